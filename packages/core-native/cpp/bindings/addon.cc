@@ -1,0 +1,17 @@
+// The addon's entry. It keeps no static JavaScript handle, so each worker thread may load it afresh.
+#include <napi.h>
+
+#include "bindings/exports.h"
+
+namespace {
+
+Napi::Object initialise(Napi::Env env, Napi::Object exports) {
+  using namespace steerbeam::bindings;
+  export_cpu(env, exports);
+  export_select(env, exports);
+  return exports;
+}
+
+}  // namespace
+
+NODE_API_MODULE(steerbeam, initialise)

@@ -1,0 +1,11 @@
+// Each binding file adds its functions to the addon's exports.
+#pragma once
+
+#include <napi.h>
+
+namespace steerbeam::bindings {
+
+void export_cpu(Napi::Env env, Napi::Object exports);
+void export_select(Napi::Env env, Napi::Object exports);
+
+}  // namespace steerbeam::bindings

@@ -1,0 +1,115 @@
+#include "kernels/search/edited_row.h"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <stdexcept>
+
+#include "kernels/cpu/simd.h"
+
+namespace steerbeam {
+
+namespace portable {
+#include "kernels/search/block_summary.inc.h"
+}
+#ifdef STEERBEAM_X86
+STEERBEAM_BEGIN_AVX2
+namespace avx2 {
+#include "kernels/search/block_summary.inc.h"
+}
+STEERBEAM_END_TARGET
+STEERBEAM_BEGIN_AVX512
+namespace avx512 {
+#include "kernels/search/block_summary.inc.h"
+}
+STEERBEAM_END_TARGET
+#endif
+
+namespace {
+
+// log of the sum of exp(scale * value), over the summarised blocks less `offset` and over `others`.
+double total(std::span<const BlockSummary> blocks, double offset, std::span<const Scored> others, double scale) {
+  double largest = kImpossible;
+  for (const BlockSummary& block : blocks) largest = std::max(largest, block.max - offset);
+  for (const Scored& other : others) largest = std::max(largest, other.score);
+  if (largest == kImpossible) return largest;
+  double sum = 0;
+  for (const BlockSummary& block : blocks) sum += block.sum * std::exp((block.max - offset - largest) * scale);
+  for (const Scored& other : others) sum += std::exp((other.score - largest) * scale);
+  return largest * scale + std::log(sum);
+}
+
+}  // namespace
+
+EditedRow::EditedRow(std::span<const float> logits, const Query& query, Isa isa) : logits_(logits), isa_(isa) {
+  edited_.reserve(query.edits.size());
+  for (const Edit& edit : query.edits) edited_.push_back({edit.token, logits[edit.token]});
+  blocks_ = summarise(1);
+  log_sum_exp_ = total(blocks_, 0, edited_, 1);
+  if (!std::isfinite(log_sum_exp_)) throw std::domain_error("The model gave logits that are not finite numbers.");
+
+  offset_ = query.normalise ? log_sum_exp_ : 0;
+  for (std::size_t i = 0; i < edited_.size(); ++i) {
+    double value = edited_[i].score - offset_;
+    if (query.edits[i].penalised) value = value < 0 ? value * query.penalty : value / query.penalty;
+    edited_[i].score = value + query.edits[i].bias;
+  }
+}
+
+const float* EditedRow::unedited(std::size_t block, float* copy) const {
+  const std::size_t start = block * kBlock;
+  const std::size_t end = std::min(start + kBlock, size());
+  auto edit = std::ranges::lower_bound(edited_, static_cast<TokenId>(start), {}, &Scored::token);
+  const auto inside = [&] { return edit != edited_.end() && static_cast<std::size_t>(edit->token) < end; };
+  if (end - start == kBlock && !inside()) return &logits_[start];
+
+  constexpr auto kAbsent = static_cast<float>(kImpossible);
+  std::fill(std::copy_n(&logits_[start], end - start, copy), copy + kBlock, kAbsent);
+  for (; inside(); ++edit) copy[edit->token - start] = kAbsent;
+  return copy;
+}
+
+std::vector<BlockSummary> EditedRow::summarise(float scale) const {
+  const auto summary_of = STEERBEAM_FOR_ISA(isa_, summarise_block);
+  std::vector<BlockSummary> blocks((size() + kBlock - 1) / kBlock);
+  float copy[kBlock];
+  for (std::size_t block = 0; block < blocks.size(); ++block) {
+    blocks[block] = summary_of(unedited(block, copy), scale);
+  }
+  return blocks;
+}
+
+double EditedRow::score(TokenId token) const {
+  const auto edit = std::ranges::lower_bound(edited_, token, {}, &Scored::token);
+  return edit != edited_.end() && edit->token == token ? edit->score : logits_[token] - offset_;
+}
+
+double EditedRow::log_mass(double temperature) const {
+  if (temperature == 1) return total(blocks_, offset_, edited_, 1);
+  return total(summarise(static_cast<float>(1 / temperature)), offset_, edited_, 1 / temperature);
+}
+
+std::vector<Scored> EditedRow::best(std::size_t count, bool ties) const {
+  std::vector<Scored> found;
+  if (count == 0) return found;
+  // `count` blocks each hold a value of at least the count-th largest block maximum, so no winner lies below that.
+  double floor = kImpossible;
+  if (count <= blocks_.size()) {
+    std::vector<float> maxima(blocks_.size());
+    std::ranges::transform(blocks_, maxima.begin(), &BlockSummary::max);
+    std::ranges::nth_element(maxima, maxima.begin() + (count - 1), std::greater{});
+    floor = maxima[count - 1] - offset_;
+  }
+  for_each_above([=] { return floor; }, [&](TokenId token, double value) { found.push_back({token, value}); });
+
+  if (found.size() > count) {
+    const auto last = found.begin() + (count - 1);
+    std::ranges::nth_element(found, last, outranks);
+    const auto tied = [&, cutoff = last->score](const Scored& each) { return ties && each.score == cutoff; };
+    found.erase(std::partition(last + 1, found.end(), tied), found.end());
+  }
+  std::ranges::sort(found, outranks);
+  return found;
+}
+
+}  // namespace steerbeam

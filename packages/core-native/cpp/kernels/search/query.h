@@ -1,0 +1,53 @@
+// What a search asks about one row of logits, and the answer. `src/select.ts` documents each field, and holds the other
+// half of the packed forms in which they cross between threads.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace steerbeam {
+
+using TokenId = std::int32_t;
+
+struct Edit {
+  TokenId token;
+  bool penalised;
+  double bias;  // -infinity bans the token.
+};
+
+struct Query {
+  std::int32_t row = 0;
+  std::int32_t count = 0;
+  bool normalise = false;
+  double penalty = 1;
+  bool sample = false;
+  double temperature = 1;
+  std::int32_t top_k = 0;
+  double top_p = 1;
+  std::int32_t keep = 1;
+  std::uint64_t seed = 0;
+  std::vector<Edit> edits;  // Ascending by token, each token once.
+  std::vector<TokenId> scored;
+};
+
+struct Candidate {
+  TokenId token;
+  double score;
+  double log_prob;
+  double key;
+};
+
+struct Answer {
+  double log_sum_exp = 0;
+  double log_mass = 0;
+  std::vector<Candidate> ranked;
+  std::vector<Candidate> scored;
+};
+
+// Throws std::invalid_argument for anything malformed or out of range.
+std::vector<Query> unpack_queries(std::span<const double> packed, std::size_t rows, std::size_t vocabulary);
+
+void pack_answer(const Answer& answer, std::vector<double>& packed);
+
+}  // namespace steerbeam

@@ -1,0 +1,3 @@
+export * from "./cpu.js";
+export * from "./errors.js";
+export * from "./select.js";

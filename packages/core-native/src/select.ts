@@ -1,0 +1,94 @@
+import { addon } from "./addon.js";
+import type { Isa } from "./cpu.js";
+
+export interface Sampling {
+  readonly temperature: number;
+  /** 0 for no limit. Tokens that tie with the last one stay. */
+  readonly topK: number;
+  readonly topP: number;
+  /** Tokens that stay whatever `topK` and `topP` say. */
+  readonly keep: number;
+  /** A whole number below 2^53. A token's noise depends on this and on its id alone. */
+  readonly seed: number;
+}
+
+/** Sparse changes to a row's scores. The penalty comes first, once for each distinct token. */
+export interface Edits {
+  /** A negative score is multiplied by `factor`, and any other is divided by it. */
+  readonly penalty?: { readonly factor: number; readonly tokens: readonly number[] };
+  readonly banned?: readonly number[];
+  readonly biases?: readonly (readonly [token: number, bias: number])[];
+}
+
+/** What a search wants to know about one row of logits. */
+export interface Query extends Edits {
+  /** How many tokens to rank or, with `sampling`, to draw without replacement. */
+  readonly count: number;
+  /** Whether edits act on log-probabilities, as in beam search, or on raw logits. */
+  readonly normalise?: boolean;
+  readonly sampling?: Sampling;
+  /** Tokens to score whatever their rank. */
+  readonly scored?: readonly number[];
+}
+
+export interface Candidate {
+  readonly token: number;
+  /** After edits and before temperature. `-Infinity` for a banned token. */
+  readonly score: number;
+  /** The model's own log-probability, with no edits. */
+  readonly logProb: number;
+  /** What ordered the candidates: the score or, for a draw, score / temperature + Gumbel noise. */
+  readonly key: number;
+}
+
+export interface Answer {
+  /** Of the unedited logits: a token's logit is its `logProb` plus this. */
+  readonly logSumExp: number;
+  /** The log-sum-exp of the scores: subtract it from a score to renormalise after the edits. */
+  readonly logMass: number;
+  /** Best key first, the lower token on a tie. Fewer than asked for if few tokens are possible. */
+  readonly ranked: readonly Candidate[];
+  /** One for each of the query's `scored`. */
+  readonly scored: readonly Candidate[];
+}
+
+const NO_SAMPLING: Sampling = { temperature: 1, topK: 0, topP: 1, keep: 1, seed: 0 };
+
+/** Flattens queries, each with the row that it asks about, so that they cross to another thread as one buffer. */
+export function packQueries(queries: Iterable<readonly [row: number, query: Query]>): Float64Array {
+  const packed: number[] = [];
+  const list = (values: readonly number[] = [], length = values.length) => {
+    packed.push(length);
+    for (const value of values) packed.push(value);
+  };
+  for (const [row, { count, normalise, penalty, sampling, banned, biases, scored }] of queries) {
+    const { temperature, topK, topP, keep, seed } = sampling ?? NO_SAMPLING;
+    packed.push(row, count, normalise ? 1 : 0, penalty?.factor ?? 1);
+    packed.push(sampling ? 1 : 0, temperature, topK, topP, keep, seed);
+    list(penalty?.tokens);
+    list(banned);
+    list(biases?.flat(), biases?.length);
+    list(scored);
+  }
+  return Float64Array.from(packed);
+}
+
+export function unpackAnswers(packed: Float64Array): Answer[] {
+  let at = 0;
+  const next = () => packed[at++]!;
+  const list = () => {
+    const candidates: Candidate[] = [];
+    for (let left = next(); left > 0; left--) {
+      candidates.push({ token: next(), score: next(), logProb: next(), key: next() });
+    }
+    return candidates;
+  };
+  const answers: Answer[] = [];
+  while (at < packed.length) answers.push({ logSumExp: next(), logMass: next(), ranked: list(), scored: list() });
+  return answers;
+}
+
+/** Answers packed queries about `logits`, `[rows, vocabularySize]`, which it leaves unchanged. */
+export const { select } = addon as {
+  select(logits: Float32Array, vocabularySize: number, queries: Float64Array, isa?: Isa): Float64Array;
+};

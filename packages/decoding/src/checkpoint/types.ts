@@ -1,0 +1,81 @@
+/** News of slow work during a load, for a progress bar. */
+export interface LoadProgress {
+  readonly stage: "download" | "build";
+  /** The file being downloaded, or the model being built. */
+  readonly name: string;
+  /** Bytes of a download; tensors of a build. */
+  readonly done: number;
+  readonly total: number;
+}
+
+export interface CheckpointOptions {
+  /** A branch, tag or commit of a hub model. */
+  readonly revision?: string;
+  readonly signal?: AbortSignal;
+  readonly onProgress?: (progress: LoadProgress) => void;
+}
+
+export type JsonObject = Readonly<Record<string, unknown>>;
+
+/** A model's files, on this machine. Weights are fetched and read only when asked for. */
+export interface Checkpoint {
+  /** As the user gave it, for messages. */
+  readonly name: string;
+  /** Changes whenever the config or the weights do. Safe in a file name. */
+  readonly fingerprint: string;
+  readonly config: JsonObject;
+  /** `generation_config.json`, where there is one. */
+  readonly generationConfig: JsonObject | undefined;
+  openWeights(): Promise<Weights>;
+  loadTokenizer(): Promise<Tokenizer>;
+}
+
+/** Named tensors, whatever their shards and storage type, with any adapter merged in. */
+export interface Weights {
+  readonly names: readonly string[];
+  /** `undefined` for a tensor that the checkpoint lacks. */
+  shape(name: string): readonly number[] | undefined;
+  /** Row-major. */
+  read(name: string): Promise<Float32Array>;
+  close(): Promise<void>;
+}
+
+export interface Encoding {
+  readonly ids: Int32Array;
+  /** Which text of a pair each token belongs to, as the model expects it. */
+  readonly typeIds: Int32Array;
+  /** Tokens that `maxTokens` cut off. */
+  readonly dropped: number;
+}
+
+export interface EncodeOptions {
+  /** Whether to add the tokens that the model expects around a text. Default true. */
+  readonly specialTokens?: boolean;
+  /** Cuts the text on the right so that the result, special tokens included, is no longer. */
+  readonly maxTokens?: number;
+  /** The second text of a pair. */
+  readonly pair?: string;
+}
+
+/** What each token adds to the text in mid-sentence, as UTF-8: token `t` is `bytes[offsets[t]..offsets[t + 1])`. */
+export interface TokenBytes {
+  readonly bytes: Uint8Array;
+  readonly offsets: Int32Array;
+}
+
+export interface ChatTurns {
+  readonly system?: string;
+  readonly user: string;
+}
+
+export interface Tokenizer {
+  readonly unknownId: number | undefined;
+  /** Special tokens add no bytes; a word-start marker is a space; a byte token is its byte. */
+  readonly tokenBytes: TokenBytes;
+  /** The spelling of a special token in `text` is ordinary text. */
+  encode(text: string, options?: EncodeOptions): Promise<Encoding>;
+  /** The prompt that the chat template makes. The template's special tokens are special; the turns' stay text. */
+  encodeChat(turns: ChatTurns, options?: Pick<EncodeOptions, "maxTokens">): Promise<Encoding>;
+  /** As transformers' `decode(ids, skip_special_tokens=True, clean_up_tokenization_spaces=False)`. */
+  decode(ids: readonly number[]): Promise<string>;
+}

@@ -1,0 +1,1 @@
+export { SteerbeamError } from "@steerbeam/core-native";

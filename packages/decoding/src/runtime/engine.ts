@@ -1,0 +1,75 @@
+// What a runtime offers. Engines do their work off the caller's thread, and serve calls in the order made.
+
+export type Precision = "int8" | "fp32" | "fp16";
+export type Device = "cpu" | "cuda";
+
+export interface EngineOptions {
+  readonly precision: Precision;
+  readonly device: Device;
+  readonly threads: number;
+}
+
+export interface GeneratorShape {
+  readonly kind: "encoder-decoder" | "decoder-only";
+  /** The width of a row of logits. */
+  readonly vocabularySize: number;
+  /** The longest source that the encoder takes, or the longest prompt. */
+  readonly maxSourceTokens: number;
+  /** Positions that the decoder has, a prompt's included. `Infinity` where they are relative. */
+  readonly maxPositions: number;
+}
+
+/** The fields of one row of a step, and their count. */
+export const ROW = { tree: 0, token: 1, slot: 2, parent: 3, width: 4 } as const;
+
+/** One pass of the decoder over nodes of one or more trees. */
+export interface Step {
+  /**
+   * `[rows, ROW.width]`, with each tree's rows together. A row feeds `token` and writes its K/V to `slot` of its tree,
+   * over whatever was there. It attends to the tree's context, its ancestors and itself. `parent` is the slot of its
+   * parent, written by an earlier step or an earlier row of this one, or -1 for the root. Slots count from 0 in each
+   * tree, and the lowest free one is used first.
+   */
+  readonly rows: Int32Array;
+  /** The rows whose logits are needed, ascending. A query's `row` is an index into this list. */
+  readonly outputs: Int32Array;
+  /** From `packQueries`. */
+  readonly queries: Float64Array;
+}
+
+export interface GeneratorEngine {
+  readonly shape: GeneratorShape;
+  /**
+   * Starts a tree. `context` is the source, which goes through the encoder; or, for a decoder-only model, the prompt
+   * less its last token (so possibly empty), which is the trunk that the root follows.
+   */
+  open(tree: number, context: Int32Array): Promise<void>;
+  /** Resolves to what `unpackAnswers` reads. */
+  step(step: Step): Promise<Float64Array>;
+  /** Frees a tree's K/V. */
+  close(tree: number): void;
+  dispose(): Promise<void>;
+}
+
+/** What an encoder gives for a text. */
+export type EncoderHead =
+  /** `[labels]` logits. */
+  | { readonly kind: "sequence" }
+  /** `[tokens, labels]` logits. */
+  | { readonly kind: "tokens" }
+  /** `[tokens, width]` states after `layer` layers (0 is the embeddings), by default after all. */
+  | { readonly kind: "hidden"; readonly layer?: number };
+
+export interface EncoderInput {
+  readonly ids: Int32Array;
+  readonly typeIds: Int32Array;
+}
+
+export interface EncoderEngine {
+  /** Values for a text, or for each of its tokens. */
+  readonly width: number;
+  readonly maxTokens: number;
+  /** One output for each input, which does not depend on the others. */
+  run(inputs: readonly EncoderInput[]): Promise<Float32Array[]>;
+  dispose(): Promise<void>;
+}

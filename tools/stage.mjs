@@ -1,0 +1,56 @@
+// Assembles what users install: `dist/` for the root package, and `build/metrics/` for the metrics alone.
+// Workspaces and ONNX Runtime go into a nested node_modules, which npm packs as it is. A consumer's install therefore
+// neither looks for our workspaces in the registry nor runs onnxruntime-node's download script.
+import { chmodSync, cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+
+const root = fileURLToPath(new URL("..", import.meta.url));
+const workspace = (name) => join(root, "packages", name);
+const MANIFEST_FIELDS = ["name", "version", "description", "license", "type", "engines", "main", "types", "exports"];
+
+/** Copies a package's folders to `target`, under a manifest with no scripts and no dependencies. */
+function copyPackage(source, target, folders = ["dist"]) {
+  const manifest = JSON.parse(readFileSync(join(source, "package.json"), "utf8"));
+  mkdirSync(target, { recursive: true });
+  for (const folder of folders) cpSync(join(source, folder), join(target, folder), { recursive: true });
+  const kept = Object.fromEntries(MANIFEST_FIELDS.map((field) => [field, manifest[field]]));
+  writeFileSync(join(target, "package.json"), `${JSON.stringify(kept, null, 2)}\n`);
+}
+
+function stageRoot(dist) {
+  for (const name of ["core-native", "metrics", "decoding", "cli"]) {
+    copyPackage(workspace(name), join(dist, "node_modules/@steerbeam", name));
+  }
+  const runtime = dirname(
+    createRequire(join(workspace("decoding"), "index.js")).resolve("onnxruntime-node/package.json"),
+  );
+  const stagedRuntime = join(dist, "node_modules/onnxruntime-node");
+  copyPackage(runtime, stagedRuntime, ["dist", `bin/napi-v6/${process.platform}/${process.arch}`]);
+  // The npm package names its licence, MIT, but carries no copy of the text.
+  const licence = readFileSync(join(root, "LICENSE"), "utf8");
+  writeFileSync(
+    join(stagedRuntime, "LICENSE"),
+    licence.replace(/^Copyright.*$/m, "Copyright (c) Microsoft Corporation"),
+  );
+
+  for (const [entry, name] of Object.entries({ index: "decoding", metrics: "metrics" })) {
+    for (const extension of ["js", "d.ts"]) {
+      writeFileSync(join(dist, `${entry}.${extension}`), `export * from "@steerbeam/${name}";\n`);
+    }
+  }
+  writeFileSync(join(dist, "cli.js"), '#!/usr/bin/env node\nimport "@steerbeam/cli";\n');
+  chmodSync(join(dist, "cli.js"), 0o755);
+}
+
+function stageMetrics(target) {
+  copyPackage(workspace("metrics"), target);
+  copyPackage(workspace("core-native"), join(target, "dist/node_modules/@steerbeam/core-native"));
+  cpSync(join(root, "LICENSE"), join(target, "LICENSE"));
+}
+
+for (const [folder, stage] of Object.entries({ dist: stageRoot, "build/metrics": stageMetrics })) {
+  rmSync(join(root, folder), { recursive: true, force: true });
+  stage(join(root, folder));
+}
