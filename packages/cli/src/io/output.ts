@@ -1,0 +1,70 @@
+import { once } from "node:events";
+import { fstatSync, type Stats } from "node:fs";
+import { open, stat } from "node:fs/promises";
+import type { Writable } from "node:stream";
+import { finished } from "node:stream/promises";
+import { SteerbeamError } from "@steerbeam/metrics";
+import { fileError } from "./file-error.js";
+
+export interface Output {
+  /** Writes `line` and a line break. Resolves when there is room for more. */
+  write(line: string): Promise<void>;
+  /** Resolves when everything is written. */
+  close(): Promise<void>;
+}
+
+export interface OutputOptions {
+  /** The files that the command reads, with "-" for standard input. */
+  readonly inputs: readonly string[];
+  readonly overwrite?: boolean | undefined;
+}
+
+async function statOf(path: string): Promise<Stats | undefined> {
+  try {
+    return path === "-" ? fstatSync(0) : await stat(path);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Compares files, not paths, so that a link or a redirected standard input is caught too. */
+async function refuseInputs(path: string, target: Stats, inputs: readonly string[]): Promise<void> {
+  for (const input of await Promise.all(inputs.map(statOf))) {
+    if (input?.dev === target.dev && input.ino === target.ino) {
+      throw new SteerbeamError("CONFLICTING_OPTIONS", `${path} is also an input. Write to another file.`);
+    }
+  }
+}
+
+function outputTo(stream: Writable, name: string, finish: () => Promise<void>): Output {
+  const fail = (cause: unknown) => {
+    throw fileError("write", name, cause);
+  };
+  return {
+    async write(line) {
+      if (stream.errored) fail(stream.errored);
+      if (!stream.write(`${line}\n`)) await once(stream, "drain").catch(fail);
+    },
+    close: () => finish().catch(fail),
+  };
+}
+
+/** Opens a file for lines, or standard output for `undefined` or "-". */
+export async function openOutput(path: string | undefined, { inputs, overwrite }: OutputOptions): Promise<Output> {
+  if (path === undefined || path === "-") {
+    const flush = () => new Promise<void>((resolve) => process.stdout.write("", () => resolve()));
+    return outputTo(process.stdout, "standard output", flush);
+  }
+  const existing = await statOf(path);
+  if (existing?.isFile()) await refuseInputs(path, existing, inputs);
+  // A pipe or a device, such as /dev/null, holds nothing that could be lost.
+  const replace = overwrite || (existing !== undefined && !existing.isFile());
+  const file = await open(path, replace ? "w" : "wx").catch((cause: NodeJS.ErrnoException) => {
+    if (cause.code !== "EEXIST") throw fileError("write", path, cause);
+    throw new SteerbeamError("OUTPUT_EXISTS", `${path} exists. Add --overwrite to replace it, or name another file.`);
+  });
+  const stream = file.createWriteStream({ highWaterMark: 2 ** 18 });
+  // A failure surfaces in the next `write` or in `close`.
+  stream.on("error", () => {});
+  return outputTo(stream, path, () => finished(stream.end()));
+}
