@@ -1,3 +1,6 @@
+export * from "./banks.js";
 export * from "./cpu.js";
 export * from "./errors.js";
+export * from "./phrase-matcher.js";
 export * from "./select.js";
+export { isWordCharacter, wordBoundaries } from "./words.js";

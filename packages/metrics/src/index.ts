@@ -1,1 +1,3 @@
 export { SteerbeamError } from "@steerbeam/core-native";
+export type { Phrase, PhraseMatch } from "./phrases.js";
+export { splitSentences } from "./sentences.js";

@@ -7,6 +7,7 @@ namespace {
 
 Napi::Object initialise(Napi::Env env, Napi::Object exports) {
   using namespace steerbeam::bindings;
+  export_constraints(env, exports);
   export_cpu(env, exports);
   export_select(env, exports);
   return exports;

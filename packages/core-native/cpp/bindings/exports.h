@@ -5,6 +5,7 @@
 
 namespace steerbeam::bindings {
 
+void export_constraints(Napi::Env env, Napi::Object exports);
 void export_cpu(Napi::Env env, Napi::Object exports);
 void export_select(Napi::Env env, Napi::Object exports);
 

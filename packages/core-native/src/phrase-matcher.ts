@@ -1,0 +1,65 @@
+import { addon } from "./addon.js";
+import { wordBoundaries, wordRanges } from "./words.js";
+
+interface NativeMatcher {
+  advance(state: number, bytes: Uint8Array, start: number, end: number): number;
+  describe(state: number): Int32Array;
+}
+
+const native = addon as {
+  PhraseMatcher: new (bytes: Uint8Array, fields: Int32Array, needs: Int32Array, words: Int32Array) => NativeMatcher;
+};
+
+export interface PhraseGroup {
+  /** Any of these counts as an occurrence. */
+  readonly patterns: readonly string[];
+  /** Occurrences to count, with no two overlapping. */
+  readonly need: number;
+}
+
+export interface GroupProgress {
+  readonly confirmed: number;
+  /** Whether the text ends with one more occurrence, which stands unless a word character comes next. */
+  readonly provisional: boolean;
+  /** For each pattern, the bytes of its longest unfinished match. */
+  readonly matched: readonly number[];
+}
+
+/** Matches phrases as whole words in UTF-8 text that arrives in pieces. A state is a small whole number. */
+export class PhraseMatcher {
+  /** The state before any text. */
+  static readonly atBoundary = 0;
+  /** The same, where the text continues a word. */
+  static readonly afterWord = 1;
+
+  readonly #groups: readonly PhraseGroup[];
+  readonly #native: NativeMatcher;
+
+  constructor(groups: readonly PhraseGroup[]) {
+    const fields = groups.flatMap(({ patterns }, group) =>
+      patterns.flatMap((pattern) => {
+        const { start, end } = wordBoundaries(pattern);
+        return [Buffer.byteLength(pattern), group, Number(start), Number(end)];
+      }),
+    );
+    const bytes = Buffer.concat(groups.flatMap(({ patterns }) => patterns.map((pattern) => Buffer.from(pattern))));
+    const needs = Int32Array.from(groups, ({ need }) => need);
+    this.#groups = groups;
+    this.#native = new native.PhraseMatcher(bytes, Int32Array.from(fields), needs, wordRanges());
+  }
+
+  advance(state: number, bytes: Uint8Array, start = 0, end = bytes.length): number {
+    return this.#native.advance(state, bytes, start, end);
+  }
+
+  describe(state: number): GroupProgress[] {
+    const values = this.#native.describe(state);
+    const groups = this.#groups.length;
+    let next = 2 * groups;
+    return this.#groups.map(({ patterns }, group) => ({
+      confirmed: values[group]!,
+      provisional: values[groups + group] === 1,
+      matched: patterns.map(() => values[next++]!),
+    }));
+  }
+}

@@ -1,0 +1,3 @@
+// What the other workspaces share with the metrics. None of it is promised to users.
+export { alternativesOf, canonicalForms, findPhrases, phraseKey } from "./phrases.js";
+export { sentenceEnd } from "./sentences.js";

@@ -1,0 +1,58 @@
+// Whole-word search of a finished text. The decoder's matcher gives the same verdicts a token at a time.
+import { isWordCharacter, wordBoundaries } from "@steerbeam/core-native";
+
+/** A phrase, or a list of alternatives of which any one will do. */
+export type Phrase = string | readonly string[];
+
+export interface PhraseMatch {
+  readonly phrase: Phrase;
+  readonly met: boolean;
+  /** `text.slice(start, end)` is the match. Both are `null` for a phrase that was not met. */
+  readonly start: number | null;
+  readonly end: number | null;
+}
+
+interface Span {
+  readonly start: number;
+  readonly end: number;
+}
+
+export const alternativesOf = (phrase: Phrase): readonly string[] => (typeof phrase === "string" ? [phrase] : phrase);
+
+/** The forms in which a text may hold a phrase: as typed, and with its accents composed or apart. */
+export function canonicalForms(phrase: string): string[] {
+  const typed = phrase.trim();
+  return [...new Set([typed, typed.normalize("NFC"), typed.normalize("NFD")])];
+}
+
+/** Equal for two phrases that the same texts meet. Listing such a phrase again asks for one more occurrence. */
+export function phraseKey(phrase: Phrase): string {
+  return JSON.stringify([...new Set(alternativesOf(phrase).map((each) => each.trim().normalize("NFC")))].sort());
+}
+
+function firstOccurrence(text: string, form: string, from: number): Span | undefined {
+  if (form === "") return undefined;
+  const bounded = wordBoundaries(form);
+  for (let start = text.indexOf(form, from); start >= 0; start = text.indexOf(form, start + 1)) {
+    const end = start + form.length;
+    const before = [...text.slice(Math.max(0, start - 2), start)].at(-1);
+    const [after] = text.slice(end, end + 2);
+    if (!(bounded.start && isWordCharacter(before)) && !(bounded.end && isWordCharacter(after))) return { start, end };
+  }
+  return undefined;
+}
+
+/** Finds each phrase as whole words. Different phrases may overlap; the repeats of one phrase may not. */
+export function findPhrases(text: string, phrases: readonly Phrase[]): PhraseMatch[] {
+  const searchFrom = new Map<string, number>();
+  return phrases.map((phrase) => {
+    const key = phraseKey(phrase);
+    const [span] = alternativesOf(phrase)
+      .flatMap(canonicalForms)
+      .flatMap((form) => firstOccurrence(text, form, searchFrom.get(key) ?? 0) ?? [])
+      .sort((a, b) => a.end - b.end);
+    if (!span) return { phrase, met: false, start: null, end: null };
+    searchFrom.set(key, span.end);
+    return { phrase, met: true, ...span };
+  });
+}
