@@ -1,0 +1,41 @@
+import { availableParallelism } from "node:os";
+import { SteerbeamError } from "@steerbeam/core-native";
+import type { CheckpointOptions, LoadProgress } from "./checkpoint/types.js";
+import type { Device, EngineOptions, Precision } from "./runtime/engine.js";
+import { abortSignal, callback, oneOf, quote, settings, text, validate, wholeNumber } from "./validate.js";
+
+/** How to load any model. */
+export interface LoadOptions extends CheckpointOptions {
+  /** Default: `int8` on the CPU and `fp32` on CUDA. `fp32` is the exact mode. */
+  readonly precision?: Precision;
+  /** Default `cpu`. */
+  readonly device?: Device;
+  /** Default: the machine's, up to 8. */
+  readonly threads?: number;
+}
+
+const schema = settings({
+  precision: oneOf(["int8", "fp32", "fp16"]),
+  device: oneOf(["cpu", "cuda"]),
+  threads: wholeNumber(1, 1024),
+  revision: text,
+  signal: abortSignal,
+  onProgress: callback<(progress: LoadProgress) => void>(),
+}).partial();
+
+/** Past this, the threads of a decoder step wait for memory and for each other. */
+const MOST_DEFAULT_THREADS = 8;
+
+/** Checks a model's name and options, and fills in the defaults. */
+export function resolveLoadOptions(name: string, options: LoadOptions = {}): EngineOptions & CheckpointOptions {
+  if (typeof name !== "string" || name.trim() === "") {
+    throw new SteerbeamError("INVALID_OPTION", `A model is a hub name or a folder, but got ${quote(name)}.`);
+  }
+  const { device = "cpu", precision, threads, ...rest } = validate(schema, options);
+  return {
+    ...rest,
+    device,
+    precision: precision ?? (device === "cpu" ? "int8" : "fp32"),
+    threads: threads ?? Math.min(availableParallelism(), MOST_DEFAULT_THREADS),
+  };
+}

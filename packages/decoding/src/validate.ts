@@ -1,0 +1,37 @@
+import { SteerbeamError } from "@steerbeam/core-native";
+import { z } from "zod";
+
+/** Schemas whose messages finish the sentence "`name` must be ...". */
+export const wholeNumber = (min: number, max: number) =>
+  z.int(`a whole number from ${min} to ${max}`).min(min).max(max);
+export const number = (min: number, max: number) => z.number(`a number from ${min} to ${max}`).min(min).max(max);
+export const flag = z.boolean("true or false");
+export const text = z.string("a string");
+export const oneOf = <const T extends readonly [string, ...string[]]>(values: T) =>
+  z.enum(values, `one of ${values.join(", ")}`);
+export const callback = <T>() => z.custom<T>((value) => typeof value === "function", "a function");
+export const abortSignal = z.instanceof(AbortSignal, { error: "an AbortSignal" });
+
+/** An object of optional settings, in which an unknown name is an error that lists the known ones. */
+export function settings<Shape extends z.ZodRawShape>(shape: Shape) {
+  const known = `The options are ${Object.keys(shape).join(", ")}.`;
+  return z.strictObject(shape, { error: (issue) => (issue.code === "unrecognized_keys" ? known : "an object") });
+}
+
+/** A user's value as a message shows it: quoted, with control characters escaped, and not too long. */
+export function quote(value: unknown): string {
+  const shown = (typeof value === "string" || Array.isArray(value) ? JSON.stringify(value) : String(value)) ?? "";
+  return shown.length > 80 ? `${shown.slice(0, 77)}...` : shown;
+}
+
+/** Checks a caller's options. Messages put option names in backticks, which the command line shows as its flags. */
+export function validate<T>(schema: z.ZodType<T>, options: unknown): T {
+  const result = schema.safeParse(options, { reportInput: true });
+  if (result.success) return result.data;
+  const issue = result.error.issues[0]!;
+  if (issue.code === "unrecognized_keys") {
+    throw new SteerbeamError("INVALID_OPTION", `Unknown option ${quote(issue.keys[0])}. ${issue.message}`);
+  }
+  const name = issue.path.filter((part) => typeof part === "string").join(".") || "options";
+  throw new SteerbeamError("INVALID_OPTION", `\`${name}\` must be ${issue.message}, but is ${quote(issue.input)}.`);
+}
