@@ -26,6 +26,8 @@ export interface Checkpoint {
   readonly config: JsonObject;
   /** `generation_config.json`, where there is one. */
   readonly generationConfig: JsonObject | undefined;
+  /** A small file such as `1_Pooling/config.json`, parsed; `undefined` where the checkpoint has none. */
+  readJson(file: string): Promise<unknown>;
   openWeights(): Promise<Weights>;
   loadTokenizer(): Promise<Tokenizer>;
 }
@@ -70,10 +72,17 @@ export interface ChatTurns {
 
 export interface Tokenizer {
   readonly unknownId: number | undefined;
+  /** The longest input that the tokenizer's config allows (`model_max_length`), where it names a real limit. */
+  readonly maxLength: number | undefined;
   /** Special tokens add no bytes; a word-start marker is a space; a byte token is its byte. */
   readonly tokenBytes: TokenBytes;
   /** The spelling of a special token in `text` is ordinary text. */
   encode(text: string, options?: EncodeOptions): Promise<Encoding>;
+  /**
+   * The tokens with which the decoder would write `text` in mid-sentence. No special token and no space is added:
+   * `" Paris"` starts a word and `"Paris"` continues one. What the vocabulary cannot spell becomes `unknownId`.
+   */
+  encodeTarget(text: string): Promise<Int32Array>;
   /** The prompt that the chat template makes. The template's special tokens are special; the turns' stay text. */
   encodeChat(turns: ChatTurns, options?: Pick<EncodeOptions, "maxTokens">): Promise<Encoding>;
   /** As transformers' `decode(ids, skip_special_tokens=True, clean_up_tokenization_spaces=False)`. */

@@ -1,0 +1,72 @@
+import { randomUUID } from "node:crypto";
+import { copyFile, mkdir, readFile, rename, symlink, writeFile } from "node:fs/promises";
+import { dirname, join, relative } from "node:path";
+import { unlessMissing } from "../system.js";
+import { hubCacheFolder } from "./settings.js";
+
+export const isCommit = (revision: string) => /^[0-9a-f]{40}$/.test(revision);
+export const isHubName = (name: string) => /^(\w[\w.-]*\/)?\w[\w.-]*$/.test(name) && !/--|\.\./.test(name);
+
+/**
+ * One model in the cache that Python's huggingface_hub keeps too:
+ *
+ *     blobs/<etag>                  content
+ *     snapshots/<commit>/<file>     a link to a blob
+ *     refs/<branch or tag>          a commit
+ *     .no_exist/<commit>/<file>     empty: the commit has no such file
+ */
+export class RepoCache {
+  readonly folder: string;
+  readonly #locks: string;
+
+  constructor(repo: string) {
+    const entry = `models--${repo.replace("/", "--")}`;
+    this.folder = join(hubCacheFolder(), entry);
+    this.#locks = join(hubCacheFolder(), ".locks", entry);
+  }
+
+  blob(etag: string): string {
+    return join(this.folder, "blobs", etag);
+  }
+
+  /** Not Python's `<etag>.lock`: that one is held by flock, which Node lacks, and outlives its holder. */
+  lock(etag: string): string {
+    return join(this.#locks, `${etag}.steerbeam`);
+  }
+
+  snapshot(commit: string, file: string): string {
+    return join(this.folder, "snapshots", commit, file);
+  }
+
+  absenceMark(commit: string, file: string): string {
+    return join(this.folder, ".no_exist", commit, file);
+  }
+
+  async readRef(ref: string): Promise<string | undefined> {
+    const commit = (await unlessMissing(readFile(join(this.folder, "refs", ref), "utf8")))?.trim();
+    return commit !== undefined && isCommit(commit) ? commit : undefined;
+  }
+
+  writeRef(ref: string, commit: string): Promise<void> {
+    return publish(join(this.folder, "refs", ref), (draft) => writeFile(draft, commit));
+  }
+
+  /** A cache that is read-only still works without the mark. */
+  markAbsent(commit: string, file: string): Promise<void> {
+    return publish(this.absenceMark(commit, file), (draft) => writeFile(draft, "")).catch(() => {});
+  }
+
+  /** Copies where links are not allowed, as on Windows by default. */
+  link(commit: string, file: string, etag: string): Promise<void> {
+    const [path, blob] = [this.snapshot(commit, file), this.blob(etag)];
+    return publish(path, (draft) => symlink(relative(dirname(path), blob), draft).catch(() => copyFile(blob, draft)));
+  }
+}
+
+/** Readers see the whole of `path` or none of it. */
+async function publish(path: string, write: (draft: string) => Promise<void>): Promise<void> {
+  const draft = `${path}.${randomUUID()}.tmp`;
+  await mkdir(dirname(path), { recursive: true });
+  await write(draft);
+  await rename(draft, path);
+}

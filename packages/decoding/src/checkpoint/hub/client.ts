@@ -1,0 +1,202 @@
+import { SteerbeamError } from "@steerbeam/core-native";
+import type { Dispatcher } from "undici";
+import { messageOf, pause } from "../system.js";
+import { isCommit } from "./cache.js";
+import type { HubSettings } from "./settings.js";
+
+export interface RemoteFile {
+  readonly name: string;
+  readonly commit: string;
+  /** Safe as a file name. On the hub itself it is a checksum of the content. */
+  readonly etag: string;
+  readonly size: number | undefined;
+}
+
+/** A failure that another try may not meet. */
+export class TransientError extends Error {
+  readonly retryAfterMs: number | undefined;
+
+  constructor(message: string, retryAfterMs?: number) {
+    super(message);
+    this.retryAfterMs = retryAfterMs;
+  }
+}
+
+type Response = Dispatcher.ResponseData;
+
+const MAX_REDIRECTS = 10;
+const RETRY_DELAYS_MS = [250, 1000, 2000];
+/** The hub counts requests in windows of five minutes; a wait near that long is better left to the user. */
+const LONGEST_WAIT_MS = 60_000;
+
+/** Speaks to the hub about one model. It needs only the `resolve` route, which every mirror serves. */
+export class HubClient {
+  readonly #repo: string;
+  readonly #settings: HubSettings;
+  #agent: Dispatcher | undefined;
+
+  constructor(repo: string, settings: HubSettings) {
+    this.#repo = repo;
+    this.#settings = settings;
+  }
+
+  /** One try. `undefined` where the revision has no such file. */
+  async lookUp(revision: string, name: string, signal?: AbortSignal): Promise<RemoteFile | undefined> {
+    const hops = await this.#follow("HEAD", this.#url(revision, name), {}, signal);
+    const last = hops.at(-1)!;
+    const first = (field: string) => hops.map((hop) => header(hop, field)).find((value) => value !== undefined);
+    if (last.statusCode === 404 && (header(last, "x-error-code") ?? "EntryNotFound") === "EntryNotFound") return;
+    if (last.statusCode >= 400) throw this.#refusal(last, revision);
+
+    const commit = isCommit(revision) ? revision : (first("x-repo-commit") ?? "");
+    const etag = (first("x-linked-etag") ?? header(last, "etag") ?? "").replace(/^W\/|"/g, "");
+    if (!isCommit(commit) || !/^\w[\w.-]{0,127}$/.test(etag)) {
+      throw new SteerbeamError(
+        "HUB_UNREACHABLE",
+        `${this.#origin} does not answer like a model hub: it gave no commit and ETag for ${name}. ` +
+          "Check HF_ENDPOINT and any proxy.",
+      );
+    }
+    const size = Number(first("x-linked-size") ?? header(last, "content-length"));
+    return { name, commit, etag, size: Number.isSafeInteger(size) ? size : undefined };
+  }
+
+  /** One try. The content from byte `from` on, or from 0 if the server cannot resume: `start` says which. */
+  async fetch(file: RemoteFile, from: number, signal?: AbortSignal) {
+    const headers: Record<string, string> = from > 0 ? { range: `bytes=${from}-` } : {};
+    const response = (await this.#follow("GET", this.#url(file.commit, file.name), headers, signal)).at(-1)!;
+    if (response.statusCode === 200 || response.statusCode === 206) {
+      return { start: response.statusCode === 206 ? from : 0, chunks: chunksOf(response) };
+    }
+    await response.body.dump();
+    throw this.#refusal(response, file.commit);
+  }
+
+  /** Repeats `attempt` after transient failures. While `progress` grows, failures are not counted. */
+  async persist<T>(attempt: () => Promise<T>, signal?: AbortSignal, progress = () => 0): Promise<T> {
+    for (let failures = 0, furthest = 0; ; failures++) {
+      try {
+        return await attempt();
+      } catch (error) {
+        signal?.throwIfAborted();
+        if (!(error instanceof TransientError)) throw error;
+        if (progress() > furthest) [failures, furthest] = [0, progress()];
+        const delay = Math.max(RETRY_DELAYS_MS[failures] ?? Number.POSITIVE_INFINITY, error.retryAfterMs ?? 0);
+        if (delay > LONGEST_WAIT_MS) throw this.#defeat(error);
+        await pause(delay, signal);
+      }
+    }
+  }
+
+  notFound(): SteerbeamError {
+    return new SteerbeamError(
+      "MODEL_NOT_FOUND",
+      `There is no folder "${this.#repo}" here, and ${this.#origin} shows no such model. Check the spelling ` +
+        "(hub names look like google-t5/t5-small); for a private model, set HF_TOKEN to a token that may read it.",
+    );
+  }
+
+  get #origin(): string {
+    return new URL(this.#settings.endpoint).origin;
+  }
+
+  #url(revision: string, name: string): URL {
+    const path = [revision, ...name.split("/")].map(encodeURIComponent).join("/");
+    return new URL(`${this.#settings.endpoint}/${this.#repo}/resolve/${path}`);
+  }
+
+  /** Every response on the way; only the last has a body left to read. */
+  async #follow(method: "HEAD" | "GET", start: URL, headers: Record<string, string>, signal?: AbortSignal) {
+    const hops: Response[] = [];
+    for (let url = start; hops.length <= MAX_REDIRECTS; ) {
+      const response = await this.#send(method, url, headers, signal);
+      hops.push(response);
+      const location = response.statusCode >= 300 && response.statusCode < 400 && header(response, "location");
+      if (location || method === "HEAD") await response.body.dump();
+      // The hub describes a large file as it redirects to the store that holds it.
+      if (!location || (method === "HEAD" && header(response, "x-linked-size"))) return hops;
+      if (!URL.canParse(location, url.href)) break;
+      url = new URL(location, url);
+    }
+    throw new TransientError("its redirects lead nowhere");
+  }
+
+  async #send(method: "HEAD" | "GET", url: URL, extra: Record<string, string>, signal?: AbortSignal) {
+    const { token, lookupTimeoutMs, downloadTimeoutMs } = this.#settings;
+    const headers: Record<string, string> = { "user-agent": "steerbeam", "accept-encoding": "identity", ...extra };
+    if (token !== undefined && url.origin === this.#origin) headers.authorization = `Bearer ${token}`;
+    const timeout = method === "HEAD" ? lookupTimeoutMs : downloadTimeoutMs;
+    // Loaded late, since a cached model never needs it. Node's own fetch ignores the proxy variables.
+    const { EnvHttpProxyAgent, request } = await import("undici");
+    try {
+      signal?.throwIfAborted();
+      this.#agent ??= new EnvHttpProxyAgent();
+      const options = { method, headers, signal, headersTimeout: timeout, bodyTimeout: timeout };
+      return await this.#abortable(request(url, { ...options, dispatcher: this.#agent }), signal);
+    } catch (error) {
+      throw new TransientError(messageOf(error));
+    }
+  }
+
+  /** undici heeds a signal only once connected, and a dead network never connects. */
+  async #abortable(request: Promise<Response>, signal?: AbortSignal): Promise<Response> {
+    const hangUp = () => {
+      void this.#agent?.destroy();
+      this.#agent = undefined;
+    };
+    signal?.addEventListener("abort", hangUp);
+    return request.finally(() => signal?.removeEventListener("abort", hangUp));
+  }
+
+  #refusal(response: Response, revision: string): Error {
+    const [status, code] = [response.statusCode, header(response, "x-error-code")];
+    if (status === 429) return new TransientError("it limits the rate of requests", waitAskedFor(response));
+    if (status === 408 || status >= 500) return new TransientError(`it answered with status ${status}`);
+    if (code === "GatedRepo") {
+      const fix = this.#settings.token ? "with the account that owns your token" : "and set HF_TOKEN to your token";
+      return new SteerbeamError(
+        "MODEL_GATED",
+        `${this.#repo} is a gated model. Ask for access at ${this.#origin}/${this.#repo} ${fix}.`,
+      );
+    }
+    if (code === "RevisionNotFound") {
+      return new SteerbeamError(
+        "MODEL_NOT_FOUND",
+        `${this.#repo} has no revision "${revision}". Name one of its branches, tags or commits.`,
+      );
+    }
+    if ([401, 403, 404].includes(status)) return this.notFound();
+    return new SteerbeamError(
+      "HUB_UNREACHABLE",
+      `${this.#origin} answered a request for ${this.#repo} with status ${status}. Check HF_ENDPOINT and any proxy.`,
+    );
+  }
+
+  #defeat(cause: TransientError): SteerbeamError {
+    const fix =
+      cause.retryAfterMs === undefined
+        ? "Check the network, HTTPS_PROXY and HF_ENDPOINT, then run again: a download resumes where it stopped."
+        : `Run again in ${Math.ceil(cause.retryAfterMs / 1000)} s; with HF_TOKEN set, the limit is higher.`;
+    const message = `Cannot fetch ${this.#repo} from ${this.#origin}: ${cause.message}. ${fix}`;
+    return new SteerbeamError("HUB_UNREACHABLE", message, { cause });
+  }
+}
+
+function header(response: Response, name: string): string | undefined {
+  const value = response.headers[name];
+  return Array.isArray(value) ? value[0] : value;
+}
+
+/** From `Retry-After`, or from the hub's `RateLimit: "resolvers";r=0;t=42`. */
+function waitAskedFor(response: Response): number {
+  const seconds = Number(header(response, "retry-after") ?? header(response, "ratelimit")?.match(/\bt=(\d+)/)?.[1]);
+  return 1000 * (seconds >= 0 ? seconds : 1);
+}
+
+async function* chunksOf(response: Response): AsyncGenerator<Buffer> {
+  try {
+    yield* response.body;
+  } catch (error) {
+    throw new TransientError(`the download broke off (${messageOf(error)})`);
+  }
+}

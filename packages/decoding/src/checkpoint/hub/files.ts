@@ -1,0 +1,163 @@
+import { existsSync } from "node:fs";
+import { realpath } from "node:fs/promises";
+import { basename } from "node:path";
+import { SteerbeamError } from "@steerbeam/core-native";
+import { z } from "zod";
+import { type ModelFiles, readJson, staysInside } from "../files.js";
+import { withLock } from "../lock.js";
+import { hasCode } from "../system.js";
+import type { CheckpointOptions } from "../types.js";
+import { SafetensorsFile } from "../weights/safetensors.js";
+import { isCommit, RepoCache } from "./cache.js";
+import { contradictsEtag } from "./checksum.js";
+import { HubClient, type RemoteFile } from "./client.js";
+import { download } from "./download.js";
+import { hubCacheFolder, readHubSettings } from "./settings.js";
+
+/** How long the hub gets to say whether a cached model has a file that it most likely lacks. */
+const GLANCE_MS = 800;
+
+/** One commit of a hub model. The cache answers first, and the hub is asked only what the cache does not know. */
+export class HubFiles implements ModelFiles {
+  readonly name: string;
+  readonly #commit: string;
+  readonly #cache: RepoCache;
+  /** `undefined` when offline. */
+  readonly #client: HubClient | undefined;
+  readonly #options: CheckpointOptions;
+  #glanceFailed = false;
+
+  private constructor(repo: string, commit: string, client: HubClient | undefined, options: CheckpointOptions) {
+    this.name = repo;
+    this.#commit = commit;
+    this.#cache = new RepoCache(repo);
+    this.#client = client;
+    this.#options = options;
+  }
+
+  static async open(repo: string, options: CheckpointOptions): Promise<HubFiles> {
+    const { revision = "main", signal } = options;
+    if (typeof revision !== "string" || !staysInside(revision)) {
+      throw new SteerbeamError("INVALID_OPTION", `"${revision}" is not a revision. Name a branch, a tag or a commit.`);
+    }
+    const settings = await readHubSettings();
+    const client = settings.offline ? undefined : new HubClient(repo, settings);
+    const cache = new RepoCache(repo);
+    const known = isCommit(revision) ? revision : await cache.readRef(revision);
+    if (known !== undefined && existsSync(cache.snapshot(known, ""))) return new HubFiles(repo, known, client, options);
+    if (client === undefined) {
+      throw new SteerbeamError(
+        "MODEL_NOT_FOUND",
+        `There is no folder "${repo}" here, and revision ${revision} of that model is not in ${hubCacheFolder()}. ` +
+          "Check the spelling, or unset HF_HUB_OFFLINE to download it.",
+      );
+    }
+    for (const file of ["config.json", "adapter_config.json"]) {
+      const remote = await client.persist(() => client.lookUp(revision, file, signal), signal);
+      if (remote === undefined) continue;
+      if (!isCommit(revision)) await cache.writeRef(revision, remote.commit).catch(explainWriteError);
+      return new HubFiles(repo, remote.commit, client, options);
+    }
+    throw client.notFound();
+  }
+
+  async find(file: string, witnesses: readonly string[] = []): Promise<string | undefined> {
+    const path = this.#cache.snapshot(this.#commit, file);
+    if (existsSync(path)) {
+      if (!(await isIntact(path, file))) await this.#repair(file, path);
+      return path;
+    }
+    const likelyAbsent = witnesses.some((witness) => this.#isCached(witness));
+    const remote = await this.#lookUp(file, likelyAbsent);
+    if (remote === undefined) return undefined;
+    await this.#fetch(remote);
+    return path;
+  }
+
+  async has(file: string): Promise<boolean> {
+    return this.#isCached(file) || (await this.#lookUp(file, false)) !== undefined;
+  }
+
+  missing(what: string, fix: string): SteerbeamError {
+    const message = this.#client
+      ? `${this.name} has no ${what}. ${fix}`
+      : `The cached copy of ${this.name} has no ${what}. Unset HF_HUB_OFFLINE to download the rest.`;
+    return new SteerbeamError("MISSING_FILE", message);
+  }
+
+  async version(): Promise<string> {
+    return `${this.name}@${this.#commit}`;
+  }
+
+  #isCached(file: string): boolean {
+    return existsSync(this.#cache.snapshot(this.#commit, file));
+  }
+
+  async #lookUp(file: string, likelyAbsent: boolean): Promise<RemoteFile | undefined> {
+    const [client, { signal }] = [this.#client, this.#options];
+    if (client === undefined || existsSync(this.#cache.absenceMark(this.#commit, file))) return undefined;
+    if (likelyAbsent && this.#glanceFailed) return undefined;
+    try {
+      const remote = likelyAbsent
+        ? await client.lookUp(this.#commit, file, withTimeout(signal, GLANCE_MS))
+        : await client.persist(() => client.lookUp(this.#commit, file, signal), signal);
+      if (remote === undefined) await this.#cache.markAbsent(this.#commit, file);
+      return remote;
+    } catch (error) {
+      signal?.throwIfAborted();
+      if (!likelyAbsent) throw error;
+      this.#glanceFailed = true;
+      return undefined;
+    }
+  }
+
+  async #fetch(remote: RemoteFile): Promise<void> {
+    const blob = this.#cache.blob(remote.etag);
+    const work = async () => {
+      // Another process may have fetched it while this one waited, or another commit may share it.
+      if (!existsSync(blob) || !(await isIntact(blob, remote.name))) {
+        await download(this.#client!, remote, blob, this.#options);
+      }
+      await this.#cache.link(this.#commit, remote.name, remote.etag);
+    };
+    await withLock(this.#cache.lock(remote.etag), work, this.#options).catch(explainWriteError);
+  }
+
+  async #repair(file: string, path: string): Promise<void> {
+    let obstacle = "Unset HF_HUB_OFFLINE to fetch it again.";
+    try {
+      const remote = await this.#lookUp(file, false);
+      if (remote !== undefined) return await this.#fetch(remote);
+      if (this.#client) obstacle = "The hub has no such file: delete it.";
+    } catch (error) {
+      if (!(error instanceof SteerbeamError)) throw error;
+      obstacle = error.message;
+    }
+    throw new SteerbeamError("DAMAGED_FILE", `The cached file ${path} is damaged or cut off. ${obstacle}`);
+  }
+}
+
+/** Quick enough for every load: weights are only measured against their header. */
+async function isIntact(path: string, file: string): Promise<boolean> {
+  const succeeds = (work: Promise<unknown>) => work.then(() => true).catch(() => false);
+  if (file.endsWith(".safetensors")) return succeeds(SafetensorsFile.open(path).then((opened) => opened.close()));
+  // JSON that parses is whole. If it differs from the hub's, it was edited on purpose and is the user's to keep.
+  if (file.endsWith(".json")) return succeeds(readJson(path, z.unknown()));
+  return !(await contradictsEtag(path, basename(await realpath(path))));
+}
+
+function withTimeout(signal: AbortSignal | undefined, milliseconds: number): AbortSignal {
+  const timeout = new AbortController();
+  setTimeout(() => timeout.abort(), milliseconds).unref();
+  return signal ? AbortSignal.any([signal, timeout.signal]) : timeout.signal;
+}
+
+function explainWriteError(error: unknown): never {
+  if (!hasCode(error, "ENOSPC", "EDQUOT", "EACCES", "EPERM", "EROFS", "ENOTDIR", "EEXIST")) throw error;
+  throw new SteerbeamError(
+    "CACHE_UNWRITABLE",
+    `Cannot write to the model cache ${hubCacheFolder()} (${error.message}). ` +
+      "Free some space there, or set HF_HUB_CACHE to another folder.",
+    { cause: error },
+  );
+}

@@ -1,0 +1,79 @@
+import { randomUUID } from "node:crypto";
+import { mkdir, readFile, rm, stat, utimes, writeFile } from "node:fs/promises";
+import { hostname } from "node:os";
+import { dirname } from "node:path";
+import { hasCode, pause, unlessMissing } from "./system.js";
+
+const POLL_MS = 100;
+const HEARTBEAT_MS = 1_000;
+/** How long a holder may be silent when its death cannot be seen: it is on another host, or was a worker thread. */
+const SILENCE_MS = 15_000;
+
+/**
+ * Runs `work` while no other process or thread holds the lock file at `path`.
+ *
+ * The lock saves repeated work; it does not make careless writes safe. A holder that blocks its event loop for long is
+ * taken for dead, so `work` should still publish its result by a rename.
+ */
+export async function withLock<T>(
+  path: string,
+  work: () => Promise<T>,
+  { signal }: { readonly signal?: AbortSignal } = {},
+): Promise<T> {
+  const holder = `${process.pid} ${hostname()} ${randomUUID()}`;
+  signal?.throwIfAborted();
+  await mkdir(dirname(path), { recursive: true });
+  while (!(await claim(path, holder))) {
+    if (!(await clearAbandoned(path, holder))) await pause(POLL_MS, signal);
+  }
+  const heartbeat = setInterval(() => utimes(path, new Date(), new Date()).catch(() => {}), HEARTBEAT_MS).unref();
+  try {
+    return await work();
+  } finally {
+    clearInterval(heartbeat);
+    if ((await unlessMissing(readFile(path, "utf8"))) === holder) await rm(path, { force: true });
+  }
+}
+
+async function claim(path: string, holder: string): Promise<boolean> {
+  try {
+    await writeFile(path, holder, { flag: "wx" });
+    return true;
+  } catch (error) {
+    if (hasCode(error, "EEXIST")) return false;
+    throw error;
+  }
+}
+
+async function clearAbandoned(path: string, holder: string): Promise<boolean> {
+  if (!(await isAbandoned(path))) return false;
+  // Waiters clear one at a time and look again first, or a slow one would remove the lock that a quick one just took.
+  const turn = `${path}.clearing`;
+  if (!(await claim(turn, holder))) {
+    if (await isAbandoned(turn)) await rm(turn, { force: true });
+    return false;
+  }
+  try {
+    if (await isAbandoned(path)) await rm(path, { force: true });
+    return true;
+  } finally {
+    await rm(turn, { force: true });
+  }
+}
+
+async function isAbandoned(path: string): Promise<boolean> {
+  const [holder, status] = await Promise.all([unlessMissing(readFile(path, "utf8")), unlessMissing(stat(path))]);
+  if (holder === undefined || status === undefined) return false;
+  if (Math.abs(Date.now() - status.mtimeMs) > SILENCE_MS) return true;
+  const [pid, host] = holder.split(" ");
+  // The file may have changed hands since it was read, just before its old holder left.
+  return host === hostname() && !isRunning(Number(pid)) && (await unlessMissing(readFile(path, "utf8"))) === holder;
+}
+
+function isRunning(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return !hasCode(error, "ESRCH");
+  }
+}

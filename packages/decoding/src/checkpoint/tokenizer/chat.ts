@@ -1,0 +1,54 @@
+import { randomUUID } from "node:crypto";
+import { SteerbeamError } from "@steerbeam/core-native";
+import { messageOf } from "../system.js";
+import type { ChatTurns } from "../types.js";
+import type { NamedTokens } from "./config.js";
+import { aliasOf } from "./segmenter.js";
+import type { AddedToken } from "./spec.js";
+
+export interface ChatFormat {
+  /** The model's name, for messages. */
+  readonly name: string;
+  readonly template: string | undefined;
+  readonly named: NamedTokens;
+  readonly added: readonly AddedToken[];
+}
+
+/** The prompt for `turns`, with the template's own special tokens, and no others, spelt for a segmenter. */
+export async function renderChat(format: ChatFormat, { system, user }: ChatTurns): Promise<string> {
+  const specials = format.added.filter(({ special }) => special).sort((a, b) => b.content.length - a.content.length);
+  const ids = new Map(specials.map(({ content, id }) => [content, id]));
+  const escaped = specials.map(({ content }) => content.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
+  const anySpecial = new RegExp(escaped.join("|") || "(?!)", "g");
+
+  // Spellings in the turns pass through the template as numbered stand-ins, and come back once its own are marked.
+  const mark = randomUUID();
+  const hidden: string[] = [];
+  const hide = (text: string) => text.replace(anySpecial, (spelling) => `${mark}-${hidden.push(spelling) - 1}-`);
+  const messages = [
+    ...(system === undefined ? [] : [{ role: "system", content: hide(system) }]),
+    { role: "user", content: hide(user) },
+  ];
+  return (await render(format, messages))
+    .replace(anySpecial, (spelling) => aliasOf(ids.get(spelling)!))
+    .replace(new RegExp(`${mark}-(\\d+)-`, "g"), (_, index) => hidden[Number(index)]!);
+}
+
+async function render({ name, template, named }: ChatFormat, messages: readonly object[]): Promise<string> {
+  if (template === undefined) {
+    throw new SteerbeamError(
+      "CONFLICTING_OPTIONS",
+      `${name} has no chat template. Give it a plain prompt, or use an instruction-tuned model.`,
+    );
+  }
+  const { Template } = await import("@huggingface/jinja");
+  try {
+    return new Template(template).render({ ...named, messages, add_generation_prompt: true });
+  } catch (cause) {
+    throw new SteerbeamError(
+      "CHAT_TEMPLATE_FAILED",
+      `The chat template of ${name} failed: ${messageOf(cause)}. Change the turns to suit it, or give a plain prompt.`,
+      { cause },
+    );
+  }
+}
