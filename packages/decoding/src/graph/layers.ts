@@ -1,0 +1,156 @@
+// The layers that architectures share, from tensor names to operations.
+
+import type { Activation, Embed, Group, Heads, Linear, Needs, Operation, Rotary } from "./operations.js";
+import type { Parameters } from "./parameters.js";
+import { scaled, stack, type Tensor, transposed } from "./tensor.js";
+
+/** What all of a model's layers have in common. */
+export interface Style {
+  readonly norm: "layer" | "rms";
+  readonly epsilon: number;
+  /** Whether products have biases, unless one says otherwise. */
+  readonly bias: boolean;
+  /** Whether weights are stored `[inputs, outputs]`, as in GPT-2. */
+  readonly transposed?: boolean;
+  /** Of each product, unless it says otherwise. */
+  readonly needs?: Needs;
+}
+
+/** Modules that read the same input, each with its width. They become one product. */
+type Modules = Readonly<Record<string, number>>;
+
+type ProductOptions = Partial<Pick<Linear, "activation" | "gated" | "residual" | "needs">> & {
+  readonly bias?: boolean;
+};
+
+interface Sublayer {
+  /** What the result is added to. */
+  readonly residual: Operation;
+  /** The module that projects back to the model's width. */
+  readonly output: string;
+  readonly outputNeeds?: Needs;
+}
+
+export interface AttentionOptions extends Sublayer {
+  /** The modules for queries, keys and values, or one module for all three. */
+  readonly inputs: readonly [string, string, string] | readonly [string];
+  readonly heads: Heads;
+  /** Whether the inputs' products have biases, where that differs from the style. */
+  readonly inputBias?: boolean;
+  readonly relativeBias?: Tensor;
+}
+
+export interface FeedForwardOptions extends Sublayer {
+  /** With two modules, the first is a gate: its activation multiplies the second. */
+  readonly inputs: readonly [string] | readonly [string, string];
+  readonly width: number;
+  readonly activation: Activation;
+  readonly bias?: boolean;
+}
+
+export function embed(...lookups: Embed["lookups"]): Operation {
+  return { kind: "embed", width: lookups[0]!.table.shape[1]!, lookups };
+}
+
+export function pick(input: Operation): Operation {
+  return { kind: "pick", width: input.width, input };
+}
+
+/** Logits, from `weight`, `[vocabulary, width]`. */
+export function outputLayer(input: Operation, weight: Tensor, bias?: Tensor): Operation {
+  return { kind: "linear", group: "output", width: weight.shape[0]!, input, weight, bias, needs: "wide-input" };
+}
+
+export class Layers {
+  readonly #parameters: Parameters;
+  readonly #style: Style;
+
+  constructor(parameters: Parameters, style: Style) {
+    this.#parameters = parameters;
+    this.#style = style;
+  }
+
+  /** `scale` multiplies the result of a root-mean-square norm. */
+  norm(input: Operation, name: string, scale = 1): Operation {
+    const { width } = input;
+    const centred = this.#style.norm === "layer";
+    const gain = scaled(this.#parameters.get(`${name}.weight`, [width]), scale);
+    const bias = centred ? this.#parameters.get(`${name}.bias`, [width]) : undefined;
+    return { kind: "norm", width, input, centred, epsilon: this.#style.epsilon, gain, bias };
+  }
+
+  /** Attention over a whole text. */
+  attention(input: Operation, options: AttentionOptions & { readonly causal?: boolean }): Operation {
+    const attention = { kind: "attention", causal: options.causal, ...this.#selfAttention(input, options) } as const;
+    return this.#project("attention", attention, options);
+  }
+
+  /** A decoder's attention over the token tree. */
+  treeAttention(input: Operation, options: AttentionOptions & { readonly rotary?: Rotary }): Operation {
+    const common = this.#selfAttention(input, options);
+    return this.#project("attention", { kind: "tree-attention", rotary: options.rotary, ...common }, options);
+  }
+
+  crossAttention(input: Operation, source: Operation, options: AttentionOptions): Operation {
+    const { heads } = options;
+    const [query, key, value] = options.inputs;
+    const width = heads.count * heads.size;
+    const queries = this.#product("attention", input, { [query]: width });
+    const memory = this.#product("attention", source, { [key!]: width, [value!]: width });
+    return this.#project("attention", { kind: "cross-attention", width, input: queries, memory, heads }, options);
+  }
+
+  feedForward(input: Operation, options: FeedForwardOptions): Operation {
+    const { inputs, width, activation, bias } = options;
+    const modules = Object.fromEntries(inputs.map((name) => [name, width]));
+    const hidden = this.#product("feed-forward", input, modules, { activation, bias, gated: inputs.length === 2 });
+    return this.#project("feed-forward", hidden, options);
+  }
+
+  /** A product of a classifier's head, which is too small to gain from rounding. */
+  head(input: Operation, name: string, width: number, activation?: Activation): Operation {
+    return this.#product("output", input, { [name]: width }, { activation, needs: "float" });
+  }
+
+  #selfAttention(input: Operation, { inputs, heads, inputBias, relativeBias }: AttentionOptions) {
+    const width = heads.count * heads.size;
+    const keyWidth = heads.keyCount * heads.size;
+    const modules =
+      inputs.length === 1
+        ? { [inputs[0]]: width + 2 * keyWidth }
+        : { [inputs[0]]: width, [inputs[1]]: keyWidth, [inputs[2]]: keyWidth };
+    return { width, heads, relativeBias, input: this.#product("attention", input, modules, { bias: inputBias }) };
+  }
+
+  #project(group: Group, input: Operation, options: Sublayer & { readonly bias?: boolean }): Operation {
+    const { residual, output, outputNeeds, bias } = options;
+    return this.#product(group, input, { [output]: residual.width }, { residual, bias, needs: outputNeeds });
+  }
+
+  #product(group: Group, input: Operation, modules: Modules, options: ProductOptions = {}): Linear {
+    const { bias = this.#style.bias, needs = this.#style.needs ?? "int8", ...fused } = options;
+    const parts = Object.entries(modules);
+    const weight = stack(parts.map(([name, width]) => this.#weight(name, width, input.width)));
+    return {
+      kind: "linear",
+      group,
+      width: weight.shape[0]! / (fused.gated ? 2 : 1),
+      input,
+      weight,
+      bias: bias ? stack(parts.map(([name, width]) => this.#parameters.get(`${name}.bias`, [width]))) : undefined,
+      needs,
+      ...fused,
+    };
+  }
+
+  #weight(name: string, outputs: number, inputs: number): Tensor {
+    return this.#style.transposed
+      ? transposed(this.#parameters.get(`${name}.weight`, [inputs, outputs]))
+      : this.#parameters.get(`${name}.weight`, [outputs, inputs]);
+  }
+}
+
+/** The names under which the output layer's weight may be stored. */
+export function outputNames(tied: boolean, embeddings: readonly string[]): string[] {
+  return tied ? ["lm_head.weight", ...embeddings] : ["lm_head.weight"];
+}

@@ -1,0 +1,48 @@
+import { writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import type { Precision } from "../runtime/engine.js";
+import type { EncoderModel, GeneratorModel } from "./model.js";
+import type { ElementType, OnnxGraph } from "./onnx/graph.js";
+import type { Extent, WeightFile } from "./onnx/weight-file.js";
+import type { Tensor } from "./tensor.js";
+
+/** A way to turn operations into ONNX graphs. It goes with a runtime, which knows those graphs' inputs and outputs. */
+export interface Lowering {
+  /** Part of the cache's key, so it holds a version: raise that whenever the graphs change. */
+  readonly name: string;
+  generator(model: GeneratorModel, build: Build): Promise<void>;
+  encoder(model: EncoderModel, build: Build): Promise<void>;
+}
+
+/** Where a lowering writes. */
+export class Build {
+  readonly precision: Precision;
+  readonly #folder: string;
+  readonly #weights: WeightFile;
+  readonly #written = new Map<Tensor, Extent>();
+
+  constructor(folder: string, weights: WeightFile, precision: Precision) {
+    this.#folder = folder;
+    this.#weights = weights;
+    this.precision = precision;
+  }
+
+  /** Gives `graph` a tensor as it is. It is stored once, however many nodes and graphs use it. */
+  async floats(graph: OnnxGraph, tensor: Tensor): Promise<string> {
+    if (!this.#written.has(tensor)) this.#written.set(tensor, await this.#weights.append(await tensor.read()));
+    return graph.external("float32", tensor.shape, this.#written.get(tensor)!);
+  }
+
+  /** Gives `graph` values that the lowering made. */
+  async values(graph: OnnxGraph, type: ElementType, shape: readonly number[], data: ArrayBufferView): Promise<string> {
+    return graph.external(type, shape, await this.#weights.append(data));
+  }
+
+  save(name: string, graph: OnnxGraph): Promise<void> {
+    return writeFile(graphPath(this.#folder, name), graph.encode(name));
+  }
+}
+
+export function graphPath(folder: string, name: string): string {
+  return join(folder, `${name}.onnx`);
+}

@@ -1,0 +1,112 @@
+// What an architecture makes of a checkpoint, and the facts about it that a runtime needs without the weights.
+
+import type { EncoderHead, GeneratorShape, Precision } from "../runtime/engine.js";
+import { type Heads, inOrder, type Operation } from "./operations.js";
+import type { Parameters } from "./parameters.js";
+import { sizeOf } from "./tensor.js";
+
+export interface GeneratorModel {
+  readonly shape: Omit<GeneratorShape, "vocabularySize">;
+  /** The step's result. The encoder is whatever the memories of its cross-attentions depend on. */
+  readonly logits: Operation;
+}
+
+export interface EncoderModel {
+  readonly maxTokens: number;
+  readonly output: Operation;
+  /** The row that stands for a text is that of the last such token. By default it is the first row. */
+  readonly pooledToken?: number;
+  /** The first of the `shiftedTokens`. */
+  readonly startToken?: number;
+}
+
+/** Each method checks config.json at once, and returns what describes the model when the weights are at hand. */
+export interface Architecture {
+  /** Where a model with a head keeps its body: transformers' `base_model_prefix`. */
+  readonly prefix: string;
+  generator?(config: ConfigSource): (parameters: Parameters) => GeneratorModel;
+  encoder?(config: ConfigSource, head: EncoderHead): (parameters: Parameters) => EncoderModel;
+}
+
+export interface ConfigSource {
+  readonly name: string;
+  readonly config: Readonly<Record<string, unknown>>;
+}
+
+/** The weight products of one pass, for a roofline. */
+export interface Cost {
+  readonly weightBytes: number;
+  /** For each row. */
+  readonly multiplyAdds: number;
+}
+
+export interface GeneratorFacts {
+  readonly shape: GeneratorShape;
+  /** Tokens that the encoder has an embedding for. */
+  readonly sourceVocabularySize: number;
+  /** The heads of each tree attention and of each cross-attention, in the order of the step's operations. */
+  readonly treeLayers: readonly Heads[];
+  readonly crossLayers: readonly Heads[];
+  /** Keys and values over all layers: of a node of the tree, and of a source token. */
+  readonly keyValueWidth: { readonly tree: number; readonly cross: number };
+  readonly cost: { readonly encoder: Cost; readonly step: Cost };
+}
+
+export interface EncoderFacts extends Omit<EncoderModel, "output"> {
+  readonly width: number;
+  readonly vocabularySize: number;
+  /** 0 if the model does not tell the texts of a pair apart. */
+  readonly typeCount: number;
+  readonly cost: { readonly encoder: Cost };
+}
+
+/** A generator's two passes. `memories` are the encoder's results, in the order in which the step reads them. */
+export function passesOf({ logits }: GeneratorModel) {
+  const step = inOrder([logits], { memories: false });
+  const crossAttentions = step.filter((operation) => operation.kind === "cross-attention");
+  const memories = crossAttentions.map(({ memory }) => memory);
+  return { step, crossAttentions, encoder: inOrder(memories, { memories: true }) };
+}
+
+export function generatorFacts(model: GeneratorModel, precision: Precision): GeneratorFacts {
+  const { step, crossAttentions, encoder } = passesOf(model);
+  const treeLayers = step.filter((operation) => operation.kind === "tree-attention").map(({ heads }) => heads);
+  const crossLayers = crossAttentions.map(({ heads }) => heads);
+  const widthOf = (layers: Heads[]) => layers.reduce((width, { keyCount, size }) => width + 2 * keyCount * size, 0);
+  return {
+    shape: { ...model.shape, vocabularySize: model.logits.width },
+    sourceVocabularySize: entries(encoder, "tokens"),
+    treeLayers,
+    crossLayers,
+    keyValueWidth: { tree: widthOf(treeLayers), cross: widthOf(crossLayers) },
+    cost: { encoder: costOf(encoder, precision), step: costOf(step, precision) },
+  };
+}
+
+export function encoderFacts({ output, ...model }: EncoderModel, precision: Precision): EncoderFacts {
+  const operations = inOrder([output], { memories: true });
+  return {
+    ...model,
+    width: output.width,
+    vocabularySize: entries(operations, "tokens"),
+    typeCount: entries(operations, "types"),
+    cost: { encoder: costOf(operations, precision) },
+  };
+}
+
+function entries(operations: readonly Operation[], index: "tokens" | "types"): number {
+  const lookups = operations.flatMap((operation) => (operation.kind === "embed" ? operation.lookups : []));
+  return lookups.find((lookup) => lookup.index === index)?.table.shape[0] ?? 0;
+}
+
+function costOf(operations: readonly Operation[], precision: Precision): Cost {
+  let weightBytes = 0;
+  let multiplyAdds = 0;
+  for (const operation of operations) {
+    if (operation.kind !== "linear") continue;
+    const size = sizeOf(operation.weight);
+    multiplyAdds += size;
+    weightBytes += size * (precision === "int8" && operation.needs !== "float" ? 1 : 4);
+  }
+  return { weightBytes, multiplyAdds };
+}

@@ -1,0 +1,50 @@
+import { SteerbeamError } from "@steerbeam/core-native";
+import type { Weights } from "../checkpoint/types.js";
+import type { Tensor } from "./tensor.js";
+
+/** A checkpoint's tensors, by the names that transformers gives them, and checked against the config's shapes. */
+export class Parameters {
+  readonly #model: string;
+  readonly #weights: Weights;
+  readonly #storedNames = new Map<string, string>();
+  /** One object for each stored tensor, so that a lowering can tell when two uses share it. */
+  readonly #tensors = new Map<string, Tensor>();
+
+  /** A model with a head keeps its body under `prefix`, and a bare one does not. Names here leave it out. */
+  constructor(model: string, weights: Weights, prefix: string) {
+    this.#model = model;
+    this.#weights = weights;
+    for (const stored of weights.names) {
+      const name = stored.startsWith(`${prefix}.`) ? stored.slice(prefix.length + 1) : stored;
+      // Checkpoints converted from TensorFlow call a norm's weight and bias gamma and beta.
+      this.#storedNames.set(name.replace(/\.gamma$/, ".weight").replace(/\.beta$/, ".bias"), stored);
+    }
+  }
+
+  has(name: string): boolean {
+    return this.#storedNames.has(name);
+  }
+
+  /** Tied tensors are stored under any one of their names: the first of `names` that is there counts. */
+  get(names: string | readonly string[], shape: readonly number[]): Tensor {
+    const candidates = [names].flat();
+    const stored = candidates.map((name) => this.#storedNames.get(name)).find((name) => name !== undefined);
+    if (stored === undefined) {
+      throw new SteerbeamError(
+        "MISSING_TENSOR",
+        `${this.#model} has no tensor "${candidates[0]}", which its config.json calls for. ` +
+          "Check that the config and the weights come from the same model, saved with the head for this task.",
+      );
+    }
+    const actual = this.#weights.shape(stored)!;
+    if (actual.join() !== shape.join()) {
+      throw new SteerbeamError(
+        "MISSHAPEN_TENSOR",
+        `The tensor "${stored}" of ${this.#model} is [${actual.join(", ")}], but config.json calls for ` +
+          `[${shape.join(", ")}]. Correct the sizes in config.json, or save the model again with save_pretrained.`,
+      );
+    }
+    if (!this.#tensors.has(stored)) this.#tensors.set(stored, { shape, read: () => this.#weights.read(stored) });
+    return this.#tensors.get(stored)!;
+  }
+}

@@ -1,0 +1,104 @@
+// The lowering to standard and com.microsoft operators, which any build of ONNX Runtime can run.
+
+import type { Build, Lowering } from "../lowering.js";
+import { passesOf } from "../model.js";
+import { OnnxGraph } from "../onnx/graph.js";
+import { type Embed, groupOf, inOrder, type Norm, type Operation } from "../operations.js";
+import { AttentionLowering } from "./attention.js";
+import { lowerLinear } from "./linear.js";
+import { ENCODER_GRAPH, NEW_KEY_VALUES, PICKED, RESULT, STEP_GRAPH } from "./names.js";
+
+/** One graph, and the value that each operation became in it. */
+class Pass {
+  readonly graph = new OnnxGraph();
+  readonly attention: AttentionLowering;
+  readonly #build: Build;
+  readonly #values = new Map<Operation, string>();
+
+  constructor(build: Build) {
+    this.#build = build;
+    this.attention = new AttentionLowering(this.graph, build);
+  }
+
+  static async of(operations: readonly Operation[], build: Build): Promise<Pass> {
+    const pass = new Pass(build);
+    for (const operation of operations) {
+      pass.graph.group = groupOf(operation);
+      pass.#values.set(operation, await pass.#lower(operation));
+    }
+    return pass;
+  }
+
+  value(operation: Operation): string {
+    return this.#values.get(operation)!;
+  }
+
+  #lower(operation: Operation): Promise<string> | string {
+    if (operation.kind === "embed") return this.#embed(operation);
+    const { graph, attention } = this;
+    const input = this.value(operation.input);
+    switch (operation.kind) {
+      case "linear":
+        return lowerLinear(graph, this.#build, operation, input, operation.residual && this.value(operation.residual));
+      case "norm":
+        return this.#norm(operation, input);
+      case "attention":
+        return attention.overText(operation, input);
+      case "tree-attention":
+        return attention.overTree(operation, input);
+      case "cross-attention":
+        return this.#values.has(operation.memory)
+          ? attention.overMemory(operation, input, this.value(operation.memory))
+          : attention.overSource(operation, input);
+      case "pick":
+        return graph.node("Gather", [input, graph.input(PICKED, "int32", ["pickedRows"])]);
+    }
+  }
+
+  /** Tables stay in floats at any precision: they are mapped from the file, so only the rows in use take memory. */
+  async #embed({ lookups }: Embed): Promise<string> {
+    const { graph } = this;
+    const terms: string[] = [];
+    for (const { table, index, scale } of lookups) {
+      const rows = graph.node("Gather", [
+        await this.#build.floats(graph, table),
+        graph.input(index, "int32", ["rows"]),
+      ]);
+      terms.push(scale === undefined ? rows : graph.node("Mul", [rows, graph.constant("float32", scale)]));
+    }
+    return terms.reduce((sum, term) => graph.node("Add", [sum, term]));
+  }
+
+  async #norm({ centred, epsilon, gain, bias }: Norm, input: string): Promise<string> {
+    const inputs = [input, await this.#build.floats(this.graph, gain)];
+    if (bias) inputs.push(await this.#build.floats(this.graph, bias));
+    return this.graph.node(centred ? "LayerNormalization" : "RMSNormalization", inputs, {
+      epsilon: { float: epsilon },
+    });
+  }
+}
+
+export const stockLowering: Lowering = {
+  name: "stock1",
+
+  async generator(model, build) {
+    const { encoder, step, crossAttentions } = passesOf(model);
+    if (encoder.length > 0) {
+      const pass = await Pass.of(encoder, build);
+      for (const reader of crossAttentions) pass.attention.exportMemory(reader, pass.value(reader.memory));
+      await build.save(ENCODER_GRAPH, pass.graph);
+    }
+    const pass = await Pass.of(step, build);
+    const { graph } = pass;
+    graph.output(RESULT, pass.value(model.logits));
+    graph.group = "attention";
+    graph.output(NEW_KEY_VALUES, graph.node("Concat", pass.attention.newKeyValues, { axis: 1 }));
+    await build.save(STEP_GRAPH, graph);
+  },
+
+  async encoder({ output }, build) {
+    const pass = await Pass.of(inOrder([output], { memories: true }), build);
+    pass.graph.output(RESULT, pass.value(output));
+    await build.save(ENCODER_GRAPH, pass.graph);
+  },
+};

@@ -1,0 +1,60 @@
+/** Constant values, not read until a lowering asks: a whole model is described and checked before any weight is. */
+export interface Tensor {
+  readonly shape: readonly number[];
+  /** Row-major, in an array that the caller may change. */
+  read(): Promise<Float32Array>;
+}
+
+export function sizeOf(tensor: Tensor): number {
+  return tensor.shape.reduce((size, extent) => size * extent, 1);
+}
+
+/** A matrix whose values follow from a formula. */
+export function tabulate(rows: number, columns: number, value: (row: number, column: number) => number): Tensor {
+  return {
+    shape: [rows, columns],
+    read: async () => new Float32Array(rows * columns).map((_, at) => value(Math.floor(at / columns), at % columns)),
+  };
+}
+
+/** Joins tensors along their first axis. */
+export function stack(parts: readonly Tensor[]): Tensor {
+  if (parts.length === 1) return parts[0]!;
+  const stacked: Tensor = {
+    shape: [parts.reduce((rows, part) => rows + part.shape[0]!, 0), ...parts[0]!.shape.slice(1)],
+    async read() {
+      const values = new Float32Array(sizeOf(stacked));
+      let at = 0;
+      for (const part of parts) {
+        values.set(await part.read(), at);
+        at += sizeOf(part);
+      }
+      return values;
+    },
+  };
+  return stacked;
+}
+
+export function dropRows(matrix: Tensor, count: number): Tensor {
+  const [rows, columns] = matrix.shape as [number, number];
+  return { shape: [rows - count, columns], read: async () => (await matrix.read()).subarray(count * columns) };
+}
+
+export function scaled(tensor: Tensor, factor: number): Tensor {
+  return { shape: tensor.shape, read: async () => (await tensor.read()).map((value) => value * factor) };
+}
+
+export function transposed(matrix: Tensor): Tensor {
+  const [rows, columns] = matrix.shape as [number, number];
+  return {
+    shape: [columns, rows],
+    async read() {
+      const values = await matrix.read();
+      const result = new Float32Array(values.length);
+      for (let row = 0; row < rows; row++) {
+        for (let column = 0; column < columns; column++) result[column * rows + row] = values[row * columns + column]!;
+      }
+      return result;
+    },
+  };
+}

@@ -1,0 +1,60 @@
+// The portable runtime: stock graphs on onnxruntime-node's sessions, which block, so each model has a worker thread.
+
+import type { Checkpoint } from "../../checkpoint/types.js";
+import { encoderBuilder, generatorBuilder } from "../../graph/build.js";
+import { stockLowering } from "../../graph/stock/index.js";
+import type { EncoderEngine, EncoderHead, EngineOptions, GeneratorEngine } from "../engine.js";
+import type { LoadOptions } from "../load.js";
+import { ModelThread } from "./thread.js";
+
+/** Gives `load` a thread on which the device works, and ends the thread unless the load succeeds. */
+async function onNewThread<Engine>(
+  { precision, device, threads, signal }: LoadOptions,
+  load: (thread: ModelThread, options: EngineOptions) => Promise<Engine>,
+): Promise<Engine> {
+  signal?.throwIfAborted();
+  const thread = new ModelThread();
+  try {
+    await thread.call("checkDevice", device);
+    const engine = await load(thread, { precision, device, threads });
+    signal?.throwIfAborted();
+    return engine;
+  } catch (error) {
+    await thread.dispose();
+    throw error;
+  }
+}
+
+export async function loadPortableGenerator(checkpoint: Checkpoint, options: LoadOptions): Promise<GeneratorEngine> {
+  const build = generatorBuilder(checkpoint, stockLowering, options);
+  return onNewThread(options, async (thread, engineOptions) => {
+    const built = await build();
+    await thread.call("loadGenerator", built, engineOptions);
+    return {
+      shape: built.facts.shape,
+      open: (tree, context) => thread.call("open", tree, context),
+      step: (step) => thread.call("step", step),
+      // It fails only if the thread has ended, and then the tree is gone too.
+      close: (tree) => void thread.call("close", tree).catch(() => {}),
+      dispose: () => thread.dispose(),
+    };
+  });
+}
+
+export async function loadPortableEncoder(
+  checkpoint: Checkpoint,
+  head: EncoderHead,
+  options: LoadOptions,
+): Promise<EncoderEngine> {
+  const build = encoderBuilder(checkpoint, head, stockLowering, options);
+  return onNewThread(options, async (thread, engineOptions) => {
+    const built = await build();
+    await thread.call("loadEncoder", built, engineOptions);
+    return {
+      width: built.facts.width,
+      maxTokens: built.facts.maxTokens,
+      run: (inputs) => thread.call("run", inputs),
+      dispose: () => thread.dispose(),
+    };
+  });
+}

@@ -1,0 +1,57 @@
+import { SteerbeamError } from "@steerbeam/core-native";
+import { env, InferenceSession, Tensor } from "onnxruntime-node";
+import { OnnxGraph } from "../../graph/onnx/graph.js";
+import type { Device, EngineOptions } from "../engine.js";
+
+// Failures come back as exceptions. ONNX Runtime would print them as well.
+env.logLevel = "fatal";
+const FATAL = 4;
+
+export type Feeds = Record<string, Tensor>;
+
+export const integers = (values: Int32Array) => new Tensor("int32", values, [values.length]);
+export const floats = (values: Float32Array, shape: readonly number[]) => new Tensor("float32", values, shape);
+
+export async function openSession(path: string, { device, threads }: EngineOptions): Promise<InferenceSession> {
+  try {
+    return await InferenceSession.create(path, {
+      executionProviders: [device],
+      intraOpNumThreads: threads,
+      interOpNumThreads: 1,
+      // The graphs are written with fused operators already. Rewriting them would slow the load and rename nodes.
+      graphOptimizationLevel: "disabled",
+      // A pattern is kept for each set of shapes, and the shapes change with every step.
+      enableMemPattern: false,
+      logSeverityLevel: FATAL,
+      // Threads spin between a run's nodes, but not between runs, when a search or another model needs the cores.
+      extra: { session: { force_spinning_stop: "1" } },
+    });
+  } catch (cause) {
+    throw new SteerbeamError(
+      "GRAPH_NOT_LOADED",
+      `ONNX Runtime could not load ${path}: ${(cause as Error).message}. Delete its folder to have it built again.`,
+    );
+  }
+}
+
+/** Only making a session tells: the provider is listed as supported even where its libraries are missing. */
+export async function checkDevice(device: Device): Promise<void> {
+  if (device === "cpu") return;
+  const graph = new OnnxGraph();
+  graph.output("y", graph.node("Neg", [graph.input("x", "float32", [1])]));
+  try {
+    const options = { executionProviders: [device], intraOpNumThreads: 1, logSeverityLevel: FATAL } as const;
+    await (await InferenceSession.create(graph.encode("probe"), options)).release();
+  } catch (cause) {
+    const reason = (cause as Error).message.trim().replace(/^.*\[ONNXRuntimeError\] : \d+ : \w+ : /s, "");
+    throw new SteerbeamError(
+      "DEVICE_UNAVAILABLE",
+      `CUDA is not usable here: ${reason}. Install ONNX Runtime's CUDA provider, CUDA and cuDNN, or use the device "cpu".`,
+    );
+  }
+}
+
+/** Runs with those of `feeds` that the graph declares. */
+export function run(session: InferenceSession, feeds: Feeds): Promise<Feeds> {
+  return session.run(Object.fromEntries(session.inputNames.map((name) => [name, feeds[name]!]))) as Promise<Feeds>;
+}

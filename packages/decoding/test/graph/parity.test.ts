@@ -1,0 +1,109 @@
+import { describe, expect, it, onTestFinished } from "vitest";
+import { resolveCheckpoint } from "../../src/checkpoint/index.js";
+import { loadEncoderEngine, loadGeneratorEngine } from "../../src/runtime/load.js";
+import { chain, FP32, INT8, largestGap, lastFour, logitsOf, modelFolder, references, useScratch } from "./support.js";
+
+const { copyOf } = useScratch();
+const TOLERANCE = 1e-4;
+
+async function disposedAfter<Engine extends { dispose(): Promise<void> }>(loading: Promise<Engine>) {
+  const engine = await loading;
+  onTestFinished(() => engine.dispose());
+  return engine;
+}
+
+const generator = async (folder, options) =>
+  disposedAfter(loadGeneratorEngine(await resolveCheckpoint(folder), options));
+const encoder = async (folder, head, options) =>
+  disposedAfter(loadEncoderEngine(await resolveCheckpoint(folder), head, options));
+const inputsOf = (texts) =>
+  texts.map(({ ids, typeIds }) => ({ ids: Int32Array.from(ids), typeIds: Int32Array.from(typeIds) }));
+const rootMeanSquare = (values: number[]) => Math.hypot(...values) / Math.sqrt(values.length);
+
+describe("generators", () => {
+  const generators = references.filter(({ trees }) => trees);
+
+  it.each(generators)("$model, $variant, gives transformers' logits", async ({ model, config, scored, trees }) => {
+    const engine = await generator(copyOf(model, config), FP32);
+    await Promise.all(trees.map(({ context }, tree) => engine.open(tree, Int32Array.from(context))));
+
+    // Both trees' long paths in one step, each row the child of the row before.
+    const [first, second] = trees.map(({ paths }, tree) => chain(tree, paths[0].tokens));
+    const outputs = [...lastFour(first.length), ...lastFour(first.length + second.length)];
+    const expected = trees.flatMap(({ paths }) => paths[0].logits);
+    expect(largestGap(await logitsOf(engine, [...first, ...second], outputs, scored), expected)).toBeLessThan(
+      TOLERANCE,
+    );
+
+    for (const [tree, { paths }] of trees.entries()) {
+      // A fork from the root, a token at a time, into slots that the long path's end held, out of order.
+      const stepwise: number[] = [];
+      const slots = [0, 10, 8, 11, 7];
+      for (let at = 1; at < slots.length; at++) {
+        const row = [tree, paths[1].tokens[at], slots[at], slots[at - 1]];
+        stepwise.push(...(await logitsOf(engine, [row], [0], scored)));
+      }
+      expect(largestGap(stepwise, paths[1].logits)).toBeLessThan(TOLERANCE);
+
+      // Two branches in one step, over those slots again.
+      const [shallow, deep] = [
+        chain(tree, paths[1].tokens.slice(1), 10, 0),
+        chain(tree, paths[2].tokens.slice(6), 6, 5),
+      ];
+      const woven = shallow.flatMap((row, index) => [row, deep[index]]);
+      const logits = await logitsOf(engine, woven, [1, 3, 5, 7], scored);
+      expect(largestGap(logits, paths[2].logits)).toBeLessThan(TOLERANCE);
+    }
+  });
+
+  it.each(generators.filter(({ variant }) => variant === "as saved"))(
+    "$model in int8 is close to them, whatever rows share the step",
+    async ({ model, scored, trees }) => {
+      const engine = await generator(modelFolder(model), INT8);
+      const [{ context, paths }] = trees;
+      for (const tree of [0, 1]) await engine.open(tree, Int32Array.from(context));
+      const { tokens, logits: expected } = paths[0];
+      const alone = await logitsOf(engine, chain(0, tokens), lastFour(tokens.length), scored);
+      const errors = alone.map((logit, index) => logit - expected[index]);
+      expect(rootMeanSquare(errors) / rootMeanSquare(expected)).toBeLessThan(0.05);
+      expect(largestGap(alone, expected)).toBeGreaterThan(TOLERANCE);
+
+      await engine.open(2, Int32Array.of(5, 6));
+      const rows = [...chain(2, [7, 8, 9]), ...chain(1, tokens)];
+      expect(await logitsOf(engine, rows, lastFour(rows.length), scored)).toEqual(alone);
+    },
+  );
+});
+
+describe("encoders", () => {
+  const encoders = references.filter(({ texts }) => texts);
+
+  it.each(encoders.filter(({ texts }) => texts[0].logits))(
+    "$model gives transformers' logits, and close ones in int8",
+    async ({ model, head, texts }) => {
+      const expected = texts.flatMap(({ logits }) => logits);
+      const logits = async (options) => {
+        const engine = await encoder(modelFolder(model), { kind: head }, options);
+        expect(engine.maxTokens).toBe(160);
+        expect(engine.width * (head === "tokens" ? texts[0].ids.length : 1)).toBe(texts[0].logits.length);
+        return (await engine.run(inputsOf(texts))).flatMap((values) => [...values]);
+      };
+      expect(largestGap(await logits(FP32), expected)).toBeLessThan(TOLERANCE);
+      const errors = (await logits(INT8)).map((logit, index) => logit - expected[index]);
+      expect(rootMeanSquare(errors) / rootMeanSquare(expected)).toBeLessThan(0.2);
+    },
+  );
+
+  it.each([
+    ["bert-base", undefined],
+    ["bert", 0],
+    ["distilbert", 1],
+    ["roberta", 1],
+  ])("%s gives transformers' states at layer %s", async (model, layer) => {
+    const { texts } = encoders.find((reference) => reference.model === model);
+    const engine = await encoder(modelFolder(model), { kind: "hidden", layer }, FP32);
+    const states = (await engine.run(inputsOf(texts))).flatMap((values) => [...values.slice(-engine.width)]);
+    const expected = texts.flatMap(({ lastTokenStates }) => lastTokenStates.at(layer ?? -1));
+    expect(largestGap(states, expected)).toBeLessThan(TOLERANCE);
+  });
+});

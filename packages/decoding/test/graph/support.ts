@@ -1,0 +1,71 @@
+import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { packQueries, unpackAnswers } from "@steerbeam/core-native";
+import { afterAll, beforeAll, vi } from "vitest";
+
+const FIXTURES = fileURLToPath(new URL("../fixtures", import.meta.url));
+
+export const FP32 = { precision: "fp32", device: "cpu", threads: 1 } as const;
+export const INT8 = { ...FP32, precision: "int8" } as const;
+
+export const modelFolder = (name: string) => join(FIXTURES, "models", name);
+
+/** What transformers computed from each tiny checkpoint, and from variants of its config. */
+export const references = readdirSync(join(FIXTURES, "model-outputs")).flatMap((file) =>
+  readFileSync(join(FIXTURES, "model-outputs", file), "utf8")
+    .trim()
+    .split("\n")
+    .map((line) => ({ model: file.replace(".jsonl", ""), ...JSON.parse(line) })),
+);
+
+/** Gives the test file an empty cache of its own, and a way to make changed copies of the tiny checkpoints. */
+export function useScratch() {
+  let scratch: string;
+  beforeAll(() => {
+    scratch = mkdtempSync(join(tmpdir(), "steerbeam-graph-"));
+    vi.stubEnv("STEERBEAM_CACHE", join(scratch, "cache"));
+  });
+  afterAll(() => {
+    vi.unstubAllEnvs();
+    rmSync(scratch, { recursive: true });
+  });
+  const folder = () => mkdtempSync(join(scratch, "folder-"));
+  return {
+    folder,
+    copyOf(model: string, changes = {}) {
+      const copy = folder();
+      cpSync(modelFolder(model), copy, { recursive: true });
+      const path = join(copy, "config.json");
+      writeFileSync(path, JSON.stringify({ ...JSON.parse(readFileSync(path, "utf8")), ...changes }));
+      return copy;
+    },
+  };
+}
+
+/** `rows` are `[tree, token, slot, parent]`. Gives, for each output, the logits of `scored` and then the log-sum-exp. */
+export async function logitsOf(engine, rows: number[][], outputs: number[], scored: number[]): Promise<number[]> {
+  const packed = await engine.step({
+    rows: Int32Array.from(rows.flat()),
+    outputs: Int32Array.from(outputs),
+    queries: packQueries(outputs.map((_, index) => [index, { count: 1, scored }] as const)),
+  });
+  return unpackAnswers(packed).flatMap(({ scored, logSumExp }) => [
+    ...scored.map(({ logProb }) => logProb + logSumExp),
+    logSumExp,
+  ]);
+}
+
+/** Rows that put `tokens` in consecutive slots from `slot`, each the child of the one before. */
+export function chain(tree: number, tokens: number[], slot = 0, parent = -1): number[][] {
+  return tokens.map((token, index) => [tree, token, slot + index, index === 0 ? parent : slot + index - 1]);
+}
+
+export const lastFour = (length: number) => [length - 4, length - 3, length - 2, length - 1];
+
+/** NaN if the lengths differ, which fails any comparison. */
+export function largestGap(actual: ArrayLike<number>, expected: number[]): number {
+  if (actual.length !== expected.length) return Number.NaN;
+  return Math.max(...expected.map((value, index) => Math.abs(value - actual[index])));
+}
