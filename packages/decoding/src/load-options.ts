@@ -1,5 +1,6 @@
 import { availableParallelism } from "node:os";
 import { SteerbeamError } from "@steerbeam/core-native";
+import type { z } from "zod";
 import type { CheckpointOptions, LoadProgress } from "./checkpoint/types.js";
 import type { Device, EngineOptions, Precision } from "./runtime/engine.js";
 import { abortSignal, callback, oneOf, quote, settings, text, validate, wholeNumber } from "./validate.js";
@@ -14,20 +15,20 @@ export interface LoadOptions extends CheckpointOptions {
   readonly threads?: number;
 }
 
-const schema = settings({
+export const LOAD_SETTINGS = {
   precision: oneOf(["int8", "fp32", "fp16"]),
   device: oneOf(["cpu", "cuda"]),
   threads: wholeNumber(1, 1024),
   revision: text,
   signal: abortSignal,
   onProgress: callback<(progress: LoadProgress) => void>(),
-}).partial();
+};
 
 /** Past this, the threads of a decoder step wait for memory and for each other. */
 const MOST_DEFAULT_THREADS = 8;
 
 /** Checks a model's name and options, and fills in the defaults. */
-export function resolveLoadOptions(name: string, options: LoadOptions = {}): EngineOptions & CheckpointOptions {
+export function resolveLoadOptions(name: string, options: LoadOptions = {}, schema: z.ZodType<LoadOptions> = settings(LOAD_SETTINGS).partial()): EngineOptions & CheckpointOptions {
   if (typeof name !== "string" || name.trim() === "") {
     throw new SteerbeamError("INVALID_OPTION", `A model is a hub name or a folder, but got ${quote(name)}.`);
   }

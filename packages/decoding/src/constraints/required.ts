@@ -1,0 +1,104 @@
+// Required phrases, as the states that a banked search steps through.
+import { type GroupProgress, isWordCharacter, PhraseMatcher } from "@steerbeam/core-native";
+import type { Requirements } from "../search/constraints.js";
+import type { Spelling, Way } from "./spelling.js";
+import type { Vocabulary } from "./vocabulary.js";
+
+export interface RequiredGroup {
+  /** Any one of these meets it. */
+  readonly spellings: readonly Spelling[];
+  readonly need: number;
+}
+
+/** What the text ends with, which decides whether a phrase may begin with no space. */
+type Edge = "space" | "opener" | "other";
+
+/** A quote may as well be closing, so a phrase is offered there both with a space and without. */
+function edgeOf(lastByte: string): Edge {
+  if (/[ \n\t]/.test(lastByte)) return "space";
+  return /["([/-]/.test(lastByte) ? "opener" : "other";
+}
+
+const weightOf = ({ spellings }: RequiredGroup): number => Math.min(...spellings.map(({ opening }) => opening.tokens));
+
+function waysOn({ opening, ways, joins }: Spelling, matched: number, edge: Edge, provisional: boolean): Way[] {
+  // Lengthening the last word would take back the phrase that it has just met.
+  const usable = (at: number) => (provisional && joins[at] ? undefined : ways[at]);
+  const underWay = matched > 0 ? usable(matched) : undefined;
+  const unspaced = edge === "other" ? undefined : usable(0);
+  const spaced = edge === "space" && unspaced && unspaced.tokens <= opening.tokens ? undefined : opening;
+  return [underWay, unspaced, spaced].filter((way) => way !== undefined);
+}
+
+class RequiredStates {
+  readonly #matcher: PhraseMatcher;
+  readonly #states = new Map<string, Requirements>();
+  /** A token that ends a word, offered so that a provisional match can always be made final. */
+  readonly #closer: number | undefined;
+
+  constructor(
+    private readonly groups: readonly RequiredGroup[],
+    private readonly vocabulary: Vocabulary,
+  ) {
+    this.#matcher = new PhraseMatcher(
+      groups.map(({ spellings, need }) => ({ patterns: spellings.map(({ text }) => text), need })),
+    );
+    this.#closer = [...vocabulary.prefixesOf(".")][0]?.token;
+  }
+
+  at(state: number, edge: Edge): Requirements {
+    const key = `${state} ${edge}`;
+    let found = this.#states.get(key);
+    if (!found) {
+      const successors = new Map<number, Requirements>();
+      const after = (token: number) => {
+        if (!successors.has(token)) successors.set(token, this.#advance(state, edge, token));
+        return successors.get(token)!;
+      };
+      found = { ...this.#assess(this.#matcher.describe(state), edge), after };
+      this.#states.set(key, found);
+    }
+    return found;
+  }
+
+  #advance(state: number, edge: Edge, token: number): Requirements {
+    const { vocabulary } = this;
+    const next = this.#matcher.advance(state, vocabulary.bytes, vocabulary.start(token), vocabulary.end(token));
+    const lastByte = vocabulary.byteString(token).at(-1);
+    return this.at(next, lastByte === undefined ? edge : edgeOf(lastByte));
+  }
+
+  #assess(progress: readonly GroupProgress[], edge: Edge): Omit<Requirements, "after"> {
+    const anyProvisional = progress.some(({ provisional }) => provisional);
+    const proposals = new Set(anyProvisional && this.#closer !== undefined ? [this.#closer] : []);
+    let owed = 0;
+    let unmet = 0;
+    let open = false;
+    // Only one phrase can be finished next, so only the furthest along counts.
+    let headStart = 0;
+    for (const [index, group] of this.groups.entries()) {
+      const { confirmed, provisional, matched } = progress[index]!;
+      const left = group.need - confirmed - Number(provisional);
+      if (left === 0) continue;
+      owed += left * weightOf(group);
+      unmet += left;
+      for (const [alternative, spelling] of group.spellings.entries()) {
+        // A repeat may not overlap the occurrence that has just ended.
+        const bytes = provisional ? 0 : matched[alternative]!;
+        open ||= bytes > 0;
+        for (const way of waysOn(spelling, bytes, edge, anyProvisional)) {
+          proposals.add(way.token);
+          headStart = Math.max(headStart, weightOf(group) - way.tokens);
+        }
+      }
+    }
+    return { owed: owed - headStart, unmet, open, proposals: [...proposals] };
+  }
+}
+
+/** The state before any token. `before` is the text that the output continues: a prompt, or nothing. */
+export function requireGroups(groups: readonly RequiredGroup[], vocabulary: Vocabulary, before: string): Requirements {
+  const last = [...before.slice(-2)].at(-1);
+  const state = isWordCharacter(last) ? PhraseMatcher.afterWord : PhraseMatcher.atBoundary;
+  return new RequiredStates(groups, vocabulary).at(state, last === undefined ? "opener" : edgeOf(last));
+}

@@ -1,0 +1,125 @@
+import { SteerbeamError } from "@steerbeam/core-native";
+import { pMapIterable } from "p-map";
+import { Admission } from "../runtime/admission.js";
+import type { GeneratorEngine } from "../runtime/engine.js";
+import { Scheduler } from "../runtime/scheduler.js";
+import { searchOutput } from "../search/output.js";
+import { searchPlan } from "../search/plan.js";
+import type { Search, Tree } from "../search/tree.js";
+import { checkedGuide } from "../structure/guide.js";
+import { abortable } from "./abort.js";
+import { checkOptions, type GenerateOptions } from "./options.js";
+import { type ModelFacts, prepareRequest, type Request } from "./request.js";
+import { type Found, type GenerateResult, resultOf } from "./result.js";
+import { checkSource } from "./source.js";
+
+/** A source, alone or with options of its own that override the shared ones. */
+export type GenerateInput = string | (GenerateOptions & { readonly source: string });
+
+/** One input's result, or why it failed. */
+export type GenerateOutcome = (GenerateResult & { readonly error?: undefined }) | { readonly error: SteerbeamError };
+
+export interface TextGenerator extends AsyncDisposable {
+  /** Calls that overlap share the model's steps. */
+  generate(source: string, options?: GenerateOptions): Promise<GenerateResult>;
+  /** Results in the inputs' order, from a stream of any length. A bad input fails alone. */
+  generateMany(
+    inputs: Iterable<GenerateInput> | AsyncIterable<GenerateInput>,
+    options?: GenerateOptions,
+  ): AsyncIterable<GenerateOutcome>;
+  /** Frees the model. Calls under way are rejected. */
+  dispose(): Promise<void>;
+}
+
+/** Unasked, short inputs run many at a time and long ones few, as the memory of their K/V follows their tokens. */
+const USUAL_BATCH = { inputs: 32, tokens: 3072 };
+
+/** Inputs to read ahead, so that one slow input at the head of a stream does not leave the batch half empty. */
+export const readAhead = (batch = USUAL_BATCH.inputs): number => 4 * batch;
+
+function* search({ task, strategy }: Request, tree: Tree): Search<Found[]> {
+  if (strategy.kind === "plan") {
+    return (yield* searchPlan({ ...task, tree }, strategy)).map(({ hypothesis, sentences, cut }) => ({
+      hypothesis,
+      sentences,
+      finish: cut || sentences.length < strategy.plan.length ? "length" : "plan",
+    }));
+  }
+  return (yield* searchOutput({ ...task, tree }, strategy)).map(({ hypothesis, reason }) => ({
+    hypothesis,
+    sentences: [],
+    finish: reason === "eos" ? "eos" : "length",
+  }));
+}
+
+export class EngineGenerator implements TextGenerator {
+  readonly #engine: GeneratorEngine;
+  readonly #model: ModelFacts;
+  readonly #batch: number | undefined;
+  readonly #scheduler: Scheduler;
+  readonly #life = new AbortController();
+
+  constructor(engine: GeneratorEngine, model: ModelFacts, batch?: number) {
+    this.#engine = engine;
+    this.#model = model;
+    this.#batch = batch;
+    const admission = batch ? new Admission(batch, Infinity) : new Admission(USUAL_BATCH.inputs, USUAL_BATCH.tokens);
+    this.#scheduler = new Scheduler(engine, admission);
+  }
+
+  generate(source: string, options?: GenerateOptions): Promise<GenerateResult> {
+    return this.#generate(source, options, []);
+  }
+
+  async *generateMany(
+    inputs: Iterable<GenerateInput> | AsyncIterable<GenerateInput>,
+    options?: GenerateOptions,
+  ): AsyncIterable<GenerateOutcome> {
+    const shared = checkOptions(options);
+    if (typeof inputs !== "object" || inputs === null || !(Symbol.iterator in inputs || Symbol.asyncIterator in inputs)) {
+      throw new SteerbeamError("INVALID_SOURCE", "generateMany() takes a list of inputs. For one text, use generate().");
+    }
+    const reading = new AbortController();
+    const attempt = async (input: GenerateInput): Promise<GenerateOutcome> => {
+      const { source, ...own } = typeof input === "object" && input !== null ? input : { source: input };
+      try {
+        return await this.#generate(source, { ...shared, ...own }, [shared.signal, reading.signal]);
+      } catch (error) {
+        if (error instanceof SteerbeamError && !this.#life.signal.aborted) return { error };
+        throw error;
+      }
+    };
+    try {
+      yield* pMapIterable(inputs, attempt, { concurrency: readAhead(this.#batch) });
+    } finally {
+      // The reader may leave early.
+      reading.abort();
+    }
+  }
+
+  async dispose(): Promise<void> {
+    this.#life.abort(new SteerbeamError("DISPOSED", "This model has been disposed. Load it again to use it."));
+    await this.#engine.dispose();
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.dispose();
+  }
+
+  async #generate(source: string, given: GenerateOptions | undefined, signals: readonly (AbortSignal | undefined)[]) {
+    const options = checkOptions(given);
+    checkSource(source);
+    return abortable([this.#life.signal, options.signal, ...signals], async (signal) => {
+      const request = await prepareRequest(source, options, this.#model);
+      const { structure } = options;
+      const found = await this.#scheduler.run({
+        context: request.context,
+        rootToken: request.task.prefix.at(-1)!,
+        search: (tree) => search(request, tree),
+        classify: structure && checkedGuide(structure.plan, structure.guide),
+        signal,
+      });
+      return resultOf(found, request, this.#model.tokenizer);
+    });
+  }
+}

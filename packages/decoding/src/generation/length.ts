@@ -1,0 +1,84 @@
+// How long an output may be: the caller's word, or else the checkpoint's, grown to fit what was asked for.
+import { SteerbeamError } from "@steerbeam/core-native";
+import type { GeneratorShape } from "../runtime/engine.js";
+import type { Defaults } from "./defaults.js";
+import { type GenerateOptions, refuseClash } from "./options.js";
+
+/** The limit of a decoder-only model that has none of its own. */
+const CONTINUATION = 128;
+const TOKENS_A_SENTENCE = 80;
+/** A word, a full stop, and the token after it that shows the sentence to be over. */
+const SHORTEST_SENTENCE = 3;
+/** Room for the words between required phrases, as a multiple of the phrases' own tokens. */
+const PHRASE_ROOM = 4;
+
+export class LengthRules {
+  readonly #sentences: number;
+
+  /** `owed` is the number of tokens in the required phrases. */
+  constructor(
+    private readonly options: GenerateOptions,
+    private readonly defaults: Defaults,
+    private readonly shape: GeneratorShape,
+    private readonly owed: number,
+  ) {
+    this.#sentences = options.structure?.plan.length ?? 0;
+  }
+
+  /** A plan ends the text by itself. */
+  get forcedLast(): number | undefined {
+    return this.#sentences > 0 ? undefined : this.defaults.forced_eos_token_id[0];
+  }
+
+  /** The positions that a prompt must leave free. Without a word from the caller, it keeps at least half. */
+  reserve(): number {
+    const { maxNewTokens, minNewTokens = 0 } = this.options;
+    const { maxPositions } = this.shape;
+    const wanted = this.#grown(this.defaults.max_new_tokens ?? CONTINUATION);
+    const reserve = maxNewTokens ?? Math.max(minNewTokens, Math.min(wanted, Math.floor(maxPositions / 2)));
+    if (reserve >= maxPositions) {
+      const name = maxNewTokens === undefined ? "minNewTokens" : "maxNewTokens";
+      refuseClash(`\`${name}\` is ${reserve}, but this model has ${maxPositions} positions in all. Lower it.`);
+    }
+    return reserve;
+  }
+
+  limits(sourceTokens: number): { minNewTokens: number; maxNewTokens: number } {
+    const { options, defaults, shape } = this;
+    const prefix = shape.kind === "decoder-only" ? sourceTokens : 1;
+    const maxNewTokens = options.maxNewTokens ?? Math.min(this.#grown(this.#usual(sourceTokens, prefix)), shape.maxPositions - prefix);
+    this.#checkFit(maxNewTokens, shape.kind === "encoder-decoder" && defaults.forced_bos_token_id !== undefined);
+    const usualMinimum = this.#sentences > 0 ? 0 : (defaults.min_new_tokens ?? defaults.min_length - prefix);
+    return { minNewTokens: options.minNewTokens ?? Math.max(0, usualMinimum), maxNewTokens };
+  }
+
+  #usual(sourceTokens: number, prefix: number): number {
+    const { max_new_tokens, max_length = 0 } = this.defaults;
+    if (max_new_tokens !== undefined) return max_new_tokens;
+    // Older configs spell out transformers' default of 20, which says nothing about the model.
+    if (max_length > prefix && max_length !== 20) return max_length - prefix;
+    // A translation can take twice its source's tokens.
+    return this.shape.kind === "decoder-only" ? CONTINUATION : Math.max(64, 2 * sourceTokens);
+  }
+
+  #grown(limit: number): number {
+    const forPlan = this.#sentences * TOKENS_A_SENTENCE + this.owed;
+    return Math.max(limit, forPlan, PHRASE_ROOM * this.owed, 2 * (this.options.minNewTokens ?? 0));
+  }
+
+  #checkFit(limit: number, forcedFirst: boolean): void {
+    const forced = Number(forcedFirst) + Number(this.forcedLast !== undefined);
+    const needed = this.owed + this.#sentences * SHORTEST_SENTENCE + forced;
+    if (needed <= limit || needed === forced) return;
+    const parts = [
+      ...(this.owed > 0 ? [`the required phrases take ${this.owed}`] : []),
+      ...(this.#sentences > 0 ? [`${this.#sentences} sentences take at least ${this.#sentences * SHORTEST_SENTENCE}`] : []),
+      ...(forced > 0 ? [`the model's own markers take ${forced}`] : []),
+    ];
+    const fix = this.options.maxNewTokens === undefined ? "Ask for less." : "Raise `maxNewTokens`, or ask for less.";
+    throw new SteerbeamError(
+      "CANNOT_FIT",
+      `The output is limited to ${limit} tokens but needs ${needed}: ${parts.join(", and ")}. ${fix}`,
+    );
+  }
+}

@@ -1,0 +1,136 @@
+// What a caller may ask of one generation, and the checks that need no model.
+import { SteerbeamError } from "@steerbeam/core-native";
+import type { Phrase } from "@steerbeam/metrics";
+import { z } from "zod";
+import type { LogitsRule } from "../search/rules.js";
+import type { SentenceEnd } from "../search/sentence-ending.js";
+import { checkPlan, type Guide, type GuideFunction, isGuide } from "../structure/guide.js";
+import { abortSignal, callback, flag, number, oneOf, settings, text, validate, wholeNumber } from "../validate.js";
+
+/** Which kind of sentence comes where. */
+export interface StructureOptions {
+  /** One of the guide's labels for each sentence. */
+  readonly plan: readonly string[];
+  readonly guide: Guide | GuideFunction;
+  /** Options written for each sentence of each draft: one by beam search, the rest by nucleus sampling. Default 8. */
+  readonly options?: number;
+  /** Drafts kept after each sentence. Default 4. */
+  readonly keep?: number;
+  /** The guide's weight against the model's mean log-probability. Default 1. */
+  readonly guideWeight?: number;
+  /** Replaces the built-in test for the end of a sentence. */
+  readonly sentenceEnd?: SentenceEnd;
+}
+
+/** Decoding options that are left unset come from the checkpoint. */
+export interface GenerateOptions {
+  /** Phrases that the output must hold as whole words. A list stands for any one of its entries; a repeat is owed twice. */
+  readonly require?: readonly Phrase[];
+  /** Phrases that it must not hold as whole words. */
+  readonly forbid?: readonly string[];
+  readonly structure?: StructureOptions;
+
+  /** When unset, required phrases widen the checkpoint's beam. */
+  readonly beams?: number;
+  /** Outputs to return: the best, and the others as its `alternatives`. Default 1. */
+  readonly best?: number;
+  readonly minNewTokens?: number;
+  /** When unset, the limit grows to fit the phrases and the plan. */
+  readonly maxNewTokens?: number;
+  /** A beam ranks outputs by their score over their length to this power. */
+  readonly lengthPenalty?: number;
+  /** No run of this many tokens is written twice. 0 turns the ban off. */
+  readonly noRepeatNgram?: number;
+  readonly repetitionPenalty?: number;
+  readonly sample?: boolean;
+  /** 0 for no limit. */
+  readonly topK?: number;
+  readonly topP?: number;
+  readonly temperature?: number;
+  /** One seed and one source give one output. Default: random with `sample`, and 0 for a plan. */
+  readonly seed?: number;
+  /** The caller's own rules, applied after the built-in ones. */
+  readonly rules?: readonly LogitsRule[];
+
+  /** Wraps the source in the checkpoint's chat template, as the user's turn. */
+  readonly chat?: boolean;
+  /** A system turn for the chat template. Implies `chat`. */
+  readonly system?: string;
+  /** Default: the model's limit. */
+  readonly maxSourceTokens?: number;
+  /** What a longer source gets. Default `cut`, with a warning. */
+  readonly truncate?: "cut" | "error";
+  readonly signal?: AbortSignal;
+}
+
+/** Well above real use. Past these a request would exhaust time or memory before it gave anything. */
+const MOST = { beams: 256, tokens: 1_000_000, required: 256, forbidden: 10_000, phraseLength: 1000, sentences: 256 };
+
+const phrase = z
+  .string(`a list of phrases, each of 1 to ${MOST.phraseLength} characters and not blank`)
+  .regex(/\S/)
+  .max(MOST.phraseLength);
+const listOf = <T>(entry: z.ZodType<T>, least: number, most: number, what: string) =>
+  z.array(entry, `a list of ${least} to ${most} ${what}`).min(least).max(most);
+const phraseOrGroup = z.union([phrase, listOf(phrase, 1, MOST.required, "alternatives")], {
+  error: "a list of phrases, or of lists of alternatives",
+});
+
+const structure = settings({
+  plan: listOf(z.string("a list of labels, none of them empty").min(1), 1, MOST.sentences, "labels"),
+  guide: z.custom<Guide | GuideFunction>(isGuide, "a guide from loadGuide(), or a function"),
+  options: wholeNumber(1, 64).optional(),
+  keep: wholeNumber(1, 64).optional(),
+  guideWeight: number(0, 1000).optional(),
+  sentenceEnd: callback<SentenceEnd>().optional(),
+});
+
+const schema = settings({
+  require: listOf(phraseOrGroup, 0, MOST.required, "phrases"),
+  forbid: listOf(phrase, 0, MOST.forbidden, "phrases"),
+  structure,
+  beams: wholeNumber(1, MOST.beams),
+  best: wholeNumber(1, MOST.beams),
+  minNewTokens: wholeNumber(0, MOST.tokens),
+  maxNewTokens: wholeNumber(1, MOST.tokens),
+  lengthPenalty: number(-10, 10),
+  noRepeatNgram: wholeNumber(0, 1000),
+  repetitionPenalty: number(0.01, 100),
+  sample: flag,
+  topK: wholeNumber(0, 2 ** 30),
+  topP: number(0, 1),
+  temperature: number(0.001, 1000),
+  seed: wholeNumber(0, Number.MAX_SAFE_INTEGER),
+  rules: listOf(callback<LogitsRule>(), 0, 100, "functions"),
+  chat: flag,
+  system: text,
+  maxSourceTokens: wholeNumber(4, MOST.tokens),
+  truncate: oneOf(["cut", "error"]),
+  signal: abortSignal,
+}).partial();
+
+export const DEFAULT_KEEP = 4;
+
+export function refuseClash(message: string): never {
+  throw new SteerbeamError("CONFLICTING_OPTIONS", message);
+}
+
+function checkStructure({ plan, guide, keep = DEFAULT_KEEP }: StructureOptions, options: GenerateOptions): void {
+  checkPlan(plan, guide);
+  if (options.sample) refuseClash("A plan mixes beam search and sampling by itself. Remove `sample`.");
+  if (options.minNewTokens) refuseClash("A plan ends with its last sentence. Remove `minNewTokens`, or add labels.");
+  if ((options.best ?? 1) > keep) {
+    refuseClash(`\`best\` is ${options.best}, but only ${keep} drafts are kept. Raise \`structure.keep\`.`);
+  }
+}
+
+export function checkOptions(given: GenerateOptions = {}): GenerateOptions {
+  const options: GenerateOptions = validate(schema, given);
+  const { minNewTokens = 0, maxNewTokens = Infinity } = options;
+  if (minNewTokens > maxNewTokens) {
+    refuseClash(`\`minNewTokens\` is ${minNewTokens}, above \`maxNewTokens\`, ${maxNewTokens}. Change one of them.`);
+  }
+  if (options.system !== undefined && options.chat === false) refuseClash("`system` needs `chat`. Remove one of them.");
+  if (options.structure) checkStructure(options.structure, options);
+  return options;
+}

@@ -1,0 +1,110 @@
+// A source and options, checked against a model and turned into tokens: all that can fail before the model runs.
+import { SteerbeamError } from "@steerbeam/core-native";
+import type { Tokenizer } from "../checkpoint/types.js";
+import { compilePhrases } from "../constraints/phrases.js";
+import type { Vocabulary } from "../constraints/vocabulary.js";
+import type { GeneratorShape } from "../runtime/engine.js";
+import type { Task } from "../search/hypothesis.js";
+import { combineRules, type LogitsRule } from "../search/rules.js";
+import { quote } from "../validate.js";
+import type { Defaults } from "./defaults.js";
+import { LengthRules } from "./length.js";
+import type { GenerateOptions } from "./options.js";
+import type { Warning } from "./result.js";
+import { encodeSource } from "./source.js";
+import { chooseSeed, outputStrategy, planStrategy, randomnessFor, type Strategy } from "./strategy.js";
+
+/** What a request needs to know of a model. */
+export interface ModelFacts {
+  readonly shape: GeneratorShape;
+  readonly defaults: Defaults;
+  readonly tokenizer: Tokenizer;
+  readonly vocabulary: Vocabulary;
+}
+
+export interface Request {
+  readonly options: GenerateOptions;
+  /** The encoder's input, or the prompt less its last token. */
+  readonly context: Int32Array;
+  readonly task: Omit<Task, "tree">;
+  readonly strategy: Strategy;
+  readonly seed: number | undefined;
+  readonly warnings: readonly Warning[];
+}
+
+/** A caller's rule is checked here, so that a mistake in it is named as such. */
+function guarded(rule: LogitsRule, vocabularySize: number): LogitsRule {
+  const isToken = (token: number) => Number.isInteger(token) && token >= 0 && token < vocabularySize;
+  return (tokens, generated) => {
+    const { banned = [], biases = [] } = rule([...tokens], generated) ?? {};
+    const wrong = [...banned.filter((token) => !isToken(token)), ...biases.filter(([id, bias]) => !(isToken(id) && bias < 1e30))];
+    if (wrong.length === 0) return { banned, biases };
+    throw new SteerbeamError(
+      "INVALID_RULE",
+      `A rule gave ${quote(wrong[0])}. Tokens are whole numbers below ${vocabularySize}, and a bias is finite or -Infinity.`,
+    );
+  };
+}
+
+function rulesFor(options: GenerateOptions, { defaults, shape }: ModelFacts, minNewTokens: number): Task["edits"] {
+  const eos = defaults.eos_token_id;
+  return combineRules({
+    eos,
+    minNewTokens,
+    repetitionPenalty: options.repetitionPenalty ?? defaults.repetition_penalty,
+    noRepeatNgram: options.noRepeatNgram ?? defaults.no_repeat_ngram_size,
+    bannedSequences: [
+      ...defaults.bad_words_ids.filter((sequence) => sequence.length > 1 || !eos.includes(sequence[0]!)),
+      ...defaults.suppress_tokens.map((token) => [token]),
+    ],
+    bannedAtStart: {
+      tokens: defaults.begin_suppress_tokens,
+      place: shape.kind === "encoder-decoder" && defaults.forced_bos_token_id !== undefined ? 1 : 0,
+    },
+    custom: (options.rules ?? []).map((rule) => guarded(rule, shape.vocabularySize)),
+  });
+}
+
+function narrowBeamWarning({ beams }: GenerateOptions, owed: number): Warning | undefined {
+  if (beams === undefined || beams > owed) return undefined;
+  const message =
+    `The required phrases take ${owed} tokens and \`beams\` is ${beams}, so they may crowd to the start. ` +
+    "Leave it unset for a beam that fits them.";
+  return { code: "NARROW_BEAM", message };
+}
+
+export async function prepareRequest(source: string, options: GenerateOptions, model: ModelFacts): Promise<Request> {
+  const { shape, defaults, vocabulary } = model;
+  const { require = [], forbid = [], structure, system, chat = system !== undefined } = options;
+  const decoderOnly = shape.kind === "decoder-only";
+  const seed = chooseSeed(options, defaults);
+  const { required, forbidden } = await compilePhrases({ require, forbid }, model, decoderOnly && !chat ? source : "");
+
+  const lengths = new LengthRules(options, defaults, shape, required.owed);
+  const { ids, warning } = await encodeSource(source, options, model, lengths.reserve());
+  const { minNewTokens, maxNewTokens } = lengths.limits(ids.length);
+  const prefix = decoderOnly ? [...ids] : [defaults.decoder_start_token_id!];
+  const randomness = seed === undefined ? undefined : randomnessFor(options, defaults, seed, ids);
+
+  return {
+    options,
+    seed,
+    context: decoderOnly ? ids.slice(0, -1) : ids,
+    strategy: structure
+      ? planStrategy(structure, options, defaults, randomness!)
+      : outputStrategy(options, defaults, randomness, required.owed),
+    task: {
+      prefix,
+      eos: defaults.eos_token_id,
+      maxNewTokens,
+      forcedFirst: prefix.length === 1 ? defaults.forced_bos_token_id : undefined,
+      forcedLast: lengths.forcedLast,
+      edits: rulesFor(options, model, minNewTokens),
+      renormalise: defaults.renormalize_logits,
+      required,
+      forbidden,
+      spell: (tokens) => vocabulary.spell(tokens),
+    },
+    warnings: [warning, narrowBeamWarning(options, required.owed)].filter((each) => each !== undefined),
+  };
+}

@@ -1,0 +1,102 @@
+import { SteerbeamError } from "@steerbeam/core-native";
+import type { PhraseMatch } from "@steerbeam/metrics";
+import { findPhrases } from "@steerbeam/metrics/internal";
+import type { Tokenizer } from "../checkpoint/types.js";
+import type { Hypothesis } from "../search/hypothesis.js";
+import type { DraftSentence } from "../search/plan.js";
+import { quote } from "../validate.js";
+import type { Request } from "./request.js";
+
+export interface Warning {
+  readonly code: "SOURCE_CUT" | "OUTPUT_CUT" | "NARROW_BEAM" | "PHRASE_NOT_MET";
+  readonly message: string;
+}
+
+export interface PlannedSentence {
+  readonly text: string;
+  /** The label that the plan asked for. */
+  readonly label: string;
+  /** The label that the guide finds likeliest. */
+  readonly predicted: string;
+  /** The guide's probability of `label`. */
+  readonly probability: number;
+  readonly met: boolean;
+}
+
+export interface Output {
+  /** The new text alone. */
+  readonly text: string;
+  /** How many tokens were generated, special ones included. */
+  readonly tokens: number;
+  readonly tokenIds: readonly number[];
+  /** The sum of the model's log-probabilities of the tokens, before any rule. One that the checkpoint forces counts 0. */
+  readonly logProb: number;
+  /** What ended it: the model, the length limit, or the plan's last sentence. */
+  readonly finish: "eos" | "length" | "plan";
+  /** One for each required phrase, in order. */
+  readonly constraints: readonly PhraseMatch[];
+  /** Empty without a plan. */
+  readonly sentences: readonly PlannedSentence[];
+}
+
+export interface GenerateResult extends Output {
+  /** Whether the source was cut to fit. */
+  readonly truncated: boolean;
+  /** The next best outputs, when `best` is above 1. */
+  readonly alternatives: readonly Output[];
+  /** The seed that gives this output again, if anything was drawn at random. */
+  readonly seed?: number;
+  readonly warnings: readonly Warning[];
+}
+
+/** What any search found. */
+export interface Found {
+  readonly hypothesis: Hypothesis;
+  readonly finish: Output["finish"];
+  readonly sentences: readonly DraftSentence[];
+}
+
+function planned({ text, labels }: DraftSentence, label: string): PlannedSentence {
+  const [predicted] = Object.entries(labels).reduce((best, entry) => (entry[1] > best[1] ? entry : best));
+  return { text: text.trim(), label, predicted, probability: labels[label] ?? 0, met: predicted === label };
+}
+
+async function outputOf({ hypothesis, finish, sentences }: Found, { options }: Request, tokenizer: Tokenizer): Promise<Output> {
+  const tokenIds = hypothesis.node.tokens();
+  const text = await tokenizer.decode(tokenIds);
+  return {
+    text,
+    tokens: tokenIds.length,
+    tokenIds,
+    logProb: hypothesis.logProb,
+    finish,
+    // From the text itself, not from the search's account of it.
+    constraints: findPhrases(text, options.require ?? []),
+    sentences: sentences.map((sentence, index) => planned(sentence, options.structure!.plan[index]!)),
+  };
+}
+
+function* warningsAbout({ finish, constraints }: Output, { task }: Request): Generator<Warning> {
+  if (finish === "length") {
+    const message = `The output was cut at its limit of ${task.maxNewTokens} tokens. Raise \`maxNewTokens\` for more.`;
+    yield { code: "OUTPUT_CUT", message };
+  }
+  for (const { phrase } of constraints.filter(({ met }) => !met)) {
+    const message = `${quote(phrase)} is missing: bans or the length limit blocked every way to write it.`;
+    yield { code: "PHRASE_NOT_MET", message };
+  }
+}
+
+export async function resultOf(found: readonly Found[], request: Request, tokenizer: Tokenizer): Promise<GenerateResult> {
+  const [best, ...alternatives] = await Promise.all(found.map((each) => outputOf(each, request, tokenizer)));
+  if (!best) {
+    throw new SteerbeamError("NO_OUTPUT", "The bans leave the model nothing to write. Remove some, or raise `topK` or `topP`.");
+  }
+  return {
+    ...best,
+    truncated: request.warnings.some(({ code }) => code === "SOURCE_CUT"),
+    alternatives,
+    ...(request.seed === undefined ? {} : { seed: request.seed }),
+    warnings: [...request.warnings, ...warningsAbout(best, request)],
+  };
+}

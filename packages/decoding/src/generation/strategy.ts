@@ -1,0 +1,88 @@
+// Which search a request gets, with its settings.
+import { randomInt } from "node:crypto";
+import { sentenceEnd } from "@steerbeam/metrics/internal";
+import type { Randomness } from "../search/hypothesis.js";
+import type { OutputStrategy } from "../search/output.js";
+import type { PlanStrategy } from "../search/plan.js";
+import { deriveSeed } from "../search/seed.js";
+import type { Defaults } from "./defaults.js";
+import { DEFAULT_KEEP, type GenerateOptions, refuseClash, type StructureOptions } from "./options.js";
+
+export type Strategy = OutputStrategy | PlanStrategy;
+
+/** The narrowest beam that phrases and plans get unasked. */
+const USUAL_BEAMS = 4;
+const WIDEST_UNASKED = 48;
+const PLAN_TOP_P = 0.9;
+
+/** A place for each bank, and the usual beam for the last. With fewer places than banks, phrases crowd to the start. */
+function widened(beams: number, owed: number): number {
+  return Math.max(beams, Math.min(beams + owed, WIDEST_UNASKED));
+}
+
+/** The seed in force, if anything is drawn at random. */
+export function chooseSeed(options: GenerateOptions, defaults: Defaults): number | undefined {
+  if (options.structure) return options.seed ?? 0;
+  if (options.sample ?? defaults.do_sample) return options.seed ?? randomInt(2 ** 32);
+  const unused = (["topK", "topP", "temperature"] as const).find((name) => options[name] !== undefined);
+  if (unused) refuseClash(`\`${unused}\` acts only on sampling. Add \`sample\`, or remove it.`);
+  return undefined;
+}
+
+/** The source is part of the seed, so an input's draws are its own wherever it stands in a file. */
+export function randomnessFor(options: GenerateOptions, defaults: Defaults, seed: number, source: Int32Array): Randomness {
+  return {
+    seed: deriveSeed(seed, source),
+    topK: options.topK ?? defaults.top_k,
+    topP: options.topP ?? (options.structure ? PLAN_TOP_P : defaults.top_p),
+    temperature: options.temperature ?? Math.max(defaults.temperature, 0.001),
+  };
+}
+
+export function planStrategy(
+  structure: StructureOptions,
+  options: GenerateOptions,
+  defaults: Defaults,
+  randomness: Randomness,
+): PlanStrategy {
+  return {
+    kind: "plan",
+    plan: structure.plan,
+    options: structure.options ?? 8,
+    keep: structure.keep ?? DEFAULT_KEEP,
+    guideWeight: structure.guideWeight ?? 1,
+    sentenceEnd: structure.sentenceEnd ?? sentenceEnd,
+    best: options.best ?? 1,
+    width: (owed) => options.beams ?? widened(USUAL_BEAMS, owed),
+    lengthPenalty: options.lengthPenalty ?? defaults.length_penalty,
+    randomness,
+  };
+}
+
+export function outputStrategy(
+  options: GenerateOptions,
+  defaults: Defaults,
+  randomness: Randomness | undefined,
+  owed: number,
+): OutputStrategy {
+  const best = options.best ?? Math.min(defaults.num_return_sequences, randomness ? Infinity : (options.beams ?? Infinity));
+  const usual = Math.max(defaults.num_beams, owed > 0 ? USUAL_BEAMS : 1);
+  const beams = options.beams ?? (randomness && usual === 1 ? 1 : Math.max(usual, best));
+  const single = beams === 1 && owed === 0;
+  if (best > beams && !(single && randomness)) {
+    refuseClash(`\`best\` is ${best}, but \`beams\` is ${beams}. A beam gives at most one output for each place.`);
+  }
+  if (single) {
+    if (options.lengthPenalty !== undefined) refuseClash("`lengthPenalty` acts only on a beam. Set `beams` above 1.");
+    return randomness ? { kind: "sample", randomness, best } : { kind: "greedy" };
+  }
+  return {
+    kind: "beam",
+    width: options.beams ?? widened(beams, owed),
+    finishers: beams,
+    best,
+    lengthPenalty: options.lengthPenalty ?? defaults.length_penalty,
+    earlyStopping: defaults.early_stopping,
+    randomness,
+  };
+}

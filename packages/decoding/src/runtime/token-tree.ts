@@ -1,0 +1,95 @@
+import { packQueries, type Query } from "@steerbeam/core-native";
+import { type Expansion, type Tree, TreeNode } from "../search/tree.js";
+import { ROW, type Step } from "./engine.js";
+
+/** A step being put together from the expansions of several trees. */
+export class StepBuilder {
+  readonly #rows: number[] = [];
+  readonly #outputs: number[] = [];
+  readonly #queries: [number, Query][] = [];
+
+  addRow(tree: number, token: number, slot: number, parent: number): void {
+    this.#rows.push(tree, token, slot, parent);
+  }
+
+  /** Asks for the logits of the latest row, and gives their index. */
+  addOutput(): number {
+    return this.#outputs.push(this.#rows.length / ROW.width - 1) - 1;
+  }
+
+  addQuery(output: number, query: Query): void {
+    this.#queries.push([output, query]);
+  }
+
+  build(): Step {
+    return { rows: Int32Array.from(this.#rows), outputs: Int32Array.from(this.#outputs), queries: packQueries(this.#queries) };
+  }
+}
+
+/**
+ * One input's tree, and which of its nodes have K/V in which slot of the engine. The slots are a cache: a search never
+ * frees one, and a node that has none gets its row when a step needs it.
+ */
+export class TokenTree implements Tree {
+  readonly id: number;
+  readonly root: TreeNode;
+  readonly held = new Set<TreeNode>();
+  /** If a node has a slot, so have its ancestors. */
+  readonly #slots = new Map<TreeNode, number>();
+  readonly #occupied: boolean[] = [];
+
+  constructor(id: number, rootToken: number) {
+    this.id = id;
+    this.root = new TreeNode(rootToken);
+  }
+
+  get slotsInUse(): number {
+    return this.#slots.size;
+  }
+
+  /** Adds one row for each distinct node, and for each of their ancestors that has no K/V yet. */
+  addTo(step: StepBuilder, expansions: readonly Expansion[]): void {
+    const asked = new Set(expansions.map(({ node }) => node));
+    const needed = this.#withAncestors([...asked], new Set());
+    const rows = [...needed].filter((node) => asked.has(node) || !this.#slots.has(node));
+    this.#releaseAllBut(this.#withAncestors([...this.held], needed));
+
+    const outputs = new Map<TreeNode, number>();
+    for (const node of rows.sort((a, b) => a.depth - b.depth)) {
+      step.addRow(this.id, node.token, this.#slotFor(node), node.parent ? this.#slots.get(node.parent)! : -1);
+      if (asked.has(node)) outputs.set(node, step.addOutput());
+    }
+    for (const { node, query } of expansions) step.addQuery(outputs.get(node)!, query);
+  }
+
+  /** After a failed step, nothing in the slots can be trusted. */
+  forget(): void {
+    this.#releaseAllBut(new Set());
+  }
+
+  #withAncestors(nodes: readonly TreeNode[], found: Set<TreeNode>): Set<TreeNode> {
+    for (const leaf of nodes) {
+      for (let node: TreeNode | undefined = leaf; node && !found.has(node); node = node.parent) found.add(node);
+    }
+    return found;
+  }
+
+  #releaseAllBut(kept: ReadonlySet<TreeNode>): void {
+    for (const [node, slot] of this.#slots) {
+      if (kept.has(node)) continue;
+      this.#slots.delete(node);
+      this.#occupied[slot] = false;
+    }
+  }
+
+  #slotFor(node: TreeNode): number {
+    let slot = this.#slots.get(node);
+    if (slot === undefined) {
+      const free = this.#occupied.indexOf(false);
+      slot = free < 0 ? this.#occupied.length : free;
+      this.#occupied[slot] = true;
+      this.#slots.set(node, slot);
+    }
+    return slot;
+  }
+}

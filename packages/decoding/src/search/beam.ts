@@ -1,0 +1,77 @@
+// Beam search and beam sampling, with dynamic beam allocation (Post and Vilar, 2018). With nothing required there is
+// one bank, and this is transformers' beam search.
+import { allocateBanks } from "@steerbeam/core-native";
+import type { Hypothesis, Randomness, Stretch, Task } from "./hypothesis.js";
+import { isSafe, type Move, Moves } from "./moves.js";
+import type { Pool } from "./pool.js";
+import type { Search } from "./tree.js";
+
+export interface BeamSettings {
+  readonly width: number;
+  readonly randomness?: Randomness;
+}
+
+const reached = (move: Move): Hypothesis => move.finished?.hypothesis ?? move.next;
+
+/** Keeps the first of the moves that reach the same tokens. */
+function distinct(moves: readonly Move[]): Move[] {
+  const seen = new Set<unknown>();
+  return moves.filter((move) => !seen.has(reached(move).node) && seen.add(reached(move).node));
+}
+
+/**
+ * The wish to end a sentence is spread over all the ways to begin the next one. So where the model's first choice ends
+ * it, the sentence competes without the cost of that token.
+ */
+function creditEnding(move: Move, rank: number): Move {
+  return rank === 0 && move.finished?.reason === "sentence" ? { ...move, key: move.finished.hypothesis.score } : move;
+}
+
+/** The best moves until `count` safe ones are among them. Ties go to the earlier row, then the lower token. */
+function bestOverall(moves: readonly Move[], count: number): Move[] {
+  let safe = 0;
+  return distinct(moves.toSorted((a, b) => b.key - a.key)).filter((move) => {
+    if (safe >= count) return false;
+    if (isSafe(move)) safe++;
+    return true;
+  });
+}
+
+/** A row's best move, and its best one that takes back no progress. */
+function bestOfRow(row: Hypothesis, ranked: readonly Move[]): Move[] {
+  const keeping = ranked.find((move) => isSafe(move) && move.next.required.owed <= row.required.owed);
+  return [...ranked.slice(0, 1), ...(keeping ? [keeping] : [])];
+}
+
+/** Fills the pool. Returns the last live hypotheses, which matter only if it stayed empty. */
+export function* beamSearch(task: Task, stretch: Stretch, settings: BeamSettings, pool: Pool): Search<Hypothesis[]> {
+  const { width, randomness } = settings;
+  // Enough that `width` go on even if every end-of-text token of every row is among them.
+  const count = Math.max(2, 1 + task.eos.length) * width;
+  const moves = new Moves(task, stretch, { count, beam: true, randomness });
+  const topBank = stretch.start.required.owed;
+  const allocate = (candidates: readonly Move[], by: (move: Move) => number): Move[] => {
+    const scores = new Float64Array(candidates.map(by));
+    const banks = new Int32Array(candidates.map((move) => Math.max(0, topBank - reached(move).required.owed)));
+    return Array.from(allocateBanks(scores, banks, topBank + 1, width), (index) => candidates[index]!);
+  };
+
+  for (let live = [stretch.start]; ; ) {
+    const rows = yield* moves.from(live);
+    const overall = bestOverall(
+      rows.flatMap(({ ranked }) => ranked.map(creditEnding)),
+      count,
+    );
+    const ofRows = topBank > 0 ? rows.flatMap((row, i) => [...bestOfRow(live[i]!, row.ranked), ...row.proposed]) : [];
+    const candidates = distinct([...overall, ...ofRows]);
+
+    const chosen = allocate(candidates, (move) => move.key);
+    for (const { finished } of chosen) if (finished) pool.add(finished);
+    const open = candidates.filter((move) => !move.finished && isSafe(move));
+    // A move at risk usually dies with the next token, so it rides beside the beam and takes no place in it.
+    const next = [...allocate(open, (move) => move.next.score), ...chosen.filter((move) => !isSafe(move))];
+    if (next.length === 0) return live;
+    live = next.map((move) => move.next).sort((a, b) => b.score - a.score);
+    if (pool.isSettled(live[0]!)) return live;
+  }
+}

@@ -1,0 +1,63 @@
+// The searches for a whole output with no plan.
+import { beamSearch } from "./beam.js";
+import { type Finished, type Randomness, type Task, wholeOutput } from "./hypothesis.js";
+import { OutputPool } from "./pool.js";
+import { deriveSeed } from "./seed.js";
+import { singlePath } from "./single.js";
+import { lockstep, type Search } from "./tree.js";
+
+export type OutputStrategy =
+  | { readonly kind: "greedy" }
+  | { readonly kind: "sample"; readonly randomness: Randomness; readonly best: number }
+  | {
+      readonly kind: "beam";
+      readonly width: number;
+      /** Finished outputs to collect before stopping: the width, less any widening for phrases. */
+      readonly finishers: number;
+      readonly best: number;
+      readonly lengthPenalty: number;
+      readonly earlyStopping: boolean | "never";
+      readonly randomness?: Randomness;
+    };
+
+function* samples(task: Task, randomness: Randomness, count: number): Search<Finished[]> {
+  const paths = Array.from({ length: count }, (_, index) =>
+    singlePath(task, wholeOutput(task), { ...randomness, seed: deriveSeed(randomness.seed, [index]) }),
+  );
+  const drawn = (yield* lockstep(paths)).filter((path) => path !== undefined);
+  return drawn.sort((a, b) => b.hypothesis.logProb - a.hypothesis.logProb);
+}
+
+function* beams(task: Task, strategy: Extract<OutputStrategy, { kind: "beam" }>): Search<Finished[]> {
+  const { finishers, best, lengthPenalty, earlyStopping } = strategy;
+  const pool = new OutputPool({
+    capacity: finishers,
+    lengthPenalty,
+    earlyStopping,
+    maxNewTokens: task.maxNewTokens,
+    // Two spellings by tokens of one text are no choice for a reader.
+    identity: best > 1 ? ({ node }) => task.spell(node.tokens()).trim() : undefined,
+  });
+  const stranded = yield* beamSearch(task, wholeOutput(task), strategy, pool);
+  if (pool.entries.length > 0) return pool.entries.slice(0, best);
+  // Bans blocked every way to the end. What was written stands, and the result shows which phrases it lacks.
+  return stranded
+    .filter(({ node, forbidden }) => node.depth > 0 && !forbidden.atRisk)
+    .sort((a, b) => a.required.owed - b.required.owed)
+    .slice(0, 1)
+    .map((hypothesis) => ({ hypothesis, reason: "length" }));
+}
+
+/** The outputs, best first. None if the rules leave no token to write. */
+export function* searchOutput(task: Task, strategy: OutputStrategy): Search<Finished[]> {
+  switch (strategy.kind) {
+    case "greedy": {
+      const finished = yield* singlePath(task, wholeOutput(task));
+      return finished ? [finished] : [];
+    }
+    case "sample":
+      return yield* samples(task, strategy.randomness, strategy.best);
+    case "beam":
+      return yield* beams(task, strategy);
+  }
+}

@@ -1,0 +1,77 @@
+// The options for the next sentence of one draft: a beam search's, then nucleus samples.
+import { beamSearch } from "./beam.js";
+import type { Finished, Hypothesis, Randomness, Stretch, Task } from "./hypothesis.js";
+import { insertRanked, type Pool, type Ranked } from "./pool.js";
+import { deriveSeed } from "./seed.js";
+import { singlePath } from "./single.js";
+import { lockstep, type Search } from "./tree.js";
+
+export interface OptionSettings {
+  readonly options: number;
+  /** The beam's width for a draft that owes this many tokens of phrases. */
+  readonly width: (owed: number) => number;
+  readonly lengthPenalty: number;
+  readonly randomness: Randomness;
+}
+
+/** The best sentences for each count of phrases still unmet, so that a phrase is offered both now and later. */
+class SentencePool implements Pool {
+  readonly #byUnmet = new Map<number, Ranked[]>();
+  #best: Ranked | undefined;
+
+  constructor(
+    private readonly task: Task,
+    private readonly start: Hypothesis,
+    private readonly capacity: number,
+    private readonly lengthPenalty: number,
+  ) {}
+
+  get entries(): Finished[] {
+    return [...this.#byUnmet.values()].flat();
+  }
+
+  add(finished: Finished): void {
+    const { hypothesis, reason } = finished;
+    const entries = this.#byUnmet.get(hypothesis.required.unmet) ?? [];
+    if (entries.some((entry) => entry.hypothesis.node === hypothesis.node)) return;
+    // A sentence that the limit cut off is better than none, and worse than any other.
+    const entry = { ...finished, rank: reason === "length" ? -Infinity : this.#rank(hypothesis) };
+    insertRanked(entries, entry, this.capacity);
+    this.#byUnmet.set(hypothesis.required.unmet, entries);
+    if (!this.#best || entry.rank > this.#best.rank) this.#best = entry;
+    this.task.tree.held.add(hypothesis.node);
+  }
+
+  isSettled(best: Hypothesis): boolean {
+    if (!this.#best || this.#rank(best) > this.#best.rank) return false;
+    // The same sentence with phrases worked into it ends that many tokens later.
+    return best.node.depth >= this.#best.hypothesis.node.depth + this.start.required.owed;
+  }
+
+  #rank({ score, node }: Hypothesis): number {
+    return (score - this.start.score) / (node.depth - this.start.node.depth) ** this.lengthPenalty;
+  }
+}
+
+function* searched(task: Task, stretch: Stretch, settings: OptionSettings, count: number): Search<Finished[]> {
+  const pool = new SentencePool(task, stretch.start, count, settings.lengthPenalty);
+  yield* beamSearch(task, stretch, { width: settings.width(stretch.start.required.owed) }, pool);
+  return pool.entries;
+}
+
+function* sampled(task: Task, stretch: Stretch, randomness: Randomness): Search<Finished[]> {
+  const finished = yield* singlePath(task, stretch, randomness);
+  if (!finished) return [];
+  task.tree.held.add(finished.hypothesis.node);
+  return [finished];
+}
+
+export function* sentenceOptions(task: Task, stretch: Stretch, settings: OptionSettings): Search<Finished[]> {
+  const { options, randomness } = settings;
+  // A sample would meet the last phrases only by luck, so there every option comes from the banked beam.
+  if (stretch.final && stretch.start.required.owed > 0) return yield* searched(task, stretch, settings, options);
+  const samples = Array.from({ length: options - 1 }, (_, index) =>
+    sampled(task, stretch, { ...randomness, seed: deriveSeed(randomness.seed, [index]) }),
+  );
+  return (yield* lockstep([searched(task, stretch, settings, 1), ...samples])).flat();
+}
