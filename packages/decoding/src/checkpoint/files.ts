@@ -15,7 +15,7 @@ export interface ModelFiles {
    */
   find(file: string, witnesses?: readonly string[]): Promise<string | undefined>;
   /** Whether the model has `file`, without fetching it. */
-  has(file: string): Promise<boolean>;
+  has(file: string, witnesses?: readonly string[]): Promise<boolean>;
   /** The error for a model that lacks `what`. */
   missing(what: string, fix: string): SteerbeamError;
   /** A text that changes whenever the weights do. */

@@ -1,10 +1,10 @@
-import { createHash } from "node:crypto";
-import { z } from "zod";
-import { findJson, jsonObject } from "./files.js";
+import { adapterConfigSchema } from "./adapter/config.js";
+import { openAdapter } from "./adapter/index.js";
+import { findJson } from "./files.js";
 import { locate } from "./locate.js";
-import { loadTokenizer } from "./tokenizer/index.js";
+import { openModel } from "./model.js";
 import type { Checkpoint, CheckpointOptions } from "./types.js";
-import { openShards, WEIGHT_FILES } from "./weights/shards.js";
+import { WEIGHT_FILES } from "./weights/shards.js";
 
 export type * from "./types.js";
 
@@ -12,18 +12,6 @@ export type * from "./types.js";
 export async function resolveCheckpoint(name: string, options: CheckpointOptions = {}): Promise<Checkpoint> {
   options.signal?.throwIfAborted();
   const files = await locate(name, options);
-  const config = await findJson(files, "config.json", jsonObject);
-  if (config === undefined) throw files.missing("config.json", "Name a model that save_pretrained() wrote.");
-  return {
-    name,
-    fingerprint: createHash("sha256")
-      .update(JSON.stringify([config, await files.version()]))
-      .digest("hex")
-      .slice(0, 20),
-    config,
-    generationConfig: await findJson(files, "generation_config.json", jsonObject, WEIGHT_FILES),
-    readJson: (file) => findJson(files, file, z.unknown()),
-    openWeights: () => openShards(files),
-    loadTokenizer: () => loadTokenizer(files, config),
-  };
+  const adapter = await findJson(files, "adapter_config.json", adapterConfigSchema, WEIGHT_FILES);
+  return adapter === undefined ? openModel(files) : openAdapter(files, adapter, options);
 }

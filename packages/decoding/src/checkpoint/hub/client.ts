@@ -88,10 +88,11 @@ export class HubClient {
     }
   }
 
-  notFound(): SteerbeamError {
+  notFound(revision: string): SteerbeamError {
+    const model = revision === "main" ? "no such model" : `no such model at revision ${revision}`;
     return new SteerbeamError(
       "MODEL_NOT_FOUND",
-      `There is no folder "${this.#repo}" here, and ${this.#origin} shows no such model. Check the spelling ` +
+      `There is no folder "${this.#repo}" here, and ${this.#origin} shows ${model}. Check the spelling ` +
         "(hub names look like google-t5/t5-small); for a private model, set HF_TOKEN to a token that may read it.",
     );
   }
@@ -165,7 +166,7 @@ export class HubClient {
         `${this.#repo} has no revision "${revision}". Name one of its branches, tags or commits.`,
       );
     }
-    if ([401, 403, 404].includes(status)) return this.notFound();
+    if ([401, 403, 404].includes(status)) return this.notFound(revision);
     return new SteerbeamError(
       "HUB_UNREACHABLE",
       `${this.#origin} answered a request for ${this.#repo} with status ${status}. Check HF_ENDPOINT and any proxy.`,

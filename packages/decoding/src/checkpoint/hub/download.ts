@@ -2,7 +2,7 @@ import { constants } from "node:fs";
 import { type FileHandle, mkdir, open, rename } from "node:fs/promises";
 import { dirname } from "node:path";
 import type { CheckpointOptions } from "../types.js";
-import { contradictsEtag } from "./checksum.js";
+import { matchesEtag } from "./checksum.js";
 import { type HubClient, type RemoteFile, TransientError } from "./client.js";
 
 const REPORT_EVERY_MS = 100;
@@ -39,7 +39,7 @@ export async function download(
     if (file.size === undefined || done < file.size) await receive();
     if (done < (file.size ?? 0)) throw new TransientError(`${file.name} ended after ${done} of ${file.size} bytes`);
     await handle.truncate(done);
-    if (done === (file.size ?? done) && !(await contradictsEtag(draft, file.etag, signal))) return;
+    if (done === (file.size ?? done) && ((await matchesEtag(draft, file.etag, signal)) ?? true)) return;
     done = 0;
     await handle.truncate(0);
     throw new TransientError(`${file.name} does not match its checksum`);

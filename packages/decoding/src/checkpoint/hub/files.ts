@@ -9,7 +9,7 @@ import { hasCode } from "../system.js";
 import type { CheckpointOptions } from "../types.js";
 import { SafetensorsFile } from "../weights/safetensors.js";
 import { isCommit, RepoCache } from "./cache.js";
-import { contradictsEtag } from "./checksum.js";
+import { matchesEtag } from "./checksum.js";
 import { HubClient, type RemoteFile } from "./client.js";
 import { download } from "./download.js";
 import { hubCacheFolder, readHubSettings } from "./settings.js";
@@ -58,7 +58,7 @@ export class HubFiles implements ModelFiles {
       if (!isCommit(revision)) await cache.writeRef(revision, remote.commit).catch(explainWriteError);
       return new HubFiles(repo, remote.commit, client, options);
     }
-    throw client.notFound();
+    throw client.notFound(revision);
   }
 
   async find(file: string, witnesses: readonly string[] = []): Promise<string | undefined> {
@@ -67,15 +67,14 @@ export class HubFiles implements ModelFiles {
       if (!(await isIntact(path, file))) await this.#repair(file, path);
       return path;
     }
-    const likelyAbsent = witnesses.some((witness) => this.#isCached(witness));
-    const remote = await this.#lookUp(file, likelyAbsent);
+    const remote = await this.#lookUp(file, witnesses);
     if (remote === undefined) return undefined;
     await this.#fetch(remote);
     return path;
   }
 
-  async has(file: string): Promise<boolean> {
-    return this.#isCached(file) || (await this.#lookUp(file, false)) !== undefined;
+  async has(file: string, witnesses: readonly string[] = []): Promise<boolean> {
+    return this.#isCached(file) || (await this.#lookUp(file, witnesses)) !== undefined;
   }
 
   missing(what: string, fix: string): SteerbeamError {
@@ -93,9 +92,10 @@ export class HubFiles implements ModelFiles {
     return existsSync(this.#cache.snapshot(this.#commit, file));
   }
 
-  async #lookUp(file: string, likelyAbsent: boolean): Promise<RemoteFile | undefined> {
+  async #lookUp(file: string, witnesses: readonly string[]): Promise<RemoteFile | undefined> {
     const [client, { signal }] = [this.#client, this.#options];
     if (client === undefined || existsSync(this.#cache.absenceMark(this.#commit, file))) return undefined;
+    const likelyAbsent = witnesses.some((witness) => this.#isCached(witness));
     if (likelyAbsent && this.#glanceFailed) return undefined;
     try {
       const remote = likelyAbsent
@@ -126,7 +126,7 @@ export class HubFiles implements ModelFiles {
   async #repair(file: string, path: string): Promise<void> {
     let obstacle = "Unset HF_HUB_OFFLINE to fetch it again.";
     try {
-      const remote = await this.#lookUp(file, false);
+      const remote = await this.#lookUp(file, []);
       if (remote !== undefined) return await this.#fetch(remote);
       if (this.#client) obstacle = "The hub has no such file: delete it.";
     } catch (error) {
@@ -141,9 +141,10 @@ export class HubFiles implements ModelFiles {
 async function isIntact(path: string, file: string): Promise<boolean> {
   const succeeds = (work: Promise<unknown>) => work.then(() => true).catch(() => false);
   if (file.endsWith(".safetensors")) return succeeds(SafetensorsFile.open(path).then((opened) => opened.close()));
+  const matches = await matchesEtag(path, basename(await realpath(path)));
   // JSON that parses is whole. If it differs from the hub's, it was edited on purpose and is the user's to keep.
-  if (file.endsWith(".json")) return succeeds(readJson(path, z.unknown()));
-  return !(await contradictsEtag(path, basename(await realpath(path))));
+  if (!matches && file.endsWith(".json")) return succeeds(readJson(path, z.unknown()));
+  return matches ?? true;
 }
 
 function withTimeout(signal: AbortSignal | undefined, milliseconds: number): AbortSignal {
