@@ -3,4 +3,5 @@ export * from "./cpu.js";
 export * from "./errors.js";
 export * from "./phrase-matcher.js";
 export * from "./select.js";
+export * from "./text.js";
 export { isWordCharacter, wordBoundaries } from "./words.js";

@@ -1,3 +1,18 @@
 export { SteerbeamError } from "@steerbeam/core-native";
+export { type BertScoreOptions, bertScore, type TokenEmbedder } from "./bertscore.js";
+export { type BleuOptions, type BleuScores, bleu } from "./bleu.js";
+export { type ChrfOptions, type ChrfScores, chrf } from "./chrf.js";
+export { type CocoOptions, type CocoScores, coco } from "./coco.js";
+export { type CoverageItem, type CoverageScores, phraseCoverage } from "./coverage.js";
+export { type EditDistanceOptions, type EditScores, editDistance } from "./edit-distance.js";
+export { groupBySource, type Item, zipItems } from "./item.js";
+export { type MeteorOptions, type MeteorScores, meteor, type Thesaurus } from "./meteor.js";
+export type { CompareOptions } from "./metric.js";
 export type { Phrase, PhraseMatch } from "./phrases.js";
+export type { BootstrapOptions, Difference, Interval } from "./resampling.js";
+export { type RougeOptions, type RougeScores, rouge } from "./rouge.js";
+export type { PrecisionRecall, Result } from "./scorer.js";
 export { splitSentences } from "./sentences.js";
+export { type StructureItem, type StructureOptions, structureSimilarity } from "./structure.js";
+export type { Comparison, CorpusOptions, CorpusResult, Tally } from "./tally.js";
+export { type UnigramF1Scores, unigramF1 } from "./unigram-f1.js";

@@ -10,6 +10,7 @@ Napi::Object initialise(Napi::Env env, Napi::Object exports) {
   export_constraints(env, exports);
   export_cpu(env, exports);
   export_select(env, exports);
+  export_text(env, exports);
   return exports;
 }
 

@@ -1,0 +1,112 @@
+// Cuts a stream of items into batches, measures them side by side, and hands over their rows in order.
+import { SteerbeamError } from "@steerbeam/core-native";
+import { invalidItem } from "./item.js";
+import type { Scorer } from "./scorer.js";
+
+export type Items<Input> = Iterable<Input> | AsyncIterable<Input>;
+
+/** Even an empty item costs something. In characters. */
+const ITEM_OVERHEAD = 16;
+
+/** Batches that may finish ahead of a slow one. */
+const MAX_WAITING = 8;
+
+export function checkIterable(items: unknown): void {
+  if (typeof items !== "object" || items === null || !(Symbol.iterator in items || Symbol.asyncIterator in items)) {
+    throw invalidItem("items", "a list, or another iterable, of items", items);
+  }
+}
+
+/** As `scorer.check`, with the item's place in the message. */
+export function checkAt<Input>(scorer: Scorer<Input, unknown>, item: Input, index: number): number {
+  try {
+    return scorer.check(item);
+  } catch (error) {
+    if (!(error instanceof SteerbeamError)) throw error;
+    throw new SteerbeamError(error.code, `Item ${index}: ${error.message}`);
+  }
+}
+
+class Batcher<Input> {
+  readonly #scorer: Scorer<Input, unknown>;
+  readonly #limit: number;
+  #index: number;
+  #batch: Input[] = [];
+  #size = 0;
+
+  constructor(scorer: Scorer<Input, unknown>, limit: number, firstIndex: number) {
+    this.#scorer = scorer;
+    this.#limit = limit;
+    this.#index = firstIndex;
+  }
+
+  /** Whether the batch is now full. */
+  add(item: Input): boolean {
+    this.#size += checkAt(this.#scorer, item, this.#index++) + ITEM_OVERHEAD;
+    this.#batch.push(item);
+    return this.#size >= this.#limit;
+  }
+
+  /** Adds `items[from]` and on until the batch is full, and gives the next index. Iterators cost more than this loop. */
+  fill(items: readonly Input[], from: number): number {
+    let at = from;
+    while (at < items.length && !this.add(items[at++]!));
+    return at;
+  }
+
+  take(): Input[] {
+    const batch = this.#batch;
+    this.#batch = [];
+    this.#size = 0;
+    return batch;
+  }
+}
+
+async function* batchesOf<Input>(items: Items<Input>, batcher: Batcher<Input>): AsyncGenerator<Input[]> {
+  if (Array.isArray(items)) {
+    for (let at = 0; at < items.length; yield batcher.take()) at = batcher.fill(items, at);
+  } else if (Symbol.asyncIterator in items) {
+    for await (const item of items) if (batcher.add(item)) yield batcher.take();
+  } else {
+    for (const item of items) if (batcher.add(item)) yield batcher.take();
+  }
+  const rest = batcher.take();
+  if (rest.length > 0) yield rest;
+}
+
+interface Run<Input> {
+  readonly threads: number;
+  readonly signal: AbortSignal | undefined;
+  readonly firstIndex: number;
+  onBatch(items: readonly Input[], rows: Float64Array): void;
+}
+
+/**
+ * Two lanes share the threads, so that one measures while the other gathers its next batch. More lanes would crowd
+ * file reads out of libuv's pool.
+ */
+export async function measureInOrder<Input>(
+  scorer: Scorer<Input, unknown>,
+  items: Items<Input>,
+  { threads, signal, firstIndex, onBatch }: Run<Input>,
+): Promise<void> {
+  const lanes = [Math.ceil(threads / 2), Math.floor(threads / 2)].filter((share) => share > 0);
+  const batches = batchesOf(items, new Batcher(scorer, scorer.batchSize * Math.min(lanes[0]!, 16), firstIndex));
+  const deliveries: Promise<void>[] = [];
+  const runLane = async (share: number) => {
+    for await (const batch of batches) {
+      signal?.throwIfAborted();
+      const measured = scorer.measure(batch, share);
+      const delivery = Promise.all([measured, deliveries.at(-1)]).then(([rows]) => onBatch(batch, rows));
+      // A failure passes down the chain to the last delivery, which is awaited below.
+      delivery.catch(() => {});
+      deliveries.push(delivery);
+      await measured;
+      if (deliveries.length > MAX_WAITING) await deliveries.shift();
+    }
+  };
+  const outcomes = await Promise.allSettled(lanes.map(runLane));
+  await deliveries.at(-1);
+  for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
+  signal?.throwIfAborted();
+}

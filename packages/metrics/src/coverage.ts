@@ -1,0 +1,66 @@
+import { setImmediate } from "node:timers/promises";
+import { checkText, invalidItem } from "./item.js";
+import { type Metric, metric } from "./metric.js";
+import { isRecord } from "./options.js";
+import { findPhrases, type Phrase } from "./phrases.js";
+import type { SyncScorer } from "./scorer.js";
+
+export interface CoverageItem {
+  readonly candidate: string;
+  /** A phrase that is listed twice is owed twice. */
+  readonly phrases: readonly Phrase[];
+}
+
+/** Both shares are from 0 to 1, and 1 where nothing was asked for. */
+export interface CoverageScores {
+  /** `met / total`. */
+  readonly score: number;
+  readonly met: number;
+  readonly total: number;
+  /** Of the items that have phrases, the share that met them all. */
+  readonly complete: number;
+}
+
+const WIDTH = 4;
+
+const isText = (value: unknown) => typeof value === "string" && value.trim() !== "";
+const isPhrase = (value: unknown) => isText(value) || (Array.isArray(value) && value.length > 0 && value.every(isText));
+
+function check(item: CoverageItem): number {
+  if (!isRecord(item)) throw invalidItem("An item", "{ candidate, phrases }", item);
+  if (!Array.isArray(item.phrases)) throw invalidItem("phrases", "a list", item.phrases);
+  for (const phrase of item.phrases) {
+    if (!isPhrase(phrase)) throw invalidItem("A phrase", "some text, or a list of alternatives", phrase);
+  }
+  return checkText(item.candidate, "The candidate");
+}
+
+function rowOf({ candidate, phrases }: CoverageItem): number[] {
+  const met = findPhrases(candidate, phrases).filter((match) => match.met).length;
+  const asked = phrases.length > 0;
+  return [met, phrases.length, Number(asked && met === phrases.length), Number(asked)];
+}
+
+const share = (part: number, whole: number) => (whole === 0 ? 1 : part / whole);
+
+/** How many required phrases a text holds as whole words, by the test that generation uses. */
+export const phraseCoverage: Metric<CoverageItem, object, CoverageScores> = metric({
+  name: "phraseCoverage",
+  rules: {},
+  scorer: (): SyncScorer<CoverageItem, CoverageScores> => ({
+    name: "coverage",
+    width: WIDTH,
+    // The search runs on the event loop, so batches are small and give way to other work.
+    batchSize: 2 ** 14,
+    settings: () => ({ match: "words", case: "mixed" }),
+    check,
+    referenceCount: () => 0,
+    measure: async (items) => setImmediate(Float64Array.from(items.flatMap(rowOf))),
+    measureSync: (item) => Float64Array.from(rowOf(item)),
+    scores({ values, at }) {
+      const [met = 0, total = 0, complete = 0, asked = 0] = values.subarray(at, at + WIDTH);
+      return { score: share(met, total), met, total, complete: share(complete, asked) };
+    },
+    headline: ({ score }) => ({ coverage: score }),
+  }),
+});

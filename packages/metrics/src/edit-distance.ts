@@ -1,0 +1,38 @@
+import { type TextMetric, textMetric } from "./metric.js";
+import { oneOf } from "./options.js";
+import type { Sums } from "./scorer.js";
+import { textScorer } from "./text-scorer.js";
+
+export interface EditDistanceOptions {
+  /** Unicode code points, or words between white space. @default "character" */
+  readonly unit?: "character" | "word";
+}
+
+/** With several references, the best distance and the best similarity. For a corpus, their means. */
+export interface EditScores {
+  /** Insertions, deletions and substitutions. */
+  readonly distance: number;
+  /** 1 - distance / the longer length, and 1 for two empty sequences. */
+  readonly similarity: number;
+  /** The sum of the distances. */
+  readonly totalEdits: number;
+}
+
+export function editScores({ values, at, count }: Sums): EditScores {
+  return { distance: values[at]! / count, similarity: values[at + 1]! / count, totalEdits: values[at]! };
+}
+
+/** Levenshtein distance, equal to RapidFuzz's. */
+export const editDistance: TextMetric<EditDistanceOptions, EditScores> = textMetric({
+  name: "editDistance",
+  rules: { unit: oneOf("character", "word") },
+  scorer: ({ unit = "character" }: EditDistanceOptions) =>
+    textScorer<EditScores>({
+      name: "editDistance",
+      width: 2,
+      kernel: { kind: "edits", words: unit === "word" },
+      settings: () => ({ unit }),
+      scores: editScores,
+      headline: ({ distance }) => ({ [unit === "word" ? "wordEditDistance" : "editDistance"]: distance }),
+    }),
+});

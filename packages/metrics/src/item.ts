@@ -1,0 +1,69 @@
+import { SteerbeamError } from "@steerbeam/core-native";
+import { describe } from "./options.js";
+
+/** A text to score, and the texts that it should resemble. */
+export interface Item {
+  readonly candidate: string;
+  /** At least one. */
+  readonly references: readonly string[];
+}
+
+/** In UTF-16 units. The subsequence and edit metrics take time in the product of two lengths. */
+export const MAX_TEXT_LENGTH = 2_000_000;
+
+export function invalidItem(field: string, expected: string, value: unknown): SteerbeamError {
+  return new SteerbeamError("INVALID_ITEM", `${field} must be ${expected}, not ${describe(value)}.`);
+}
+
+export function checkText(text: unknown, field: string): number {
+  if (typeof text !== "string") throw invalidItem(field, "a string", text);
+  if (text.length <= MAX_TEXT_LENGTH) return text.length;
+  throw new SteerbeamError(
+    "TEXT_TOO_LONG",
+    `${field} has ${text.length} characters, and the limit is ${MAX_TEXT_LENGTH}. Score it in parts.`,
+  );
+}
+
+/** Gives the length of all the item's texts. */
+export function checkItem(item: Item): number {
+  if (typeof item !== "object" || item === null) throw invalidItem("An item", "{ candidate, references }", item);
+  const { candidate, references } = item;
+  let size = checkText(candidate, "The candidate");
+  if (!Array.isArray(references) || references.length === 0) {
+    throw invalidItem("references", "a list of one or more strings", references);
+  }
+  for (const reference of references) size += checkText(reference, "A reference");
+  return size;
+}
+
+/** Makes items of parallel lists: `references[i]` is the reference, or the references, of `candidates[i]`. */
+export function zipItems(candidates: readonly string[], references: readonly (string | readonly string[])[]): Item[] {
+  if (!Array.isArray(candidates)) throw invalidItem("candidates", "a list", candidates);
+  if (!Array.isArray(references)) throw invalidItem("references", "a list", references);
+  if (candidates.length !== references.length) {
+    throw new SteerbeamError(
+      "COUNT_MISMATCH",
+      `There are ${candidates.length} candidates and ${references.length} references. Give one entry for each candidate.`,
+    );
+  }
+  return references.map((entry, index) => ({
+    candidate: candidates[index],
+    references: typeof entry === "string" ? [entry] : entry,
+  }));
+}
+
+/**
+ * Merges items that have the same `source`, as question generation is scored (Du et al. 2017): all their references
+ * count, and only the last candidate does.
+ */
+export function groupBySource<T extends Item & { readonly source: string }>(items: Iterable<T>): T[] {
+  const groups = new Map<string, { last: T; references: string[] }>();
+  for (const item of items) {
+    checkItem(item);
+    if (typeof item.source !== "string") throw invalidItem("source", "a string", item.source);
+    const references = groups.get(item.source)?.references ?? [];
+    for (const reference of item.references) references.push(reference);
+    groups.set(item.source, { last: item, references });
+  }
+  return Array.from(groups.values(), ({ last, references }) => ({ ...last, references }));
+}

@@ -1,0 +1,123 @@
+// Intervals and significance. Both resample items and score the sums, so they are right for BLEU as for a mean.
+import { resampleSums } from "@steerbeam/core-native";
+import { checkOptions, numberBetween, wholeNumber } from "./options.js";
+import type { Scorer } from "./scorer.js";
+
+export interface BootstrapOptions {
+  /** @default 1000 */
+  readonly samples?: number;
+  /** @default 0 */
+  readonly seed?: number;
+  /** @default 0.95 */
+  readonly confidence?: number;
+}
+
+export interface Interval {
+  readonly low: number;
+  readonly high: number;
+}
+
+/** How one figure differs between two systems. `low` and `high` bound the difference. */
+export interface Difference extends Interval {
+  readonly system: number;
+  readonly baseline: number;
+  readonly difference: number;
+  /** Two-sided: how often swapping the systems' outputs at random gives a difference at least as large. */
+  readonly pValue: number;
+}
+
+export type Bootstrap = Required<BootstrapOptions>;
+
+/** The rows of a corpus, `[count, width]`, and their sum. */
+export interface Sample<Scores> {
+  readonly scorer: Pick<Scorer<never, Scores>, "width" | "scores" | "headline">;
+  readonly rows: Float64Array;
+  readonly sums: Float64Array;
+  readonly count: number;
+}
+
+type Figures = Record<string, number>;
+
+export function bootstrapSettings(options: BootstrapOptions): Bootstrap {
+  const rules = { samples: wholeNumber(10, 1e6), seed: wholeNumber(0, 2 ** 31 - 1), confidence: numberBetween(0, 1) };
+  checkOptions("bootstrap", options, rules);
+  const { samples = 1000, seed = 0, confidence = 0.95 } = options;
+  return { samples, seed, confidence };
+}
+
+function figuresOf<Scores>({ scorer, count }: Sample<Scores>, values: Float64Array, at = 0): Figures {
+  return scorer.headline(scorer.scores({ values, at, count, level: "corpus" }));
+}
+
+async function bootstrapFigures<Scores>(sample: Sample<Scores>, { samples, seed }: Bootstrap): Promise<Figures[]> {
+  const { width } = sample.scorer;
+  const sums = await resampleSums(sample.rows, width, { kind: "bootstrap", samples, seed });
+  return Array.from({ length: samples }, (_, index) => figuresOf(sample, sums, index * width));
+}
+
+/** Percentiles with linear interpolation, as NumPy's default. */
+function centralInterval(values: readonly number[], confidence: number): Interval {
+  const sorted = Float64Array.from(values).sort();
+  const quantile = (share: number) => {
+    const place = share * (sorted.length - 1);
+    const below = sorted[Math.floor(place)]!;
+    return below + (place % 1) * (sorted[Math.ceil(place)]! - below);
+  };
+  return { low: quantile((1 - confidence) / 2), high: quantile((1 + confidence) / 2) };
+}
+
+function byFigure<T>(figures: Figures, value: (name: string) => T): Record<string, T> {
+  return Object.fromEntries(Object.keys(figures).map((name) => [name, value(name)]));
+}
+
+export async function intervalsOf<Scores>(
+  sample: Sample<Scores>,
+  bootstrap: Bootstrap,
+): Promise<Record<string, Interval>> {
+  const draws = await bootstrapFigures(sample, bootstrap);
+  const valuesOf = (name: string) => draws.map((draw) => draw[name]!);
+  return byFigure(draws[0]!, (name) => centralInterval(valuesOf(name), bootstrap.confidence));
+}
+
+/** Both systems' figures after each random swap of half their items (approximate randomisation, Noreen 1989). */
+async function swappedFigures<Scores>(system: Sample<Scores>, baseline: Sample<Scores>, { samples, seed }: Bootstrap) {
+  const { width } = system.scorer;
+  // One seed picks the same items from both.
+  const halves = ({ rows }: Sample<Scores>) => resampleSums(rows, width, { kind: "halves", samples, seed });
+  const [fromSystem, fromBaseline] = await Promise.all([halves(system), halves(baseline)]);
+  return Array.from({ length: samples }, (_, index) => {
+    const swap = (sample: Sample<Scores>, given: Float64Array, taken: Float64Array) => {
+      const sums = sample.sums.map((sum, i) => sum - given[index * width + i]! + taken[index * width + i]!);
+      return figuresOf(sample, sums);
+    };
+    return [swap(system, fromSystem, fromBaseline), swap(baseline, fromBaseline, fromSystem)] as const;
+  });
+}
+
+/** Sums of the same rows in another order differ by rounding, and must still tie. */
+const ROUNDING = 1e-9;
+
+export async function differencesOf<Scores>(
+  system: Sample<Scores>,
+  baseline: Sample<Scores>,
+  bootstrap: Bootstrap,
+): Promise<Record<string, Difference>> {
+  const [ours, theirs] = [figuresOf(system, system.sums), figuresOf(baseline, baseline.sums)];
+  const [ourDraws, theirDraws] = await Promise.all([
+    bootstrapFigures(system, bootstrap),
+    bootstrapFigures(baseline, bootstrap),
+  ]);
+  const swaps = await swappedFigures(system, baseline, bootstrap);
+  return byFigure(ours, (name) => {
+    const difference = ours[name]! - theirs[name]!;
+    const drawn = ourDraws.map((draw, index) => draw[name]! - theirDraws[index]![name]!);
+    const asLarge = swaps.filter(([a, b]) => Math.abs(a[name]! - b[name]!) >= Math.abs(difference) - ROUNDING);
+    return {
+      system: ours[name]!,
+      baseline: theirs[name]!,
+      difference,
+      ...centralInterval(drawn, bootstrap.confidence),
+      pValue: (asLarge.length + 1) / (swaps.length + 1),
+    };
+  });
+}

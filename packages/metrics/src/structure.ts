@@ -1,0 +1,72 @@
+import { measureTexts, measureTextsSync, SteerbeamError } from "@steerbeam/core-native";
+import { type EditScores, editScores } from "./edit-distance.js";
+import { type Item, invalidItem } from "./item.js";
+import { type Metric, metric } from "./metric.js";
+import { isRecord, oneOf } from "./options.js";
+import type { SyncScorer } from "./scorer.js";
+import { NATIVE_BATCH_SIZE } from "./text-scorer.js";
+
+/** A label for each sentence of a text, and the sequences of labels that it should have. */
+export interface StructureItem {
+  readonly candidate: readonly string[];
+  readonly references: readonly (readonly string[])[];
+}
+
+export interface StructureOptions {
+  /** "segment" first merges each run of one label, on both sides. @default "sentence" */
+  readonly unit?: "sentence" | "segment";
+}
+
+const MAX_LABELS = 1_000_000;
+const KERNEL = { kind: "edits", words: true } as const;
+
+function checkLabels(labels: unknown, field: string): number {
+  if (!Array.isArray(labels) || labels.findIndex((label) => typeof label !== "string") !== -1) {
+    throw invalidItem(field, "a list of labels", labels);
+  }
+  if (labels.length <= MAX_LABELS) return labels.length;
+  const message = `${field} has ${labels.length} labels, and the limit is ${MAX_LABELS}. Score it in parts.`;
+  throw new SteerbeamError("TEXT_TOO_LONG", message);
+}
+
+function check(item: StructureItem): number {
+  if (!isRecord(item)) throw invalidItem("An item", "{ candidate, references }", item);
+  if (!Array.isArray(item.references) || item.references.length === 0) {
+    throw invalidItem("references", "a list of one or more lists of labels", item.references);
+  }
+  let size = checkLabels(item.candidate, "The candidate");
+  for (const reference of item.references) size += checkLabels(reference, "A reference");
+  return size;
+}
+
+/** Spells each label as a number, so that a label with a space in it is still one word. */
+function asWords({ candidate, references }: StructureItem, mergeRuns: boolean): Item {
+  const numbers = new Map<string, number>();
+  const spell = (labels: readonly string[]) =>
+    labels
+      .filter((label, index) => !mergeRuns || label !== labels[index - 1])
+      .map((label) => numbers.get(label) ?? numbers.set(label, numbers.size).size - 1)
+      .join(" ");
+  return { candidate: spell(candidate), references: references.map(spell) };
+}
+
+/** Edit distance over labels: the structure similarity and total edits of Shen et al. (2022). */
+export const structureSimilarity: Metric<StructureItem, StructureOptions, EditScores> = metric({
+  name: "structureSimilarity",
+  rules: { unit: oneOf("sentence", "segment") },
+  scorer({ unit = "sentence" }: StructureOptions): SyncScorer<StructureItem, EditScores> {
+    const spell = (item: StructureItem) => asWords(item, unit === "segment");
+    return {
+      name: "structure",
+      width: 2,
+      batchSize: NATIVE_BATCH_SIZE / 4,
+      settings: () => ({ unit }),
+      check,
+      referenceCount: (item) => item.references.length,
+      measure: (items, threads) => measureTexts(KERNEL, items.map(spell), threads),
+      measureSync: (item) => measureTextsSync(KERNEL, [spell(item)]),
+      scores: editScores,
+      headline: ({ similarity }) => ({ structure: similarity }),
+    };
+  },
+});
