@@ -1,7 +1,9 @@
 import { createRequire } from "node:module";
 import { SteerbeamError } from "@steerbeam/metrics";
 import { Command, CommanderError } from "commander";
+import { addGenerateCommand } from "./commands/generate.js";
 import { EXIT, exitStatusOf } from "./exit.js";
+import { report } from "./messages.js";
 
 const { version } = createRequire(import.meta.url)("../package.json") as { version: string };
 
@@ -11,6 +13,7 @@ function createProgram(): Command {
     .version(version)
     .showHelpAfterError("(add --help for usage)")
     .exitOverride();
+  addGenerateCommand(program);
   return program;
 }
 
@@ -27,7 +30,7 @@ export async function main(argv: readonly string[]): Promise<number> {
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.done : EXIT.usage;
     if (!(error instanceof SteerbeamError)) throw error;
-    console.error(`error: ${error.message}`);
+    report("error", error.message);
     return exitStatusOf(error);
   }
 }

@@ -1,13 +1,13 @@
 export { SteerbeamError } from "@steerbeam/core-native";
+export type { Phrase, PhraseMatch } from "@steerbeam/metrics";
 export type { LoadProgress } from "./checkpoint/types.js";
-export type { LoadOptions } from "./load-options.js";
 export type { GenerateInput, GenerateOutcome, TextGenerator } from "./generation/generator.js";
 export { type GeneratorOptions, loadGenerator } from "./generation/load.js";
 export type { GenerateOptions, StructureOptions } from "./generation/options.js";
 export type { GenerateResult, Output, PlannedSentence, Warning } from "./generation/result.js";
+export type { LoadOptions } from "./load-options.js";
 export type { LogitsRule, RuleEdits } from "./search/rules.js";
 export type { SentenceEnd } from "./search/sentence-ending.js";
 export type { LabelProbabilities } from "./search/tree.js";
 export { loadGuide } from "./structure/classifier.js";
 export type { Guide, GuideFunction } from "./structure/guide.js";
-export type { Phrase, PhraseMatch } from "@steerbeam/metrics";

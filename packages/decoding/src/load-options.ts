@@ -28,7 +28,11 @@ export const LOAD_SETTINGS = {
 const MOST_DEFAULT_THREADS = 8;
 
 /** Checks a model's name and options, and fills in the defaults. */
-export function resolveLoadOptions(name: string, options: LoadOptions = {}, schema: z.ZodType<LoadOptions> = settings(LOAD_SETTINGS).partial()): EngineOptions & CheckpointOptions {
+export function resolveLoadOptions(
+  name: string,
+  options: LoadOptions = {},
+  schema: z.ZodType<LoadOptions> = settings(LOAD_SETTINGS).partial(),
+): EngineOptions & CheckpointOptions {
   if (typeof name !== "string" || name.trim() === "") {
     throw new SteerbeamError("INVALID_OPTION", `A model is a hub name or a folder, but got ${quote(name)}.`);
   }

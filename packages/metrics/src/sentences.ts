@@ -28,7 +28,7 @@ const LOOK_BACK = 24;
 function isBoundary(before: string, marks: string, closers: string, next: string): boolean {
   if (/^[.,;:!?)\]]/.test(next)) return false;
   const lowerCaseFollows = /^\p{Ll}/u.test(next);
-  if (marks !== "." || closers !== "" || before.endsWith(". ")) return !lowerCaseFollows;
+  if (marks !== "." || closers !== "" || before.endsWith(" . ")) return !lowerCaseFollows;
   const word = /[\p{L}\p{N}.'’]*$/u.exec(before)![0].replace(/^['’]/, "");
   if (LEADING.has(word)) return false;
   if (word === "etc") return /^\p{Lu}/u.test(next);

@@ -13,6 +13,7 @@ test.each([
   [["1. Mix the flour.", "2. Bake it."]],
   [["It wasn't.", "Bob's was."]],
   [["Wait . . . it moved."]],
+  [["it is held in the u.s. .", "the team hopes so ."]],
   [["東京に行く。", "「はい。」", "そうです。"]],
 ])("splits %j", (sentences) => {
   expect(splitSentences(sentences.join(" "))).toEqual(sentences);

@@ -30,7 +30,10 @@ const UNSUPPORTED: Readonly<Record<string, unknown>> = {
 };
 
 function schemaFor(vocabularySize: number) {
-  const token = z.int().min(0).max(vocabularySize - 1);
+  const token = z
+    .int()
+    .min(0)
+    .max(vocabularySize - 1);
   const tokens = z.union([token.transform((id) => [id]), z.array(token)]);
   const count = z.int().min(0);
   return z.object({
@@ -73,7 +76,10 @@ export function readDefaults(
     throw new SteerbeamError("UNSUPPORTED_CONFIG", `${name}: ${problem} Change it in the ${file} of a local copy.`);
   };
   // Older checkpoints keep these settings in config.json.
-  const entries = [...SPECIAL_TOKENS.map((key) => [key, config[key]] as const), ...Object.entries(generationConfig ?? config)];
+  const entries = [
+    ...SPECIAL_TOKENS.map((key) => [key, config[key]] as const),
+    ...Object.entries(generationConfig ?? config),
+  ];
   const given = Object.fromEntries(entries.filter(([, value]) => value !== null && value !== undefined));
   for (const [key, off] of Object.entries(UNSUPPORTED)) {
     if (key in given && given[key] !== off) refuse(`the setting ${key} = ${quote(given[key])} is not supported.`);

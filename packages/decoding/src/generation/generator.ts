@@ -76,8 +76,15 @@ export class EngineGenerator implements TextGenerator {
     options?: GenerateOptions,
   ): AsyncIterable<GenerateOutcome> {
     const shared = checkOptions(options);
-    if (typeof inputs !== "object" || inputs === null || !(Symbol.iterator in inputs || Symbol.asyncIterator in inputs)) {
-      throw new SteerbeamError("INVALID_SOURCE", "generateMany() takes a list of inputs. For one text, use generate().");
+    if (
+      typeof inputs !== "object" ||
+      inputs === null ||
+      !(Symbol.iterator in inputs || Symbol.asyncIterator in inputs)
+    ) {
+      throw new SteerbeamError(
+        "INVALID_SOURCE",
+        "generateMany() takes a list of inputs. For one text, use generate().",
+      );
     }
     const reading = new AbortController();
     const attempt = async (input: GenerateInput): Promise<GenerateOutcome> => {

@@ -46,7 +46,8 @@ export class LengthRules {
   limits(sourceTokens: number): { minNewTokens: number; maxNewTokens: number } {
     const { options, defaults, shape } = this;
     const prefix = shape.kind === "decoder-only" ? sourceTokens : 1;
-    const maxNewTokens = options.maxNewTokens ?? Math.min(this.#grown(this.#usual(sourceTokens, prefix)), shape.maxPositions - prefix);
+    const maxNewTokens =
+      options.maxNewTokens ?? Math.min(this.#grown(this.#usual(sourceTokens, prefix)), shape.maxPositions - prefix);
     this.#checkFit(maxNewTokens, shape.kind === "encoder-decoder" && defaults.forced_bos_token_id !== undefined);
     const usualMinimum = this.#sentences > 0 ? 0 : (defaults.min_new_tokens ?? defaults.min_length - prefix);
     return { minNewTokens: options.minNewTokens ?? Math.max(0, usualMinimum), maxNewTokens };
@@ -72,7 +73,9 @@ export class LengthRules {
     if (needed <= limit || needed === forced) return;
     const parts = [
       ...(this.owed > 0 ? [`the required phrases take ${this.owed}`] : []),
-      ...(this.#sentences > 0 ? [`${this.#sentences} sentences take at least ${this.#sentences * SHORTEST_SENTENCE}`] : []),
+      ...(this.#sentences > 0
+        ? [`${this.#sentences} sentences take at least ${this.#sentences * SHORTEST_SENTENCE}`]
+        : []),
       ...(forced > 0 ? [`the model's own markers take ${forced}`] : []),
     ];
     const fix = this.options.maxNewTokens === undefined ? "Ask for less." : "Raise `maxNewTokens`, or ask for less.";

@@ -1,6 +1,6 @@
 import { resolveCheckpoint } from "../checkpoint/index.js";
 import { Vocabulary } from "../constraints/vocabulary.js";
-import { type LoadOptions, LOAD_SETTINGS, resolveLoadOptions } from "../load-options.js";
+import { LOAD_SETTINGS, type LoadOptions, resolveLoadOptions } from "../load-options.js";
 import { loadGeneratorEngine } from "../runtime/load.js";
 import { settings, wholeNumber } from "../validate.js";
 import { readDefaults } from "./defaults.js";
@@ -22,7 +22,11 @@ export async function loadGenerator(name: string, options: GeneratorOptions = {}
     const { shape } = engine;
     const defaults = readDefaults(checkpoint, shape);
     const tokenizer = await checkpoint.loadTokenizer();
-    return new EngineGenerator(engine, { shape, defaults, tokenizer, vocabulary: new Vocabulary(tokenizer.tokenBytes) }, options.batch);
+    return new EngineGenerator(
+      engine,
+      { shape, defaults, tokenizer, vocabulary: new Vocabulary(tokenizer.tokenBytes) },
+      options.batch,
+    );
   } catch (error) {
     await engine.dispose();
     throw error;

@@ -37,7 +37,10 @@ function guarded(rule: LogitsRule, vocabularySize: number): LogitsRule {
   const isToken = (token: number) => Number.isInteger(token) && token >= 0 && token < vocabularySize;
   return (tokens, generated) => {
     const { banned = [], biases = [] } = rule([...tokens], generated) ?? {};
-    const wrong = [...banned.filter((token) => !isToken(token)), ...biases.filter(([id, bias]) => !(isToken(id) && bias < 1e30))];
+    const wrong = [
+      ...banned.filter((token) => !isToken(token)),
+      ...biases.filter(([id, bias]) => !(isToken(id) && bias < 1e30)),
+    ];
     if (wrong.length === 0) return { banned, biases };
     throw new SteerbeamError(
       "INVALID_RULE",

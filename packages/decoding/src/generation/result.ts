@@ -61,7 +61,11 @@ function planned({ text, labels }: DraftSentence, label: string): PlannedSentenc
   return { text: text.trim(), label, predicted, probability: labels[label] ?? 0, met: predicted === label };
 }
 
-async function outputOf({ hypothesis, finish, sentences }: Found, { options }: Request, tokenizer: Tokenizer): Promise<Output> {
+async function outputOf(
+  { hypothesis, finish, sentences }: Found,
+  { options }: Request,
+  tokenizer: Tokenizer,
+): Promise<Output> {
   const tokenIds = hypothesis.node.tokens();
   const text = await tokenizer.decode(tokenIds);
   return {
@@ -87,10 +91,17 @@ function* warningsAbout({ finish, constraints }: Output, { task }: Request): Gen
   }
 }
 
-export async function resultOf(found: readonly Found[], request: Request, tokenizer: Tokenizer): Promise<GenerateResult> {
+export async function resultOf(
+  found: readonly Found[],
+  request: Request,
+  tokenizer: Tokenizer,
+): Promise<GenerateResult> {
   const [best, ...alternatives] = await Promise.all(found.map((each) => outputOf(each, request, tokenizer)));
   if (!best) {
-    throw new SteerbeamError("NO_OUTPUT", "The bans leave the model nothing to write. Remove some, or raise `topK` or `topP`.");
+    throw new SteerbeamError(
+      "NO_OUTPUT",
+      "The bans leave the model nothing to write. Remove some, or raise `topK` or `topP`.",
+    );
   }
   return {
     ...best,

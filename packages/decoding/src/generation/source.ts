@@ -14,7 +14,11 @@ export function checkSource(source: unknown): asserts source is string {
 }
 
 /** The output continues a prompt's end, so a prompt loses its beginning, but for any token that must lead it. */
-async function encodePrompt(source: string, tokenizer: Tokenizer, maxTokens: number): Promise<Omit<Encoding, "typeIds">> {
+async function encodePrompt(
+  source: string,
+  tokenizer: Tokenizer,
+  maxTokens: number,
+): Promise<Omit<Encoding, "typeIds">> {
   const { ids } = await tokenizer.encode(source);
   const dropped = ids.length - maxTokens;
   if (dropped <= 0) return { ids, dropped: 0 };
@@ -24,10 +28,18 @@ async function encodePrompt(source: string, tokenizer: Tokenizer, maxTokens: num
   return { ids: kept, dropped };
 }
 
-function encode(source: string, options: GenerateOptions, tokenizer: Tokenizer, shape: GeneratorShape, maxTokens: number) {
+function encode(
+  source: string,
+  options: GenerateOptions,
+  tokenizer: Tokenizer,
+  shape: GeneratorShape,
+  maxTokens: number,
+) {
   const { system, chat = system !== undefined } = options;
   if (chat) return tokenizer.encodeChat({ system, user: source }, { maxTokens });
-  return shape.kind === "decoder-only" ? encodePrompt(source, tokenizer, maxTokens) : tokenizer.encode(source, { maxTokens });
+  return shape.kind === "decoder-only"
+    ? encodePrompt(source, tokenizer, maxTokens)
+    : tokenizer.encode(source, { maxTokens });
 }
 
 /** `reserve` is the number of positions that a prompt must leave for the output. */

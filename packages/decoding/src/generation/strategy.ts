@@ -30,7 +30,12 @@ export function chooseSeed(options: GenerateOptions, defaults: Defaults): number
 }
 
 /** The source is part of the seed, so an input's draws are its own wherever it stands in a file. */
-export function randomnessFor(options: GenerateOptions, defaults: Defaults, seed: number, source: Int32Array): Randomness {
+export function randomnessFor(
+  options: GenerateOptions,
+  defaults: Defaults,
+  seed: number,
+  source: Int32Array,
+): Randomness {
   return {
     seed: deriveSeed(seed, source),
     topK: options.topK ?? defaults.top_k,
@@ -65,7 +70,8 @@ export function outputStrategy(
   randomness: Randomness | undefined,
   owed: number,
 ): OutputStrategy {
-  const best = options.best ?? Math.min(defaults.num_return_sequences, randomness ? Infinity : (options.beams ?? Infinity));
+  const best =
+    options.best ?? Math.min(defaults.num_return_sequences, randomness ? Infinity : (options.beams ?? Infinity));
   const usual = Math.max(defaults.num_beams, owed > 0 ? USUAL_BEAMS : 1);
   const beams = options.beams ?? (randomness && usual === 1 ? 1 : Math.max(usual, best));
   const single = beams === 1 && owed === 0;

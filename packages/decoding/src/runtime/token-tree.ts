@@ -22,7 +22,11 @@ export class StepBuilder {
   }
 
   build(): Step {
-    return { rows: Int32Array.from(this.#rows), outputs: Int32Array.from(this.#outputs), queries: packQueries(this.#queries) };
+    return {
+      rows: Int32Array.from(this.#rows),
+      outputs: Int32Array.from(this.#outputs),
+      queries: packQueries(this.#queries),
+    };
   }
 }
 

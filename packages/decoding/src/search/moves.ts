@@ -126,7 +126,11 @@ export class Moves {
       };
       const outcome = this.#outcome(next);
       if (outcome === "refused") continue;
-      moves.push({ next, finished: outcome === "open" ? undefined : outcome, key: row.score + key - shift / temperature });
+      moves.push({
+        next,
+        finished: outcome === "open" ? undefined : outcome,
+        key: row.score + key - shift / temperature,
+      });
     }
     return moves;
   }

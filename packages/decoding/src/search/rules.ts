@@ -50,7 +50,8 @@ const noSequences =
 
 const notBefore =
   (count: number, banned: readonly number[]): LogitsRule =>
-  (_, generated) => (generated < count ? { banned } : {});
+  (_, generated) =>
+    generated < count ? { banned } : {};
 
 /** All the rules in force, as one function. */
 export function combineRules(settings: RuleSettings): (tokens: readonly number[], generated: number) => Edits {

@@ -28,7 +28,10 @@ export async function loadGuide(name: string, options?: LoadOptions): Promise<Gu
   try {
     const problem = checkpoint.config.problem_type;
     if (problem === "regression" || engine.width < 2) {
-      throw new SteerbeamError("UNSUPPORTED_CONFIG", `${name} gives a score, not labels. A guide must be a classifier.`);
+      throw new SteerbeamError(
+        "UNSUPPORTED_CONFIG",
+        `${name} gives a score, not labels. A guide must be a classifier.`,
+      );
     }
     const probabilities = problem === "multi_label_classification" ? sigmoids : softmax;
     const labels = labelsOf(checkpoint.config, engine.width);

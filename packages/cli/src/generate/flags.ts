@@ -1,0 +1,128 @@
+// The flags that say what to generate, and the library options that they stand for.
+import type { GenerateOptions, Phrase } from "@steerbeam/decoding";
+import { SteerbeamError } from "@steerbeam/metrics";
+import { type Command, Option } from "commander";
+import { listField } from "../io/fields.js";
+import { addModelOptions, type ModelFlags, parseNumber } from "../model-options.js";
+
+const NUMBERS = {
+  beams: ["--beams <n>", "the beam's width; when unset, required phrases widen it"],
+  best: ["--best <n>", "give the n best outputs"],
+  minNewTokens: ["--min-new-tokens <n>", "tokens to write before the text may end"],
+  maxNewTokens: ["--max-new-tokens <n>", "the length limit; when unset, it grows to fit phrases and plans"],
+  lengthPenalty: ["--length-penalty <x>", "above 0, a beam favours longer outputs"],
+  noRepeatNgram: ["--no-repeat-ngram <n>", "never write a run of n tokens twice; 0 allows it"],
+  repetitionPenalty: ["--repetition-penalty <x>", "above 1, tokens seen before are less likely"],
+  topK: ["--top-k <n>", "draw from the n likeliest tokens; 0 for all"],
+  topP: ["--top-p <x>", "draw from the likeliest tokens that hold this share of the probability"],
+  temperature: ["--temperature <x>", "below 1, draws favour likely tokens more"],
+  seed: ["--seed <n>", "one seed and one source give one output"],
+} as const;
+
+type Decoding = Pick<
+  GenerateOptions,
+  keyof typeof NUMBERS | "sample" | "chat" | "system" | "maxSourceTokens" | "truncate"
+>;
+
+export interface GenerationFlags extends ModelFlags, Decoding {
+  readonly model: string;
+  readonly batch?: number;
+  readonly input?: string;
+  readonly field?: string;
+  readonly template?: string;
+  readonly map?: readonly string[];
+  readonly require?: readonly string[];
+  readonly forbid?: readonly string[];
+  readonly structure?: string;
+  readonly guide?: string;
+  readonly options?: number;
+  readonly keep?: number;
+  readonly guideWeight?: number;
+}
+
+const collect = (value: string, earlier: readonly string[] = []) => [...earlier, value];
+
+export function addGenerationFlags(command: Command): Command {
+  command
+    .optionsGroup("Model:")
+    .requiredOption("--model <name|dir>", "a Hugging Face checkpoint, by hub name or folder");
+  addModelOptions(command).option("--batch <n>", "inputs decoded at once; default: up to 32", parseNumber);
+
+  command
+    .optionsGroup("Input:")
+    .option("--input <file>", "JSON Lines with a source in each row; - for standard input")
+    .option("--field <name>", "the field that holds the source; default: source, or text")
+    .option("--template <text>", 'make the source from fields of the row, as in "summarize: {source}"')
+    .option("--map <control=field>", "read require, forbid, structure or id from another field; repeatable", collect)
+    .option("--chat", "wrap the source in the checkpoint's chat template")
+    .option("--system <text>", "a system turn for the chat template")
+    .option("--max-source-tokens <n>", "default: the model's limit", parseNumber)
+    .addOption(new Option("--truncate <how>", "what a longer source gets; default: cut").choices(["cut", "error"]));
+
+  command
+    .optionsGroup("Phrases:")
+    .option("--require <phrase>", 'whole words that the output must hold; "a | b" for either; repeatable', collect)
+    .option("--forbid <phrase>", "whole words that it must not hold; repeatable", collect);
+
+  command
+    .optionsGroup("Plan:")
+    .option("--structure <labels>", 'one label for each sentence, as in "POSITIVE | NEGATIVE"')
+    .option("--guide <name|dir>", "the sentence classifier that has those labels")
+    .option("--options <k>", "options written for each sentence of each draft; default: 8", parseNumber)
+    .option("--keep <n>", "drafts kept after each sentence; default: 4", parseNumber)
+    .option("--guide-weight <x>", "the guide's weight against the model's; default: 1", parseNumber);
+
+  command.optionsGroup("Decoding (when unset, as the checkpoint says):");
+  for (const [flag, description] of Object.values(NUMBERS)) command.option(flag, description, parseNumber);
+  return command
+    .option("--sample", "draw tokens at random")
+    .option("--no-sample", "search, even if the checkpoint samples");
+}
+
+/** A flag's list: "a | b", or a JSON array of strings. Any other text, such as "[1]", is one entry. */
+function listFlag(value: string, name: string): string[] {
+  const entries = listField(value, name);
+  return entries.length > 0 && entries.every((entry) => typeof entry === "string") ? entries : [value];
+}
+
+function phraseFlag(value: string): Phrase {
+  const alternatives = listFlag(value, "--require");
+  return alternatives.length === 1 ? alternatives[0]! : alternatives;
+}
+
+/** The controls that a row may override. */
+export interface Controls {
+  readonly require?: readonly Phrase[];
+  readonly forbid?: readonly string[];
+  readonly structure?: readonly string[];
+}
+
+export function controlsOf({ require, forbid, structure }: GenerationFlags): Controls {
+  return {
+    require: require?.map(phraseFlag),
+    forbid: forbid?.flatMap((value) => listFlag(value, "--forbid")),
+    structure: structure === undefined ? undefined : listFlag(structure, "--structure"),
+  };
+}
+
+export function decodingOf(flags: GenerationFlags): Decoding {
+  const { sample, chat, system, maxSourceTokens, truncate } = flags;
+  const numbers = Object.keys(NUMBERS).map((name) => [name, flags[name as keyof typeof NUMBERS]]);
+  return { ...Object.fromEntries(numbers), sample, chat, system, maxSourceTokens, truncate };
+}
+
+export function refuseUsage(message: string): never {
+  throw new SteerbeamError("CONFLICTING_OPTIONS", message);
+}
+
+/** Refuses flags that would do nothing. */
+export function checkFlags(flags: GenerationFlags): void {
+  const given = (...names: (keyof GenerationFlags)[]) => names.find((name) => flags[name] !== undefined);
+  const needsGuide = given("structure", "options", "keep", "guideWeight");
+  if (needsGuide && flags.guide === undefined)
+    refuseUsage(`\`${needsGuide}\` needs a classifier. Name one with --guide.`);
+  if (flags.input !== undefined) return;
+  if (given("guide") && !given("structure")) refuseUsage('--guide needs a plan. Add --structure "a | b".');
+  const needsRows = given("field", "map");
+  if (needsRows) refuseUsage(`--${needsRows} applies to the rows of a file. Add --input, or remove it.`);
+}

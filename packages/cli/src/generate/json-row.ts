@@ -1,0 +1,34 @@
+// An outcome as one row of JSON Lines.
+import type { Output } from "@steerbeam/decoding";
+import { inFlagTerms } from "../messages.js";
+import type { Controls } from "./flags.js";
+import type { Outcome } from "./inputs.js";
+import type { Row } from "./rows.js";
+
+const withoutTokenIds = ({ tokenIds: _, ...output }: Output) => output;
+
+/** The row's own fields. One whose name the result needs is kept under another: `text` as `source` if that is free. */
+function carriedFields(row: Row, taken: ReadonlySet<string>): Row {
+  const rename = (name: string) =>
+    name === "text" && !Object.hasOwn(row, "source") ? "source" : `input${name[0]!.toUpperCase()}${name.slice(1)}`;
+  return Object.fromEntries(Object.entries(row).map(([name, value]) => [taken.has(name) ? rename(name) : name, value]));
+}
+
+/** `shared` are the flags' controls. Those in force are written out, as `score` reads them. */
+export function jsonRow(outcome: Outcome, shared: Controls): string {
+  const { id } = outcome;
+  if ("error" in outcome) {
+    return JSON.stringify({ id, error: { code: outcome.error.code, message: inFlagTerms(outcome.error.message) } });
+  }
+  const { alternatives, warnings, truncated, seed, ...output } = outcome.result;
+  const result = {
+    ...withoutTokenIds(output),
+    truncated,
+    ...(seed === undefined ? {} : { seed }),
+    ...(alternatives.length > 0 ? { alternatives: alternatives.map(withoutTokenIds) } : {}),
+    warnings: warnings.map(({ code, message }) => ({ code, message: inFlagTerms(message) })),
+  };
+  const taken = new Set([...Object.keys(result), "error", ...(outcome.row.id === id ? [] : ["id"])]);
+  const inForce = Object.entries({ ...shared, ...outcome.controls }).filter(([, value]) => value !== undefined);
+  return JSON.stringify({ id, ...result, ...carriedFields(outcome.row, taken), ...Object.fromEntries(inForce) });
+}
