@@ -4,6 +4,7 @@ import { join } from "node:path";
 import type { Checkpoint, CheckpointOptions, Weights } from "../checkpoint/types.js";
 import type { EncoderHead, Precision } from "../runtime/engine.js";
 import { describeEncoder, describeGenerator } from "./architectures/index.js";
+import { balanceOutput } from "./balance.js";
 import { type Built, cached } from "./cache.js";
 import { Build, type Lowering } from "./lowering.js";
 import { type EncoderFacts, encoderFacts, type GeneratorFacts, generatorFacts } from "./model.js";
@@ -22,7 +23,8 @@ export function generatorBuilder(
   const describe = describeGenerator(checkpoint);
   return () =>
     buildOnce(checkpoint, "generator", lowering, options, async (weights, build) => {
-      const model = describe(weights);
+      const { shape, logits } = describe(weights);
+      const model = { shape, logits: options.precision === "int8" ? balanceOutput(logits) : logits };
       await lowering.generator(model, build);
       return generatorFacts(model, options.precision);
     });

@@ -52,7 +52,9 @@ export function embed(...lookups: Embed["lookups"]): Operation {
   return { kind: "embed", width: lookups[0]!.table.shape[1]!, lookups };
 }
 
+/** A norm treats each row alone, so rows are picked before it. */
 export function pick(input: Operation): Operation {
+  if (input.kind === "norm") return { ...input, input: pick(input.input) };
   return { kind: "pick", width: input.width, input };
 }
 

@@ -20,8 +20,10 @@ const Yarn = z.object({
   truncate: z.boolean().default(true),
 });
 
-const Scaling = z.preprocess(
-  (value: Record<string, unknown>) => ({ rope_type: value.type ?? "default", ...value }),
+/** Early configs say `type` for `rope_type`. */
+const Typed = z.looseObject({}).transform((fields): unknown => ({ rope_type: fields.type ?? "default", ...fields }));
+
+const Scaling = Typed.pipe(
   z.discriminatedUnion("rope_type", [
     // Dynamic scaling begins only past `max_position_embeddings`, where generation ends.
     z.object({ ...common, rope_type: z.enum(["default", "dynamic"]) }),

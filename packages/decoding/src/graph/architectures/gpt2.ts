@@ -30,7 +30,13 @@ export const gpt2: Architecture = {
     const scale = config.scale_attn_weights ? heads.scale : 1;
     return (parameters) => {
       const epsilon = config.layer_norm_epsilon;
-      const layers = new Layers(parameters, { norm: "layer", epsilon, bias: true, transposed: true });
+      const layers = new Layers(parameters, {
+        norm: "layer",
+        epsilon,
+        bias: true,
+        transposed: true,
+        needs: "wide-input",
+      });
       const vocabulary = [config.vocab_size, width];
       let x = embed(
         { table: parameters.get(["wte.weight", "lm_head.weight"], vocabulary), index: "tokens" },

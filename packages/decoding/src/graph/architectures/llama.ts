@@ -41,7 +41,12 @@ export function llamaGenerator(source: ConfigSource, biases: Biases): (parameter
   }
   const rotary = readRotary(source, headSize, positions);
   return (parameters) => {
-    const layers = new Layers(parameters, { norm: "rms", epsilon: config.rms_norm_eps, bias: biases.attentionOutput });
+    const layers = new Layers(parameters, {
+      norm: "rms",
+      epsilon: config.rms_norm_eps,
+      bias: biases.attentionOutput,
+      needs: "wide-input",
+    });
     const vocabulary = [config.vocab_size, width];
     let x = embed({ table: parameters.get(["embed_tokens.weight", "lm_head.weight"], vocabulary), index: "tokens" });
     for (let index = 0; index < config.num_hidden_layers; index++) {
@@ -57,7 +62,6 @@ export function llamaGenerator(source: ConfigSource, biases: Biases): (parameter
       x = layers.feedForward(layers.norm(x, `${at}.post_attention_layernorm`), {
         inputs: [`${at}.mlp.gate_proj`, `${at}.mlp.up_proj`],
         output: `${at}.mlp.down_proj`,
-        outputNeeds: "wide-input",
         bias: biases.feedForward,
         width: config.intermediate_size,
         activation: config.hidden_act,

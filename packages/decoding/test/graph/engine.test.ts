@@ -1,0 +1,79 @@
+import { once } from "node:events";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { Worker } from "node:worker_threads";
+import { packQueries, SteerbeamError, unpackAnswers } from "@steerbeam/core-native";
+import { expect, it, onTestFinished } from "vitest";
+import { resolveCheckpoint } from "../../src/checkpoint/index.js";
+import { loadEncoderEngine, loadGeneratorEngine } from "../../src/runtime/load.js";
+import { chain, FP32, largestGap, loaderScript, logitsOf, modelFolder, references, useScratch } from "./support.js";
+
+const scratch = useScratch();
+
+async function generator(model: string) {
+  const engine = await loadGeneratorEngine(await resolveCheckpoint(modelFolder(model)), FP32);
+  onTestFinished(() => engine.dispose());
+  return engine;
+}
+
+it("refuses bad calls with their codes, and serves the next", async () => {
+  const engine = await generator("bart");
+  const codeOf = (call: Promise<unknown>) => call.catch((error) => error instanceof SteerbeamError && error.code);
+  const step = (rows: number[][]) => logitsOf(engine, rows, [0], [5]);
+  expect(await codeOf(engine.open(0, Int32Array.of()))).toBe("EMPTY_SOURCE");
+  expect(await codeOf(engine.open(0, new Int32Array(161)))).toBe("SOURCE_TOO_LONG");
+  expect(await codeOf(engine.open(0, Int32Array.of(384)))).toBe("TOKEN_OUT_OF_RANGE");
+  await engine.open(0, new Int32Array(160));
+  const before = await step([[0, 2, 0, -1]]);
+  expect(await codeOf(step([[0, -1, 0, -1]]))).toBe("TOKEN_OUT_OF_RANGE");
+  expect(await codeOf(step([[0, 2, 1, 7]]))).toBe("INVALID_STEP");
+  expect(await codeOf(step(chain(0, Array(161).fill(5))))).toBe("INVALID_STEP");
+  expect(await step([[0, 2, 0, -1]])).toEqual(before);
+  engine.close(0);
+  expect(await codeOf(step([[0, 2, 0, -1]]))).toBe("INVALID_STEP");
+});
+
+it("finishes the calls made before disposal, and refuses later ones", async () => {
+  const engine = await generator("gpt2");
+  const calls = Promise.all([engine.open(0, Int32Array.of(5)), logitsOf(engine, [[0, 6, 0, -1]], [0], [5])]);
+  await engine.dispose();
+  expect((await calls)[1]).toEqual([expect.any(Number), expect.any(Number)]);
+  engine.close(0);
+  await expect(engine.open(1, Int32Array.of(5))).rejects.toMatchObject({ code: "DISPOSED" });
+});
+
+it("refuses a text that an encoder cannot take", async () => {
+  const engine = await loadEncoderEngine(await resolveCheckpoint(modelFolder("bart-mnli")), { kind: "sequence" }, FP32);
+  onTestFinished(() => engine.dispose());
+  const run = (ids: Int32Array) => engine.run([{ ids, typeIds: new Int32Array(ids.length) }]);
+  await expect(run(new Int32Array(161).fill(2))).rejects.toMatchObject({ code: "SOURCE_TOO_LONG" });
+  await expect(run(Int32Array.of(0, 999, 2))).rejects.toMatchObject({ code: "TOKEN_OUT_OF_RANGE" });
+  await expect(run(Int32Array.of(0, 9))).rejects.toMatchObject({ code: "MISSING_END_TOKEN" });
+  expect(await engine.run([])).toEqual([]);
+});
+
+it("works in two worker threads, ended and started again", async () => {
+  const { scored, trees } = references.find(({ model }) => model === "t5");
+  const [{ context, paths }] = trees;
+  const { tokens, logits } = paths[0];
+  const script = join(scratch.folder(), "worker.mjs");
+  writeFileSync(
+    script,
+    `${loaderScript("t5")}
+    import { parentPort, workerData } from "node:worker_threads";
+    await engine.open(0, workerData.context);
+    parentPort.postMessage(await engine.step(workerData.step));`,
+  );
+  const step = {
+    rows: Int32Array.from(chain(0, tokens).flat()),
+    outputs: Int32Array.of(tokens.length - 1),
+    queries: packQueries([[0, { count: 1, scored }]]),
+  };
+  const inWorker = async () => {
+    const worker = new Worker(script, { workerData: { context: Int32Array.from(context), step } });
+    const [packed] = await once(worker, "message");
+    await worker.terminate();
+    expect(largestGap([unpackAnswers(packed)[0].logSumExp], logits.slice(-1))).toBeLessThan(1e-4);
+  };
+  for (let round = 0; round < 2; round++) await Promise.all([inWorker(), inWorker()]);
+});
