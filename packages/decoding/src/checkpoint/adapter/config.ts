@@ -6,6 +6,7 @@ const patterns = z.record(z.string(), z.number()).nullish();
 export const adapterConfigSchema = z.looseObject({
   peft_type: z.string(),
   base_model_name_or_path: z.string().nullish(),
+  task_type: z.string().nullish(),
   revision: z.string().nullish(),
   r: z.int().positive().default(8),
   lora_alpha: z.number().default(8),
@@ -20,7 +21,7 @@ export type AdapterConfig = z.infer<typeof adapterConfigSchema>;
 
 /** Settings that matter only in training, or that say which tensors were saved, which the tensors show as well. */
 const WITHOUT_EFFECT = new Set([
-  ...["auto_mapping", "peft_version", "task_type", "inference_mode", "lora_dropout", "runtime_config", "eva_config"],
+  ...["auto_mapping", "peft_version", "inference_mode", "lora_dropout", "runtime_config", "eva_config"],
   ...["target_modules", "exclude_modules", "layers_to_transform", "layers_pattern", "bias", "merge_weights"],
   // These have a value even while their feature is off.
   ...["megatron_core", "qalora_group_size"],

@@ -8,7 +8,8 @@ import type { Checkpoint, CheckpointOptions } from "../types.js";
 import { SafetensorsFile } from "../weights/safetensors.js";
 import { pickleOnly, WEIGHT_FILES } from "../weights/shards.js";
 import { type AdapterConfig, checkSupported } from "./config.js";
-import { mergeAdapter, TOKEN_TABLE } from "./merge.js";
+import { mergeAdapter } from "./merge.js";
+import { adaptedConfig } from "./model-config.js";
 
 const WEIGHTS = "adapter_model.safetensors";
 const PICKLE = "adapter_model.bin";
@@ -31,7 +32,9 @@ export async function openAdapter(
   }
 
   const base = await openModel(holdsBase ? files : await locateBase(files.name, adapter, options));
-  const config = { ...(ownConfig ?? base.config), ...(await resizedVocabulary(path)) };
+  const header = await SafetensorsFile.open(path);
+  await header.close();
+  const config = adaptedConfig(ownConfig ?? base.config, adapter, header);
   return {
     name: files.name,
     fingerprint: fingerprintOf(config, adapter, base.fingerprint, await files.version()),
@@ -68,12 +71,4 @@ async function locateBase(name: string, adapter: AdapterConfig, options: Checkpo
       cause,
     });
   }
-}
-
-/** Tokens added for fine-tuning lengthen the tables, and PEFT saves the tables but no config that says so. */
-async function resizedVocabulary(path: string): Promise<{ vocab_size?: number }> {
-  const weights = await SafetensorsFile.open(path);
-  await weights.close();
-  const table = weights.names.find((name) => TOKEN_TABLE.test(name));
-  return table === undefined ? {} : { vocab_size: weights.shape(table)![0] };
 }
