@@ -1,6 +1,7 @@
 import { createRequire } from "node:module";
 import { SteerbeamError } from "@steerbeam/metrics";
 import { Command, CommanderError } from "commander";
+import { addDoctorCommand } from "./commands/doctor.js";
 import { addGenerateCommand } from "./commands/generate.js";
 import { EXIT, exitStatusOf } from "./exit.js";
 import { report } from "./messages.js";
@@ -14,6 +15,7 @@ function createProgram(): Command {
     .showHelpAfterError("(add --help for usage)")
     .exitOverride();
   addGenerateCommand(program);
+  addDoctorCommand(program);
   return program;
 }
 

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { copyFile, mkdir, readFile, rename, symlink, writeFile } from "node:fs/promises";
+import { copyFile, lstat, mkdir, readdir, readFile, rename, rm, symlink, writeFile } from "node:fs/promises";
 import { dirname, join, relative } from "node:path";
 import { unlessMissing } from "../system.js";
 import { hubCacheFolder } from "./settings.js";
@@ -61,6 +61,36 @@ export class RepoCache {
     const [path, blob] = [this.snapshot(commit, file), this.blob(etag)];
     return publish(path, (draft) => symlink(relative(dirname(path), blob), draft).catch(() => copyFile(blob, draft)));
   }
+}
+
+export interface Download {
+  readonly model: string;
+  readonly folder: string;
+  readonly bytes: number;
+}
+
+/** Every model in the cache, whichever client fetched it. */
+export async function listDownloads(): Promise<Download[]> {
+  const entries = (await unlessMissing(readdir(hubCacheFolder()))) ?? [];
+  const models = entries.filter((entry) => entry.startsWith("models--")).sort();
+  return Promise.all(
+    models.map(async (entry) => {
+      const folder = join(hubCacheFolder(), entry);
+      return { model: entry.split("--").slice(1).join("/"), folder, bytes: await bytesUnder(folder) };
+    }),
+  );
+}
+
+export function removeDownload({ folder }: Download): Promise<void> {
+  return rm(folder, { recursive: true, force: true });
+}
+
+/** Links count for nothing, so a blob counts once. */
+async function bytesUnder(path: string): Promise<number> {
+  const status = await unlessMissing(lstat(path));
+  if (!status?.isDirectory()) return status?.isFile() ? status.size : 0;
+  const names = (await unlessMissing(readdir(path))) ?? [];
+  return (await Promise.all(names.map((name) => bytesUnder(join(path, name))))).reduce((sum, bytes) => sum + bytes, 0);
 }
 
 /** Readers see the whole of `path` or none of it. */

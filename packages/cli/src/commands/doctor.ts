@@ -1,0 +1,85 @@
+import type { CachedModel, CacheReport, MachineReport, Removal } from "@steerbeam/decoding/internal";
+import { SteerbeamError } from "@steerbeam/metrics";
+import type { Command } from "commander";
+import { EXIT } from "../exit.js";
+
+interface Flags {
+  readonly json?: boolean;
+  readonly remove?: string;
+  readonly withDownload?: boolean;
+}
+
+export function addDoctorCommand(program: Command): void {
+  program
+    .command("doctor")
+    .description("show what this machine offers and which models are cached, or remove one")
+    .option("--json", "print one JSON object")
+    .option("--remove <model>", "remove the graphs built for a model; they are built again when needed")
+    .option("--with-download", "with --remove: its download too, which Python's transformers shares")
+    .action(doctor);
+}
+
+async function doctor({ json, remove, withDownload = false }: Flags): Promise<void> {
+  if (withDownload && remove === undefined) {
+    throw new SteerbeamError("CONFLICTING_OPTIONS", "--with-download needs --remove MODEL, to say which download.");
+  }
+  const { examineCaches, examineMachine, removeModel } = await import("@steerbeam/decoding/internal");
+  if (remove !== undefined) {
+    const removal = await removeModel(remove, { withDownload });
+    console.log(json ? JSON.stringify(removal) : describeRemoval(removal));
+    return;
+  }
+  const [machine, caches] = await Promise.all([examineMachine(), examineCaches()]);
+  const text = [table([...machineRows(machine), ...cacheRows(caches)]), describeModels(caches.models)].join("\n\n");
+  console.log(json ? JSON.stringify({ ...machine, ...caches }) : text);
+  if (machine.onnxRuntime.problem) process.exitCode = EXIT.failed;
+}
+
+function machineRows({ system, cpu, threads, onnxRuntime, cuda }: MachineReport): string[][] {
+  // The runtime stops at the first thing that it lacks, so its own account is shown only when ours finds nothing.
+  const obstacles = cuda.missing.length > 0 ? cuda.missing.map((part) => `missing: ${part}`) : [cuda.reason ?? ""];
+  return [
+    ["System", `${system.platform}, Node ${system.node}, ${size(system.memoryBytes)} of memory`],
+    ["CPU", cpu.model],
+    ["Kernels", `${cpu.kernels} (this CPU runs ${cpu.instructionSets.join(", ")})`],
+    ["Threads", `${threads.default} by default, of ${threads.available}`],
+    ["ONNX Runtime", onnxRuntime.version + (onnxRuntime.problem ? `, not usable: ${onnxRuntime.problem}` : "")],
+    ["CUDA", cuda.usable ? "usable" : "not usable"],
+    ...(cuda.usable ? [] : obstacles.map((obstacle) => ["", obstacle])),
+  ];
+}
+
+function cacheRows({ hub, folders }: CacheReport): string[][] {
+  return [
+    ["Hub", hub.offline ? "offline" : `${hub.endpoint}, ${hub.hasToken ? "with a" : "no"} token`],
+    ["Downloads", folders.downloads],
+    ["Graphs", folders.graphs],
+  ];
+}
+
+function describeModels(models: readonly CachedModel[]): string {
+  if (models.length === 0) return "No model is cached.";
+  const rows = models.map(({ name, download, graphs }) => [
+    name,
+    download ? size(download.bytes) : "-",
+    graphs.map(({ precision = "unfinished", bytes }) => `${precision} ${size(bytes)}`).join(", ") || "-",
+  ]);
+  const hint = "To free space: steerbeam doctor --remove MODEL [--with-download]";
+  return `${table([["Model", "Download", "Graphs"], ...rows])}\n\n${hint}`;
+}
+
+function describeRemoval({ name, freedBytes, keptBytes }: Removal): string {
+  const kept = ` Its download (${size(keptBytes)}) is kept, since Python shares it; --with-download removes that too.`;
+  return `Freed ${size(freedBytes)} of ${name}.${keptBytes > 0 ? kept : ""}`;
+}
+
+function table(rows: readonly (readonly string[])[]): string {
+  const widths = rows[0]!.map((_, column) => Math.max(...rows.map((row) => row[column]!.length)));
+  const line = (row: readonly string[]) => row.map((cell, column) => cell.padEnd(widths[column]!)).join("  ");
+  return rows.map((row) => line(row).trimEnd()).join("\n");
+}
+
+function size(bytes: number): string {
+  if (bytes >= 1e9) return `${(bytes / 1e9).toFixed(1)} GB`;
+  return bytes >= 1e6 ? `${Math.round(bytes / 1e6)} MB` : `${Math.ceil(bytes / 1e3)} kB`;
+}

@@ -1,0 +1,77 @@
+import { spawnSync } from "node:child_process";
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { afterAll, beforeAll, expect, it } from "vitest";
+
+const CLI = fileURLToPath(new URL("../dist/index.js", import.meta.url));
+const MODEL = fileURLToPath(new URL("../../decoding/test/fixtures/models/gpt2", import.meta.url));
+const COMMIT = "c".repeat(40);
+
+const home = mkdtempSync(join(tmpdir(), "steerbeam-doctor-"));
+const download = join(home, "hub/models--tiny--gpt2");
+const env = {
+  ...process.env,
+  HF_HUB_CACHE: join(home, "hub"),
+  HF_HUB_OFFLINE: "1",
+  HF_TOKEN: "made-up-token",
+  STEERBEAM_CACHE: home,
+  STEERBEAM_ISA: "portable",
+};
+const steerbeam = (...words) => spawnSync(process.execPath, [CLI, ...words], { env, encoding: "utf8" });
+const bytesIn = (folder) => readdirSync(folder).reduce((sum, file) => sum + statSync(join(folder, file)).size, 0);
+
+beforeAll(() => {
+  cpSync(MODEL, join(download, "blobs"), { recursive: true });
+  for (const folder of ["refs", `snapshots/${COMMIT}`]) mkdirSync(join(download, folder), { recursive: true });
+  writeFileSync(join(download, "refs/main"), COMMIT);
+  for (const file of readdirSync(MODEL)) symlinkSync(`../../blobs/${file}`, join(download, "snapshots", COMMIT, file));
+  expect(steerbeam("generate", "--model", "tiny/gpt2", "--max-new-tokens", "2", "The").status).toBe(0);
+});
+afterAll(() => rmSync(home, { recursive: true }));
+
+it("reports the machine and the cached models, but not the token", () => {
+  const { stdout, status } = steerbeam("doctor", "--json");
+  const { cpu, onnxRuntime, cuda, hub, models } = JSON.parse(stdout);
+  expect(status).toBe(0);
+  expect(cpu.kernels).toBe("portable");
+  expect(onnxRuntime).toEqual({ version: expect.stringMatching(/^1\.\d+\.\d+$/) });
+  expect(cuda.usable).toBe(cuda.reason === undefined);
+  expect(hub).toMatchObject({ hasToken: true, offline: true });
+  expect(stdout).not.toContain(env.HF_TOKEN);
+  expect(models).toMatchObject([
+    {
+      name: "tiny/gpt2",
+      download: { bytes: bytesIn(MODEL) + COMMIT.length },
+      graphs: [{ precision: "int8", bytes: bytesIn(models[0].graphs[0].folder) }],
+    },
+  ]);
+  expect(steerbeam("doctor").stdout).toMatch(/^Kernels +portable .*^tiny\/gpt2 +\d+ kB +int8 \d+ kB$/ms);
+});
+
+it("removes a model's graphs, and its download only when asked", () => {
+  expect(steerbeam("doctor", "--with-download").status).toBe(2);
+  expect(steerbeam("doctor", "--remove", "tiny", "--with-download")).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining('Nothing is cached for "tiny"'),
+  });
+
+  expect(steerbeam("doctor", "--remove", "tiny/gpt2").stdout).toContain("is kept");
+  expect(readdirSync(join(home, "graphs"))).toEqual([]);
+  expect(existsSync(download)).toBe(true);
+
+  const { stdout } = steerbeam("doctor", "--remove", "tiny/gpt2", "--with-download", "--json");
+  expect(JSON.parse(stdout)).toEqual({ name: "tiny/gpt2", freedBytes: bytesIn(MODEL) + COMMIT.length, keptBytes: 0 });
+  expect(existsSync(download)).toBe(false);
+});
