@@ -73,7 +73,6 @@ class RequiredStates {
     const proposals = new Set(anyProvisional && this.#closer !== undefined ? [this.#closer] : []);
     let owed = 0;
     let unmet = 0;
-    let open = false;
     // Only one phrase can be finished next, so only the furthest along counts.
     let headStart = 0;
     for (const [index, group] of this.groups.entries()) {
@@ -85,14 +84,13 @@ class RequiredStates {
       for (const [alternative, spelling] of group.spellings.entries()) {
         // A repeat may not overlap the occurrence that has just ended.
         const bytes = provisional ? 0 : matched[alternative]!;
-        open ||= bytes > 0;
         for (const way of waysOn(spelling, bytes, edge, anyProvisional)) {
           proposals.add(way.token);
           headStart = Math.max(headStart, weightOf(group) - way.tokens);
         }
       }
     }
-    return { owed: owed - headStart, unmet, open, proposals: [...proposals] };
+    return { owed: owed - headStart, unmet, proposals: [...proposals] };
   }
 }
 

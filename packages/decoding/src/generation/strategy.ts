@@ -5,6 +5,7 @@ import type { Randomness } from "../search/hypothesis.js";
 import type { OutputStrategy } from "../search/output.js";
 import type { PlanStrategy } from "../search/plan.js";
 import { deriveSeed } from "../search/seed.js";
+import { outsidePhrases } from "../search/sentence-ending.js";
 import type { Defaults } from "./defaults.js";
 import { DEFAULT_KEEP, type GenerateOptions, refuseClash, type StructureOptions } from "./options.js";
 
@@ -56,7 +57,7 @@ export function planStrategy(
     options: structure.options ?? 8,
     keep: structure.keep ?? DEFAULT_KEEP,
     guideWeight: structure.guideWeight ?? 1,
-    sentenceEnd: structure.sentenceEnd ?? sentenceEnd,
+    sentenceEnd: outsidePhrases(structure.sentenceEnd ?? sentenceEnd, (options.require ?? []).flat()),
     best: options.best ?? 1,
     width: (owed) => options.beams ?? widened(USUAL_BEAMS, owed),
     lengthPenalty: options.lengthPenalty ?? defaults.length_penalty,

@@ -13,6 +13,8 @@ export interface BeamSettings {
 
 const reached = (move: Move): Hypothesis => move.finished?.hypothesis ?? move.next;
 
+const byScore = (move: Move): number => move.next.score;
+
 /** Keeps the first of the moves that reach the same tokens. */
 function distinct(moves: readonly Move[]): Move[] {
   const seen = new Set<unknown>();
@@ -50,10 +52,10 @@ export function* beamSearch(task: Task, stretch: Stretch, settings: BeamSettings
   const count = Math.max(2, 1 + task.eos.length) * width;
   const moves = new Moves(task, stretch, { count, beam: true, randomness });
   const topBank = stretch.start.required.owed;
-  const allocate = (candidates: readonly Move[], by: (move: Move) => number): Move[] => {
+  const allocate = (candidates: readonly Move[], by: (move: Move) => number, places = width): Move[] => {
     const scores = new Float64Array(candidates.map(by));
     const banks = new Int32Array(candidates.map((move) => Math.max(0, topBank - reached(move).required.owed)));
-    return Array.from(allocateBanks(scores, banks, topBank + 1, width), (index) => candidates[index]!);
+    return Array.from(allocateBanks(scores, banks, topBank + 1, places), (index) => candidates[index]!);
   };
 
   for (let live = [stretch.start]; ; ) {
@@ -68,8 +70,21 @@ export function* beamSearch(task: Task, stretch: Stretch, settings: BeamSettings
     const chosen = allocate(candidates, (move) => move.key);
     for (const { finished } of chosen) if (finished) pool.add(finished);
     const open = candidates.filter((move) => !move.finished && isSafe(move));
+    const next = allocate(
+      open.filter((move) => moves.hasRoom(move.next)),
+      byScore,
+    );
+    // One that seems short of room can still succeed where phrases overlap, so it gets any place that is left.
+    if (next.length < width)
+      next.push(
+        ...allocate(
+          open.filter((move) => !moves.hasRoom(move.next)),
+          byScore,
+          width - next.length,
+        ),
+      );
     // A move at risk usually dies with the next token, so it rides beside the beam and takes no place in it.
-    const next = [...allocate(open, (move) => move.next.score), ...chosen.filter((move) => !isSafe(move))];
+    next.push(...chosen.filter((move) => !isSafe(move)));
     if (next.length === 0) return live;
     live = next.map((move) => move.next).sort((a, b) => b.score - a.score);
     if (pool.isSettled(live[0]!)) return live;

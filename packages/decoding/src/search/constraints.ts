@@ -2,12 +2,10 @@
 
 /** Progress towards the required phrases after some tokens. */
 export interface Requirements {
-  /** Tokens still needed to meet them all. The bank is the starting value less this. */
+  /** Tokens that are enough to meet them all; phrases that overlap may take fewer. The bank is the starting value less this. */
   readonly owed: number;
   /** Phrases still to be written. */
   readonly unmet: number;
-  /** Whether the text stops partway through a phrase. */
-  readonly open: boolean;
   /** Tokens that make progress. At least one does, whenever anything is owed. */
   readonly proposals: readonly number[];
   after(token: number): Requirements;
@@ -25,7 +23,6 @@ export interface Prohibitions {
 export const NOTHING_REQUIRED: Requirements = {
   owed: 0,
   unmet: 0,
-  open: false,
   proposals: [],
   after: () => NOTHING_REQUIRED,
 };

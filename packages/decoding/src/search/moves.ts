@@ -64,20 +64,21 @@ export class Moves {
     }
   }
 
+  /** Whether the tokens that are left are sure to be enough for the phrases that are owed. */
+  hasRoom({ node, required }: Hypothesis): boolean {
+    const { final, limit } = this.#stretch;
+    return !final || required.owed <= limit - node.depth - (this.#forcedToken(limit) === undefined ? 0 : 1);
+  }
+
   #forcedToken(depth: number): number | undefined {
     const { forcedFirst, forcedLast, maxNewTokens } = this.#task;
     return (depth === maxNewTokens ? forcedLast : undefined) ?? (depth === 1 ? forcedFirst : undefined);
   }
 
-  /** Tokens that could still spell a phrase after one at this depth. */
-  #room(depth: number): number {
-    const { limit } = this.#stretch;
-    return Math.max(0, limit - depth - (limit > 1 && this.#forcedToken(limit) !== undefined ? 1 : 0));
-  }
-
   /** Where only a rare token can follow, digging for one would only find nonsense. */
   #refusesNearlyAll({ node, required, forbidden }: Hypothesis): boolean {
-    return forbidden.atRisk || (this.#stretch.final && required.owed > this.#room(node.depth + 1));
+    const { final, limit } = this.#stretch;
+    return forbidden.atRisk || (final && required.owed > 0 && node.depth + 1 === limit);
   }
 
   #query(row: Hypothesis, index: number, count: number): Query {
@@ -140,14 +141,11 @@ export class Moves {
     const { node, required, forbidden } = next;
     const verdict = ending?.judge(next) ?? "open";
     if (verdict === "refused" || forbidden.broken) return "refused";
-    if (verdict !== "open") {
-      const unfinished = final ? verdict.required.owed > 0 : verdict.required.open;
-      return unfinished ? "refused" : { hypothesis: verdict, reason: "sentence" };
-    }
-    if (final && required.owed > this.#room(node.depth)) return "refused";
+    if (verdict !== "open")
+      return final && verdict.required.owed > 0 ? "refused" : { hypothesis: verdict, reason: "sentence" };
     const eos = this.#task.eos.includes(node.token);
     if (!eos && node.depth < limit) return "open";
-    if (forbidden.atRisk) return "refused";
+    if (forbidden.atRisk || (final && required.owed > 0)) return "refused";
     return { hypothesis: next, reason: eos && this.#forcedToken(node.depth) === undefined ? "eos" : "length" };
   }
 }

@@ -59,19 +59,38 @@ function* searched(task: Task, stretch: Stretch, settings: OptionSettings, count
   return pool.entries;
 }
 
-function* sampled(task: Task, stretch: Stretch, randomness: Randomness): Search<Finished[]> {
-  const finished = yield* singlePath(task, stretch, randomness);
+function* sampled(task: Task, stretch: Stretch, randomness: Randomness, place: number): Search<Finished[]> {
+  const finished = yield* singlePath(task, stretch, { ...randomness, seed: deriveSeed(randomness.seed, [place]) });
   if (!finished) return [];
   task.tree.held.add(finished.hypothesis.node);
   return [finished];
 }
 
+/** Just past the last phrase that a sentence places, where the next token has made it final. */
+function pastPhrases(sentence: Hypothesis): Hypothesis {
+  let point = sentence;
+  while (point.parent?.parent?.required.unmet === sentence.required.unmet) point = point.parent;
+  return point;
+}
+
+/** A sample would place a phrase only by luck, so these branch off the beam's sentences, after their phrases. */
+function* withPhrases(task: Task, stretch: Stretch, settings: OptionSettings, count: number): Search<Finished[]> {
+  const found = yield* searched(task, stretch, settings, stretch.final ? Math.ceil(count / 2) : 1);
+  const points = found
+    .filter(({ hypothesis, reason }) => reason !== "length" && hypothesis.required.unmet < stretch.start.required.unmet)
+    .map(({ hypothesis, reason }) => pastPhrases(reason === "eos" ? hypothesis.parent! : hypothesis));
+  const branches = Array.from({ length: points.length > 0 ? Math.floor(count / 2) : 0 }, (_, index) =>
+    sampled(task, { ...stretch, start: points[index % points.length]! }, settings.randomness, -1 - index),
+  );
+  return found.concat(...(yield* lockstep(branches)));
+}
+
 export function* sentenceOptions(task: Task, stretch: Stretch, settings: OptionSettings): Search<Finished[]> {
   const { options, randomness } = settings;
-  // A sample would meet the last phrases only by luck, so there every option comes from the banked beam.
-  if (stretch.final && stretch.start.required.owed > 0) return yield* searched(task, stretch, settings, options);
-  const samples = Array.from({ length: options - 1 }, (_, index) =>
-    sampled(task, stretch, { ...randomness, seed: deriveSeed(randomness.seed, [index]) }),
-  );
-  return (yield* lockstep([searched(task, stretch, settings, 1), ...samples])).flat();
+  const owes = stretch.start.required.owed > 0;
+  // While phrases are owed, half the samples leave them for later; but the last sentence has no later.
+  const free = owes ? (stretch.final ? 0 : Math.floor((options - 1) / 2)) : options - 1;
+  const beam = owes ? withPhrases(task, stretch, settings, options) : searched(task, stretch, settings, 1);
+  const samples = Array.from({ length: free }, (_, index) => sampled(task, stretch, randomness, index));
+  return (yield* lockstep([beam, ...samples])).flat();
 }

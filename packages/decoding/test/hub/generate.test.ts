@@ -1,0 +1,69 @@
+// Small real models from the hub, on texts of our own.
+import { afterAll, expect, test } from "vitest";
+import { loadGenerator, loadGuide } from "../../src/index.js";
+import { fixtureRows } from "../generation/support.js";
+
+const cases = fixtureRows("hub-outputs.jsonl");
+const DOWNLOAD = { timeout: 900_000 };
+const loaded = new Map();
+
+function load(name, precision, loader = loadGenerator) {
+  const key = `${name} ${precision}`;
+  if (!loaded.has(key)) loaded.set(key, loader(name, { precision, threads: 1 }));
+  return loaded.get(key);
+}
+afterAll(() => Promise.all([...loaded.values()].map(async (model) => (await model).dispose())));
+
+test.each(cases)(
+  "$model with $beams beams equals transformers in fp32",
+  DOWNLOAD,
+  async ({ model, source, beams, tokenIds, text }) => {
+    expect(await (await load(model, "fp32")).generate(source, { beams, maxNewTokens: 48 })).toMatchObject({
+      tokenIds,
+      text,
+    });
+  },
+);
+
+test("int8 Flan-T5 finds fp32's outputs about as likely as fp32 does", DOWNLOAD, async () => {
+  const name = "google/flan-t5-small";
+  for (const { source, tokenIds } of cases.filter(({ model }) => model === name)) {
+    const forced = {
+      rules: [(_, generated) => ({ biases: [[tokenIds[generated], 1e4]] })],
+      maxNewTokens: tokenIds.length,
+    };
+    const [exact, quick] = await Promise.all(
+      ["fp32", "int8"].map(async (each) => (await load(name, each)).generate(source, forced)),
+    );
+    expect(Math.abs(exact.logProb - quick.logProb) / tokenIds.length).toBeLessThan(0.05);
+  }
+});
+
+test.each(["東京", "{x}"])("T5 refuses %s by name, as it could only write <unk>", DOWNLOAD, async (phrase) => {
+  const model = await load("google-t5/t5-small", "int8");
+  await expect(model.generate("Hello", { require: [phrase] })).rejects.toMatchObject({
+    code: "UNSPELLABLE_PHRASE",
+    message: expect.stringContaining(phrase),
+  });
+});
+
+test("T5 meets a name typed with its accent apart", DOWNLOAD, async () => {
+  const model = await load("google-t5/t5-small", "int8");
+  const { text, constraints } = await model.generate("translate English to French: Zoe is here.", {
+    require: ["Zoe\u0308"],
+  });
+  expect([text, constraints[0].met]).toEqual([expect.stringContaining("Zoë"), true]);
+});
+
+test("a summary holds the required names and follows a sentiment plan", DOWNLOAD, async () => {
+  const model = await load("google-t5/t5-small", "int8");
+  const guide = await load("distilbert/distilbert-base-uncased-finetuned-sst-2-english", "int8", loadGuide);
+  const plan = ["POSITIVE", "NEGATIVE"];
+  const result = await model.generate(cases[0].source, {
+    require: ["Okafor", "Marlow Bay"],
+    structure: { plan, guide },
+  });
+  expect(result.text).toMatch(/\bOkafor\b/);
+  expect(result.text).toMatch(/\bMarlow Bay\b/);
+  expect(result.sentences.map(({ predicted }) => predicted)).toEqual(plan);
+});

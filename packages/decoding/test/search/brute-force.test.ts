@@ -1,0 +1,35 @@
+// With a beam wide enough to hold every path, a search must find what trying every output finds.
+import { expect, test } from "vitest";
+import { EOS, occurrences, tableModel } from "./table-model.js";
+
+const WORDS = [" a", " b", "a", " "];
+const LIMIT = 5;
+
+function* allOutputs(tokens = []) {
+  if (tokens.length === LIMIT || tokens.at(-1) === EOS) yield tokens;
+  else for (let token = 0; token <= WORDS.length; token++) yield* allOutputs([...tokens, token]);
+}
+
+test.each([
+  [{}, () => true],
+  [{ require: ["a"] }, (text) => occurrences(text, "a") > 0],
+  [{ require: ["aa"] }, (text) => occurrences(text, "aa") > 0],
+  [{ require: ["a b", "b a"] }, (text) => occurrences(text, "a b") > 0 && occurrences(text, "b a") > 0],
+  [{ require: ["b", "b"] }, (text) => occurrences(text, "b") > 1],
+  [{ require: [["ba", "b b"]] }, (text) => occurrences(text, "ba") + occurrences(text, "b b") > 0],
+  [{ forbid: ["a"] }, (text) => occurrences(text, "a") === 0],
+  [
+    { require: ["ba"], forbid: ["b", "a a"] },
+    (text) => occurrences(text, "ba") > 0 && !occurrences(text, "b") && !occurrences(text, "a a"),
+  ],
+])("%j gives the best output that obeys", async (phrases, obeys) => {
+  const { model, score, pieces } = tableModel(WORDS, undefined, { early_stopping: "never" });
+  for (const source of ["one", "two", "three"]) {
+    const [best] = [...allOutputs()]
+      .filter((tokens) => obeys(tokens.map((token) => pieces[token]).join("")))
+      .map((tokens) => ({ tokens, rank: score(tokens, source) / tokens.length }))
+      .sort((a, b) => b.rank - a.rank);
+    const result = await model.generate(source, { ...phrases, beams: 256, maxNewTokens: LIMIT });
+    expect(result.tokenIds).toEqual(best.tokens);
+  }
+});
