@@ -57,6 +57,7 @@ export function balanceOutput(logits: Operation): Operation {
     weight: derived([vocabularySize, width], (columns) => rescale(weight, columns)),
     bias: norm.bias ? { shape: [vocabularySize], read: () => foldBias(logits, norm.bias!) } : logits.bias,
     residual: inFloats(inFloats(input, mean), ones),
+    needs: "int8",
   };
 }
 

@@ -10,7 +10,7 @@ import { withLock } from "../checkpoint/lock.js";
 import { unlessMissing } from "../checkpoint/system.js";
 
 /** Raise it whenever an architecture, a shared layer or the manifest changes. */
-const GRAPH_VERSION = 2;
+const GRAPH_VERSION = 3;
 const MANIFEST = "manifest.json";
 const UNFINISHED = ".unfinished-";
 /** An entry's name, or that of an unfinished one. Nothing else in the cache's folder is ours to list or remove. */

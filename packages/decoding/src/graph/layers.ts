@@ -45,6 +45,7 @@ export interface FeedForwardOptions extends Sublayer {
   readonly inputs: readonly [string] | readonly [string, string];
   readonly width: number;
   readonly activation: Activation;
+  readonly inputNeeds?: Needs;
   readonly bias?: boolean;
 }
 
@@ -103,9 +104,10 @@ export class Layers {
   }
 
   feedForward(input: Operation, options: FeedForwardOptions): Operation {
-    const { inputs, width, activation, bias } = options;
+    const { inputs, width, activation, bias, inputNeeds: needs } = options;
+    const gated = inputs.length === 2;
     const modules = Object.fromEntries(inputs.map((name) => [name, width]));
-    const hidden = this.#product("feed-forward", input, modules, { activation, bias, gated: inputs.length === 2 });
+    const hidden = this.#product("feed-forward", input, modules, { activation, bias, gated, needs });
     return this.#project("feed-forward", hidden, options);
   }
 

@@ -85,6 +85,8 @@ export class BartBody {
       }
       x = layers.feedForward(x, {
         inputs: [`${at}.fc1`],
+        // The norm after cross-attention leaves a few large values in each row.
+        inputNeeds: source ? "wide-input" : "int8",
         output: `${at}.fc2`,
         width: config[`${side}_ffn_dim`],
         activation: config.activation_function,
