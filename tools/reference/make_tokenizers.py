@@ -168,9 +168,7 @@ def expectations(name):
         return {"text": text, "ids": ids, "decoded": decode(written)} | ({} if written == ids else {"written": written})
 
     def pair(first, second, limit):
-        # Marian has no token types, and the ones that its tokenizer makes up do not follow the texts.
-        typed = not isinstance(tokenizer, tf.MarianTokenizer)
-        encoding = tokenizer(first, second, return_token_type_ids=typed, truncation=True, max_length=limit)
+        encoding = tokenizer(first, second, return_token_type_ids=True, truncation=True, max_length=limit)
         return {"text": first, "pair": second, "maxTokens": limit, **encoding}
 
     def chat(turns):
@@ -187,6 +185,9 @@ def expectations(name):
         pair(PAIR[0], PAIR[0], 14),
         pair(PAIR[0], None, 6),
     ]
+    if isinstance(tokenizer, tf.MarianTokenizer):
+        # A translator reads one text, and its tokenizer's pairs follow rules of their own.
+        pairs = [row for row in pairs if row["pair"] is None]
     return {
         "specials": {token: tokenizer.convert_tokens_to_ids(token) for token in tokenizer.all_special_tokens[:8]},
         "texts": [single(text) for text in TEXTS],

@@ -1,7 +1,8 @@
+import { once } from "node:events";
 import * as fs from "node:fs";
-import { connect } from "node:net";
+import { connect, createServer } from "node:net";
 import { join } from "node:path";
-import { describe, expect, it, vi } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { resolveCheckpoint } from "../../src/checkpoint/index.js";
 import { etagOf, filesOf, listen, startHub } from "./mock-hub.js";
 import { built, failure, fixture, readAll, runNode, scratch } from "./support.js";
@@ -204,6 +205,23 @@ describe("requests", () => {
     const hub = await hubWithModel();
     hub.intercept = (_, response) => response.destroy();
     await expect(load()).rejects.toMatchObject(failure("HUB_UNREACHABLE", /Check the network/));
+  });
+
+  it("leave no socket to keep the process alive when aborted before the connection is made", async () => {
+    await startHub();
+    const server = createServer().listen(0, "127.0.0.1");
+    onTestFinished(() => void server.close());
+    await once(server, "listening");
+    // The server never answers the TLS handshake.
+    vi.stubEnv("HF_ENDPOINT", `https://127.0.0.1:${server.address().port}`);
+    const controller = new AbortController();
+    const loading = load({ signal: controller.signal });
+    const [socket] = await once(server, "connection");
+    socket.on("error", () => {}).resume();
+    controller.abort(new Error("enough"));
+    await expect(loading).rejects.toThrow("enough");
+    // Left alone, undici would close it after ten seconds.
+    await expect.poll(() => socket.closed, { timeout: 8000 }).toBe(true);
   });
 
   it("never fetch a pickle", async () => {

@@ -25,7 +25,7 @@ export function checkTokenizer(load, expected) {
       const whole = await tokenizer.encode(text, { pair: pair ?? undefined });
       const { ids, typeIds, dropped } = await tokenizer.encode(text, { pair: pair ?? undefined, maxTokens });
       expect([...ids]).toEqual(input_ids);
-      expect([...typeIds]).toEqual(token_type_ids ?? input_ids.map(() => 0));
+      expect([...typeIds]).toEqual(token_type_ids);
       expect(dropped).toBe(whole.ids.length - ids.length);
     }
   });

@@ -1,5 +1,6 @@
+import { setMaxListeners } from "node:events";
 import { SteerbeamError } from "@steerbeam/core-native";
-import type { Dispatcher } from "undici";
+import type { buildConnector, Dispatcher } from "undici";
 import { messageOf, pause } from "../system.js";
 import { isCommit } from "./cache.js";
 import type { HubSettings } from "./settings.js";
@@ -33,7 +34,7 @@ const LONGEST_WAIT_MS = 60_000;
 export class HubClient {
   readonly #repo: string;
   readonly #settings: HubSettings;
-  #agent: Dispatcher | undefined;
+  #line: { readonly agent: Dispatcher; readonly sockets: AbortController } | undefined;
 
   constructor(repo: string, settings: HubSettings) {
     this.#repo = repo;
@@ -129,24 +130,27 @@ export class HubClient {
     const timeout = method === "HEAD" ? lookupTimeoutMs : downloadTimeoutMs;
     // Loaded late, since a cached model never needs it. Node's own fetch ignores the proxy variables.
     const { EnvHttpProxyAgent, request } = await import("undici");
-    try {
-      signal?.throwIfAborted();
-      this.#agent ??= new EnvHttpProxyAgent();
-      const options = { method, headers, signal, headersTimeout: timeout, bodyTimeout: timeout };
-      return await this.#abortable(request(url, { ...options, dispatcher: this.#agent }), signal);
-    } catch (error) {
-      throw new TransientError(messageOf(error));
-    }
-  }
-
-  /** undici heeds a signal only once connected, and a dead network never connects. */
-  async #abortable(request: Promise<Response>, signal?: AbortSignal): Promise<Response> {
+    // undici heeds a request's signal only once connected, and a dead network never connects: end the sockets too.
     const hangUp = () => {
-      void this.#agent?.destroy();
-      this.#agent = undefined;
+      this.#line?.sockets.abort();
+      this.#line = undefined;
     };
     signal?.addEventListener("abort", hangUp);
-    return request.finally(() => signal?.removeEventListener("abort", hangUp));
+    try {
+      signal?.throwIfAborted();
+      if (this.#line === undefined) {
+        const sockets = new AbortController();
+        setMaxListeners(0, sockets.signal);
+        const connect = { signal: sockets.signal } as buildConnector.BuildOptions;
+        this.#line = { sockets, agent: new EnvHttpProxyAgent({ connect, proxyTls: connect, requestTls: connect }) };
+      }
+      const timeouts = { headersTimeout: timeout, bodyTimeout: timeout };
+      return await request(url, { method, headers, signal, ...timeouts, dispatcher: this.#line.agent });
+    } catch (error) {
+      throw new TransientError(messageOf(error));
+    } finally {
+      signal?.removeEventListener("abort", hangUp);
+    }
   }
 
   #refusal(response: Response, revision: string): Error {
