@@ -14,10 +14,10 @@ if("$ENV{STEERBEAM_WERROR}" STREQUAL "1")
 endif()
 
 # Kernels see no Node header. Vector code sets its own target (kernels/cpu/isa.h), so one binary runs on any CPU.
-file(GLOB_RECURSE KERNEL_SOURCES CONFIGURE_DEPENDS cpp/kernels/*.cc)
+file(GLOB_RECURSE KERNEL_SOURCES CONFIGURE_DEPENDS cpp/kernels/*.cc cpp/runtime/*.cc)
 add_library(kernels STATIC ${KERNEL_SOURCES})
 target_include_directories(kernels PUBLIC cpp)
-target_link_libraries(kernels PUBLIC Threads::Threads)
+target_link_libraries(kernels PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
 file(GLOB_RECURSE BINDING_SOURCES CONFIGURE_DEPENDS cpp/bindings/*.cc)
 add_library(steerbeam SHARED ${BINDING_SOURCES} ${CMAKE_JS_SRC})

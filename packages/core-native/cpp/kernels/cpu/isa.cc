@@ -7,8 +7,8 @@
 namespace steerbeam {
 namespace {
 
-constexpr std::array kIsas{Isa::kPortable, Isa::kAvx2, Isa::kAvx512};
-constexpr std::array<std::string_view, kIsas.size()> kNames{"portable", "avx2", "avx512"};
+constexpr std::array kIsas{Isa::kPortable, Isa::kAvx2, Isa::kAvx512, Isa::kAvx512Vnni};
+constexpr std::array<std::string_view, kIsas.size()> kNames{"portable", "avx2", "avx512", "avx512vnni"};
 
 Isa best_isa() {
 #ifdef STEERBEAM_X86
@@ -17,7 +17,8 @@ Isa best_isa() {
   }
   const bool avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
                       __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
-  return avx512 ? Isa::kAvx512 : Isa::kAvx2;
+  if (!avx512) return Isa::kAvx2;
+  return __builtin_cpu_supports("avx512vnni") ? Isa::kAvx512Vnni : Isa::kAvx512;
 #else
   return Isa::kPortable;
 #endif

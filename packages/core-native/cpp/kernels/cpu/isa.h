@@ -12,6 +12,7 @@ enum class Isa {
   kPortable,
   kAvx2,    // With FMA, F16C and BMI2.
   kAvx512,  // F, BW, DQ and VL.
+  kAvx512Vnni,
 };
 
 std::string_view isa_name(Isa isa);

@@ -1,0 +1,132 @@
+#include "kernels/tensor/attention.h"
+
+#include <memory>
+
+#include "kernels/cpu/simd_convert.h"
+
+namespace steerbeam {
+namespace {
+
+struct PathLookup {
+  std::span<const Half* const> slots;  // From `TreeCache::key_and_value`.
+  std::size_t size;
+  std::size_t padded_size;
+  const float* query;
+  float scale;
+  float trunk_log_sum_exp;  // -infinity for no trunk.
+  float* output;            // On entry, the attention over the trunk.
+  float* scores;            // On entry, each slot's bias. Has room for kMostLanes more.
+  float* vector;            // Scratch of the padded size.
+};
+
+}  // namespace
+}  // namespace steerbeam
+
+#define STEERBEAM_KERNEL "kernels/tensor/path_attention.inc.h"
+#include "kernels/cpu/each_isa.inc.h"
+
+namespace steerbeam {
+namespace {
+
+// Calls `task(segment, key_head, scratch)`. Threads split the heads, so that each gets a like share of every segment.
+template <typename Task>
+void for_each_head(const Attention& attention, std::span<const Segment> segments, Workspace& workspace, const Task& task) {
+  workspace.pool.for_each(attention.key_heads * segments.size(), [&](std::size_t index, std::size_t thread) {
+    task(segments[index % segments.size()], index / segments.size(), workspace.scratch[thread]);
+  });
+}
+
+// The queries that read a key head, `[segment.count, group]`.
+std::span<Lookup> lookups_of(const Attention& attention, const Segment& segment, std::size_t key_head, std::size_t visible, Scratch& scratch) {
+  const std::size_t group = attention.group();
+  Lookup* lookups = scratch.lookups.hold<Lookup>(segment.count * group);
+  for (std::size_t row = 0; row < segment.count; ++row) {
+    for (std::size_t member = 0; member < group; ++member) {
+      const std::size_t column = (key_head * group + member) * attention.head_size;
+      lookups[row * group + member] = {attention.queries[segment.first + row] + column, attention.output[segment.first + row] + column, visible, nullptr};
+    }
+  }
+  return {lookups, segment.count * group};
+}
+
+void pack(const PackedHead& head, const Attention& attention, const Segment& segment, std::size_t key_head, Isa isa, Scratch& scratch) {
+  const std::size_t column = key_head * attention.head_size;
+  pack_head(head, attention.keys.from(segment.first, column), attention.values.from(segment.first, column), isa, scratch);
+}
+
+// A head's biases depend on the offset alone, so each row reads a window of one list.
+void add_biases(const Attention& attention, std::size_t key_head, std::span<Lookup> lookups, Scratch& scratch) {
+  const std::size_t group = attention.group();
+  const std::ptrdiff_t count = lookups.size() / group;
+  float* biases = scratch.bias.hold<float>(group * 2 * count);
+  for (std::size_t member = 0; member < group; ++member) {
+    float* centre = biases + (2 * member + 1) * count;
+    for (std::ptrdiff_t offset = -count; offset < count; ++offset) centre[offset] = attention.bias.at(key_head * group + member, offset);
+    for (std::ptrdiff_t row = 0; row < count; ++row) lookups[row * group + member].bias = centre - row;
+  }
+}
+
+}  // namespace
+
+void attend_within(const Attention& attention, std::span<const Segment> segments, bool causal, Workspace& workspace) {
+  for_each_head(attention, segments, workspace, [&](const Segment& segment, std::size_t key_head, Scratch& scratch) {
+    PackedHead head{segment.count, attention.head_size};
+    head.data = scratch.head.hold<std::byte>(head.bytes());
+    pack(head, attention, segment, key_head, workspace.isa, scratch);
+    const auto lookups = lookups_of(attention, segment, key_head, segment.count, scratch);
+    if (causal) {
+      for (std::size_t i = 0; i < lookups.size(); ++i) lookups[i].visible = i / attention.group() + 1;
+    }
+    if (attention.bias.table) add_biases(attention, key_head, lookups, scratch);
+    attend_to_head(head, lookups, attention.scale, workspace.isa, scratch);
+  });
+}
+
+void keep_context(const Attention& attention, std::span<const Segment> segments, std::size_t layer, Workspace& workspace) {
+  for_each_head(attention, segments, workspace, [&](const Segment& segment, std::size_t key_head, Scratch& scratch) {
+    pack(segment.tree->context(layer, key_head), attention, segment, key_head, workspace.isa, scratch);
+  });
+}
+
+void attend_to_context(const Attention& attention, std::span<const Segment> segments, std::size_t layer, Workspace& workspace) {
+  for_each_head(attention, segments, workspace, [&](const Segment& segment, std::size_t key_head, Scratch& scratch) {
+    const PackedHead head = segment.tree->context(layer, key_head);
+    attend_to_head(head, lookups_of(attention, segment, key_head, head.tokens, scratch), attention.scale, workspace.isa, scratch);
+  });
+}
+
+void attend_along_paths(const Attention& attention, std::span<const Segment> segments, const Paths& paths, std::size_t layer,
+                        bool trunk, Workspace& workspace) {
+  const auto store_as_halves = STEERBEAM_FOR_ISA(workspace.isa, store_as_halves);
+  const auto attend_to_path = STEERBEAM_FOR_ISA(workspace.isa, attend_to_path);
+  const std::size_t size = attention.head_size, group = attention.group();
+  for_each_head(attention, segments, workspace, [&](const Segment& segment, std::size_t key_head, Scratch& scratch) {
+    const TreeCache& tree = *segment.tree;
+    const std::size_t padded = tree.padded_size(), trunk_tokens = trunk ? tree.context_tokens() : 0;
+    const auto lookups = lookups_of(attention, segment, key_head, trunk_tokens, scratch);
+    if (trunk_tokens > 0) attend_to_head(tree.context(layer, key_head), lookups, attention.scale, workspace.isa, scratch);
+
+    for (std::size_t i = 0; i < segment.count; ++i) {
+      const std::size_t row = segment.first + i;
+      const auto path = paths[row];
+      const std::ptrdiff_t length = std::ssize(path);
+      Half** slots = scratch.slots.hold<Half*>(length);
+      for (std::ptrdiff_t j = 0; j < length; ++j) slots[j] = tree.key_and_value(layer, key_head, path[j]);
+      store_as_halves(attention.keys[row] + key_head * size, size, padded, slots[length - 1]);
+      store_as_halves(attention.values[row] + key_head * size, size, padded, slots[length - 1] + padded);
+      float* scores = scratch.bias.hold<float>(length + kMostLanes);
+      for (std::size_t member = 0; member < group; ++member) {
+        if (attention.bias.table) {
+          for (std::ptrdiff_t j = 0; j < length; ++j) scores[j] = attention.bias.at(key_head * group + member, j + 1 - length);
+        } else {
+          std::fill_n(scores, length, 0.0f);
+        }
+        const Lookup& lookup = lookups[i * group + member];
+        attend_to_path({{slots, path.size()}, size, padded, lookup.query, attention.scale, trunk_tokens > 0 ? lookup.log_sum_exp : -INFINITY,
+                        lookup.output, scores, scratch.floats.hold<float>(padded)});
+      }
+    }
+  });
+}
+
+}  // namespace steerbeam

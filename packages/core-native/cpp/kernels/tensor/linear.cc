@@ -1,0 +1,99 @@
+#include "kernels/tensor/linear.h"
+
+#include <stdexcept>
+#include <string>
+
+#include "kernels/cpu/simd_convert.h"
+
+namespace steerbeam {
+namespace {
+
+// So that an outlier's high part is at most 64.
+constexpr int kMostHalvings = 6;
+constexpr float kSmallestPeak = 1e-25f;
+// The quantised rows that one sweep over the weights serves. They should stay in the second-level cache.
+constexpr std::size_t kSweepBytes = 384 * 1024;
+
+struct RowSummary {
+  float scale;
+  std::int32_t zero;  // What the weights' offset adds to each sum.
+  std::span<const Outlier> outliers;
+};
+
+// How many of a row's values may take a second byte. The cap keeps every true sum within 32 bits.
+std::size_t outlier_budget(const PackedMatrix& matrix) { 
+static const int d = getenv("SB_D") ? atoi(getenv("SB_D")) : 64;
+return std::clamp<std::size_t>(matrix.inputs / d, 4, 128); }
+
+}  // namespace
+}  // namespace steerbeam
+
+#define STEERBEAM_KERNEL "kernels/tensor/linear.inc.h"
+#include "kernels/cpu/each_isa.inc.h"
+
+namespace steerbeam {
+namespace {
+
+struct QuantisedRows {
+  Rows<std::int8_t> bytes;
+  RowSummary* summaries;
+};
+
+QuantisedRows quantise(const PackedMatrix& matrix, const Linear& linear, Workspace& workspace) {
+  const std::size_t width = matrix.padded_inputs(), budget = outlier_budget(matrix);
+  // An odd number of cache lines, so that rows do not compete for the same sets of the cache.
+  const std::size_t stride = round_up(width, kCacheLine) | kCacheLine;
+  const QuantisedRows rows{{workspace.quantised_rows.hold<std::int8_t>(linear.rows * stride), stride},
+                           workspace.row_summaries.hold<RowSummary>(linear.rows)};
+  Outlier* outliers = workspace.outliers.hold<Outlier>(linear.rows * budget);
+  const auto quantise_row = STEERBEAM_FOR_ISA(workspace.isa, quantise_row);
+  const int limit = tile_kernels(workspace.isa).byte_limit;
+  workspace.for_each_row(linear.rows, width, [&](std::size_t row, std::size_t thread) {
+    float* values = workspace.scratch[thread].floats.hold<float>(width);
+    rows.summaries[row] = quantise_row(matrix, linear.input + row * matrix.inputs, limit, values, rows.bytes[row], outliers + row * budget);
+  });
+  return rows;
+}
+
+}  // namespace
+
+Activation activation_named(std::string_view name) {
+  constexpr std::array<std::string_view, 6> kNames{"none", "relu", "gelu", "gelu-tanh", "silu", "tanh"};
+  const auto found = std::ranges::find(kNames, name);
+  if (found == kNames.end()) throw std::invalid_argument("There is no activation named " + std::string(name) + ".");
+  return static_cast<Activation>(found - kNames.begin());
+}
+
+void apply_linear(const PackedMatrix& matrix, const Linear& linear, Workspace& workspace) {
+  if (linear.rows == 0) return;
+  const QuantisedRows rows = quantise(matrix, linear, workspace);
+  const TileKernels& kernels = tile_kernels(workspace.isa);
+  const auto finish = STEERBEAM_FOR_ISA(workspace.isa, kFinishers)[static_cast<std::size_t>(linear.activation)];
+  const std::size_t blocks = matrix.padded_outputs() / kTileColumns, block_bytes = kTilePanels * matrix.panel_bytes();
+  const std::size_t sweeps = std::min(linear.rows, divide_up(linear.rows * rows.bytes.stride, kSweepBytes));
+
+  workspace.pool.for_each(sweeps * blocks, [&](std::size_t index, std::size_t) {
+    const std::size_t sweep = index / blocks, block = index % blocks;
+    const std::size_t first = linear.rows * sweep / sweeps, count = linear.rows * (sweep + 1) / sweeps - first;
+    const std::size_t tiles = divide_up(count, kTileRows);
+    alignas(kCacheLine) std::int32_t sums[kTileRows * kTileColumns];
+    Tile tile{.rows = nullptr, .row_bytes = rows.bytes.stride, .row_count = 0,
+              .panels = matrix.panels() + block * block_bytes, .panel_bytes = matrix.panel_bytes(),
+              .groups = matrix.padded_inputs() / kGroupBytes, .sums = sums, .sums_stride = kTileColumns,
+              // Each tile fetches its share of the next block, so that memory is read while the arithmetic runs.
+              .ahead = block_bytes, .ahead_step = divide_up(kCacheLine, tiles)};
+    for (std::size_t t = 0, row = first; t < tiles; ++t, row += tile.row_count) {
+      tile.rows = rows.bytes[row];
+      tile.row_count = first + count * (t + 1) / tiles - row;
+      tile.ahead = block_bytes + matrix.panel_bytes() * t / tiles;
+      kernels.multiply_bytes(tile);
+      for (std::size_t i = 0; i < tile.row_count; ++i) {
+        const auto outliers = rows.summaries[row + i].outliers;
+        if (!outliers.empty()) kernels.add_outliers(outliers, tile, sums + i * kTileColumns);
+      }
+      finish(matrix, linear, tile, rows.summaries + row, row, block * kTileColumns);
+    }
+  });
+}
+
+}  // namespace steerbeam

@@ -1,0 +1,80 @@
+#include "kernels/tensor/packed_head.h"
+
+#include <numbers>
+
+#include "kernels/cpu/simd_convert.h"
+
+namespace steerbeam {
+namespace {
+
+// These keep sums within 32 bits. A product of two vectors is at most the product of their lengths. A weighted sum of
+// values is at most kLargestValue times the total weight, to which rounding adds at most half for each token.
+constexpr float kVectorLength = 32767;
+constexpr float kLargestValue = 4095;
+constexpr float kLargestWeight = 32767;
+constexpr float kTotalWeight = 7 << 16;
+
+constexpr float kTiny = 1e-12f;
+constexpr float kLaneNumbers[kMostLanes] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+
+}  // namespace
+}  // namespace steerbeam
+
+#define STEERBEAM_KERNEL "kernels/tensor/packed_head.inc.h"
+#include "kernels/cpu/each_isa.inc.h"
+
+namespace steerbeam {
+namespace {
+
+// At most kTileRows lookups. The first tile to read a head finds it in memory, not in a cache, and so prefetches.
+void attend_tile(const PackedHead& head, std::span<Lookup> lookups, float scale, bool first, Isa isa, Scratch& scratch) {
+  const auto multiply = tile_kernels(isa).multiply_words;
+  const std::size_t count = lookups.size(), visible = std::ranges::max(lookups, {}, &Lookup::visible).visible;
+  // Queries and then weights; products and then weighted sums. The extra keeps rows out of each other's cache sets.
+  const std::size_t stride = std::max(head.padded_tokens(), head.padded_size()) + 2 * kMostLanes;
+  const Rows<std::int16_t> words{scratch.words.hold<std::int16_t>(kTileRows * stride), stride};
+  const Rows<std::int32_t> sums{scratch.sums.hold<std::int32_t>(kTileRows * stride), stride};
+  float* scores = scratch.floats.hold<float>(stride);
+  const auto sweep = [&](const std::byte* panels, std::size_t panel_bytes, std::size_t groups, std::size_t columns, std::size_t ahead) {
+    for (std::size_t column = 0; column < columns; column += kTileColumns) {
+      multiply({words.data, stride * sizeof(std::int16_t), count, panels + column / kPanelColumns * panel_bytes, panel_bytes,
+                groups, sums.data + column, stride, first ? ahead : 0, first ? kCacheLine : 0});
+    }
+  };
+
+  float factors[kTileRows];
+  for (std::size_t i = 0; i < count; ++i) {
+    factors[i] = scale * STEERBEAM_FOR_ISA(isa, round_vector)(lookups[i].query, head.size, words[i]);
+  }
+  sweep(head.keys(), head.key_panel_bytes(), head.key_groups(), visible, kTilePanels * head.key_panel_bytes());
+  for (std::size_t i = 0; i < count; ++i) {
+    factors[i] = STEERBEAM_FOR_ISA(isa, weigh_tokens)(head, lookups[i], sums[i], factors[i], scores, words[i]);
+    std::fill(words[i] + lookups[i].visible, words[i] + round_up(visible, 2), 0);
+  }
+  sweep(head.values(), head.value_panel_bytes(), divide_up(visible, 2), head.size, head.key_panel_bytes());
+  for (std::size_t i = 0; i < count; ++i) STEERBEAM_FOR_ISA(isa, scale_sums)(sums[i], head.size, factors[i], lookups[i].output);
+}
+
+}  // namespace
+
+void pack_head(const PackedHead& head, Rows<const float> keys, Rows<const float> values, Isa isa, Scratch& scratch) {
+  std::int16_t* words = scratch.words.hold<std::int16_t>(head.padded_size());
+  const std::size_t groups = head.key_groups(), panel_bytes = head.key_panel_bytes();
+  const std::size_t whole_panels = head.tokens / kPanelColumns * panel_bytes;
+  std::fill_n(head.key_scales(), 2 * head.padded_tokens(), 0.0f);
+  std::memset(head.keys() + whole_panels, 0, head.key_bytes() - whole_panels);
+  for (std::size_t token = 0; token < head.tokens; ++token) {
+    head.key_scales()[token] = STEERBEAM_FOR_ISA(isa, round_vector)(keys[token], head.size, words);
+    std::byte* column = head.keys() + token / kPanelColumns * panel_bytes + token % kPanelColumns * kGroupBytes;
+    for (std::size_t group = 0; group < groups; ++group) std::memcpy(column + group * kCacheLine, words + 2 * group, kGroupBytes);
+  }
+  STEERBEAM_FOR_ISA(isa, pack_values)(head, values);
+}
+
+void attend_to_head(const PackedHead& head, std::span<Lookup> lookups, float scale, Isa isa, Scratch& scratch) {
+  for (std::size_t first = 0; first < lookups.size(); first += kTileRows) {
+    attend_tile(head, lookups.subspan(first, std::min(kTileRows, lookups.size() - first)), scale, first == 0, isa, scratch);
+  }
+}
+
+}  // namespace steerbeam

@@ -1,0 +1,54 @@
+// One attention head's keys and values, for a context that is written once and read by many rows: a source or a prompt.
+//
+// They are 16-bit whole numbers with a scale for each token. That is the size of fp16 and a little more exact, and both
+// products of attention then run through tile.h, at twice the rate of floats and with no conversion.
+#pragma once
+
+#include <span>
+
+#include "kernels/tensor/tile.h"
+#include "kernels/tensor/workspace.h"
+
+namespace steerbeam {
+
+// A view of `bytes()` bytes that start on a cache line.
+struct PackedHead {
+  std::size_t tokens;
+  std::size_t size;
+  std::byte* data = nullptr;
+
+  std::size_t padded_tokens() const { return round_up(tokens, kTileColumns); }
+  std::size_t padded_size() const { return round_up(size, kTileColumns); }
+  // Keys have a column for each token, and values have one for each dimension.
+  std::size_t key_groups() const { return divide_up(size, 2); }
+  std::size_t key_panel_bytes() const { return key_groups() * kCacheLine; }
+  std::size_t value_panel_bytes() const { return divide_up(tokens, 2) * kCacheLine; }
+  std::size_t key_bytes() const { return padded_tokens() / kPanelColumns * key_panel_bytes(); }
+  std::size_t value_bytes() const { return padded_size() / kPanelColumns * value_panel_bytes(); }
+  std::size_t bytes() const { return 2 * padded_tokens() * sizeof(float) + key_bytes() + value_bytes(); }
+
+  float* key_scales() const { return reinterpret_cast<float*>(data); }
+  float* value_scales() const { return key_scales() + padded_tokens(); }
+  std::byte* keys() const { return data + 2 * padded_tokens() * sizeof(float); }
+  std::byte* values() const { return keys() + key_bytes(); }
+
+  // The head `count` places on, where heads lie one after another.
+  PackedHead operator+(std::size_t count) const { return {tokens, size, data + count * bytes()}; }
+};
+
+// One query of one head.
+struct Lookup {
+  const float* query;     // [size]
+  float* output;          // [size]
+  std::size_t visible;    // It sees this many tokens from the first, and at least one.
+  const float* bias;      // [visible], added to the scores, or null.
+  float log_sum_exp = 0;  // Of the scores, on return: what is needed to merge this with attention over other tokens.
+};
+
+// keys, values: [head.tokens, head.size].
+void pack_head(const PackedHead& head, Rows<const float> keys, Rows<const float> values, Isa isa, Scratch& scratch);
+
+// A score is `scale` times the product of a query and a key.
+void attend_to_head(const PackedHead& head, std::span<Lookup> lookups, float scale, Isa isa, Scratch& scratch);
+
+}  // namespace steerbeam

@@ -1,0 +1,46 @@
+// A linear layer's weights in 8 bits, laid out for tile.h. The layout is the same for every instruction set, and is
+// stored in the cache: a change here needs a new version of the bound graphs.
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include "kernels/cpu/memory.h"
+#include "kernels/tensor/tile.h"
+
+namespace steerbeam {
+
+// Weights are stored unsigned, which is the side that the CPU's byte products want it on.
+constexpr int kWeightZero = 128;
+
+// weight[output, input] is about (byte - kWeightZero) * output_scales[output] * input_scales[input].
+//
+// The input scales even out the columns before rounding, and are moved onto the activations. A trained model tends to
+// meet its largest activations with its smallest weights, so both sides round better for it.
+class PackedMatrix {
+ public:
+  // Throws std::invalid_argument for a size of 0, or one so large that a sum could overflow.
+  PackedMatrix(std::size_t output_count, std::size_t input_count, const std::byte* memory = nullptr);
+
+  std::size_t padded_outputs() const { return round_up(outputs, kTileColumns); }
+  std::size_t padded_inputs() const { return round_up(inputs, 16); }
+  std::size_t panel_bytes() const { return padded_inputs() * kPanelColumns; }
+  std::size_t bytes() const { return weight_bytes() + (2 * padded_outputs() + padded_inputs()) * sizeof(float); }
+
+  const float* input_scales() const { return reinterpret_cast<const float*>(data); }
+  const float* output_scales() const { return input_scales() + padded_inputs(); }
+  const float* biases() const { return output_scales() + padded_outputs(); }
+  const std::byte* panels() const { return reinterpret_cast<const std::byte*>(biases() + padded_outputs()); }
+
+  std::size_t outputs;
+  std::size_t inputs;
+  const std::byte* data;
+
+ private:
+  std::size_t weight_bytes() const { return padded_outputs() * padded_inputs(); }
+};
+
+// weights: [outputs, inputs]. biases: [outputs], or empty. Writes `shape.bytes()` bytes, the same on every CPU.
+void pack_matrix(const PackedMatrix& shape, std::span<const float> weights, std::span<const float> biases, std::byte* packed);
+
+}  // namespace steerbeam

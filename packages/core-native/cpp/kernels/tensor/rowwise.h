@@ -1,0 +1,32 @@
+// Operations on each row by itself.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "kernels/tensor/workspace.h"
+
+namespace steerbeam {
+
+struct Norm {
+  std::size_t width;
+  const float* gains;
+  const float* biases;  // Or null.
+  float epsilon;
+  bool centred;  // Layer norm subtracts the mean; RMS norm does not.
+};
+
+// input, output: [rows, norm.width].
+void normalise(const Norm& norm, std::size_t rows, const float* input, float* output, Workspace& workspace);
+
+// Rotary positions: in each of a row's first `heads` heads, dimensions i and i + head_size / 2 turn as a pair.
+struct Rotation {
+  std::size_t width;
+  std::size_t heads;
+  std::span<const float> frequencies;  // [head_size / 2], in radians for each position.
+};
+
+// input, output: [positions.size(), rotation.width].
+void rotate(const Rotation& rotation, std::span<const std::int32_t> positions, const float* input, float* output, Workspace& workspace);
+
+}  // namespace steerbeam

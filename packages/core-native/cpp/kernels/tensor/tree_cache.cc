@@ -1,0 +1,43 @@
+#include "kernels/tensor/tree_cache.h"
+
+#include <stdexcept>
+
+namespace steerbeam {
+namespace {
+
+constexpr std::int32_t kMostSlots = 1 << 22;
+
+}  // namespace
+
+TreeCache::TreeCache(const CacheShape& shape, std::size_t context_tokens)
+    : shape_(shape),
+      context_tokens_(context_tokens),
+      context_(shape.layers * shape.heads * PackedHead{context_tokens, shape.head_size}.bytes()) {}
+
+void TreeCache::attach(std::int32_t slot, std::int32_t parent, Paths& paths) {
+  if (slot < 0 || slot >= kMostSlots) throw std::invalid_argument("A row's slot is out of range.");
+  if (parent < -1 || parent >= std::ssize(nodes_) || (parent >= 0 && nodes_[parent].depth < 0)) {
+    throw std::invalid_argument("A row's parent is a slot that no row has written.");
+  }
+  const std::int32_t depth = parent < 0 ? 0 : nodes_[parent].depth + 1;
+  const std::size_t start = paths.starts.back();
+  paths.slots.resize(start + depth + 1);
+  paths.slots.back() = slot;
+  for (std::int32_t above = depth - 1, at = parent; above >= 0; --above, at = nodes_[at].parent) {
+    if (at == slot || nodes_[at].depth != above) throw std::invalid_argument("An ancestor of a row has been written over.");
+    paths.slots[start + above] = at;
+  }
+
+  const std::size_t page = slot / kPageSlots;
+  if (page >= pages_.size()) {
+    nodes_.resize((page + 1) * kPageSlots);
+    pages_.resize(page + 1);
+  }
+  if (!pages_[page].data()) {
+    pages_[page] = Buffer(shape_.layers * shape_.heads * kPageSlots * 2 * padded_size() * sizeof(std::uint16_t));
+  }
+  nodes_[slot] = {parent, depth};
+  paths.starts.push_back(paths.slots.size());
+}
+
+}  // namespace steerbeam

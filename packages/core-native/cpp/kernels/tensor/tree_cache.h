@@ -1,0 +1,64 @@
+// The keys and values of one tree of tokens: its context's, and a slot for each node.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "kernels/tensor/packed_head.h"
+
+namespace steerbeam {
+
+struct CacheShape {
+  std::size_t layers;
+  std::size_t heads;
+  std::size_t head_size;
+};
+
+// For each row of a step, the slots from its tree's root to itself.
+struct Paths {
+  std::vector<std::int32_t> slots;
+  std::vector<std::size_t> starts{0};
+
+  std::span<const std::int32_t> operator[](std::size_t row) const {
+    return std::span(slots).subspan(starts[row], starts[row + 1] - starts[row]);
+  }
+};
+
+class TreeCache {
+ public:
+  TreeCache(const CacheShape& shape, std::size_t context_tokens);
+
+  std::size_t context_tokens() const { return context_tokens_; }
+  PackedHead context(std::size_t layer, std::size_t head) const {
+    return PackedHead{context_tokens_, shape_.head_size, context_.data()} + (layer * shape_.heads + head);
+  }
+
+  // Makes `slot` a child of `parent`, or a root for -1, and appends its path. Throws std::invalid_argument if the slot is out
+  // of range, or the parent does not lead to a root.
+  void attach(std::int32_t slot, std::int32_t parent, Paths& paths);
+
+  // A slot's key and then its value, in fp16, each of `padded_size()`.
+  std::uint16_t* key_and_value(std::size_t layer, std::size_t head, std::size_t slot) const {
+    auto* page = reinterpret_cast<std::uint16_t*>(pages_[slot / kPageSlots].data());
+    return page + ((layer * shape_.heads + head) * kPageSlots + slot % kPageSlots) * 2 * padded_size();
+  }
+  std::size_t padded_size() const { return round_up(shape_.head_size, 16); }
+
+ private:
+  // Slots come in pages, so growing copies nothing, and one head's slots lie together.
+  static constexpr std::size_t kPageSlots = 16;
+
+  struct Node {
+    std::int32_t parent = -1;
+    std::int32_t depth = -1;  // Until it is attached.
+  };
+
+  CacheShape shape_;
+  std::size_t context_tokens_;
+  Buffer context_;
+  std::vector<Buffer> pages_;  // Each [layers, heads, kPageSlots, 2, padded size].
+  std::vector<Node> nodes_;    // By slot.
+};
+
+}  // namespace steerbeam

@@ -1,0 +1,104 @@
+#include "runtime/ort.h"
+
+#include <dlfcn.h>
+
+#include <cstring>
+#include <mutex>
+#include <stdexcept>
+
+namespace steerbeam::ort {
+namespace {
+
+// The library and its environment stay for the life of the process: onnxruntime-node may be sharing them.
+Api loaded_api;
+OrtEnv* environment = nullptr;
+// Guards loading, and the making of sessions, which registers our operators' domain in a table that ONNX keeps.
+std::mutex setup;
+
+Owned<OrtSession> create_session(std::span<const std::uint8_t> graph, OrtCustomOpDomain* operators, const std::string& profile_prefix) {
+  const auto options = create(api().ReleaseSessionOptions, api().CreateSessionOptions);
+  check(api().SetIntraOpNumThreads(options.get(), 1));
+  // Patterns are remembered for each shape, and shapes here are ever new.
+  check(api().DisableMemPattern(options.get()));
+  check(api().SetSessionGraphOptimizationLevel(options.get(), kNoOptimisation));
+  // A failure reaches the caller as an exception, and need not be printed too.
+  check(api().SetSessionLogSeverityLevel(options.get(), kLogFatal));
+  check(api().AddCustomOpDomain(options.get(), operators));
+  if (!profile_prefix.empty()) check(api().EnableProfiling(options.get(), profile_prefix.c_str()));
+  const std::lock_guard lock(setup);
+  return create(api().ReleaseSession, api().CreateSessionFromArray, environment, graph.data(), graph.size(), options.get());
+}
+
+}  // namespace
+
+const Api& api() { return loaded_api; }
+
+void load(const std::string& path) {
+  const std::lock_guard lock(setup);
+  if (environment) return;
+  void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (!library) throw std::runtime_error(dlerror());
+  const auto base = reinterpret_cast<const ApiBase* (*)()>(dlsym(library, "OrtGetApiBase"));
+  const auto* table = base ? reinterpret_cast<const std::byte*>(base()->GetApi(kApiVersion)) : nullptr;
+  if (!table) throw std::runtime_error(path + " is not ONNX Runtime 1.17 or later.");
+#define STEERBEAM_FETCH(index, name, type) std::memcpy(&loaded_api.name, table + index * sizeof(void*), sizeof(void*));
+  STEERBEAM_ORT_ENTRIES(STEERBEAM_FETCH)
+#undef STEERBEAM_FETCH
+  check(api().CreateEnv(kLogErrors, "steerbeam", &environment));
+  check(api().DisableTelemetryEvents(environment));
+}
+
+void check(OrtStatus* status) {
+  if (!status) return;
+  const Owned<OrtStatus> owned(status, api().ReleaseStatus);
+  throw std::runtime_error(api().GetErrorMessage(status));
+}
+
+template <typename T>
+Matrix<T> view(const OrtValue* value) {
+  const auto info = create(api().ReleaseTensorTypeAndShapeInfo, api().GetTensorTypeAndShape, value);
+  int type = 0;
+  std::size_t axes = 0;
+  check(api().GetTensorElementType(info.get(), &type));
+  check(api().GetDimensionsCount(info.get(), &axes));
+  if (type != (std::is_floating_point_v<T> ? kFloat : kInt32) || axes > 2) {
+    throw std::invalid_argument("A tensor has the wrong type, or more than two axes.");
+  }
+  std::int64_t shape[] = {1, 1};
+  void* data = nullptr;
+  check(api().GetDimensions(info.get(), shape, axes));
+  check(api().GetTensorMutableData(const_cast<OrtValue*>(value), &data));
+  return {static_cast<T*>(data), static_cast<std::size_t>(shape[0]), static_cast<std::size_t>(shape[1])};
+}
+template Matrix<const float> view(const OrtValue*);
+template Matrix<const std::int32_t> view(const OrtValue*);
+
+Session::Session(std::span<const std::uint8_t> graph, OrtCustomOpDomain* operators, const std::string& profile_prefix)
+    : memory_(create(api().ReleaseMemoryInfo, api().CreateCpuMemoryInfo, kDeviceAllocator, kDefaultMemory)),
+      session_(create_session(graph, operators, profile_prefix)) {}
+
+Owned<OrtValue> Session::run(std::span<const Input> inputs, const char* output) {
+  std::vector<Owned<OrtValue>> owned;
+  std::vector<const OrtValue*> values;
+  std::vector<const char*> names;
+  for (const auto& [name, numbers] : inputs) {
+    const std::int64_t length = std::ssize(numbers);
+    owned.push_back(create(api().ReleaseValue, api().CreateTensorWithDataAsOrtValue, memory_.get(),
+                           const_cast<std::int32_t*>(numbers.data()), numbers.size_bytes(), &length, 1, kInt32));
+    values.push_back(owned.back().get());
+    names.push_back(name);
+  }
+  return create(api().ReleaseValue, api().Run, session_.get(), nullptr, names.data(), values.data(), values.size(), &output, 1);
+}
+
+std::string Session::end_profiling() {
+  OrtAllocator* allocator = nullptr;
+  char* path = nullptr;
+  check(api().GetAllocatorWithDefaultOptions(&allocator));
+  check(api().SessionEndProfiling(session_.get(), allocator, &path));
+  const std::string copy = path;
+  check(api().AllocatorFree(allocator, path));
+  return copy;
+}
+
+}  // namespace steerbeam::ort
