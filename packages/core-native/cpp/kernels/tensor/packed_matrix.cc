@@ -39,9 +39,6 @@ PackedMatrix::PackedMatrix(std::size_t output_count, std::size_t input_count, co
 }
 
 void pack_matrix(const PackedMatrix& shape, std::span<const float> weights, std::span<const float> biases, std::byte* packed) {
-  if (weights.size() != shape.outputs * shape.inputs || (!biases.empty() && biases.size() != shape.outputs)) {
-    throw std::invalid_argument("weights must be [outputs, inputs], and biases [outputs] or empty.");
-  }
   const PackedMatrix matrix(shape.outputs, shape.inputs, packed);
   const auto writable = [&](const void* part) { return packed + (static_cast<const std::byte*>(part) - packed); };
   const std::vector<float> input_scales = column_scales(shape, weights.data());

@@ -1,0 +1,183 @@
+// The bound runtime's calls. Each copies its arguments, runs on Node's thread pool and returns a promise. Node lets such
+// work finish before it ends a worker thread or the process, and an idle model holds nothing that keeps either alive.
+#include "runtime/model.h"
+
+#include <functional>
+#include <mutex>
+#include <variant>
+
+#include "bindings/arguments.h"
+#include "bindings/exports.h"
+#include "kernels/tensor/packed_matrix.h"
+
+namespace steerbeam::bindings {
+namespace {
+
+// Calls in flight share this with the JavaScript handle, so the handle may be collected at any time.
+struct ModelSlot {
+  std::mutex mutex;
+  std::optional<Model> model;
+
+  Model& loaded() {
+    if (!model) throw std::invalid_argument("The model is not loaded, or has been disposed of.");
+    return *model;
+  }
+};
+using Handle = std::shared_ptr<ModelSlot>;
+constexpr napi_type_tag kHandleTag{0x6b1f0c9e52d74a83, 0xa94e37c1d08b25f6};
+
+using Result = std::variant<std::monostate, std::vector<float>, std::vector<double>, std::vector<std::string>>;
+using Work = std::function<Result(ModelSlot&)>;
+
+class ModelCall final : public Napi::AsyncWorker {
+ public:
+  // `info[0]` is the handle.
+  static Napi::Value start(const Napi::CallbackInfo& info, Work work) {
+    if (!info[0].IsExternal() || !info[0].As<Napi::External<Handle>>().CheckTypeTag(&kHandleTag)) {
+      throw Napi::TypeError::New(info.Env(), "handle must come from createModel.");
+    }
+    // A worker deletes itself once it has reported.
+    auto* call = new ModelCall(info.Env(), *info[0].As<Napi::External<Handle>>().Data(), std::move(work));
+    call->Queue();
+    return call->deferred_.Promise();
+  }
+
+ private:
+  ModelCall(Napi::Env env, Handle slot, Work work)
+      : AsyncWorker(env, "steerbeam"), slot_(std::move(slot)), work_(std::move(work)), deferred_(env) {}
+
+  void Execute() override {
+    const std::lock_guard lock(slot_->mutex);
+    result_ = work_(*slot_);
+  }
+
+  void OnOK() override {
+    deferred_.Resolve(std::visit([&](const auto& result) { return convert(result); }, result_));
+  }
+  void OnError(const Napi::Error& error) override { deferred_.Reject(error.Value()); }
+
+  Napi::Value convert(std::monostate) { return Env().Undefined(); }
+  template <typename T>
+  Napi::Value convert(const std::vector<T>& values) {
+    return to_typed_array<T>(Env(), values);
+  }
+  Napi::Value convert(const std::vector<std::string>& texts) {
+    auto array = Napi::Array::New(Env());
+    for (const std::string& each : texts) array.Set(array.Length(), each);
+    return array;
+  }
+
+  Handle slot_;
+  Work work_;
+  Result result_;
+  Napi::Promise::Deferred deferred_;
+};
+
+template <typename T = std::int32_t>
+std::vector<T> copy(const Napi::Value& value, const std::string& name) {
+  const auto borrowed = borrow<const T>(value, name);
+  return {borrowed.begin(), borrowed.end()};
+}
+
+Napi::Value create_model(const Napi::CallbackInfo& info) {
+  auto handle = Napi::External<Handle>::New(info.Env(), new Handle(std::make_shared<ModelSlot>()),
+                                            [](Napi::Env, Handle* owned) { delete owned; });
+  handle.TypeTag(&kHandleTag);
+  return handle;
+}
+
+// loadModel(handle, options)
+Napi::Value load_model(const Napi::CallbackInfo& info) {
+  if (!info[1].IsObject()) throw Napi::TypeError::New(info.Env(), "options must be an object.");
+  const auto given = info[1].As<Napi::Object>();
+  const auto size = [&](const char* name, std::int32_t min, std::int32_t max) -> std::size_t {
+    return integer(given.Get(name), name, min, max);
+  };
+  const auto graph = [&](const char* name) { return copy<std::uint8_t>(given.Get(name), name); };
+  const auto path = [&](const char* name) { return text(given.Get(name), name); };
+  ModelOptions options{.weights = path("weights"),
+                       .sequence_graph = graph("sequenceGraph"),
+                       .step_graph = graph("stepGraph"),
+                       .cache = {size("layers", 0, 1 << 10), size("keyHeads", 0, 1 << 12), size("headSize", 0, 1 << 12)},
+                       .trunk = given.Get("trunk").ToBoolean(),
+                       .threads = size("threads", 1, 1024),
+                       .isa = instruction_set(given.Get("isa")),
+                       .profile_prefix = path("profilePrefix")};
+  return ModelCall::start(info, [options = std::move(options), library = path("library")](ModelSlot& slot) {
+    ort::load(library);
+    slot.model.emplace(options);
+    return Result();
+  });
+}
+
+// encode(handle, lengths, tokens, positions, types, outputs)
+Napi::Value encode(const Napi::CallbackInfo& info) {
+  return ModelCall::start(info, [lengths = copy(info[1], "lengths"), tokens = copy(info[2], "tokens"), positions = copy(info[3], "positions"),
+                                 types = copy(info[4], "types"), outputs = copy(info[5], "outputs")](ModelSlot& slot) {
+    return Result(slot.loaded().encode({lengths, tokens}, positions, types, outputs));
+  });
+}
+
+// openTrees(handle, trees, lengths, tokens)
+Napi::Value open_trees(const Napi::CallbackInfo& info) {
+  return ModelCall::start(info, [trees = copy(info[1], "trees"), lengths = copy(info[2], "lengths"), tokens = copy(info[3], "tokens")](ModelSlot& slot) {
+    slot.loaded().open(trees, {lengths, tokens});
+    return Result();
+  });
+}
+
+// step(handle, rows, outputs, queries)
+Napi::Value step(const Napi::CallbackInfo& info) {
+  return ModelCall::start(info, [rows = copy(info[1], "rows"), outputs = copy(info[2], "outputs"), queries = copy<double>(info[3], "queries")](ModelSlot& slot) {
+    return Result(slot.loaded().step(rows, outputs, queries));
+  });
+}
+
+// closeTree(handle, tree)
+Napi::Value close_tree(const Napi::CallbackInfo& info) {
+  return ModelCall::start(info, [tree = integer(info[1], "tree", INT32_MIN)](ModelSlot& slot) {
+    slot.loaded().close(tree);
+    return Result();
+  });
+}
+
+Napi::Value end_profiling(const Napi::CallbackInfo& info) {
+  return ModelCall::start(info, [](ModelSlot& slot) { return Result(slot.loaded().end_profiling()); });
+}
+
+Napi::Value dispose_model(const Napi::CallbackInfo& info) {
+  return ModelCall::start(info, [](ModelSlot& slot) {
+    slot.model.reset();
+    return Result();
+  });
+}
+
+// packMatrix(weights, outputs, inputs, biases)
+Napi::Value pack_matrix_binding(const Napi::CallbackInfo& info) {
+  const PackedMatrix shape(integer(info[1], "outputs"), integer(info[2], "inputs"));
+  const auto weights = borrow<const float>(info[0], "weights");
+  const auto biases = borrow<const float>(info[3], "biases");
+  if (weights.size() != shape.outputs * shape.inputs || (!biases.empty() && biases.size() != shape.outputs)) {
+    throw Napi::RangeError::New(info.Env(), "weights must be [outputs, inputs], and biases [outputs] or empty.");
+  }
+  if (shape.bytes() > INT32_MAX) throw Napi::RangeError::New(info.Env(), "The packed matrix would be over 2 GB.");
+  auto packed = Napi::Uint8Array::New(info.Env(), shape.bytes());
+  pack_matrix(shape, weights, biases, reinterpret_cast<std::byte*>(packed.Data()));
+  return packed;
+}
+
+}  // namespace
+
+void export_model(Napi::Env env, Napi::Object exports) {
+  exports.Set("packMatrix", Napi::Function::New(env, pack_matrix_binding));
+  exports.Set("createModel", Napi::Function::New(env, create_model));
+  exports.Set("loadModel", Napi::Function::New(env, load_model));
+  exports.Set("encode", Napi::Function::New(env, encode));
+  exports.Set("openTrees", Napi::Function::New(env, open_trees));
+  exports.Set("step", Napi::Function::New(env, step));
+  exports.Set("closeTree", Napi::Function::New(env, close_tree));
+  exports.Set("endProfiling", Napi::Function::New(env, end_profiling));
+  exports.Set("disposeModel", Napi::Function::New(env, dispose_model));
+}
+
+}  // namespace steerbeam::bindings

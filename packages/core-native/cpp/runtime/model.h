@@ -1,0 +1,61 @@
+// A loaded model of the bound runtime: its graphs, its threads and its open trees. One call at a time.
+//
+// Every graph has the inputs `tokens`, `positions` and `types`, each [rows], and `outputs`, a list of rows. It has one
+// output, `output`. Bad arguments throw std::invalid_argument.
+#pragma once
+
+#include <optional>
+#include <unordered_map>
+
+#include "runtime/operators.h"
+
+namespace steerbeam {
+
+using Numbers = std::span<const std::int32_t>;
+
+struct ModelOptions {
+  std::string weights;
+  std::vector<std::uint8_t> sequence_graph;  // Reads whole sequences: an encoder, or what makes a tree's context.
+  std::vector<std::uint8_t> step_graph;      // Empty for an encoder.
+  CacheShape cache;
+  bool trunk;  // Whether a tree's positions follow those of its context.
+  std::size_t threads;
+  Isa isa;
+  std::string profile_prefix;  // Empty for no profile.
+};
+
+// Sequences, one after another. None is empty, unless it is a trunk.
+struct Sequences {
+  Numbers lengths;
+  Numbers tokens;
+};
+
+class Model {
+ public:
+  explicit Model(const ModelOptions& options);
+
+  std::vector<float> encode(const Sequences& sequences, Numbers positions, Numbers types, Numbers outputs);
+
+  // Opens a tree for each sequence, in one pass over the weights. If that fails, it opens none.
+  void open(Numbers trees, const Sequences& contexts);
+  // rows: [count, 4], each a tree, token, slot and parent. Queries and answers are packed as in kernels/search/query.h.
+  std::vector<double> step(Numbers rows, Numbers outputs, std::span<const double> queries);
+  void close(std::int32_t tree) { trees_.erase(tree); }
+
+  // The paths of the traces written, one for each graph.
+  std::vector<std::string> end_profiling();
+
+ private:
+  // Sets a segment for each sequence that has tokens.
+  void lay_out(const Sequences& sequences, std::span<TreeCache> trees);
+  std::vector<double> answer(const ort::Matrix<const float>& logits, std::span<const double> queries);
+
+  OperatorState state_;
+  ort::Domain domain_;
+  ort::Session sequence_session_;
+  std::optional<ort::Session> step_session_;
+  bool trunk_;
+  std::unordered_map<std::int32_t, TreeCache> trees_;
+};
+
+}  // namespace steerbeam

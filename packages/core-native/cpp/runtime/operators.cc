@@ -1,0 +1,203 @@
+#include "runtime/operators.h"
+
+#include <stdexcept>
+
+#include "kernels/tensor/linear.h"
+#include "kernels/tensor/rowwise.h"
+
+namespace steerbeam {
+namespace {
+
+using ort::Attributes;
+using ort::Call;
+using ort::Kernel;
+
+void require(bool condition, const char* message) {
+  if (!condition) throw std::invalid_argument(message);
+}
+
+std::size_t offset_of(const Attributes& attributes, const char* name) { return attributes.size(name, 0, INT64_MAX); }
+
+const float* floats(const OperatorState& state, const Attributes& attributes, const char* name, std::size_t count) {
+  return reinterpret_cast<const float*>(state.weights.part(offset_of(attributes, name), count * sizeof(float)).data());
+}
+
+ort::Matrix<const float> input_of_width(const Call& call, std::size_t width) {
+  const auto input = call.input(0);
+  require(input.width == width, "An input has the wrong width.");
+  return input;
+}
+
+const float* optional_input(const Call& call, std::size_t index, std::size_t rows, std::size_t width) {
+  if (!call.has_input(index)) return nullptr;
+  const auto input = call.input(index);
+  require(input.rows == rows && input.width == width, "An input's shape differs from the output's.");
+  return input.data;
+}
+
+Kernel embed(OperatorState& state, const Attributes& attributes) {
+  const std::size_t table = offset_of(attributes, "table"), count = attributes.size("count"), width = attributes.size("width", 1);
+  const float scale = attributes.number("scale");
+  state.weights.part(table, count * width * sizeof(float));
+  return [=, &state](const Call& call) {
+    const auto ids = call.input<std::int32_t>(0).values();
+    const float* addend = optional_input(call, 1, ids.size(), width);
+    float* output = call.output(ids.size(), width);
+    state.workspace.for_each_row(ids.size(), width, [&](std::size_t row, std::size_t) {
+      require(ids[row] >= 0 && static_cast<std::size_t>(ids[row]) < count, "A token or position is outside the model's table.");
+      const std::span values(output + row * width, width);
+      state.weights.read(table + ids[row] * values.size_bytes(), std::as_writable_bytes(values));
+      for (std::size_t i = 0; i < width; ++i) values[i] = values[i] * scale + (addend ? addend[row * width + i] : 0);
+    });
+  };
+}
+
+Kernel linear(OperatorState& state, const Attributes& attributes) {
+  PackedMatrix matrix(attributes.size("outputs"), attributes.size("inputs"));
+  matrix.data = state.weights.part(offset_of(attributes, "matrix"), matrix.bytes()).data();
+  const Activation activation = activation_named(attributes.text("activation"));
+  return [=, &state](const Call& call) {
+    const auto input = input_of_width(call, matrix.inputs);
+    const float* gate = optional_input(call, 1, input.rows, matrix.outputs);
+    const float* residual = optional_input(call, 2, input.rows, matrix.outputs);
+    apply_linear(matrix, {input.rows, input.data, call.output(input.rows, matrix.outputs), activation, gate, residual}, state.workspace);
+  };
+}
+
+Kernel norm(OperatorState& state, const Attributes& attributes) {
+  const std::size_t width = attributes.size("width", 1);
+  const Norm settings{.width = width,
+                      .gains = floats(state, attributes, "gains", width),
+                      .biases = attributes.flag("biased") ? floats(state, attributes, "biases", width) : nullptr,
+                      .epsilon = attributes.number("epsilon"),
+                      .centred = attributes.flag("centred")};
+  return [=, &state](const Call& call) {
+    const auto input = input_of_width(call, width);
+    normalise(settings, input.rows, input.data, call.output(input.rows, width), state.workspace);
+  };
+}
+
+Kernel rotary(OperatorState& state, const Attributes& attributes) {
+  const std::size_t heads = attributes.size("heads"), pairs = attributes.size("pairs", 1);
+  const std::span frequencies(floats(state, attributes, "frequencies", pairs), pairs);
+  return [=, &state](const Call& call) {
+    const auto input = call.input(0);
+    const auto positions = call.input<std::int32_t>(1).values();
+    require(positions.size() == input.rows && heads * 2 * pairs <= input.width, "The heads to rotate do not fit the input.");
+    rotate({input.width, heads, frequencies}, positions, input.data, call.output(input.rows, input.width), state.workspace);
+  };
+}
+
+// The heads of an attention node, and where they start in its inputs: one product may make queries, keys and values.
+class AttentionNode {
+ public:
+  AttentionNode(const OperatorState& state, const Attributes& attributes)
+      : state_(state),
+        heads_{attributes.size("heads", 1, 1 << 12), attributes.size("key_heads", 1), attributes.size("head_size", 1, 1 << 12),
+               attributes.number("scale")},
+        key_column_(attributes.size("key_column")),
+        value_column_(attributes.size("value_column")) {
+    require(heads_.heads % heads_.key_heads == 0, "heads must be a multiple of key_heads.");
+    if (const std::size_t reach = attributes.size("bias_reach"); reach > 0) {
+      heads_.bias = {floats(state, attributes, "bias", heads_.heads * (2 * reach + 1)), static_cast<std::ptrdiff_t>(reach)};
+    }
+  }
+
+  // The layer of the trees' caches that the node uses.
+  std::size_t cache_layer(const Attributes& attributes) const {
+    const std::size_t layer = attributes.size("layer");
+    require(layer < state_.cache.layers && heads_.key_heads == state_.cache.heads && heads_.head_size == state_.cache.head_size,
+            "An attention node does not fit the cache.");
+    return layer;
+  }
+
+  Attention with_queries(const Call& call) const {
+    Attention attention = heads_;
+    const std::size_t width = heads_.heads * heads_.head_size;
+    attention.queries = columns(call, 0, 0, width);
+    attention.output = {call.output(rows(), width), width};
+    return attention;
+  }
+
+  Attention with_keys_and_values(const Call& call, std::size_t index, Attention attention) const {
+    attention.keys = columns(call, index, key_column_, heads_.key_heads * heads_.head_size);
+    attention.values = columns(call, index, value_column_, heads_.key_heads * heads_.head_size);
+    return attention;
+  }
+
+  const Attention& heads() const { return heads_; }
+  std::size_t rows() const { return state_.segments.back().first + state_.segments.back().count; }
+
+ private:
+  Rows<const float> columns(const Call& call, std::size_t index, std::size_t first, std::size_t count) const {
+    const auto input = call.input(index);
+    require(input.rows == rows() && first + count <= input.width, "The heads do not fit an attention node's input.");
+    return {input.data + first, input.width};
+  }
+
+  const OperatorState& state_;
+  Attention heads_;
+  std::size_t key_column_;
+  std::size_t value_column_;
+};
+
+Kernel sequence_attention(OperatorState& state, const Attributes& attributes) {
+  const AttentionNode node(state, attributes);
+  const bool causal = attributes.flag("causal");
+  return [=, &state](const Call& call) {
+    attend_within(node.with_keys_and_values(call, 1, node.with_queries(call)), state.segments, causal, state.workspace);
+  };
+}
+
+// Its output is empty. Each of these takes the one before as an input, so that the graph's one output needs them all.
+Kernel keep(OperatorState& state, const Attributes& attributes) {
+  const AttentionNode node(state, attributes);
+  const std::size_t layer = node.cache_layer(attributes);
+  return [=, &state](const Call& call) {
+    for (const Segment& segment : state.segments) {
+      require(segment.tree && segment.tree->context_tokens() == segment.count, "The rows are not a tree's context.");
+    }
+    keep_context(node.with_keys_and_values(call, 0, node.heads()), state.segments, layer, state.workspace);
+    call.output(0, 0);
+  };
+}
+
+Kernel context_attention(OperatorState& state, const Attributes& attributes) {
+  const AttentionNode node(state, attributes);
+  const std::size_t layer = node.cache_layer(attributes);
+  return [=, &state](const Call& call) {
+    for (const Segment& segment : state.segments) require(segment.tree && segment.tree->context_tokens() > 0, "A tree has no source.");
+    attend_to_context(node.with_queries(call), state.segments, layer, state.workspace);
+  };
+}
+
+Kernel tree_attention(OperatorState& state, const Attributes& attributes) {
+  const AttentionNode node(state, attributes);
+  const std::size_t layer = node.cache_layer(attributes);
+  const bool trunk = attributes.flag("trunk");
+  require(!trunk || !node.heads().bias.table, "A trunk takes no relative bias.");
+  return [=, &state](const Call& call) {
+    require(state.paths.starts.size() == node.rows() + 1, "The rows are not a step's.");
+    attend_along_paths(node.with_keys_and_values(call, 1, node.with_queries(call)), state.segments, state.paths, layer, trunk, state.workspace);
+  };
+}
+
+}  // namespace
+
+std::vector<ort::Operator> make_operators(OperatorState& state) {
+  using ort::kFloat;
+  using ort::kInt32;
+  const auto bound = [&](auto make) { return [&state, make](const Attributes& attributes) { return make(state, attributes); }; };
+  return {
+      {"Embed", {kInt32, kFloat}, 1, bound(embed)},
+      {"Linear", {kFloat, kFloat, kFloat}, 1, bound(linear)},
+      {"Norm", {kFloat}, 1, bound(norm)},
+      {"Rotary", {kFloat, kInt32}, 2, bound(rotary)},
+      {"SequenceAttention", {kFloat, kFloat}, 2, bound(sequence_attention)},
+      {"KeepContext", {kFloat, kFloat}, 1, bound(keep)},
+      {"ContextAttention", {kFloat}, 1, bound(context_attention)},
+      {"TreeAttention", {kFloat, kFloat}, 2, bound(tree_attention)},
+  };
+}
+
+}  // namespace steerbeam

@@ -1,0 +1,27 @@
+// Steerbeam's operators, in the ONNX domain "steerbeam". docs/runtime.md lists their inputs and attributes.
+//
+// Only activations pass along a graph's edges. Weights are named by their offsets in one mapped file, and keys and values
+// stay in their trees, so ONNX Runtime copies neither.
+#pragma once
+
+#include <vector>
+
+#include "kernels/tensor/attention.h"
+#include "runtime/custom_op.h"
+
+namespace steerbeam {
+
+// What the operators of one model share.
+struct OperatorState {
+  MappedFile weights;
+  Workspace workspace;
+  CacheShape cache;
+  // The run in progress.
+  std::vector<Segment> segments = {};
+  Paths paths = {};
+};
+
+// The operators check every size against `state`, so no graph can make them read or write out of bounds.
+std::vector<ort::Operator> make_operators(OperatorState& state);
+
+}  // namespace steerbeam

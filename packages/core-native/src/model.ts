@@ -1,0 +1,46 @@
+import { addon } from "./addon.js";
+import type { Isa } from "./cpu.js";
+
+export interface NativeModelOptions {
+  /** The path of ONNX Runtime's shared library. */
+  readonly library: string;
+  /** The path of the file to which the graphs' offsets refer. It is mapped, so it must not change in place. */
+  readonly weights: string;
+  /** An ONNX model that reads whole sequences: an encoder, or what makes a tree's context. */
+  readonly sequenceGraph: Uint8Array;
+  /** An ONNX model of one step of the decoder. Empty for an encoder. */
+  readonly stepGraph: Uint8Array;
+  /** The shape of a token's keys, and of its values. */
+  readonly layers: number;
+  readonly keyHeads: number;
+  readonly headSize: number;
+  /** Whether a tree's positions follow those of its context. */
+  readonly trunk: boolean;
+  readonly threads: number;
+  readonly isa?: Isa | undefined;
+  /** Where ONNX Runtime's profiler writes its traces. Empty for no profile. */
+  readonly profilePrefix: string;
+}
+
+/** A model in the addon. It is freed by `disposeModel`, or when it is collected. */
+export type ModelHandle = { readonly __brand: "ModelHandle" };
+
+/**
+ * The bound runtime's native half. A call copies its arguments and runs on another thread. A model serves one call at a
+ * time but in no set order, so await one before making the next. Sequences lie one after another in `tokens`.
+ */
+export const nativeModel = addon as {
+  /** Rounds `[outputs, inputs]` weights to 8 bits for the `Linear` operator. `biases` may be empty. */
+  packMatrix(weights: Float32Array, outputs: number, inputs: number, biases: Float32Array): Uint8Array;
+  createModel(): ModelHandle;
+  loadModel(handle: ModelHandle, options: NativeModelOptions): Promise<void>;
+  /** Resolves to the sequence graph's output. */
+  encode(handle: ModelHandle, lengths: Int32Array, tokens: Int32Array, positions: Int32Array, types: Int32Array, outputs: Int32Array): Promise<Float32Array>;
+  openTrees(handle: ModelHandle, trees: Int32Array, lengths: Int32Array, tokens: Int32Array): Promise<void>;
+  /** `rows` is `[count, 4]`: tree, token, slot and parent. Resolves to packed answers. */
+  step(handle: ModelHandle, rows: Int32Array, outputs: Int32Array, queries: Float64Array): Promise<Float64Array>;
+  closeTree(handle: ModelHandle, tree: number): Promise<void>;
+  /** Resolves to the paths of the traces. */
+  endProfiling(handle: ModelHandle): Promise<string[]>;
+  disposeModel(handle: ModelHandle): Promise<void>;
+};

@@ -1,0 +1,133 @@
+import { supportedIsas } from "@steerbeam/core-native";
+import { describe, expect, test } from "vitest";
+import { build, flat, largestError, randomMatrices, range } from "./harness.js";
+import { attend } from "./twins.js";
+
+const TOKENS = 23;
+const REACH = 4;
+/** Heads, key heads and head size. */
+const SHAPES = [
+  [1, 1, 1],
+  [4, 2, 5],
+  [2, 2, 64],
+  [3, 1, 80],
+  [1, 1, 128],
+];
+/** A few units in the last place of fp16, for values up to 3. */
+const TOLERANCE = 5e-3;
+
+const text = (length, seed) => range(length).map((i) => (i * i + seed * (i + 1)) % TOKENS);
+
+/** A table of each token's queries, keys and values, and one of relative biases. */
+function randomHeads(heads, keyHeads, size) {
+  const random = randomMatrices(size);
+  const layout = {
+    heads,
+    key_heads: keyHeads,
+    head_size: size,
+    scale: 2 / Math.sqrt(size),
+    key_column: heads * size,
+    value_column: (heads + keyHeads) * size,
+    bias_reach: 0,
+  };
+  const biases = random(heads, 2 * REACH + 1);
+  return {
+    layout,
+    rows: random(TOKENS, (heads + 2 * keyHeads) * size),
+    biased: async (file) => ({ ...layout, bias: await file.add(flat(biases)), bias_reach: REACH }),
+    biasAt: (position) => (head, j) => biases[head][REACH + Math.max(-REACH, Math.min(REACH, j - position))],
+    cache: { layers: 2, keyHeads, headSize: size },
+  };
+}
+
+/** Keeps the context in layer 1 of 2. */
+const buildDecoder = ({ rows, layout }, step) =>
+  build(async ({ file, graph, table }) => {
+    const input = await table(rows);
+    return { sequence: graph.add("test", "KeepContext", [input], { ...layout, layer: 1 }), step: await step(graph, input, file) };
+  });
+
+/** Grows a bushy tree over many steps, some of them on slots used before. Gives each row's output and its path's tokens. */
+async function grow(model, width, tree, slotOf = (node) => node) {
+  const paths = new Map([[-1, []]]);
+  const steps = [[[0, -1], [1, 0], [2, 0]], ...range(12).map((i) => [[3 + 2 * i, 1 + 2 * i], [4 + 2 * i, 1 + i]]), [[26, 25], [24, 26]]];
+  const grown = [];
+  for (const [index, step] of steps.entries()) {
+    const rows = step.map(([node, parent]) => {
+      const token = (7 * node + index) % TOKENS;
+      paths.set(node, [...paths.get(parent), token]);
+      return [tree, token, slotOf(node), parent < 0 ? -1 : slotOf(parent)];
+    });
+    const outputs = await model.step(rows, width);
+    grown.push(...step.map(([node], i) => ({ output: outputs[i], path: paths.get(node) })));
+  }
+  return grown;
+}
+
+describe.each(supportedIsas)("on %s", (isa) => {
+  describe.each(SHAPES)("with %i heads over %i of size %i", (...shape) => {
+    const heads = randomHeads(...shape);
+    const { rows, layout, biased, biasAt, cache } = heads;
+    const width = layout.key_column;
+    const of = (tokens) => tokens.map((token) => rows[token]);
+
+    test.each([false, true])("attention stays within each sequence, causal: %s", async (causal) => {
+      const load = await build(async ({ file, graph, table }) => {
+        const input = await table(rows);
+        return graph.add("test", "SequenceAttention", [input, input], { ...(await biased(file)), causal });
+      });
+      const sequences = [text(1, 1), text(67, 2), text(16, 3)];
+      const expected = sequences.flatMap((tokens) =>
+        tokens.map((token, i) => attend(layout, rows[token], of(causal ? tokens.slice(0, i + 1) : tokens), biasAt(i))),
+      );
+      const actual = await (await load({ isa, threads: 3 })).encode(...sequences);
+      expect(largestError(actual, expected)).toBeLessThan(TOLERANCE);
+      expect(largestError(await (await load({ isa })).encode(sequences[2]), actual.slice(68))).toBe(0);
+    });
+
+    test("each row attends to its own tree's source", async () => {
+      const load = await buildDecoder(heads, (graph, input) => graph.add("test", "ContextAttention", [input], { ...layout, layer: 1 }));
+      const sources = [text(131, 1), text(1, 2)];
+      const model = await load({ isa, ...cache, threads: 2 });
+      await model.open(...sources);
+      const step = [[1, 3, 0, -1], ...range(8).map((slot) => [0, slot, slot, -1])];
+      const actual = await model.step(step, width);
+      expect(largestError(actual, step.map(([tree, token]) => attend(layout, rows[token], of(sources[tree]))))).toBeLessThan(TOLERANCE);
+      expect(await model.step([step[5]], width)).toEqual([actual[5]]);
+    });
+
+    test("each row attends to its ancestors, with a bias by distance, whatever their slots", async () => {
+      const load = await buildDecoder(heads, async (graph, input, file) =>
+        graph.add("test", "TreeAttention", [input, input], { ...(await biased(file)), layer: 1, trunk: false }),
+      );
+      const model = await load({ isa, ...cache, threads: 2 });
+      await model.open([1], [2, 3]);
+      const grown = await grow(model, width, 0);
+      const expected = grown.map(({ path }) => attend(layout, rows[path.at(-1)], of(path), biasAt(path.length - 1)));
+      expect(largestError(grown.map(({ output }) => output), expected)).toBeLessThan(TOLERANCE);
+      expect(await grow(model, width, 1, (node) => (node * 37) % 101)).toEqual(grown);
+    });
+
+    test("a trunk comes before the ancestors, and may be empty", async () => {
+      const load = await buildDecoder(heads, (graph, input) => graph.add("test", "TreeAttention", [input, input], { ...layout, layer: 1, trunk: true }));
+      const trunks = [[], text(19, 1)];
+      const model = await load({ isa, ...cache, trunk: true });
+      await model.open(...trunks);
+      for (const [tree, trunk] of trunks.entries()) {
+        const grown = await grow(model, width, tree);
+        const expected = grown.map(({ path }) => attend(layout, rows[path.at(-1)], of([...trunk, ...path])));
+        expect(largestError(grown.map(({ output }) => output), expected)).toBeLessThan(TOLERANCE);
+      }
+    });
+  });
+
+  test("thousands of equal tokens, with values beyond fp16, overflow no sum", async () => {
+    const { layout } = randomHeads(1, 1, 2);
+    const load = await build(async ({ graph, table }) => {
+      const input = await table([[300, 300, 300, 300, 1e6, -1e6]]);
+      return graph.add("test", "SequenceAttention", [input, input], { ...layout, causal: true });
+    });
+    const actual = await (await load({ isa })).encode(new Array(2000).fill(0));
+    expect(largestError(actual, actual.map(() => [1e6, -1e6]))).toBeLessThan(1e6 * TOLERANCE);
+  });
+});

@@ -1,0 +1,102 @@
+import { supportedIsas } from "@steerbeam/core-native";
+import { describe, expect, test } from "vitest";
+import { build, flat, largestError, randomMatrices, range } from "./harness.js";
+import { ACTIVATIONS, dot, normalise, rotate } from "./twins.js";
+
+const product = (rows, weights) => rows.map((row) => weights.map((column) => dot(row, column)));
+
+const buildProduct = (rows, weights) =>
+  build(async ({ file, graph, table }) =>
+    graph.add("test", "Linear", [await table(rows)], { ...(await file.addMatrix(flat(weights), weights.length)), activation: "none" }),
+  );
+
+describe.each(supportedIsas)("on %s", (isa) => {
+  test.each([
+    [1, 1, 1],
+    [5, 7, 3],
+    [6, 16, 64],
+    [13, 130, 65],
+    [40, 515, 200],
+  ])("%i rows of %i values times %i columns are near the exact product", async (count, inputs, outputs) => {
+    const random = randomMatrices(inputs);
+    const [rows, weights] = [random(count, inputs), random(outputs, inputs, inputs ** -0.5)];
+    const model = await (await buildProduct(rows, weights))({ isa });
+    expect(largestError(await model.encode(range(count)), product(rows, weights))).toBeLessThan(0.08);
+  });
+
+  test("the largest bytes on both sides neither saturate nor overflow", async () => {
+    const signs = [1, -1].map((sign) => new Array(16384).fill(sign));
+    const model = await (await buildProduct(signs, signs))({ isa });
+    expect(largestError(await model.encode([0, 1]), product(signs, signs))).toBeLessThan(0.01);
+  });
+
+  test("a few huge values in a row cost the others little precision", async () => {
+    const random = randomMatrices(1);
+    const [rows, weights] = [random(8, 256), random(64, 256, 1 / 16)];
+    // Two share a group of four. One scale for the row would give errors near 1.
+    for (const row of rows) Object.assign(row, { 4: 150, 5: -120, 255: 90 });
+    // The first output ignores them, so that its error is not that of their weights.
+    Object.assign(weights[0], { 4: 0, 5: 0, 255: 0 });
+    const actual = await (await (await buildProduct(rows, weights))({ isa })).encode(range(8));
+    const expected = product(rows, weights);
+    expect(largestError(actual.map(([first]) => first), expected.map(([first]) => first))).toBeLessThan(0.05);
+    expect(largestError(actual, expected)).toBeLessThan(0.5);
+  });
+
+  test("zeros give zeros, and a value that is not finite spoils its own row alone", async () => {
+    const rows = [[0, 0, 0], [1, Number.NaN, 2], [Number.POSITIVE_INFINITY, 0, 0], [1, 1, 1]];
+    const model = await (await buildProduct(rows, [[2, 0, 2], [0, 0, 0]]))({ isa });
+    const spoilt = [Number.NaN, Number.NaN];
+    expect(await model.encode(range(4))).toEqual([[0, 0], spoilt, spoilt, [expect.closeTo(4, 4), 0]]);
+  });
+
+  test.each(Object.keys(ACTIVATIONS))("the bias, %s, the gate and the residual apply in that order", async (activation) => {
+    const biases = [-1e4, -90, ...range(97).map((i) => (i - 48) / 8), 90];
+    const [gate, residual] = randomMatrices(2)(2, biases.length);
+    const load = await build(async ({ file, graph, table }) => {
+      const matrix = await file.addMatrix(new Float32Array(biases.length), biases.length, flat(biases));
+      return graph.add("test", "Linear", [await table([[0]]), await table([gate]), await table([residual])], { ...matrix, activation });
+    });
+    const [actual] = await (await load({ isa })).encode([0]);
+    const expected = biases.map((bias, i) => ACTIVATIONS[activation](bias) * gate[i] + residual[i]);
+    const errors = expected.map((value, i) => Math.abs(actual[i] - value) / Math.max(1, Math.abs(value)));
+    expect(Math.max(...errors)).toBeLessThan(5e-6);
+  });
+
+  test("a row's product is the same to the bit in any batch and on any number of threads", async () => {
+    const random = randomMatrices(3);
+    const load = await buildProduct(random(9, 2100).map((row) => row.map((x) => x ** 5)), random(130, 2100));
+    const single = await load({ isa });
+    const alone = [];
+    for (const token of range(9)) alone.push(...(await single.encode([token])));
+    // Enough rows for several sweeps over the weights.
+    const tokens = range(400).map((i) => (i * i) % 9);
+    const batched = await (await load({ isa, threads: 3 })).encode(tokens);
+    expect(largestError(batched, tokens.map((token) => alone[token]))).toBe(0);
+  });
+
+  test.each([
+    [1, true],
+    [19, true],
+    [19, false],
+    [64, false],
+  ])("a norm of width %i, centred: %s", async (width, centred) => {
+    const [gains, biases, ...rows] = randomMatrices(4)(6, width).map((row) => row.map((x) => Math.fround(x + 3)));
+    const load = await build(async ({ file, graph, table }) => {
+      const stored = { gains: await file.add(flat(gains)), biases: await file.add(flat(biases)) };
+      return graph.add("test", "Norm", [await table(rows)], { ...stored, width, biased: centred, epsilon: 0.01, centred });
+    });
+    const expected = rows.map((row) => normalise(row, gains, centred ? biases : undefined, 0.01, centred));
+    expect(largestError(await (await load({ isa })).encode(range(4)), expected)).toBeLessThan(1e-5);
+  });
+
+  test.each([1, 5, 32])("rotary positions turn %i pairs of the leading heads", async (pairs) => {
+    const rows = randomMatrices(5)(7, 3 * 2 * pairs);
+    const frequencies = range(pairs).map((i) => 0.8 ** i);
+    const load = await build(async ({ file, graph, table }) =>
+      graph.add("test", "Rotary", [await table(rows), "positions"], { heads: 2, pairs, frequencies: await file.add(flat(frequencies)) }),
+    );
+    const expected = rows.map((row, position) => rotate(row, position, 2, frequencies));
+    expect(largestError(await (await load({ isa })).encode(range(7)), expected)).toBeLessThan(1e-5);
+  });
+});
