@@ -16,11 +16,16 @@ export interface NativeModelOptions {
   readonly headSize: number;
   /** Whether a tree's positions follow those of its context. */
   readonly trunk: boolean;
+  /** The positions that the decoder has. */
+  readonly maxPositions: number;
   readonly threads: number;
   readonly isa?: Isa | undefined;
-  /** Where ONNX Runtime's profiler writes its traces. Empty for no profile. */
+  /** Where ONNX Runtime's profiler writes a trace for each graph, at disposal. Empty for no profile. */
   readonly profilePrefix: string;
 }
+
+/** What every graph declares: a value for each row, but for `picked`, the rows whose outputs are wanted. */
+export type GraphInputs = Record<"tokens" | "positions" | "types" | "shiftedTokens" | "picked", Int32Array>;
 
 /** A model in the addon. It is freed by `disposeModel`, or when it is collected. */
 export type ModelHandle = { readonly __brand: "ModelHandle" };
@@ -28,6 +33,7 @@ export type ModelHandle = { readonly __brand: "ModelHandle" };
 /**
  * The bound runtime's native half. A call copies its arguments and runs on another thread. A model serves one call at a
  * time but in no set order, so await one before making the next. Sequences lie one after another in `tokens`.
+ * A bad argument gives a TypeError or a RangeError.
  */
 export const nativeModel = addon as {
   /** Rounds `[outputs, inputs]` weights to 8 bits for the `Linear` operator. `biases` may be empty. */
@@ -35,12 +41,10 @@ export const nativeModel = addon as {
   createModel(): ModelHandle;
   loadModel(handle: ModelHandle, options: NativeModelOptions): Promise<void>;
   /** Resolves to the sequence graph's output. */
-  encode(handle: ModelHandle, lengths: Int32Array, tokens: Int32Array, positions: Int32Array, types: Int32Array, outputs: Int32Array): Promise<Float32Array>;
+  encode(handle: ModelHandle, lengths: Int32Array, inputs: GraphInputs): Promise<Float32Array>;
   openTrees(handle: ModelHandle, trees: Int32Array, lengths: Int32Array, tokens: Int32Array): Promise<void>;
   /** `rows` is `[count, 4]`: tree, token, slot and parent. Resolves to packed answers. */
   step(handle: ModelHandle, rows: Int32Array, outputs: Int32Array, queries: Float64Array): Promise<Float64Array>;
   closeTree(handle: ModelHandle, tree: number): Promise<void>;
-  /** Resolves to the paths of the traces. */
-  endProfiling(handle: ModelHandle): Promise<string[]>;
   disposeModel(handle: ModelHandle): Promise<void>;
 };

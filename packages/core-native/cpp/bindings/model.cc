@@ -26,7 +26,7 @@ struct ModelSlot {
 using Handle = std::shared_ptr<ModelSlot>;
 constexpr napi_type_tag kHandleTag{0x6b1f0c9e52d74a83, 0xa94e37c1d08b25f6};
 
-using Result = std::variant<std::monostate, std::vector<float>, std::vector<double>, std::vector<std::string>>;
+using Result = std::variant<std::monostate, std::vector<float>, std::vector<double>>;
 using Work = std::function<Result(ModelSlot&)>;
 
 class ModelCall final : public Napi::AsyncWorker {
@@ -48,28 +48,31 @@ class ModelCall final : public Napi::AsyncWorker {
 
   void Execute() override {
     const std::lock_guard lock(slot_->mutex);
-    result_ = work_(*slot_);
+    try {
+      result_ = work_(*slot_);
+    } catch (const std::invalid_argument&) {
+      bad_argument_ = true;
+      throw;
+    }
   }
 
   void OnOK() override {
     deferred_.Resolve(std::visit([&](const auto& result) { return convert(result); }, result_));
   }
-  void OnError(const Napi::Error& error) override { deferred_.Reject(error.Value()); }
+  void OnError(const Napi::Error& error) override {
+    deferred_.Reject(bad_argument_ ? Napi::RangeError::New(Env(), error.Message()).Value() : error.Value());
+  }
 
   Napi::Value convert(std::monostate) { return Env().Undefined(); }
   template <typename T>
   Napi::Value convert(const std::vector<T>& values) {
     return to_typed_array<T>(Env(), values);
   }
-  Napi::Value convert(const std::vector<std::string>& texts) {
-    auto array = Napi::Array::New(Env());
-    for (const std::string& each : texts) array.Set(array.Length(), each);
-    return array;
-  }
 
   Handle slot_;
   Work work_;
   Result result_;
+  bool bad_argument_ = false;
   Napi::Promise::Deferred deferred_;
 };
 
@@ -100,7 +103,8 @@ Napi::Value load_model(const Napi::CallbackInfo& info) {
                        .step_graph = graph("stepGraph"),
                        .cache = {size("layers", 0, 1 << 10), size("keyHeads", 0, 1 << 12), size("headSize", 0, 1 << 12)},
                        .trunk = given.Get("trunk").ToBoolean(),
-                       .threads = size("threads", 1, 1024),
+                       .positions = size("maxPositions", 0, INT32_MAX),
+ .threads = size("threads", 1, 1024),
                        .isa = instruction_set(given.Get("isa")),
                        .profile_prefix = path("profilePrefix")};
   return ModelCall::start(info, [options = std::move(options), library = path("library")](ModelSlot& slot) {
@@ -110,11 +114,14 @@ Napi::Value load_model(const Napi::CallbackInfo& info) {
   });
 }
 
-// encode(handle, lengths, tokens, positions, types, outputs)
+// encode(handle, lengths, inputs)
 Napi::Value encode(const Napi::CallbackInfo& info) {
-  return ModelCall::start(info, [lengths = copy(info[1], "lengths"), tokens = copy(info[2], "tokens"), positions = copy(info[3], "positions"),
-                                 types = copy(info[4], "types"), outputs = copy(info[5], "outputs")](ModelSlot& slot) {
-    return Result(slot.loaded().encode({lengths, tokens}, positions, types, outputs));
+  if (!info[2].IsObject()) throw Napi::TypeError::New(info.Env(), "inputs must be an object.");
+  const auto given = info[2].As<Napi::Object>();
+  const auto input = [&](const char* name) { return copy(given.Get(name), name); };
+  return ModelCall::start(info, [lengths = copy(info[1], "lengths"), tokens = input("tokens"), positions = input("positions"),
+                                 types = input("types"), shifted = input("shiftedTokens"), picked = input("picked")](ModelSlot& slot) {
+    return Result(slot.loaded().encode(lengths, {tokens, positions, types, shifted, picked}));
   });
 }
 
@@ -139,10 +146,6 @@ Napi::Value close_tree(const Napi::CallbackInfo& info) {
     slot.loaded().close(tree);
     return Result();
   });
-}
-
-Napi::Value end_profiling(const Napi::CallbackInfo& info) {
-  return ModelCall::start(info, [](ModelSlot& slot) { return Result(slot.loaded().end_profiling()); });
 }
 
 Napi::Value dispose_model(const Napi::CallbackInfo& info) {
@@ -176,7 +179,6 @@ void export_model(Napi::Env env, Napi::Object exports) {
   exports.Set("openTrees", Napi::Function::New(env, open_trees));
   exports.Set("step", Napi::Function::New(env, step));
   exports.Set("closeTree", Napi::Function::New(env, close_tree));
-  exports.Set("endProfiling", Napi::Function::New(env, end_profiling));
   exports.Set("disposeModel", Napi::Function::New(env, dispose_model));
 }
 

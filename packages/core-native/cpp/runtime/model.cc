@@ -12,9 +12,10 @@ namespace {
 constexpr std::int32_t kLongestSequence = 1 << 17;
 constexpr std::size_t kRowWidth = 4;
 
-ort::Owned<OrtValue> run(ort::Session& session, Numbers tokens, Numbers positions, Numbers types, Numbers outputs) {
-  const ort::Input inputs[] = {{"tokens", tokens}, {"positions", positions}, {"types", types}, {"outputs", outputs}};
-  return session.run(inputs, "output");
+ort::Owned<OrtValue> run(ort::Session& session, const GraphInputs& given) {
+  const ort::Input inputs[] = {{"tokens", given.tokens}, {"positions", given.positions}, {"types", given.types},
+                               {"shiftedTokens", given.shifted_tokens}, {"picked", given.picked}};
+  return session.run(inputs, "result");
 }
 
 void check_outputs(Numbers outputs, std::size_t rows) {
@@ -38,7 +39,7 @@ Model::Model(const ModelOptions& options)
     : state_{MappedFile(options.weights), Workspace(options.isa, options.threads), options.cache},
       domain_("steerbeam", make_operators(state_)),
       sequence_session_(options.sequence_graph, domain_.get(), options.profile_prefix.empty() ? "" : options.profile_prefix + "-sequence"),
-      trunk_(options.trunk) {
+      trunk_(options.trunk), positions_(options.positions) {
   if (options.step_graph.empty()) return;
   step_session_.emplace(options.step_graph, domain_.get(), options.profile_prefix.empty() ? "" : options.profile_prefix + "-step");
 }
@@ -52,14 +53,13 @@ void Model::lay_out(const Sequences& sequences, std::span<TreeCache> trees) {
   }
 }
 
-std::vector<float> Model::encode(const Sequences& sequences, Numbers positions, Numbers types, Numbers outputs) {
-  const std::size_t rows = sequences.tokens.size();
+std::vector<float> Model::encode(Numbers lengths, const GraphInputs& inputs) {
+  const Sequences sequences{lengths, inputs.tokens};
   check_lengths(sequences, 1);
-  check_outputs(outputs, rows);
-  if (positions.size() != rows || types.size() != rows) throw std::invalid_argument("Each token needs a position and a type.");
-  if (outputs.empty()) return {};
+  check_outputs(inputs.picked, inputs.tokens.size());
+  if (lengths.empty()) return {};
   lay_out(sequences, {});
-  const auto output = run(sequence_session_, sequences.tokens, positions, types, outputs);
+  const auto output = run(sequence_session_, inputs);
   const auto values = ort::view<const float>(output.get()).values();
   return {values.begin(), values.end()};
 }
@@ -67,20 +67,17 @@ std::vector<float> Model::encode(const Sequences& sequences, Numbers positions, 
 void Model::open(Numbers trees, const Sequences& contexts) {
   check_lengths(contexts, trunk_ ? 0 : 1);
   if (trees.size() != contexts.lengths.size()) throw std::invalid_argument("Each tree needs a context.");
-  std::unordered_set<std::int32_t> seen;
   std::vector<TreeCache> caches;
   std::vector<std::int32_t> positions;
   for (std::size_t i = 0; i < trees.size(); ++i) {
-    if (trees_.contains(trees[i]) || !seen.insert(trees[i]).second) throw std::invalid_argument("A tree is already open.");
-    caches.emplace_back(state_.cache, contexts.lengths[i]);
+        caches.emplace_back(state_.cache, contexts.lengths[i]);
     for (std::int32_t position = 0; position < contexts.lengths[i]; ++position) positions.push_back(position);
   }
   if (!positions.empty()) {
     lay_out(contexts, caches);
-    const std::vector<std::int32_t> zeros(positions.size());
-    run(sequence_session_, contexts.tokens, positions, zeros, std::span(zeros).first(0));
+    run(sequence_session_, {contexts.tokens, positions});
   }
-  for (std::size_t i = 0; i < trees.size(); ++i) trees_.emplace(trees[i], std::move(caches[i]));
+  for (std::size_t i = 0; i < trees.size(); ++i) trees_.insert_or_assign(trees[i], std::move(caches[i]));
 }
 
 std::vector<double> Model::step(Numbers rows, Numbers outputs, std::span<const double> queries) {
@@ -94,11 +91,11 @@ std::vector<double> Model::step(Numbers rows, Numbers outputs, std::span<const d
   segments.clear();
   state_.paths = {};
   std::unordered_set<std::int32_t> seen;
-  std::vector<std::int32_t> tokens(count), positions(count), types(count);
+  std::vector<std::int32_t> tokens(count), positions(count);
   for (std::size_t i = 0; i < count; ++i) {
     const Numbers row = rows.subspan(i * kRowWidth, kRowWidth);
     const auto found = trees_.find(row[0]);
-    if (found == trees_.end()) throw std::invalid_argument("A row's tree is not open.");
+    if (found == trees_.end()) throw std::invalid_argument("Tree " + std::to_string(row[0]) + " is not open.");
     TreeCache& tree = found->second;
     if (segments.empty() || segments.back().tree != &tree) {
       if (!seen.insert(row[0]).second) throw std::invalid_argument("A tree's rows must be together.");
@@ -108,8 +105,11 @@ std::vector<double> Model::step(Numbers rows, Numbers outputs, std::span<const d
     tree.attach(row[2], row[3], state_.paths);
     tokens[i] = row[1];
     positions[i] = static_cast<std::int32_t>((trunk_ ? tree.context_tokens() : 0) + state_.paths[i].size() - 1);
+    if (static_cast<std::size_t>(positions[i]) >= positions_) {
+      throw std::invalid_argument("A row lies past the " + std::to_string(positions_) + " positions that the model has.");
+    }
   }
-  const auto logits = run(*step_session_, tokens, positions, types, outputs);
+  const auto logits = run(*step_session_, {.tokens = tokens, .positions = positions, .picked = outputs});
   return answer(ort::view<const float>(logits.get()), queries);
 }
 
@@ -122,13 +122,6 @@ std::vector<double> Model::answer(const ort::Matrix<const float>& logits, std::s
   std::vector<double> packed;
   for (const Answer& each : answers) pack_answer(each, packed);
   return packed;
-}
-
-std::vector<std::string> Model::end_profiling() {
-  std::vector<std::string> paths{sequence_session_.end_profiling()};
-  if (step_session_) paths.push_back(step_session_->end_profiling());
-  std::erase(paths, "");
-  return paths;
 }
 
 }  // namespace steerbeam

@@ -1,7 +1,5 @@
 // A loaded model of the bound runtime: its graphs, its threads and its open trees. One call at a time.
-//
-// Every graph has the inputs `tokens`, `positions` and `types`, each [rows], and `outputs`, a list of rows. It has one
-// output, `output`. Bad arguments throw std::invalid_argument.
+// Bad arguments throw std::invalid_argument.
 #pragma once
 
 #include <optional>
@@ -19,9 +17,19 @@ struct ModelOptions {
   std::vector<std::uint8_t> step_graph;      // Empty for an encoder.
   CacheShape cache;
   bool trunk;  // Whether a tree's positions follow those of its context.
+  std::size_t positions;  // That the decoder has.
   std::size_t threads;
   Isa isa;
   std::string profile_prefix;  // Empty for no profile.
+};
+
+// Every graph declares all of these, and has one output, `result`. Those that it does not read may be empty.
+struct GraphInputs {
+  Numbers tokens;  // [rows], as are the next three.
+  Numbers positions;
+  Numbers types = {};
+  Numbers shifted_tokens = {};
+  Numbers picked = {};  // The rows whose outputs are wanted.
 };
 
 // Sequences, one after another. None is empty, unless it is a trunk.
@@ -34,16 +42,13 @@ class Model {
  public:
   explicit Model(const ModelOptions& options);
 
-  std::vector<float> encode(const Sequences& sequences, Numbers positions, Numbers types, Numbers outputs);
+  std::vector<float> encode(Numbers lengths, const GraphInputs& inputs);
 
-  // Opens a tree for each sequence, in one pass over the weights. If that fails, it opens none.
+  // Opens a tree for each sequence, replacing any of that number, in one pass over the weights. If that fails, it opens none.
   void open(Numbers trees, const Sequences& contexts);
   // rows: [count, 4], each a tree, token, slot and parent. Queries and answers are packed as in kernels/search/query.h.
   std::vector<double> step(Numbers rows, Numbers outputs, std::span<const double> queries);
   void close(std::int32_t tree) { trees_.erase(tree); }
-
-  // The paths of the traces written, one for each graph.
-  std::vector<std::string> end_profiling();
 
  private:
   // Sets a segment for each sequence that has tokens.
@@ -55,6 +60,7 @@ class Model {
   ort::Session sequence_session_;
   std::optional<ort::Session> step_session_;
   bool trunk_;
+  std::size_t positions_;
   std::unordered_map<std::int32_t, TreeCache> trees_;
 };
 

@@ -52,16 +52,27 @@ Kernel embed(OperatorState& state, const Attributes& attributes) {
   };
 }
 
-Kernel linear(OperatorState& state, const Attributes& attributes) {
-  PackedMatrix matrix(attributes.size("outputs"), attributes.size("inputs"));
-  matrix.data = state.weights.part(offset_of(attributes, "matrix"), matrix.bytes()).data();
+template <typename Matrix>
+Kernel product(OperatorState& state, const Attributes& attributes, const Matrix& matrix, bool wide) {
   const Activation activation = activation_named(attributes.text("activation"));
   return [=, &state](const Call& call) {
     const auto input = input_of_width(call, matrix.inputs);
     const float* gate = optional_input(call, 1, input.rows, matrix.outputs);
     const float* residual = optional_input(call, 2, input.rows, matrix.outputs);
-    apply_linear(matrix, {input.rows, input.data, call.output(input.rows, matrix.outputs), activation, gate, residual}, state.workspace);
+    apply_linear(matrix, {input.rows, input.data, call.output(input.rows, matrix.outputs), activation, gate, residual, wide}, state.workspace);
   };
+}
+
+Kernel linear(OperatorState& state, const Attributes& attributes) {
+  PackedMatrix matrix(attributes.size("outputs"), attributes.size("inputs"));
+  matrix.data = state.weights.part(offset_of(attributes, "matrix"), matrix.bytes()).data();
+  return product(state, attributes, matrix, attributes.flag("wide"));
+}
+
+Kernel float_linear(OperatorState& state, const Attributes& attributes) {
+  const std::size_t outputs = attributes.size("outputs", 1), inputs = attributes.size("inputs", 1);
+  const FloatMatrix matrix{outputs, inputs, floats(state, attributes, "weights", outputs * inputs), floats(state, attributes, "biases", outputs)};
+  return product(state, attributes, matrix, false);
 }
 
 Kernel norm(OperatorState& state, const Attributes& attributes) {
@@ -191,6 +202,7 @@ std::vector<ort::Operator> make_operators(OperatorState& state) {
   return {
       {"Embed", {kInt32, kFloat}, 1, bound(embed)},
       {"Linear", {kFloat, kFloat, kFloat}, 1, bound(linear)},
+      {"FloatLinear", {kFloat, kFloat, kFloat}, 1, bound(float_linear)},
       {"Norm", {kFloat}, 1, bound(norm)},
       {"Rotary", {kFloat, kInt32}, 2, bound(rotary)},
       {"SequenceAttention", {kFloat, kFloat}, 2, bound(sequence_attention)},

@@ -91,14 +91,4 @@ Owned<OrtValue> Session::run(std::span<const Input> inputs, const char* output) 
   return create(api().ReleaseValue, api().Run, session_.get(), nullptr, names.data(), values.data(), values.size(), &output, 1);
 }
 
-std::string Session::end_profiling() {
-  OrtAllocator* allocator = nullptr;
-  char* path = nullptr;
-  check(api().GetAllocatorWithDefaultOptions(&allocator));
-  check(api().SessionEndProfiling(session_.get(), allocator, &path));
-  const std::string copy = path;
-  check(api().AllocatorFree(allocator, path));
-  return copy;
-}
-
 }  // namespace steerbeam::ort

@@ -50,13 +50,11 @@ struct Input {
 // Runs a graph on the calling thread alone: the operators have threads of their own.
 class Session {
  public:
-  // `operators` must outlive the session. With a `profile_prefix`, ONNX Runtime's profiler times each node.
+  // `operators` must outlive the session. With a `profile_prefix`, ONNX Runtime's profiler times each node, and
+  // writes a trace when the session ends.
   Session(std::span<const std::uint8_t> graph, OrtCustomOpDomain* operators, const std::string& profile_prefix);
 
   Owned<OrtValue> run(std::span<const Input> inputs, const char* output);
-
-  // Stops the profiler, and returns the path of the trace that it wrote.
-  std::string end_profiling();
 
  private:
   Owned<OrtMemoryInfo> memory_;

@@ -5,7 +5,6 @@
 #include <cstddef>
 #include <cstdint>
 
-struct OrtAllocator;
 struct OrtApi;
 struct OrtCustomOpDomain;
 struct OrtEnv;
@@ -91,8 +90,6 @@ constexpr std::uint32_t kCustomOpVersion = 16;
   ENTRY(62, GetDimensions, OrtStatus*(const OrtTensorTypeAndShapeInfo*, std::int64_t*, std::size_t)) \
   ENTRY(65, GetTensorTypeAndShape, OrtStatus*(const OrtValue*, OrtTensorTypeAndShapeInfo**)) \
   ENTRY(69, CreateCpuMemoryInfo, OrtStatus*(int, int, OrtMemoryInfo**)) \
-  ENTRY(76, AllocatorFree, OrtStatus*(OrtAllocator*, void*)) \
-  ENTRY(78, GetAllocatorWithDefaultOptions, OrtStatus*(OrtAllocator**)) \
   ENTRY(85, KernelInfoGetAttribute_float, OrtStatus*(const OrtKernelInfo*, const char*, float*)) \
   ENTRY(86, KernelInfoGetAttribute_int64, OrtStatus*(const OrtKernelInfo*, const char*, std::int64_t*)) \
   ENTRY(87, KernelInfoGetAttribute_string, OrtStatus*(const OrtKernelInfo*, const char*, char*, std::size_t*)) \
@@ -104,8 +101,7 @@ constexpr std::uint32_t kCustomOpVersion = 16;
   ENTRY(96, ReleaseValue, void(OrtValue*)) \
   ENTRY(99, ReleaseTensorTypeAndShapeInfo, void(OrtTensorTypeAndShapeInfo*)) \
   ENTRY(100, ReleaseSessionOptions, void(OrtSessionOptions*)) \
-  ENTRY(101, ReleaseCustomOpDomain, void(OrtCustomOpDomain*)) \
-  ENTRY(110, SessionEndProfiling, OrtStatus*(OrtSession*, OrtAllocator*, char**))
+  ENTRY(101, ReleaseCustomOpDomain, void(OrtCustomOpDomain*))
 // clang-format on
 
 template <typename Function>

@@ -29,8 +29,14 @@ export class Build {
 
   /** Gives `graph` a tensor as it is. It is stored once, however many nodes and graphs use it. */
   async floats(graph: OnnxGraph, tensor: Tensor): Promise<string> {
-    if (!this.#written.has(tensor)) this.#written.set(tensor, await this.#weights.append(await tensor.read()));
-    return graph.external("float32", tensor.shape, this.#written.get(tensor)!);
+    return graph.external("float32", tensor.shape, await this.store(tensor));
+  }
+
+  /** Where a tensor, or bytes that the lowering made, lie in the weight file. */
+  async store(data: Tensor | ArrayBufferView): Promise<Extent> {
+    if (ArrayBuffer.isView(data)) return this.#weights.append(data);
+    if (!this.#written.has(data)) this.#written.set(data, await this.#weights.append(await data.read()));
+    return this.#written.get(data)!;
   }
 
   /** Gives `graph` values that the lowering made. */

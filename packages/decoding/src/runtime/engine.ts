@@ -2,11 +2,16 @@
 
 export type Precision = "int8" | "fp32" | "fp16";
 export type Device = "cpu" | "cuda";
+export type Runtime = "bound" | "portable";
 
 export interface EngineOptions {
   readonly precision: Precision;
   readonly device: Device;
   readonly threads: number;
+  /** By default the bound runtime wherever it can run, which is for int8 on the CPU. */
+  readonly runtime?: Runtime;
+  /** On the bound runtime, has ONNX Runtime time each node. Disposal writes a trace for each graph, at this prefix. */
+  readonly profilePrefix?: string;
 }
 
 export interface GeneratorShape {

@@ -1,5 +1,7 @@
 import { SteerbeamError } from "@steerbeam/core-native";
 import type { Checkpoint, CheckpointOptions } from "../checkpoint/types.js";
+import { loadBoundEncoder, loadBoundGenerator } from "./bound/index.js";
+import { findLibrary } from "./bound/library.js";
 import type { EncoderEngine, EncoderHead, EngineOptions, GeneratorEngine } from "./engine.js";
 import { loadPortableEncoder, loadPortableGenerator } from "./portable/index.js";
 
@@ -18,10 +20,21 @@ function checkPrecision({ precision, device }: EngineOptions): void {
   }
 }
 
+function isBound({ runtime, precision }: EngineOptions): boolean {
+  if (runtime === undefined) return precision === "int8" && findLibrary() !== undefined;
+  if (runtime === "bound" && precision !== "int8") {
+    throw new SteerbeamError(
+      "CONFLICTING_OPTIONS",
+      `The bound runtime runs in "int8" only. For "${precision}", use the portable one.`,
+    );
+  }
+  return runtime === "bound";
+}
+
 /** Refuses bad options, an unsupported config and a missing device before any weights are fetched. */
 export async function loadGeneratorEngine(checkpoint: Checkpoint, options: LoadOptions): Promise<GeneratorEngine> {
   checkPrecision(options);
-  return loadPortableGenerator(checkpoint, options);
+  return (isBound(options) ? loadBoundGenerator : loadPortableGenerator)(checkpoint, options);
 }
 
 /** As `loadGeneratorEngine`. */
@@ -31,5 +44,5 @@ export async function loadEncoderEngine(
   options: LoadOptions,
 ): Promise<EncoderEngine> {
   checkPrecision(options);
-  return loadPortableEncoder(checkpoint, head, options);
+  return (isBound(options) ? loadBoundEncoder : loadPortableEncoder)(checkpoint, head, options);
 }

@@ -1,6 +1,6 @@
 import { supportedIsas } from "@steerbeam/core-native";
 import { describe, expect, test } from "vitest";
-import { build, flat, largestError, randomMatrices, range } from "./harness.js";
+import { build, largestError, randomMatrices, range } from "./harness.js";
 import { attend } from "./twins.js";
 
 const TOKENS = 23;
@@ -34,7 +34,7 @@ function randomHeads(heads, keyHeads, size) {
   return {
     layout,
     rows: random(TOKENS, (heads + 2 * keyHeads) * size),
-    biased: async (file) => ({ ...layout, bias: await file.add(flat(biases)), bias_reach: REACH }),
+    biased: async (store) => ({ ...layout, bias: await store(biases), bias_reach: REACH }),
     biasAt: (position) => (head, j) => biases[head][REACH + Math.max(-REACH, Math.min(REACH, j - position))],
     cache: { layers: 2, keyHeads, headSize: size },
   };
@@ -42,10 +42,10 @@ function randomHeads(heads, keyHeads, size) {
 
 /** Keeps the context in layer 1 of 2. */
 const buildDecoder = ({ rows, layout }, step) =>
-  build(async ({ file, graph, table }) => {
-    const input = await table(rows);
-    return { sequence: graph.add("test", "KeepContext", [input], { ...layout, layer: 1 }), step: await step(graph, input, file) };
-  });
+  build(
+    async ({ node, table }) => node("KeepContext", [await table(rows)], { ...layout, layer: 1 }),
+    async ({ node, store, table }) => step(node, await table(rows), store),
+  );
 
 /** Grows a bushy tree over many steps, some of them on slots used before. Gives each row's output and its path's tokens. */
 async function grow(model, width, tree, slotOf = (node) => node) {
@@ -72,9 +72,9 @@ describe.each(supportedIsas)("on %s", (isa) => {
     const of = (tokens) => tokens.map((token) => rows[token]);
 
     test.each([false, true])("attention stays within each sequence, causal: %s", async (causal) => {
-      const load = await build(async ({ file, graph, table }) => {
+      const load = await build(async ({ node, store, table }) => {
         const input = await table(rows);
-        return graph.add("test", "SequenceAttention", [input, input], { ...(await biased(file)), causal });
+        return node("SequenceAttention", [input, input], { ...(await biased(store)), causal });
       });
       const sequences = [text(1, 1), text(67, 2), text(16, 3)];
       const expected = sequences.flatMap((tokens) =>
@@ -86,7 +86,7 @@ describe.each(supportedIsas)("on %s", (isa) => {
     });
 
     test("each row attends to its own tree's source", async () => {
-      const load = await buildDecoder(heads, (graph, input) => graph.add("test", "ContextAttention", [input], { ...layout, layer: 1 }));
+      const load = await buildDecoder(heads, (node, input) => node("ContextAttention", [input], { ...layout, layer: 1 }));
       const sources = [text(131, 1), text(1, 2)];
       const model = await load({ isa, ...cache, threads: 2 });
       await model.open(...sources);
@@ -97,8 +97,8 @@ describe.each(supportedIsas)("on %s", (isa) => {
     });
 
     test("each row attends to its ancestors, with a bias by distance, whatever their slots", async () => {
-      const load = await buildDecoder(heads, async (graph, input, file) =>
-        graph.add("test", "TreeAttention", [input, input], { ...(await biased(file)), layer: 1, trunk: false }),
+      const load = await buildDecoder(heads, async (node, input, store) =>
+        node("TreeAttention", [input, input], { ...(await biased(store)), layer: 1, trunk: false }),
       );
       const model = await load({ isa, ...cache, threads: 2 });
       await model.open([1], [2, 3]);
@@ -109,7 +109,7 @@ describe.each(supportedIsas)("on %s", (isa) => {
     });
 
     test("a trunk comes before the ancestors, and may be empty", async () => {
-      const load = await buildDecoder(heads, (graph, input) => graph.add("test", "TreeAttention", [input, input], { ...layout, layer: 1, trunk: true }));
+      const load = await buildDecoder(heads, (node, input) => node("TreeAttention", [input, input], { ...layout, layer: 1, trunk: true }));
       const trunks = [[], text(19, 1)];
       const model = await load({ isa, ...cache, trunk: true });
       await model.open(...trunks);
@@ -123,9 +123,9 @@ describe.each(supportedIsas)("on %s", (isa) => {
 
   test("thousands of equal tokens, with values beyond fp16, overflow no sum", async () => {
     const { layout } = randomHeads(1, 1, 2);
-    const load = await build(async ({ graph, table }) => {
+    const load = await build(async ({ node, table }) => {
       const input = await table([[300, 300, 300, 300, 1e6, -1e6]]);
-      return graph.add("test", "SequenceAttention", [input, input], { ...layout, causal: true });
+      return node("SequenceAttention", [input, input], { ...layout, causal: true });
     });
     const actual = await (await load({ isa })).encode(new Array(2000).fill(0));
     expect(largestError(actual, actual.map(() => [1e6, -1e6]))).toBeLessThan(1e6 * TOLERANCE);

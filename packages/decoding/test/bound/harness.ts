@@ -4,8 +4,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { nativeModel, packQueries, unpackAnswers } from "@steerbeam/core-native";
 import { onTestFinished } from "vitest";
-import { OperatorGraph } from "../../src/graph/bound/operator-graph.js";
-import { WeightFile } from "../../src/graph/bound/weight-file.js";
+import { boundGraph } from "../../src/graph/bound/pass.js";
+import { WeightFile } from "../../src/graph/onnx/weight-file.js";
 import { findLibrary } from "../../src/runtime/bound/library.js";
 
 export const ints = (values) => Int32Array.from(values);
@@ -30,20 +30,32 @@ export function largestError(actual, expected) {
 }
 
 /**
- * `describe({ file, graph, table })` gives the name of the sequence graph's output, or `{ sequence, step }`.
- * `table(rows)` makes a node whose value for token `t` is `rows[t]`. Resolves to a function that loads the model.
+ * Each of `describers` gets `{ node, store, matrix, table }` and resolves to a graph's result: the sequence graph's, and
+ * then the step's. `table(rows)` is a node whose value for token `t` is `rows[t]`. Gives a function that loads the model.
  */
-export async function build(describe) {
+export async function build(...describers) {
   const folder = mkdtempSync(join(tmpdir(), "steerbeam-operators-"));
   onTestFinished(() => rmSync(folder, { recursive: true }));
   const weights = join(folder, "weights");
   const file = await WeightFile.create(weights);
-  const graph = new OperatorGraph();
-  const table = async (rows) =>
-    graph.add("test", "Embed", ["tokens"], { table: await file.add(flat(rows)), count: rows.length, width: rows[0].length, scale: 1 });
-  const described = await describe({ file, graph, table });
+  const store = async (values) => (await file.append(Array.isArray(values) ? flat(values) : values)).offset;
+  const matrix = async (rows, biases = []) => {
+    const [outputs, inputs] = [rows.length, rows[0].length];
+    return { outputs, inputs, wide: 1, matrix: await store(nativeModel.packMatrix(flat(rows), outputs, inputs, flat(biases))) };
+  };
+  const graphs = [];
+  for (const describe of describers) {
+    const graph = boundGraph();
+    const node = (operator, inputs, attributes) => {
+      const typed = (name, value) => (["scale", "epsilon"].includes(name) ? { float: value } : typeof value === "boolean" ? Number(value) : value);
+      const entries = Object.entries(attributes).map(([name, value]) => [name, typed(name, value)]);
+      return graph.node(`steerbeam.${operator}`, inputs, Object.fromEntries(entries));
+    };
+    const table = async (rows) => node("Embed", ["tokens"], { table: await store(rows), count: rows.length, width: rows[0].length, scale: 1 });
+    graph.output("result", await describe({ node, store, matrix, table }));
+    graphs.push(graph.encode("test"));
+  }
   await file.close();
-  const { sequence, step } = typeof described === "string" ? { sequence: described } : described;
 
   return async (options = {}) => {
     const handle = nativeModel.createModel();
@@ -51,12 +63,13 @@ export async function build(describe) {
     await nativeModel.loadModel(handle, {
       library: findLibrary(),
       weights,
-      sequenceGraph: graph.serialise(sequence),
-      stepGraph: step ? graph.serialise(step) : new Uint8Array(),
+      sequenceGraph: graphs[0],
+      stepGraph: graphs[1] ?? new Uint8Array(),
       layers: 0,
       keyHeads: 0,
       headSize: 0,
       trunk: false,
+      maxPositions: 100,
       threads: 1,
       profilePrefix: "",
       ...options,
@@ -68,8 +81,8 @@ export async function build(describe) {
         const tokens = ints(sequences.flat());
         const lengths = ints(sequences.map((each) => each.length));
         const positions = ints(sequences.flatMap((each) => range(each.length)));
-        const all = ints(range(tokens.length));
-        const output = await nativeModel.encode(handle, lengths, tokens, positions, tokens.map(() => 0), all);
+        const unread = { types: ints([]), shiftedTokens: ints([]), picked: ints([]) };
+        const output = await nativeModel.encode(handle, lengths, { tokens, positions, ...unread });
         const width = output.length / tokens.length;
         return range(tokens.length).map((row) => [...output.subarray(row * width, (row + 1) * width)]);
       },

@@ -1,13 +1,13 @@
 import { supportedIsas } from "@steerbeam/core-native";
 import { describe, expect, test } from "vitest";
-import { build, flat, largestError, randomMatrices, range } from "./harness.js";
+import { build, largestError, randomMatrices, range } from "./harness.js";
 import { ACTIVATIONS, dot, normalise, rotate } from "./twins.js";
 
 const product = (rows, weights) => rows.map((row) => weights.map((column) => dot(row, column)));
 
 const buildProduct = (rows, weights) =>
-  build(async ({ file, graph, table }) =>
-    graph.add("test", "Linear", [await table(rows)], { ...(await file.addMatrix(flat(weights), weights.length)), activation: "none" }),
+  build(async ({ node, matrix, table }) =>
+    node("Linear", [await table(rows)], { ...(await matrix(weights)), activation: "none" }),
   );
 
 describe.each(supportedIsas)("on %s", (isa) => {
@@ -53,14 +53,25 @@ describe.each(supportedIsas)("on %s", (isa) => {
   test.each(Object.keys(ACTIVATIONS))("the bias, %s, the gate and the residual apply in that order", async (activation) => {
     const biases = [-1e4, -90, ...range(97).map((i) => (i - 48) / 8), 90];
     const [gate, residual] = randomMatrices(2)(2, biases.length);
-    const load = await build(async ({ file, graph, table }) => {
-      const matrix = await file.addMatrix(new Float32Array(biases.length), biases.length, flat(biases));
-      return graph.add("test", "Linear", [await table([[0]]), await table([gate]), await table([residual])], { ...matrix, activation });
+    const load = await build(async ({ node, matrix, table }) => {
+      const stored = await matrix(biases.map(() => [0]), biases);
+      return node("Linear", [await table([[0]]), await table([gate]), await table([residual])], { ...stored, activation });
     });
     const [actual] = await (await load({ isa })).encode([0]);
     const expected = biases.map((bias, i) => ACTIVATIONS[activation](bias) * gate[i] + residual[i]);
     const errors = expected.map((value, i) => Math.abs(actual[i] - value) / Math.max(1, Math.abs(value)));
     expect(Math.max(...errors)).toBeLessThan(5e-6);
+  });
+
+  test("a product in floats is exact to their precision", async () => {
+    const random = randomMatrices(6);
+    const [rows, weights, [biases], gate, residual] = [random(3, 21), random(5, 21), random(1, 5), random(3, 5), random(3, 5)];
+    const load = await build(async ({ node, store, table }) => {
+      const stored = { outputs: 5, inputs: 21, weights: await store(weights), biases: await store(biases) };
+      return node("FloatLinear", [await table(rows), await table(gate), await table(residual)], { ...stored, activation: "tanh" });
+    });
+    const expected = product(rows, weights).map((row, r) => row.map((x, i) => Math.tanh(x + biases[i]) * gate[r][i] + residual[r][i]));
+    expect(largestError(await (await load({ isa })).encode(range(3)), expected)).toBeLessThan(1e-5);
   });
 
   test("a row's product is the same to the bit in any batch and on any number of threads", async () => {
@@ -82,9 +93,9 @@ describe.each(supportedIsas)("on %s", (isa) => {
     [64, false],
   ])("a norm of width %i, centred: %s", async (width, centred) => {
     const [gains, biases, ...rows] = randomMatrices(4)(6, width).map((row) => row.map((x) => Math.fround(x + 3)));
-    const load = await build(async ({ file, graph, table }) => {
-      const stored = { gains: await file.add(flat(gains)), biases: await file.add(flat(biases)) };
-      return graph.add("test", "Norm", [await table(rows)], { ...stored, width, biased: centred, epsilon: 0.01, centred });
+    const load = await build(async ({ node, store, table }) => {
+      const stored = { gains: await store(gains), biases: await store(biases) };
+      return node("Norm", [await table(rows)], { ...stored, width, biased: centred, epsilon: 0.01, centred });
     });
     const expected = rows.map((row) => normalise(row, gains, centred ? biases : undefined, 0.01, centred));
     expect(largestError(await (await load({ isa })).encode(range(4)), expected)).toBeLessThan(1e-5);
@@ -93,8 +104,8 @@ describe.each(supportedIsas)("on %s", (isa) => {
   test.each([1, 5, 32])("rotary positions turn %i pairs of the leading heads", async (pairs) => {
     const rows = randomMatrices(5)(7, 3 * 2 * pairs);
     const frequencies = range(pairs).map((i) => 0.8 ** i);
-    const load = await build(async ({ file, graph, table }) =>
-      graph.add("test", "Rotary", [await table(rows), "positions"], { heads: 2, pairs, frequencies: await file.add(flat(frequencies)) }),
+    const load = await build(async ({ node, store, table }) =>
+      node("Rotary", [await table(rows), "positions"], { heads: 2, pairs, frequencies: await store(frequencies) }),
     );
     const expected = rows.map((row, position) => rotate(row, position, 2, frequencies));
     expect(largestError(await (await load({ isa })).encode(range(7)), expected)).toBeLessThan(1e-5);

@@ -17,6 +17,7 @@ export const ACTIVATIONS = {
   relu: (x) => Math.max(x, 0),
   gelu: (x) => x * normalDistribution(Math.max(-8, Math.min(8, x))),
   "gelu-tanh": (x) => 0.5 * x * (1 + Math.tanh(Math.sqrt(2 / Math.PI) * (x + 0.044715 * x ** 3))),
+  "gelu-sigmoid": (x) => x / (1 + Math.exp(-1.702 * x)),
   silu: (x) => x / (1 + Math.exp(-x)),
   tanh: Math.tanh,
 };

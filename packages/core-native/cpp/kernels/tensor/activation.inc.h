@@ -15,20 +15,22 @@ inline Floats gelu(Floats x) {
   return max(splat(0), x) - size * tail;
 }
 
-template <Activation kActivation>
-inline Floats activate(Floats x) {
-  switch (kActivation) {
+[[gnu::always_inline]] inline Floats activate(Activation activation, Floats x) {
+  switch (activation) {
     case Activation::kNone:
-      return x;
+      break;
     case Activation::kRelu:
       return max(splat(0), x);
     case Activation::kGelu:
       return gelu(x);
     case Activation::kGeluTanh:
       return x * sigmoid(x * multiply_add(x * x, splat(0.0713548163f), splat(1.59576912f)));
+    case Activation::kGeluSigmoid:
+      return x * sigmoid(x * splat(1.702f));
     case Activation::kSilu:
       return x * sigmoid(x);
     case Activation::kTanh:
       return multiply_add(sigmoid(x + x), splat(2), splat(-1));
   }
+  return x;
 }

@@ -21,9 +21,10 @@ struct RowSummary {
 };
 
 // How many of a row's values may take a second byte. The cap keeps every true sum within 32 bits.
-std::size_t outlier_budget(const PackedMatrix& matrix) { 
+std::size_t outlier_budget(const PackedMatrix& matrix, const Linear& linear) {
 static const int d = getenv("SB_D") ? atoi(getenv("SB_D")) : 64;
-return std::clamp<std::size_t>(matrix.inputs / d, 4, 128); }
+static const int w = getenv("SB_W") ? atoi(getenv("SB_W")) : 64;
+return std::min<std::size_t>(matrix.inputs / (linear.wide ? w : d), 128); }
 
 }  // namespace
 }  // namespace steerbeam
@@ -40,7 +41,7 @@ struct QuantisedRows {
 };
 
 QuantisedRows quantise(const PackedMatrix& matrix, const Linear& linear, Workspace& workspace) {
-  const std::size_t width = matrix.padded_inputs(), budget = outlier_budget(matrix);
+  const std::size_t width = matrix.padded_inputs(), budget = outlier_budget(matrix, linear);
   // An odd number of cache lines, so that rows do not compete for the same sets of the cache.
   const std::size_t stride = round_up(width, kCacheLine) | kCacheLine;
   const QuantisedRows rows{{workspace.quantised_rows.hold<std::int8_t>(linear.rows * stride), stride},
@@ -50,7 +51,7 @@ QuantisedRows quantise(const PackedMatrix& matrix, const Linear& linear, Workspa
   const int limit = tile_kernels(workspace.isa).byte_limit;
   workspace.for_each_row(linear.rows, width, [&](std::size_t row, std::size_t thread) {
     float* values = workspace.scratch[thread].floats.hold<float>(width);
-    rows.summaries[row] = quantise_row(matrix, linear.input + row * matrix.inputs, limit, values, rows.bytes[row], outliers + row * budget);
+    rows.summaries[row] = quantise_row(matrix, linear.input + row * matrix.inputs, limit, budget, values, rows.bytes[row], outliers + row * budget);
   });
   return rows;
 }
@@ -58,17 +59,22 @@ QuantisedRows quantise(const PackedMatrix& matrix, const Linear& linear, Workspa
 }  // namespace
 
 Activation activation_named(std::string_view name) {
-  constexpr std::array<std::string_view, 6> kNames{"none", "relu", "gelu", "gelu-tanh", "silu", "tanh"};
+  constexpr std::array<std::string_view, 7> kNames{"none", "relu", "gelu", "gelu-tanh", "gelu-sigmoid", "silu", "tanh"};
   const auto found = std::ranges::find(kNames, name);
   if (found == kNames.end()) throw std::invalid_argument("There is no activation named " + std::string(name) + ".");
   return static_cast<Activation>(found - kNames.begin());
+}
+
+void apply_linear(const FloatMatrix& matrix, const Linear& linear, Workspace& workspace) {
+  const auto float_row = STEERBEAM_FOR_ISA(workspace.isa, float_row);
+  workspace.for_each_row(linear.rows, matrix.outputs * matrix.inputs, [&](std::size_t row, std::size_t) { float_row(matrix, linear, row); });
 }
 
 void apply_linear(const PackedMatrix& matrix, const Linear& linear, Workspace& workspace) {
   if (linear.rows == 0) return;
   const QuantisedRows rows = quantise(matrix, linear, workspace);
   const TileKernels& kernels = tile_kernels(workspace.isa);
-  const auto finish = STEERBEAM_FOR_ISA(workspace.isa, kFinishers)[static_cast<std::size_t>(linear.activation)];
+  const auto finish = STEERBEAM_FOR_ISA(workspace.isa, finish_rows);
   const std::size_t blocks = matrix.padded_outputs() / kTileColumns, block_bytes = kTilePanels * matrix.panel_bytes();
   const std::size_t sweeps = std::min(linear.rows, divide_up(linear.rows * rows.bytes.stride, kSweepBytes));
 

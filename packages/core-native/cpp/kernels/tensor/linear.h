@@ -11,7 +11,7 @@
 
 namespace steerbeam {
 
-enum class Activation { kNone, kRelu, kGelu, kGeluTanh, kSilu, kTanh };
+enum class Activation { kNone, kRelu, kGelu, kGeluTanh, kGeluSigmoid, kSilu, kTanh };
 
 // Throws std::invalid_argument for an unknown name.
 Activation activation_named(std::string_view name);
@@ -23,8 +23,19 @@ struct Linear {
   Activation activation = Activation::kNone;
   const float* gate = nullptr;      // Like the output, or null.
   const float* residual = nullptr;  // Like the output, or null.
+  bool wide = false;  // Whether the input is known for its outliers, so that more may take a second byte.
 };
 
 void apply_linear(const PackedMatrix& matrix, const Linear& linear, Workspace& workspace);
+
+// Weights that are not rounded, for products too small to gain from it, such as a classifier's head.
+struct FloatMatrix {
+  std::size_t outputs;
+  std::size_t inputs;
+  const float* weights;  // [outputs, inputs]
+  const float* biases;   // [outputs]
+};
+
+void apply_linear(const FloatMatrix& matrix, const Linear& linear, Workspace& workspace);
 
 }  // namespace steerbeam

@@ -30,7 +30,7 @@ inline Outlier* split_outliers(const float* values, Ints rounded, float range, s
 }
 
 // `values` is scratch. It and `bytes` have the matrix's padded width, and `outliers` has room for the budget.
-RowSummary quantise_row(const PackedMatrix& matrix, const float* row, int limit, float* values, std::int8_t* bytes, Outlier* outliers) {
+RowSummary quantise_row(const PackedMatrix& matrix, const float* row, int limit, std::size_t budget, float* values, std::int8_t* bytes, Outlier* outliers) {
   const std::size_t inputs = matrix.inputs, width = matrix.padded_inputs();
   const float* input_scales = matrix.input_scales();
   Floats peak = splat(kSmallestPeak), poison = splat(0);
@@ -44,7 +44,7 @@ RowSummary quantise_row(const PackedMatrix& matrix, const float* row, int limit,
     std::memset(bytes, 0, width);
     return {.scale = NAN, .zero = 0, .outliers = {}};
   }
-  const float range = choose_range(values, width, max_of(peak), outlier_budget(matrix));
+  const float range = choose_range(values, width, max_of(peak), budget);
   const Floats factor = splat(limit / range);
   Ints total = {};
   Outlier* last = outliers;
@@ -60,12 +60,12 @@ RowSummary quantise_row(const PackedMatrix& matrix, const float* row, int limit,
   return {.scale = range / limit, .zero = sum * kWeightZero, .outliers = {outliers, last}};
 }
 
-template <Activation kActivation>
 void finish_rows(const PackedMatrix& matrix, const Linear& linear, const Tile& tile, const RowSummary* summaries, std::size_t first_row, std::size_t column) {
   using Wrapping = std::uint32_t __attribute__((vector_size(sizeof(Ints))));
   const std::size_t columns = std::min(kTileColumns, matrix.outputs - column);
   const float *scales = matrix.output_scales() + column, *biases = matrix.biases() + column;
   const float *gate = linear.gate, *residual = linear.residual;
+  const Activation activation = linear.activation;
   float* output = linear.output;
   for (std::size_t row = 0; row < tile.row_count; ++row) {
     const Floats scale = splat(summaries[row].scale);
@@ -74,7 +74,7 @@ void finish_rows(const PackedMatrix& matrix, const Linear& linear, const Tile& t
     const std::size_t at = (first_row + row) * matrix.outputs + column;
     for (std::size_t i = 0; i < columns; i += kLanes) {
       const Floats sum = to_floats(Ints(Wrapping(load_ints(sums + i)) - zero));
-      Floats value = activate<kActivation>(multiply_add(sum, scale * load(scales + i), load(biases + i)));
+      Floats value = activate(activation, multiply_add(sum, scale * load(scales + i), load(biases + i)));
       if (gate) value *= load(gate + at + i, columns - i);
       if (residual) value += load(residual + at + i, columns - i);
       store(output + at + i, value, columns - i);
@@ -82,6 +82,17 @@ void finish_rows(const PackedMatrix& matrix, const Linear& linear, const Tile& t
   }
 }
 
-// In the order of `Activation`.
-constexpr std::array kFinishers{finish_rows<Activation::kNone>, finish_rows<Activation::kRelu>, finish_rows<Activation::kGelu>,
-                                finish_rows<Activation::kGeluTanh>, finish_rows<Activation::kSilu>, finish_rows<Activation::kTanh>};
+void float_row(const FloatMatrix& matrix, const Linear& linear, std::size_t row) {
+  const float* input = linear.input + row * matrix.inputs;
+  for (std::size_t column = 0; column < matrix.outputs; ++column) {
+    const float* weights = matrix.weights + column * matrix.inputs;
+    Floats sums = splat(0);
+    for (std::size_t i = 0; i < matrix.inputs; i += kLanes) {
+      sums = multiply_add(load(input + i, matrix.inputs - i), load(weights + i, matrix.inputs - i), sums);
+    }
+    const std::size_t at = row * matrix.outputs + column;
+    float value = activate(linear.activation, splat(sum_of(sums) + matrix.biases[column]))[0];
+    if (linear.gate) value *= linear.gate[at];
+    linear.output[at] = linear.residual ? value + linear.residual[at] : value;
+  }
+}

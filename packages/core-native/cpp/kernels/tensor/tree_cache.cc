@@ -17,7 +17,7 @@ TreeCache::TreeCache(const CacheShape& shape, std::size_t context_tokens)
 void TreeCache::attach(std::int32_t slot, std::int32_t parent, Paths& paths) {
   if (slot < 0 || slot >= kMostSlots) throw std::invalid_argument("A row's slot is out of range.");
   if (parent < -1 || parent >= std::ssize(nodes_) || (parent >= 0 && nodes_[parent].depth < 0)) {
-    throw std::invalid_argument("A row's parent is a slot that no row has written.");
+    throw std::invalid_argument("A row's parent is a slot that no row wrote.");
   }
   const std::int32_t depth = parent < 0 ? 0 : nodes_[parent].depth + 1;
   const std::size_t start = paths.starts.back();
