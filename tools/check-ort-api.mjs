@@ -54,7 +54,9 @@ ${all(header, /constexpr int (\w+)/g)
 
 function fetchHeaders(folder) {
   const prefix = join(folder, "env");
-  execFileSync("micromamba", ["create", "-qy", "--no-deps", "-p", prefix, "-c", "conda-forge", PACKAGE], { stdio: "inherit" });
+  execFileSync("micromamba", ["create", "-qy", "--no-deps", "-p", prefix, "-c", "conda-forge", PACKAGE], {
+    stdio: "inherit",
+  });
   return join(prefix, "include/onnxruntime/core/session");
 }
 
@@ -62,7 +64,10 @@ const scratch = mkdtempSync(join(tmpdir(), "steerbeam-ort-"));
 try {
   const include = process.argv[2] ?? fetchHeaders(scratch);
   const flags = ["-std=c++20", "-fsyntax-only", "-isystem", include, "-x", "c++", "-"];
-  const { status } = spawnSync(process.env.CXX ?? "c++", flags, { input: assertions, stdio: ["pipe", "inherit", "inherit"] });
+  const { status } = spawnSync(process.env.CXX ?? "c++", flags, {
+    input: assertions,
+    stdio: ["pipe", "inherit", "inherit"],
+  });
   if (status === 0) console.log("The addon's declarations agree with ONNX Runtime's header.");
   else process.exitCode = 1;
 } finally {

@@ -1,5 +1,6 @@
-// The bound runtime's calls. Each copies its arguments, runs on Node's thread pool and returns a promise. Node lets such
-// work finish before it ends a worker thread or the process, and an idle model holds nothing that keeps either alive.
+// The bound runtime's calls. Each copies its arguments, runs on Node's thread pool and returns a promise. Node lets
+// such work finish before it ends a worker thread or the process, and an idle model holds nothing that keeps either
+// alive.
 #include "runtime/model.h"
 
 #include <functional>
@@ -98,15 +99,16 @@ Napi::Value load_model(const Napi::CallbackInfo& info) {
   };
   const auto graph = [&](const char* name) { return copy<std::uint8_t>(given.Get(name), name); };
   const auto path = [&](const char* name) { return text(given.Get(name), name); };
-  ModelOptions options{.weights = path("weights"),
-                       .sequence_graph = graph("sequenceGraph"),
-                       .step_graph = graph("stepGraph"),
-                       .cache = {size("layers", 0, 1 << 10), size("keyHeads", 0, 1 << 12), size("headSize", 0, 1 << 12)},
-                       .trunk = given.Get("trunk").ToBoolean(),
-                       .positions = size("maxPositions", 0, INT32_MAX),
- .threads = size("threads", 1, 1024),
-                       .isa = instruction_set(given.Get("isa")),
-                       .profile_prefix = path("profilePrefix")};
+  ModelOptions options{
+      .weights = path("weights"),
+      .sequence_graph = graph("sequenceGraph"),
+      .step_graph = graph("stepGraph"),
+      .cache = {size("layers", 0, 1 << 10), size("keyHeads", 0, 1 << 12), size("headSize", 0, 1 << 12)},
+      .trunk = given.Get("trunk").ToBoolean(),
+      .positions = size("maxPositions", 0, INT32_MAX),
+      .threads = size("threads", 1, 1024),
+      .isa = instruction_set(given.Get("isa")),
+      .profile_prefix = path("profilePrefix")};
   return ModelCall::start(info, [options = std::move(options), library = path("library")](ModelSlot& slot) {
     ort::load(library);
     slot.model.emplace(options);
@@ -119,15 +121,17 @@ Napi::Value encode(const Napi::CallbackInfo& info) {
   if (!info[2].IsObject()) throw Napi::TypeError::New(info.Env(), "inputs must be an object.");
   const auto given = info[2].As<Napi::Object>();
   const auto input = [&](const char* name) { return copy(given.Get(name), name); };
-  return ModelCall::start(info, [lengths = copy(info[1], "lengths"), tokens = input("tokens"), positions = input("positions"),
-                                 types = input("types"), shifted = input("shiftedTokens"), picked = input("picked")](ModelSlot& slot) {
-    return Result(slot.loaded().encode(lengths, {tokens, positions, types, shifted, picked}));
-  });
+  return ModelCall::start(
+      info, [lengths = copy(info[1], "lengths"), tokens = input("tokens"), positions = input("positions"),
+             types = input("types"), shifted = input("shiftedTokens"), picked = input("picked")](ModelSlot& slot) {
+        return Result(slot.loaded().encode(lengths, {tokens, positions, types, shifted, picked}));
+      });
 }
 
 // openTrees(handle, trees, lengths, tokens)
 Napi::Value open_trees(const Napi::CallbackInfo& info) {
-  return ModelCall::start(info, [trees = copy(info[1], "trees"), lengths = copy(info[2], "lengths"), tokens = copy(info[3], "tokens")](ModelSlot& slot) {
+  return ModelCall::start(info, [trees = copy(info[1], "trees"), lengths = copy(info[2], "lengths"),
+                                 tokens = copy(info[3], "tokens")](ModelSlot& slot) {
     slot.loaded().open(trees, {lengths, tokens});
     return Result();
   });
@@ -135,7 +139,8 @@ Napi::Value open_trees(const Napi::CallbackInfo& info) {
 
 // step(handle, rows, outputs, queries)
 Napi::Value step(const Napi::CallbackInfo& info) {
-  return ModelCall::start(info, [rows = copy(info[1], "rows"), outputs = copy(info[2], "outputs"), queries = copy<double>(info[3], "queries")](ModelSlot& slot) {
+  return ModelCall::start(info, [rows = copy(info[1], "rows"), outputs = copy(info[2], "outputs"),
+                                 queries = copy<double>(info[3], "queries")](ModelSlot& slot) {
     return Result(slot.loaded().step(rows, outputs, queries));
   });
 }

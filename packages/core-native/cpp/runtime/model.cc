@@ -13,14 +13,18 @@ constexpr std::int32_t kLongestSequence = 1 << 17;
 constexpr std::size_t kRowWidth = 4;
 
 ort::Owned<OrtValue> run(ort::Session& session, const GraphInputs& given) {
-  const ort::Input inputs[] = {{"tokens", given.tokens}, {"positions", given.positions}, {"types", given.types},
-                               {"shiftedTokens", given.shifted_tokens}, {"picked", given.picked}};
+  const ort::Input inputs[] = {{"tokens", given.tokens},
+                               {"positions", given.positions},
+                               {"types", given.types},
+                               {"shiftedTokens", given.shifted_tokens},
+                               {"picked", given.picked}};
   return session.run(inputs, "result");
 }
 
 void check_outputs(Numbers outputs, std::size_t rows) {
   for (const std::int32_t row : outputs) {
-    if (row < 0 || static_cast<std::size_t>(row) >= rows) throw std::invalid_argument("An output is not one of the rows.");
+    if (row < 0 || static_cast<std::size_t>(row) >= rows)
+      throw std::invalid_argument("An output is not one of the rows.");
   }
 }
 
@@ -30,7 +34,8 @@ void check_lengths(const Sequences& sequences, std::int32_t shortest) {
     if (length < shortest || length > kLongestSequence) throw std::invalid_argument("A sequence is empty or too long.");
     total += length;
   }
-  if (total != sequences.tokens.size()) throw std::invalid_argument("The lengths do not add up to the count of tokens.");
+  if (total != sequences.tokens.size())
+    throw std::invalid_argument("The lengths do not add up to the count of tokens.");
 }
 
 }  // namespace
@@ -38,10 +43,13 @@ void check_lengths(const Sequences& sequences, std::int32_t shortest) {
 Model::Model(const ModelOptions& options)
     : state_{MappedFile(options.weights), Workspace(options.isa, options.threads), options.cache},
       domain_("steerbeam", make_operators(state_)),
-      sequence_session_(options.sequence_graph, domain_.get(), options.profile_prefix.empty() ? "" : options.profile_prefix + "-sequence"),
-      trunk_(options.trunk), positions_(options.positions) {
+      sequence_session_(options.sequence_graph, domain_.get(),
+                        options.profile_prefix.empty() ? "" : options.profile_prefix + "-sequence"),
+      trunk_(options.trunk),
+      positions_(options.positions) {
   if (options.step_graph.empty()) return;
-  step_session_.emplace(options.step_graph, domain_.get(), options.profile_prefix.empty() ? "" : options.profile_prefix + "-step");
+  step_session_.emplace(options.step_graph, domain_.get(),
+                        options.profile_prefix.empty() ? "" : options.profile_prefix + "-step");
 }
 
 void Model::lay_out(const Sequences& sequences, std::span<TreeCache> trees) {
@@ -70,7 +78,7 @@ void Model::open(Numbers trees, const Sequences& contexts) {
   std::vector<TreeCache> caches;
   std::vector<std::int32_t> positions;
   for (std::size_t i = 0; i < trees.size(); ++i) {
-        caches.emplace_back(state_.cache, contexts.lengths[i]);
+    caches.emplace_back(state_.cache, contexts.lengths[i]);
     for (std::int32_t position = 0; position < contexts.lengths[i]; ++position) positions.push_back(position);
   }
   if (!positions.empty()) {
@@ -106,7 +114,8 @@ std::vector<double> Model::step(Numbers rows, Numbers outputs, std::span<const d
     tokens[i] = row[1];
     positions[i] = static_cast<std::int32_t>((trunk_ ? tree.context_tokens() : 0) + state_.paths[i].size() - 1);
     if (static_cast<std::size_t>(positions[i]) >= positions_) {
-      throw std::invalid_argument("A row lies past the " + std::to_string(positions_) + " positions that the model has.");
+      throw std::invalid_argument("A row lies past the " + std::to_string(positions_) +
+                                  " positions that the model has.");
     }
   }
   const auto logits = run(*step_session_, {.tokens = tokens, .positions = positions, .picked = outputs});
@@ -117,7 +126,8 @@ std::vector<double> Model::answer(const ort::Matrix<const float>& logits, std::s
   const std::vector<Query> unpacked = unpack_queries(queries, logits.rows, logits.width);
   std::vector<Answer> answers(unpacked.size());
   state_.workspace.pool.for_each(unpacked.size(), [&](std::size_t i, std::size_t) {
-    answers[i] = select(logits.values().subspan(unpacked[i].row * logits.width, logits.width), unpacked[i], state_.workspace.isa);
+    answers[i] = select(logits.values().subspan(unpacked[i].row * logits.width, logits.width), unpacked[i],
+                        state_.workspace.isa);
   });
   std::vector<double> packed;
   for (const Answer& each : answers) pack_answer(each, packed);

@@ -16,7 +16,7 @@ struct ModelOptions {
   std::vector<std::uint8_t> sequence_graph;  // Reads whole sequences: an encoder, or what makes a tree's context.
   std::vector<std::uint8_t> step_graph;      // Empty for an encoder.
   CacheShape cache;
-  bool trunk;  // Whether a tree's positions follow those of its context.
+  bool trunk;             // Whether a tree's positions follow those of its context.
   std::size_t positions;  // That the decoder has.
   std::size_t threads;
   Isa isa;
@@ -44,7 +44,8 @@ class Model {
 
   std::vector<float> encode(Numbers lengths, const GraphInputs& inputs);
 
-  // Opens a tree for each sequence, replacing any of that number, in one pass over the weights. If that fails, it opens none.
+  // Opens a tree for each sequence, replacing any of that number, in one pass over the weights. If that fails, it opens
+  // none.
   void open(Numbers trees, const Sequences& contexts);
   // rows: [count, 4], each a tree, token, slot and parent. Queries and answers are packed as in kernels/search/query.h.
   std::vector<double> step(Numbers rows, Numbers outputs, std::span<const double> queries);

@@ -36,7 +36,8 @@ const float* optional_input(const Call& call, std::size_t index, std::size_t row
 }
 
 Kernel embed(OperatorState& state, const Attributes& attributes) {
-  const std::size_t table = offset_of(attributes, "table"), count = attributes.size("count"), width = attributes.size("width", 1);
+  const std::size_t table = offset_of(attributes, "table"), count = attributes.size("count"),
+                    width = attributes.size("width", 1);
   const float scale = attributes.number("scale");
   state.weights.part(table, count * width * sizeof(float));
   return [=, &state](const Call& call) {
@@ -44,7 +45,8 @@ Kernel embed(OperatorState& state, const Attributes& attributes) {
     const float* addend = optional_input(call, 1, ids.size(), width);
     float* output = call.output(ids.size(), width);
     state.workspace.for_each_row(ids.size(), width, [&](std::size_t row, std::size_t) {
-      require(ids[row] >= 0 && static_cast<std::size_t>(ids[row]) < count, "A token or position is outside the model's table.");
+      require(ids[row] >= 0 && static_cast<std::size_t>(ids[row]) < count,
+              "A token or position is outside the model's table.");
       const std::span values(output + row * width, width);
       state.weights.read(table + ids[row] * values.size_bytes(), std::as_writable_bytes(values));
       for (std::size_t i = 0; i < width; ++i) values[i] = values[i] * scale + (addend ? addend[row * width + i] : 0);
@@ -59,7 +61,9 @@ Kernel product(OperatorState& state, const Attributes& attributes, const Matrix&
     const auto input = input_of_width(call, matrix.inputs);
     const float* gate = optional_input(call, 1, input.rows, matrix.outputs);
     const float* residual = optional_input(call, 2, input.rows, matrix.outputs);
-    apply_linear(matrix, {input.rows, input.data, call.output(input.rows, matrix.outputs), activation, gate, residual, wide}, state.workspace);
+    apply_linear(matrix,
+                 {input.rows, input.data, call.output(input.rows, matrix.outputs), activation, gate, residual, wide},
+                 state.workspace);
   };
 }
 
@@ -71,7 +75,8 @@ Kernel linear(OperatorState& state, const Attributes& attributes) {
 
 Kernel float_linear(OperatorState& state, const Attributes& attributes) {
   const std::size_t outputs = attributes.size("outputs", 1), inputs = attributes.size("inputs", 1);
-  const FloatMatrix matrix{outputs, inputs, floats(state, attributes, "weights", outputs * inputs), floats(state, attributes, "biases", outputs)};
+  const FloatMatrix matrix{outputs, inputs, floats(state, attributes, "weights", outputs * inputs),
+                           floats(state, attributes, "biases", outputs)};
   return product(state, attributes, matrix, false);
 }
 
@@ -94,8 +99,10 @@ Kernel rotary(OperatorState& state, const Attributes& attributes) {
   return [=, &state](const Call& call) {
     const auto input = call.input(0);
     const auto positions = call.input<std::int32_t>(1).values();
-    require(positions.size() == input.rows && heads * 2 * pairs <= input.width, "The heads to rotate do not fit the input.");
-    rotate({input.width, heads, frequencies}, positions, input.data, call.output(input.rows, input.width), state.workspace);
+    require(positions.size() == input.rows && heads * 2 * pairs <= input.width,
+            "The heads to rotate do not fit the input.");
+    rotate({input.width, heads, frequencies}, positions, input.data, call.output(input.rows, input.width),
+           state.workspace);
   };
 }
 
@@ -104,20 +111,22 @@ class AttentionNode {
  public:
   AttentionNode(const OperatorState& state, const Attributes& attributes)
       : state_(state),
-        heads_{attributes.size("heads", 1, 1 << 12), attributes.size("key_heads", 1), attributes.size("head_size", 1, 1 << 12),
-               attributes.number("scale")},
+        heads_{attributes.size("heads", 1, 1 << 12), attributes.size("key_heads", 1),
+               attributes.size("head_size", 1, 1 << 12), attributes.number("scale")},
         key_column_(attributes.size("key_column")),
         value_column_(attributes.size("value_column")) {
     require(heads_.heads % heads_.key_heads == 0, "heads must be a multiple of key_heads.");
     if (const std::size_t reach = attributes.size("bias_reach"); reach > 0) {
-      heads_.bias = {floats(state, attributes, "bias", heads_.heads * (2 * reach + 1)), static_cast<std::ptrdiff_t>(reach)};
+      heads_.bias = {floats(state, attributes, "bias", heads_.heads * (2 * reach + 1)),
+                     static_cast<std::ptrdiff_t>(reach)};
     }
   }
 
   // The layer of the trees' caches that the node uses.
   std::size_t cache_layer(const Attributes& attributes) const {
     const std::size_t layer = attributes.size("layer");
-    require(layer < state_.cache.layers && heads_.key_heads == state_.cache.heads && heads_.head_size == state_.cache.head_size,
+    require(layer < state_.cache.layers && heads_.key_heads == state_.cache.heads &&
+                heads_.head_size == state_.cache.head_size,
             "An attention node does not fit the cache.");
     return layer;
   }
@@ -177,7 +186,8 @@ Kernel context_attention(OperatorState& state, const Attributes& attributes) {
   const AttentionNode node(state, attributes);
   const std::size_t layer = node.cache_layer(attributes);
   return [=, &state](const Call& call) {
-    for (const Segment& segment : state.segments) require(segment.tree && segment.tree->context_tokens() > 0, "A tree has no source.");
+    for (const Segment& segment : state.segments)
+      require(segment.tree && segment.tree->context_tokens() > 0, "A tree has no source.");
     attend_to_context(node.with_queries(call), state.segments, layer, state.workspace);
   };
 }
@@ -189,7 +199,8 @@ Kernel tree_attention(OperatorState& state, const Attributes& attributes) {
   require(!trunk || !node.heads().bias.table, "A trunk takes no relative bias.");
   return [=, &state](const Call& call) {
     require(state.paths.starts.size() == node.rows() + 1, "The rows are not a step's.");
-    attend_along_paths(node.with_keys_and_values(call, 1, node.with_queries(call)), state.segments, state.paths, layer, trunk, state.workspace);
+    attend_along_paths(node.with_keys_and_values(call, 1, node.with_queries(call)), state.segments, state.paths, layer,
+                       trunk, state.workspace);
   };
 }
 
@@ -198,7 +209,9 @@ Kernel tree_attention(OperatorState& state, const Attributes& attributes) {
 std::vector<ort::Operator> make_operators(OperatorState& state) {
   using ort::kFloat;
   using ort::kInt32;
-  const auto bound = [&](auto make) { return [&state, make](const Attributes& attributes) { return make(state, attributes); }; };
+  const auto bound = [&](auto make) {
+    return [&state, make](const Attributes& attributes) { return make(state, attributes); };
+  };
   return {
       {"Embed", {kInt32, kFloat}, 1, bound(embed)},
       {"Linear", {kFloat, kFloat, kFloat}, 1, bound(linear)},

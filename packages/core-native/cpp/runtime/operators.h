@@ -1,7 +1,7 @@
 // Steerbeam's operators, in the ONNX domain "steerbeam". docs/runtime.md lists their inputs and attributes.
 //
-// Only activations pass along a graph's edges. Weights are named by their offsets in one mapped file, and keys and values
-// stay in their trees, so ONNX Runtime copies neither.
+// Only activations pass along a graph's edges. Weights are named by their offsets in one mapped file, and keys and
+// values stay in their trees, so ONNX Runtime copies neither.
 #pragma once
 
 #include <vector>

@@ -15,7 +15,8 @@ OrtEnv* environment = nullptr;
 // Guards loading, and the making of sessions, which registers our operators' domain in a table that ONNX keeps.
 std::mutex setup;
 
-Owned<OrtSession> create_session(std::span<const std::uint8_t> graph, OrtCustomOpDomain* operators, const std::string& profile_prefix) {
+Owned<OrtSession> create_session(std::span<const std::uint8_t> graph, OrtCustomOpDomain* operators,
+                                 const std::string& profile_prefix) {
   const auto options = create(api().ReleaseSessionOptions, api().CreateSessionOptions);
   check(api().SetIntraOpNumThreads(options.get(), 1));
   // Patterns are remembered for each shape, and shapes here are ever new.
@@ -26,7 +27,8 @@ Owned<OrtSession> create_session(std::span<const std::uint8_t> graph, OrtCustomO
   check(api().AddCustomOpDomain(options.get(), operators));
   if (!profile_prefix.empty()) check(api().EnableProfiling(options.get(), profile_prefix.c_str()));
   const std::lock_guard lock(setup);
-  return create(api().ReleaseSession, api().CreateSessionFromArray, environment, graph.data(), graph.size(), options.get());
+  return create(api().ReleaseSession, api().CreateSessionFromArray, environment, graph.data(), graph.size(),
+                options.get());
 }
 
 }  // namespace
@@ -88,7 +90,8 @@ Owned<OrtValue> Session::run(std::span<const Input> inputs, const char* output) 
     values.push_back(owned.back().get());
     names.push_back(name);
   }
-  return create(api().ReleaseValue, api().Run, session_.get(), nullptr, names.data(), values.data(), values.size(), &output, 1);
+  return create(api().ReleaseValue, api().Run, session_.get(), nullptr, names.data(), values.data(), values.size(),
+                &output, 1);
 }
 
 }  // namespace steerbeam::ort

@@ -1,5 +1,5 @@
-// The part of ONNX Runtime's C API that the addon calls. The API is a table of functions that only ever grows, so an entry
-// keeps its index. tools/check-ort-api.mjs compares everything here with the real header.
+// The part of ONNX Runtime's C API that the addon calls. The API is a table of functions that only ever grows, so an
+// entry keeps its index. tools/check-ort-api.mjs compares everything here with the real header.
 #pragma once
 
 #include <cstddef>

@@ -50,7 +50,21 @@ const buildDecoder = ({ rows, layout }, step) =>
 /** Grows a bushy tree over many steps, some of them on slots used before. Gives each row's output and its path's tokens. */
 async function grow(model, width, tree, slotOf = (node) => node) {
   const paths = new Map([[-1, []]]);
-  const steps = [[[0, -1], [1, 0], [2, 0]], ...range(12).map((i) => [[3 + 2 * i, 1 + 2 * i], [4 + 2 * i, 1 + i]]), [[26, 25], [24, 26]]];
+  const steps = [
+    [
+      [0, -1],
+      [1, 0],
+      [2, 0],
+    ],
+    ...range(12).map((i) => [
+      [3 + 2 * i, 1 + 2 * i],
+      [4 + 2 * i, 1 + i],
+    ]),
+    [
+      [26, 25],
+      [24, 26],
+    ],
+  ];
   const grown = [];
   for (const [index, step] of steps.entries()) {
     const rows = step.map(([node, parent]) => {
@@ -86,13 +100,20 @@ describe.each(supportedIsas)("on %s", (isa) => {
     });
 
     test("each row attends to its own tree's source", async () => {
-      const load = await buildDecoder(heads, (node, input) => node("ContextAttention", [input], { ...layout, layer: 1 }));
+      const load = await buildDecoder(heads, (node, input) =>
+        node("ContextAttention", [input], { ...layout, layer: 1 }),
+      );
       const sources = [text(131, 1), text(1, 2)];
       const model = await load({ isa, ...cache, threads: 2 });
       await model.open(...sources);
       const step = [[1, 3, 0, -1], ...range(8).map((slot) => [0, slot, slot, -1])];
       const actual = await model.step(step, width);
-      expect(largestError(actual, step.map(([tree, token]) => attend(layout, rows[token], of(sources[tree]))))).toBeLessThan(TOLERANCE);
+      expect(
+        largestError(
+          actual,
+          step.map(([tree, token]) => attend(layout, rows[token], of(sources[tree]))),
+        ),
+      ).toBeLessThan(TOLERANCE);
       expect(await model.step([step[5]], width)).toEqual([actual[5]]);
     });
 
@@ -104,19 +125,31 @@ describe.each(supportedIsas)("on %s", (isa) => {
       await model.open([1], [2, 3]);
       const grown = await grow(model, width, 0);
       const expected = grown.map(({ path }) => attend(layout, rows[path.at(-1)], of(path), biasAt(path.length - 1)));
-      expect(largestError(grown.map(({ output }) => output), expected)).toBeLessThan(TOLERANCE);
+      expect(
+        largestError(
+          grown.map(({ output }) => output),
+          expected,
+        ),
+      ).toBeLessThan(TOLERANCE);
       expect(await grow(model, width, 1, (node) => (node * 37) % 101)).toEqual(grown);
     });
 
     test("a trunk comes before the ancestors, and may be empty", async () => {
-      const load = await buildDecoder(heads, (node, input) => node("TreeAttention", [input, input], { ...layout, layer: 1, trunk: true }));
+      const load = await buildDecoder(heads, (node, input) =>
+        node("TreeAttention", [input, input], { ...layout, layer: 1, trunk: true }),
+      );
       const trunks = [[], text(19, 1)];
       const model = await load({ isa, ...cache, trunk: true });
       await model.open(...trunks);
       for (const [tree, trunk] of trunks.entries()) {
         const grown = await grow(model, width, tree);
         const expected = grown.map(({ path }) => attend(layout, rows[path.at(-1)], of([...trunk, ...path])));
-        expect(largestError(grown.map(({ output }) => output), expected)).toBeLessThan(TOLERANCE);
+        expect(
+          largestError(
+            grown.map(({ output }) => output),
+            expected,
+          ),
+        ).toBeLessThan(TOLERANCE);
       }
     });
   });
@@ -128,6 +161,11 @@ describe.each(supportedIsas)("on %s", (isa) => {
       return node("SequenceAttention", [input, input], { ...layout, causal: true });
     });
     const actual = await (await load({ isa })).encode(new Array(2000).fill(0));
-    expect(largestError(actual, actual.map(() => [1e6, -1e6]))).toBeLessThan(1e6 * TOLERANCE);
+    expect(
+      largestError(
+        actual,
+        actual.map(() => [1e6, -1e6]),
+      ),
+    ).toBeLessThan(1e6 * TOLERANCE);
   });
 });

@@ -41,17 +41,24 @@ export async function build(...describers) {
   const store = async (values) => (await file.append(Array.isArray(values) ? flat(values) : values)).offset;
   const matrix = async (rows, biases = []) => {
     const [outputs, inputs] = [rows.length, rows[0].length];
-    return { outputs, inputs, wide: 1, matrix: await store(nativeModel.packMatrix(flat(rows), outputs, inputs, flat(biases))) };
+    return {
+      outputs,
+      inputs,
+      wide: 1,
+      matrix: await store(nativeModel.packMatrix(flat(rows), outputs, inputs, flat(biases))),
+    };
   };
   const graphs = [];
   for (const describe of describers) {
     const graph = boundGraph();
     const node = (operator, inputs, attributes) => {
-      const typed = (name, value) => (["scale", "epsilon"].includes(name) ? { float: value } : typeof value === "boolean" ? Number(value) : value);
+      const typed = (name, value) =>
+        ["scale", "epsilon"].includes(name) ? { float: value } : typeof value === "boolean" ? Number(value) : value;
       const entries = Object.entries(attributes).map(([name, value]) => [name, typed(name, value)]);
       return graph.node(`steerbeam.${operator}`, inputs, Object.fromEntries(entries));
     };
-    const table = async (rows) => node("Embed", ["tokens"], { table: await store(rows), count: rows.length, width: rows[0].length, scale: 1 });
+    const table = async (rows) =>
+      node("Embed", ["tokens"], { table: await store(rows), count: rows.length, width: rows[0].length, scale: 1 });
     graph.output("result", await describe({ node, store, matrix, table }));
     graphs.push(graph.encode("test"));
   }
@@ -87,11 +94,18 @@ export async function build(...describers) {
         return range(tokens.length).map((row) => [...output.subarray(row * width, (row + 1) * width)]);
       },
       open: (...contexts) =>
-        nativeModel.openTrees(handle, ints(range(contexts.length)), ints(contexts.map((each) => each.length)), ints(contexts.flat())),
+        nativeModel.openTrees(
+          handle,
+          ints(range(contexts.length)),
+          ints(contexts.map((each) => each.length)),
+          ints(contexts.flat()),
+        ),
       /** The step graph's output for each `[tree, token, slot, parent]`. */
       async step(rows, width) {
         const queries = packQueries(rows.map((_, row) => [row, { count: 0, scored: range(width) }]));
-        const answers = unpackAnswers(await nativeModel.step(handle, ints(rows.flat()), ints(range(rows.length)), queries));
+        const answers = unpackAnswers(
+          await nativeModel.step(handle, ints(rows.flat()), ints(range(rows.length)), queries),
+        );
         return answers.map(({ scored }) => scored.map(({ score }) => score));
       },
     };

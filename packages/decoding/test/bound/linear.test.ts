@@ -39,51 +39,94 @@ describe.each(supportedIsas)("on %s", (isa) => {
     Object.assign(weights[0], { 4: 0, 5: 0, 255: 0 });
     const actual = await (await (await buildProduct(rows, weights))({ isa })).encode(range(8));
     const expected = product(rows, weights);
-    expect(largestError(actual.map(([first]) => first), expected.map(([first]) => first))).toBeLessThan(0.05);
+    expect(
+      largestError(
+        actual.map(([first]) => first),
+        expected.map(([first]) => first),
+      ),
+    ).toBeLessThan(0.05);
     expect(largestError(actual, expected)).toBeLessThan(0.5);
   });
 
   test("zeros give zeros, and a value that is not finite spoils its own row alone", async () => {
-    const rows = [[0, 0, 0], [1, Number.NaN, 2], [Number.POSITIVE_INFINITY, 0, 0], [1, 1, 1]];
-    const model = await (await buildProduct(rows, [[2, 0, 2], [0, 0, 0]]))({ isa });
+    const rows = [
+      [0, 0, 0],
+      [1, Number.NaN, 2],
+      [Number.POSITIVE_INFINITY, 0, 0],
+      [1, 1, 1],
+    ];
+    const model = await (
+      await buildProduct(rows, [
+        [2, 0, 2],
+        [0, 0, 0],
+      ])
+    )({ isa });
     const spoilt = [Number.NaN, Number.NaN];
     expect(await model.encode(range(4))).toEqual([[0, 0], spoilt, spoilt, [expect.closeTo(4, 4), 0]]);
   });
 
-  test.each(Object.keys(ACTIVATIONS))("the bias, %s, the gate and the residual apply in that order", async (activation) => {
-    const biases = [-1e4, -90, ...range(97).map((i) => (i - 48) / 8), 90];
-    const [gate, residual] = randomMatrices(2)(2, biases.length);
-    const load = await build(async ({ node, matrix, table }) => {
-      const stored = await matrix(biases.map(() => [0]), biases);
-      return node("Linear", [await table([[0]]), await table([gate]), await table([residual])], { ...stored, activation });
-    });
-    const [actual] = await (await load({ isa })).encode([0]);
-    const expected = biases.map((bias, i) => ACTIVATIONS[activation](bias) * gate[i] + residual[i]);
-    const errors = expected.map((value, i) => Math.abs(actual[i] - value) / Math.max(1, Math.abs(value)));
-    expect(Math.max(...errors)).toBeLessThan(5e-6);
-  });
+  test.each(Object.keys(ACTIVATIONS))(
+    "the bias, %s, the gate and the residual apply in that order",
+    async (activation) => {
+      const biases = [-1e4, -90, ...range(97).map((i) => (i - 48) / 8), 90];
+      const [gate, residual] = randomMatrices(2)(2, biases.length);
+      const load = await build(async ({ node, matrix, table }) => {
+        const stored = await matrix(
+          biases.map(() => [0]),
+          biases,
+        );
+        return node("Linear", [await table([[0]]), await table([gate]), await table([residual])], {
+          ...stored,
+          activation,
+        });
+      });
+      const [actual] = await (await load({ isa })).encode([0]);
+      const expected = biases.map((bias, i) => ACTIVATIONS[activation](bias) * gate[i] + residual[i]);
+      const errors = expected.map((value, i) => Math.abs(actual[i] - value) / Math.max(1, Math.abs(value)));
+      expect(Math.max(...errors)).toBeLessThan(5e-6);
+    },
+  );
 
   test("a product in floats is exact to their precision", async () => {
     const random = randomMatrices(6);
-    const [rows, weights, [biases], gate, residual] = [random(3, 21), random(5, 21), random(1, 5), random(3, 5), random(3, 5)];
+    const [rows, weights, [biases], gate, residual] = [
+      random(3, 21),
+      random(5, 21),
+      random(1, 5),
+      random(3, 5),
+      random(3, 5),
+    ];
     const load = await build(async ({ node, store, table }) => {
       const stored = { outputs: 5, inputs: 21, weights: await store(weights), biases: await store(biases) };
-      return node("FloatLinear", [await table(rows), await table(gate), await table(residual)], { ...stored, activation: "tanh" });
+      return node("FloatLinear", [await table(rows), await table(gate), await table(residual)], {
+        ...stored,
+        activation: "tanh",
+      });
     });
-    const expected = product(rows, weights).map((row, r) => row.map((x, i) => Math.tanh(x + biases[i]) * gate[r][i] + residual[r][i]));
+    const expected = product(rows, weights).map((row, r) =>
+      row.map((x, i) => Math.tanh(x + biases[i]) * gate[r][i] + residual[r][i]),
+    );
     expect(largestError(await (await load({ isa })).encode(range(3)), expected)).toBeLessThan(1e-5);
   });
 
   test("a row's product is the same to the bit in any batch and on any number of threads", async () => {
     const random = randomMatrices(3);
-    const load = await buildProduct(random(9, 2100).map((row) => row.map((x) => x ** 5)), random(130, 2100));
+    const load = await buildProduct(
+      random(9, 2100).map((row) => row.map((x) => x ** 5)),
+      random(130, 2100),
+    );
     const single = await load({ isa });
     const alone = [];
     for (const token of range(9)) alone.push(...(await single.encode([token])));
     // Enough rows for several sweeps over the weights.
     const tokens = range(400).map((i) => (i * i) % 9);
     const batched = await (await load({ isa, threads: 3 })).encode(tokens);
-    expect(largestError(batched, tokens.map((token) => alone[token]))).toBe(0);
+    expect(
+      largestError(
+        batched,
+        tokens.map((token) => alone[token]),
+      ),
+    ).toBe(0);
   });
 
   test.each([

@@ -43,9 +43,13 @@ export function attend(layout, row, seen, bias = () => 0) {
   return range(layout.heads).flatMap((head) => {
     const column = Math.floor(head / (layout.heads / layout.key_heads)) * size;
     const query = row.slice(head * size, (head + 1) * size);
-    const scores = seen.map((other, j) => layout.scale * dot(query, other.slice(layout.key_column + column)) + bias(head, j));
+    const scores = seen.map(
+      (other, j) => layout.scale * dot(query, other.slice(layout.key_column + column)) + bias(head, j),
+    );
     const top = Math.max(...scores);
     const shares = scores.map((score) => Math.exp(score - top));
-    return range(size).map((i) => sum(seen.map((other, j) => shares[j] * other[layout.value_column + column + i])) / sum(shares));
+    return range(size).map(
+      (i) => sum(seen.map((other, j) => shares[j] * other[layout.value_column + column + i])) / sum(shares),
+    );
   });
 }

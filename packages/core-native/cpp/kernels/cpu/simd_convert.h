@@ -63,7 +63,9 @@ inline __m128i to_words(Ints v) {
 }
 inline void store_bytes(std::int8_t* p, Ints v) { _mm_storeu_si64(p, _mm_packs_epi16(to_words(v), to_words(v))); }
 inline void store_words(std::int16_t* p, Ints v) { _mm_storeu_si128(reinterpret_cast<__m128i*>(p), to_words(v)); }
-inline Floats load_halves(const Half* p) { return _mm256_cvtph_ps(_mm_loadu_si128(reinterpret_cast<const __m128i*>(p))); }
+inline Floats load_halves(const Half* p) {
+  return _mm256_cvtph_ps(_mm_loadu_si128(reinterpret_cast<const __m128i*>(p)));
+}
 inline void store_halves(Half* p, Floats v) {
   _mm_storeu_si128(reinterpret_cast<__m128i*>(p), _mm256_cvtps_ph(v, _MM_FROUND_TO_NEAREST_INT));
 }
@@ -84,7 +86,9 @@ inline void store_bytes(std::int8_t* p, Ints v) { _mm_storeu_epi8(p, _mm512_cvte
 inline void store_words(std::int16_t* p, Ints v) { _mm256_storeu_epi16(p, _mm512_cvtepi32_epi16(__m512i(v))); }
 inline Floats load_halves(const Half* p) { return _mm512_cvtph_ps(_mm256_loadu_epi16(p)); }
 inline void store_halves(Half* p, Floats v) { _mm256_storeu_epi16(p, _mm512_cvtps_ph(v, _MM_FROUND_TO_NEAREST_INT)); }
-inline std::size_t count_above(Floats v, Floats limit) { return _mm_popcnt_u32(_mm512_cmp_ps_mask(v, limit, _CMP_GT_OQ)); }
+inline std::size_t count_above(Floats v, Floats limit) {
+  return _mm_popcnt_u32(_mm512_cmp_ps_mask(v, limit, _CMP_GT_OQ));
+}
 
 }  // namespace steerbeam::avx512
 STEERBEAM_END_TARGET

@@ -24,12 +24,13 @@ class ThreadPool {
 
   std::size_t size() const { return shares_.size(); }
 
-  // Calls `task(index, thread)` for each index below `count`, and rethrows what one throws. Each thread goes through its
-  // own run of indices in order, so that it can prefetch, and then takes from the others. One caller at a time.
+  // Calls `task(index, thread)` for each index below `count`, and rethrows what one throws. Each thread goes through
+  // its own run of indices in order, so that it can prefetch, and then takes from the others. One caller at a time.
   template <typename Task>
   void for_each(std::size_t count, const Task& task) {
-    run(count, &task,
-        [](const void* erased, std::size_t index, std::size_t thread) { (*static_cast<const Task*>(erased))(index, thread); });
+    run(count, &task, [](const void* erased, std::size_t index, std::size_t thread) {
+      (*static_cast<const Task*>(erased))(index, thread);
+    });
   }
 
  private:

@@ -30,28 +30,33 @@ namespace {
 
 // Calls `task(segment, key_head, scratch)`. Threads split the heads, so that each gets a like share of every segment.
 template <typename Task>
-void for_each_head(const Attention& attention, std::span<const Segment> segments, Workspace& workspace, const Task& task) {
+void for_each_head(const Attention& attention, std::span<const Segment> segments, Workspace& workspace,
+                   const Task& task) {
   workspace.pool.for_each(attention.key_heads * segments.size(), [&](std::size_t index, std::size_t thread) {
     task(segments[index % segments.size()], index / segments.size(), workspace.scratch[thread]);
   });
 }
 
 // The queries that read a key head, `[segment.count, group]`.
-std::span<Lookup> lookups_of(const Attention& attention, const Segment& segment, std::size_t key_head, std::size_t visible, Scratch& scratch) {
+std::span<Lookup> lookups_of(const Attention& attention, const Segment& segment, std::size_t key_head,
+                             std::size_t visible, Scratch& scratch) {
   const std::size_t group = attention.group();
   Lookup* lookups = scratch.lookups.hold<Lookup>(segment.count * group);
   for (std::size_t row = 0; row < segment.count; ++row) {
     for (std::size_t member = 0; member < group; ++member) {
       const std::size_t column = (key_head * group + member) * attention.head_size;
-      lookups[row * group + member] = {attention.queries[segment.first + row] + column, attention.output[segment.first + row] + column, visible, nullptr};
+      lookups[row * group + member] = {attention.queries[segment.first + row] + column,
+                                       attention.output[segment.first + row] + column, visible, nullptr};
     }
   }
   return {lookups, segment.count * group};
 }
 
-void pack(const PackedHead& head, const Attention& attention, const Segment& segment, std::size_t key_head, Isa isa, Scratch& scratch) {
+void pack(const PackedHead& head, const Attention& attention, const Segment& segment, std::size_t key_head, Isa isa,
+          Scratch& scratch) {
   const std::size_t column = key_head * attention.head_size;
-  pack_head(head, attention.keys.from(segment.first, column), attention.values.from(segment.first, column), isa, scratch);
+  pack_head(head, attention.keys.from(segment.first, column), attention.values.from(segment.first, column), isa,
+            scratch);
 }
 
 // A head's biases depend on the offset alone, so each row reads a window of one list.
@@ -61,7 +66,8 @@ void add_biases(const Attention& attention, std::size_t key_head, std::span<Look
   float* biases = scratch.bias.hold<float>(group * 2 * count);
   for (std::size_t member = 0; member < group; ++member) {
     float* centre = biases + (2 * member + 1) * count;
-    for (std::ptrdiff_t offset = -count; offset < count; ++offset) centre[offset] = attention.bias.at(key_head * group + member, offset);
+    for (std::ptrdiff_t offset = -count; offset < count; ++offset)
+      centre[offset] = attention.bias.at(key_head * group + member, offset);
     for (std::ptrdiff_t row = 0; row < count; ++row) lookups[row * group + member].bias = centre - row;
   }
 }
@@ -82,21 +88,24 @@ void attend_within(const Attention& attention, std::span<const Segment> segments
   });
 }
 
-void keep_context(const Attention& attention, std::span<const Segment> segments, std::size_t layer, Workspace& workspace) {
+void keep_context(const Attention& attention, std::span<const Segment> segments, std::size_t layer,
+                  Workspace& workspace) {
   for_each_head(attention, segments, workspace, [&](const Segment& segment, std::size_t key_head, Scratch& scratch) {
     pack(segment.tree->context(layer, key_head), attention, segment, key_head, workspace.isa, scratch);
   });
 }
 
-void attend_to_context(const Attention& attention, std::span<const Segment> segments, std::size_t layer, Workspace& workspace) {
+void attend_to_context(const Attention& attention, std::span<const Segment> segments, std::size_t layer,
+                       Workspace& workspace) {
   for_each_head(attention, segments, workspace, [&](const Segment& segment, std::size_t key_head, Scratch& scratch) {
     const PackedHead head = segment.tree->context(layer, key_head);
-    attend_to_head(head, lookups_of(attention, segment, key_head, head.tokens, scratch), attention.scale, workspace.isa, scratch);
+    attend_to_head(head, lookups_of(attention, segment, key_head, head.tokens, scratch), attention.scale, workspace.isa,
+                   scratch);
   });
 }
 
-void attend_along_paths(const Attention& attention, std::span<const Segment> segments, const Paths& paths, std::size_t layer,
-                        bool trunk, Workspace& workspace) {
+void attend_along_paths(const Attention& attention, std::span<const Segment> segments, const Paths& paths,
+                        std::size_t layer, bool trunk, Workspace& workspace) {
   const auto store_as_halves = STEERBEAM_FOR_ISA(workspace.isa, store_as_halves);
   const auto attend_to_path = STEERBEAM_FOR_ISA(workspace.isa, attend_to_path);
   const std::size_t size = attention.head_size, group = attention.group();
@@ -104,7 +113,8 @@ void attend_along_paths(const Attention& attention, std::span<const Segment> seg
     const TreeCache& tree = *segment.tree;
     const std::size_t padded = tree.padded_size(), trunk_tokens = trunk ? tree.context_tokens() : 0;
     const auto lookups = lookups_of(attention, segment, key_head, trunk_tokens, scratch);
-    if (trunk_tokens > 0) attend_to_head(tree.context(layer, key_head), lookups, attention.scale, workspace.isa, scratch);
+    if (trunk_tokens > 0)
+      attend_to_head(tree.context(layer, key_head), lookups, attention.scale, workspace.isa, scratch);
 
     for (std::size_t i = 0; i < segment.count; ++i) {
       const std::size_t row = segment.first + i;
@@ -117,13 +127,21 @@ void attend_along_paths(const Attention& attention, std::span<const Segment> seg
       float* scores = scratch.bias.hold<float>(length + kMostLanes);
       for (std::size_t member = 0; member < group; ++member) {
         if (attention.bias.table) {
-          for (std::ptrdiff_t j = 0; j < length; ++j) scores[j] = attention.bias.at(key_head * group + member, j + 1 - length);
+          for (std::ptrdiff_t j = 0; j < length; ++j)
+            scores[j] = attention.bias.at(key_head * group + member, j + 1 - length);
         } else {
           std::fill_n(scores, length, 0.0f);
         }
         const Lookup& lookup = lookups[i * group + member];
-        attend_to_path({{slots, path.size()}, size, padded, lookup.query, attention.scale, trunk_tokens > 0 ? lookup.log_sum_exp : -INFINITY,
-                        lookup.output, scores, scratch.floats.hold<float>(padded)});
+        attend_to_path({{slots, path.size()},
+                        size,
+                        padded,
+                        lookup.query,
+                        attention.scale,
+                        trunk_tokens > 0 ? lookup.log_sum_exp : -INFINITY,
+                        lookup.output,
+                        scores,
+                        scratch.floats.hold<float>(padded)});
       }
     }
   });

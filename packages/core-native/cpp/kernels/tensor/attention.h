@@ -44,14 +44,16 @@ struct Segment {
 void attend_within(const Attention& attention, std::span<const Segment> segments, bool causal, Workspace& workspace);
 
 // Stores the keys and values as a layer of each tree's context.
-void keep_context(const Attention& attention, std::span<const Segment> segments, std::size_t layer, Workspace& workspace);
+void keep_context(const Attention& attention, std::span<const Segment> segments, std::size_t layer,
+                  Workspace& workspace);
 
 // Each row attends to its tree's context, which is not empty.
-void attend_to_context(const Attention& attention, std::span<const Segment> segments, std::size_t layer, Workspace& workspace);
+void attend_to_context(const Attention& attention, std::span<const Segment> segments, std::size_t layer,
+                       Workspace& workspace);
 
-// Each row writes its key and value to the last slot of its path, and attends to the path. With `trunk`, it attends to its
-// tree's context too, which takes no relative bias.
-void attend_along_paths(const Attention& attention, std::span<const Segment> segments, const Paths& paths, std::size_t layer,
-                        bool trunk, Workspace& workspace);
+// Each row writes its key and value to the last slot of its path, and attends to the path. With `trunk`, it attends to
+// its tree's context too, which takes no relative bias.
+void attend_along_paths(const Attention& attention, std::span<const Segment> segments, const Paths& paths,
+                        std::size_t layer, bool trunk, Workspace& workspace);
 
 }  // namespace steerbeam

@@ -16,15 +16,15 @@ constexpr std::size_t kSweepBytes = 384 * 1024;
 
 struct RowSummary {
   float scale;
+  float offset;       // The row's product with the weights' means.
   std::int32_t zero;  // What the weights' offset adds to each sum.
   std::span<const Outlier> outliers;
 };
 
 // How many of a row's values may take a second byte. The cap keeps every true sum within 32 bits.
 std::size_t outlier_budget(const PackedMatrix& matrix, const Linear& linear) {
-static const int d = getenv("SB_D") ? atoi(getenv("SB_D")) : 64;
-static const int w = getenv("SB_W") ? atoi(getenv("SB_W")) : 64;
-return std::min<std::size_t>(matrix.inputs / (linear.wide ? w : d), 128); }
+  return std::min<std::size_t>(matrix.inputs / (linear.wide ? 32 : 64), 128);
+}
 
 }  // namespace
 }  // namespace steerbeam
@@ -51,7 +51,8 @@ QuantisedRows quantise(const PackedMatrix& matrix, const Linear& linear, Workspa
   const int limit = tile_kernels(workspace.isa).byte_limit;
   workspace.for_each_row(linear.rows, width, [&](std::size_t row, std::size_t thread) {
     float* values = workspace.scratch[thread].floats.hold<float>(width);
-    rows.summaries[row] = quantise_row(matrix, linear.input + row * matrix.inputs, limit, budget, values, rows.bytes[row], outliers + row * budget);
+    rows.summaries[row] = quantise_row(matrix, linear.input + row * matrix.inputs, limit, budget, values,
+                                       rows.bytes[row], outliers + row * budget);
   });
   return rows;
 }
@@ -67,7 +68,8 @@ Activation activation_named(std::string_view name) {
 
 void apply_linear(const FloatMatrix& matrix, const Linear& linear, Workspace& workspace) {
   const auto float_row = STEERBEAM_FOR_ISA(workspace.isa, float_row);
-  workspace.for_each_row(linear.rows, matrix.outputs * matrix.inputs, [&](std::size_t row, std::size_t) { float_row(matrix, linear, row); });
+  workspace.for_each_row(linear.rows, matrix.outputs * matrix.inputs,
+                         [&](std::size_t row, std::size_t) { float_row(matrix, linear, row); });
 }
 
 void apply_linear(const PackedMatrix& matrix, const Linear& linear, Workspace& workspace) {
@@ -83,11 +85,17 @@ void apply_linear(const PackedMatrix& matrix, const Linear& linear, Workspace& w
     const std::size_t first = linear.rows * sweep / sweeps, count = linear.rows * (sweep + 1) / sweeps - first;
     const std::size_t tiles = divide_up(count, kTileRows);
     alignas(kCacheLine) std::int32_t sums[kTileRows * kTileColumns];
-    Tile tile{.rows = nullptr, .row_bytes = rows.bytes.stride, .row_count = 0,
-              .panels = matrix.panels() + block * block_bytes, .panel_bytes = matrix.panel_bytes(),
-              .groups = matrix.padded_inputs() / kGroupBytes, .sums = sums, .sums_stride = kTileColumns,
+    Tile tile{.rows = nullptr,
+              .row_bytes = rows.bytes.stride,
+              .row_count = 0,
+              .panels = matrix.panels() + block * block_bytes,
+              .panel_bytes = matrix.panel_bytes(),
+              .groups = matrix.padded_inputs() / kGroupBytes,
+              .sums = sums,
+              .sums_stride = kTileColumns,
               // Each tile fetches its share of the next block, so that memory is read while the arithmetic runs.
-              .ahead = block_bytes, .ahead_step = divide_up(kCacheLine, tiles)};
+              .ahead = block_bytes,
+              .ahead_step = divide_up(kCacheLine, tiles)};
     for (std::size_t t = 0, row = first; t < tiles; ++t, row += tile.row_count) {
       tile.rows = rows.bytes[row];
       tile.row_count = first + count * (t + 1) / tiles - row;

@@ -1,7 +1,8 @@
 // A linear layer in 8 bits: output = activation(input * weights' + biases) * gate + residual.
 //
-// Each row of the input is rounded with a scale of its own. Transformers' rows often hold a few values far larger than the
-// rest, which would leave the rest a handful of levels. So the scale is set by the rest, and those few get a second byte.
+// Each row of the input is rounded with a scale of its own. Transformers' rows often hold a few values far larger than
+// the rest, which would leave the rest a handful of levels. So the scale is set by the rest, and those few get a second
+// byte.
 #pragma once
 
 #include <string_view>
@@ -23,7 +24,7 @@ struct Linear {
   Activation activation = Activation::kNone;
   const float* gate = nullptr;      // Like the output, or null.
   const float* residual = nullptr;  // Like the output, or null.
-  bool wide = false;  // Whether the input is known for its outliers, so that more may take a second byte.
+  bool wide = false;                // Whether the input is known for its outliers, so that more may take a second byte.
 };
 
 void apply_linear(const PackedMatrix& matrix, const Linear& linear, Workspace& workspace);

@@ -2,7 +2,8 @@
 
 #include "kernels/tensor/activation.inc.h"
 
-// The largest magnitude that one byte will stand for: the peak, halved for as long as at most `budget` values exceed it.
+// The largest magnitude that one byte will stand for: the peak, halved for as long as at most `budget` values exceed
+// it.
 inline float choose_range(const float* values, std::size_t count, float peak, std::size_t budget) {
   float range = peak;
   for (int halving = 0; halving < kMostHalvings; ++halving, range /= 2) {
@@ -14,7 +15,8 @@ inline float choose_range(const float* values, std::size_t count, float peak, st
 }
 
 // Rewrites the groups of a vector that hold a value beyond `range`, and lists their high parts.
-inline Outlier* split_outliers(const float* values, Ints rounded, float range, std::size_t first, std::int8_t* bytes, Outlier* outliers) {
+inline Outlier* split_outliers(const float* values, Ints rounded, float range, std::size_t first, std::int8_t* bytes,
+                               Outlier* outliers) {
   std::int32_t whole[kLanes];
   store_ints(whole, rounded);
   for (std::size_t i = 0; i < kLanes; i += kGroupBytes) {
@@ -30,19 +32,23 @@ inline Outlier* split_outliers(const float* values, Ints rounded, float range, s
 }
 
 // `values` is scratch. It and `bytes` have the matrix's padded width, and `outliers` has room for the budget.
-RowSummary quantise_row(const PackedMatrix& matrix, const float* row, int limit, std::size_t budget, float* values, std::int8_t* bytes, Outlier* outliers) {
+RowSummary quantise_row(const PackedMatrix& matrix, const float* row, int limit, std::size_t budget, float* values,
+                        std::int8_t* bytes, Outlier* outliers) {
   const std::size_t inputs = matrix.inputs, width = matrix.padded_inputs();
-  const float* input_scales = matrix.input_scales();
-  Floats peak = splat(kSmallestPeak), poison = splat(0);
+  const float *input_scales = matrix.input_scales(), *means = matrix.means();
+  Floats peak = splat(kSmallestPeak), shared = splat(0);
   for (std::size_t i = 0; i < width; i += kLanes) {
-    const Floats value = i < inputs ? load(row + i, inputs - i) * load(input_scales + i) : splat(0);
+    const Floats given = i < inputs ? load(row + i, inputs - i) : splat(0);
+    const Floats value = given * load(input_scales + i);
     store(values + i, value);
     peak = max(peak, magnitude(value));
-    poison += value * splat(0);
+    shared = multiply_add(given, load(means + i), shared);
   }
-  if (sum_of(poison) != 0) {
+  const float offset = sum_of(shared);
+  // Any value that is not finite shows in that sum.
+  if (!std::isfinite(offset)) {
     std::memset(bytes, 0, width);
-    return {.scale = NAN, .zero = 0, .outliers = {}};
+    return {.scale = NAN, .offset = 0, .zero = 0, .outliers = {}};
   }
   const float range = choose_range(values, width, max_of(peak), budget);
   const Floats factor = splat(limit / range);
@@ -57,10 +63,11 @@ RowSummary quantise_row(const PackedMatrix& matrix, const float* row, int limit,
   }
   std::int32_t sum = 0;
   for (std::size_t lane = 0; lane < kLanes; ++lane) sum += total[lane];
-  return {.scale = range / limit, .zero = sum * kWeightZero, .outliers = {outliers, last}};
+  return {.scale = range / limit, .offset = offset, .zero = sum * kWeightZero, .outliers = {outliers, last}};
 }
 
-void finish_rows(const PackedMatrix& matrix, const Linear& linear, const Tile& tile, const RowSummary* summaries, std::size_t first_row, std::size_t column) {
+void finish_rows(const PackedMatrix& matrix, const Linear& linear, const Tile& tile, const RowSummary* summaries,
+                 std::size_t first_row, std::size_t column) {
   using Wrapping = std::uint32_t __attribute__((vector_size(sizeof(Ints))));
   const std::size_t columns = std::min(kTileColumns, matrix.outputs - column);
   const float *scales = matrix.output_scales() + column, *biases = matrix.biases() + column;
@@ -68,13 +75,13 @@ void finish_rows(const PackedMatrix& matrix, const Linear& linear, const Tile& t
   const Activation activation = linear.activation;
   float* output = linear.output;
   for (std::size_t row = 0; row < tile.row_count; ++row) {
-    const Floats scale = splat(summaries[row].scale);
+    const Floats scale = splat(summaries[row].scale), offset = splat(summaries[row].offset);
     const auto zero = static_cast<std::uint32_t>(summaries[row].zero);
     const std::int32_t* sums = tile.sums + row * kTileColumns;
     const std::size_t at = (first_row + row) * matrix.outputs + column;
     for (std::size_t i = 0; i < columns; i += kLanes) {
       const Floats sum = to_floats(Ints(Wrapping(load_ints(sums + i)) - zero));
-      Floats value = activate(activation, multiply_add(sum, scale * load(scales + i), load(biases + i)));
+      Floats value = activate(activation, multiply_add(sum, scale * load(scales + i), load(biases + i) + offset));
       if (gate) value *= load(gate + at + i, columns - i);
       if (residual) value += load(residual + at + i, columns - i);
       store(output + at + i, value, columns - i);

@@ -27,7 +27,8 @@ namespace steerbeam {
 namespace {
 
 // At most kTileRows lookups. The first tile to read a head finds it in memory, not in a cache, and so prefetches.
-void attend_tile(const PackedHead& head, std::span<Lookup> lookups, float scale, bool first, Isa isa, Scratch& scratch) {
+void attend_tile(const PackedHead& head, std::span<Lookup> lookups, float scale, bool first, Isa isa,
+                 Scratch& scratch) {
   const auto multiply = tile_kernels(isa).multiply_words;
   const std::size_t count = lookups.size(), visible = std::ranges::max(lookups, {}, &Lookup::visible).visible;
   // Queries and then weights; products and then weighted sums. The extra keeps rows out of each other's cache sets.
@@ -35,10 +36,11 @@ void attend_tile(const PackedHead& head, std::span<Lookup> lookups, float scale,
   const Rows<std::int16_t> words{scratch.words.hold<std::int16_t>(kTileRows * stride), stride};
   const Rows<std::int32_t> sums{scratch.sums.hold<std::int32_t>(kTileRows * stride), stride};
   float* scores = scratch.floats.hold<float>(stride);
-  const auto sweep = [&](const std::byte* panels, std::size_t panel_bytes, std::size_t groups, std::size_t columns, std::size_t ahead) {
+  const auto sweep = [&](const std::byte* panels, std::size_t panel_bytes, std::size_t groups, std::size_t columns,
+                         std::size_t ahead) {
     for (std::size_t column = 0; column < columns; column += kTileColumns) {
-      multiply({words.data, stride * sizeof(std::int16_t), count, panels + column / kPanelColumns * panel_bytes, panel_bytes,
-                groups, sums.data + column, stride, first ? ahead : 0, first ? kCacheLine : 0});
+      multiply({words.data, stride * sizeof(std::int16_t), count, panels + column / kPanelColumns * panel_bytes,
+                panel_bytes, groups, sums.data + column, stride, first ? ahead : 0, first ? kCacheLine : 0});
     }
   };
 
@@ -52,7 +54,8 @@ void attend_tile(const PackedHead& head, std::span<Lookup> lookups, float scale,
     std::fill(words[i] + lookups[i].visible, words[i] + round_up(visible, 2), 0);
   }
   sweep(head.values(), head.value_panel_bytes(), divide_up(visible, 2), head.size, head.key_panel_bytes());
-  for (std::size_t i = 0; i < count; ++i) STEERBEAM_FOR_ISA(isa, scale_sums)(sums[i], head.size, factors[i], lookups[i].output);
+  for (std::size_t i = 0; i < count; ++i)
+    STEERBEAM_FOR_ISA(isa, scale_sums)(sums[i], head.size, factors[i], lookups[i].output);
 }
 
 }  // namespace
@@ -66,14 +69,16 @@ void pack_head(const PackedHead& head, Rows<const float> keys, Rows<const float>
   for (std::size_t token = 0; token < head.tokens; ++token) {
     head.key_scales()[token] = STEERBEAM_FOR_ISA(isa, round_vector)(keys[token], head.size, words);
     std::byte* column = head.keys() + token / kPanelColumns * panel_bytes + token % kPanelColumns * kGroupBytes;
-    for (std::size_t group = 0; group < groups; ++group) std::memcpy(column + group * kCacheLine, words + 2 * group, kGroupBytes);
+    for (std::size_t group = 0; group < groups; ++group)
+      std::memcpy(column + group * kCacheLine, words + 2 * group, kGroupBytes);
   }
   STEERBEAM_FOR_ISA(isa, pack_values)(head, values);
 }
 
 void attend_to_head(const PackedHead& head, std::span<Lookup> lookups, float scale, Isa isa, Scratch& scratch) {
   for (std::size_t first = 0; first < lookups.size(); first += kTileRows) {
-    attend_tile(head, lookups.subspan(first, std::min(kTileRows, lookups.size() - first)), scale, first == 0, isa, scratch);
+    attend_tile(head, lookups.subspan(first, std::min(kTileRows, lookups.size() - first)), scale, first == 0, isa,
+                scratch);
   }
 }
 

@@ -9,7 +9,8 @@ float round_vector(const float* vector, std::size_t size, std::int16_t* words) {
   }
   const float scale = std::sqrt(sum_of(squares) + kTiny * kTiny) / kVectorLength;
   const Floats factor = splat(1 / scale);
-  for (std::size_t i = 0; i < size; i += kLanes) store_words(words + i, round_to_ints(load(vector + i, size - i) * factor));
+  for (std::size_t i = 0; i < size; i += kLanes)
+    store_words(words + i, round_to_ints(load(vector + i, size - i) * factor));
   return scale;
 }
 
@@ -47,9 +48,10 @@ inline Floats power_of_two(Floats x) {
   return multiply_add(series, fraction, splat(1)) * shift_into_exponent(shifted);
 }
 
-// The softmax of one query's products with the keys, times the values' scales, rounded to `weights`. Returns what turns a
-// sum of weighted values into the output. `scores` is scratch. Scores are in bits, not nats.
-float weigh_tokens(const PackedHead& head, Lookup& lookup, const std::int32_t* products, float scale, float* scores, std::int16_t* weights) {
+// The softmax of one query's products with the keys, times the values' scales, rounded to `weights`. Returns what turns
+// a sum of weighted values into the output. `scores` is scratch. Scores are in bits, not nats.
+float weigh_tokens(const PackedHead& head, Lookup& lookup, const std::int32_t* products, float scale, float* scores,
+                   std::int16_t* weights) {
   const std::size_t visible = lookup.visible;
   const float *key_scales = head.key_scales(), *value_scales = head.value_scales(), *bias = lookup.bias;
   const Floats to_bits = splat(scale * std::numbers::log2e_v<float>);
@@ -79,5 +81,6 @@ float weigh_tokens(const PackedHead& head, Lookup& lookup, const std::int32_t* p
 }
 
 void scale_sums(const std::int32_t* sums, std::size_t size, float factor, float* output) {
-  for (std::size_t i = 0; i < size; i += kLanes) store(output + i, to_floats(load_ints(sums + i)) * splat(factor), size - i);
+  for (std::size_t i = 0; i < size; i += kLanes)
+    store(output + i, to_floats(load_ints(sums + i)) * splat(factor), size - i);
 }

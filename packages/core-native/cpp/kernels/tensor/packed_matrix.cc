@@ -14,16 +14,22 @@ constexpr std::size_t kMostInputs = 1 << 16;
 constexpr std::size_t kMostOutputs = 1 << 24;
 constexpr float kTiny = 1e-20f;
 
-// The root mean square of each column, once every row is scaled to a peak of 1.
-std::vector<float> column_scales(const PackedMatrix& shape, const float* weights) {
-  std::vector<float> scales(shape.padded_inputs());
+std::vector<float> column_means(const PackedMatrix& shape, const float* weights) {
+  std::vector<float> means(shape.padded_inputs());
   for (std::size_t output = 0; output < shape.outputs; ++output) {
-    const float* row = weights + output * shape.inputs;
-    const Floats factor = splat(1 / std::max(largest_magnitude(row, shape.inputs), kTiny));
-    for (std::size_t i = 0; i < shape.inputs; i += kLanes) {
-      const Floats value = load(row + i, shape.inputs - i) * factor;
-      store(&scales[i], load(&scales[i]) + value * value);
-    }
+    for (std::size_t i = 0; i < shape.inputs; ++i) means[i] += weights[output * shape.inputs + i];
+  }
+  for (float& mean : means) mean /= shape.outputs;
+  return means;
+}
+
+// The root mean square of each centred column, once every row is scaled to a peak of 1.
+std::vector<float> column_scales(const PackedMatrix& shape, const float* weights, const std::vector<float>& means) {
+  std::vector<float> scales(shape.padded_inputs()), row(shape.inputs);
+  for (std::size_t output = 0; output < shape.outputs; ++output) {
+    for (std::size_t i = 0; i < shape.inputs; ++i) row[i] = weights[output * shape.inputs + i] - means[i];
+    const float factor = 1 / std::max(largest_magnitude(row.data(), row.size()), kTiny);
+    for (std::size_t i = 0; i < shape.inputs; ++i) scales[i] += (row[i] * factor) * (row[i] * factor);
   }
   for (float& scale : scales) scale = std::max(std::sqrt(scale / shape.outputs), 1e-10f);
   return scales;
@@ -38,10 +44,12 @@ PackedMatrix::PackedMatrix(std::size_t output_count, std::size_t input_count, co
   }
 }
 
-void pack_matrix(const PackedMatrix& shape, std::span<const float> weights, std::span<const float> biases, std::byte* packed) {
+void pack_matrix(const PackedMatrix& shape, std::span<const float> weights, std::span<const float> biases,
+                 std::byte* packed) {
   const PackedMatrix matrix(shape.outputs, shape.inputs, packed);
   const auto writable = [&](const void* part) { return packed + (static_cast<const std::byte*>(part) - packed); };
-  const std::vector<float> input_scales = column_scales(shape, weights.data());
+  const std::vector<float> means = column_means(shape, weights.data());
+  const std::vector<float> input_scales = column_scales(shape, weights.data(), means);
   std::vector<float> output_scales(shape.padded_outputs()), padded_biases(shape.padded_outputs());
   std::ranges::copy(biases, padded_biases.begin());
   std::memset(writable(matrix.panels()), kWeightZero, shape.padded_outputs() * shape.padded_inputs());
@@ -50,22 +58,23 @@ void pack_matrix(const PackedMatrix& shape, std::span<const float> weights, std:
   std::vector<float> row(shape.padded_inputs());
   for (std::size_t output = 0; output < shape.outputs; ++output) {
     for (std::size_t i = 0; i < shape.inputs; i += kLanes) {
-      store(&row[i], load(&weights[output * shape.inputs + i], shape.inputs - i) / load(&input_scales[i]));
+      store(&row[i],
+            (load(&weights[output * shape.inputs + i], shape.inputs - i) - load(&means[i])) / load(&input_scales[i]));
     }
     const float scale = std::max(largest_magnitude(row.data(), row.size()), kTiny) / 127;
-    std::byte* column = writable(matrix.panels()) + output / kPanelColumns * shape.panel_bytes() + output % kPanelColumns * kGroupBytes;
-    Floats poison = splat(0);  // Stays 0 unless a weight is not finite, which must show in the output.
+    std::byte* column =
+        writable(matrix.panels()) + output / kPanelColumns * shape.panel_bytes() + output % kPanelColumns * kGroupBytes;
     for (std::size_t i = 0; i < shape.inputs; i += kLanes) {
       const Floats value = load(&row[i]) * splat(1 / scale);
-      poison += value * splat(0);
       store_bytes(reinterpret_cast<std::int8_t*>(column + i * kPanelColumns), round_to_ints(value) ^ kWeightZero);
     }
-    output_scales[output] = scale + sum_of(poison);
+    output_scales[output] = scale;
   }
   const auto write = [&](const float* part, const std::vector<float>& values) {
     std::memcpy(writable(part), values.data(), values.size() * sizeof(float));
   };
   write(matrix.input_scales(), input_scales);
+  write(matrix.means(), means);
   write(matrix.output_scales(), output_scales);
   write(matrix.biases(), padded_biases);
 }

@@ -13,9 +13,10 @@ namespace steerbeam {
 // Weights are stored unsigned, which is the side that the CPU's byte products want it on.
 constexpr int kWeightZero = 128;
 
-// weight[output, input] is about (byte - kWeightZero) * output_scales[output] * input_scales[input].
+// weight[output, input] is about (byte - kWeightZero) * output_scales[output] * input_scales[input] + means[input].
 //
-// The input scales even out the columns before rounding, and are moved onto the activations. A trained model tends to
+// The means are what all outputs share, such as the large common part of GPT-2's embeddings, and stay in floats. The
+// input scales even out the columns before rounding, and are moved onto the activations. A trained model tends to
 // meet its largest activations with its smallest weights, so both sides round better for it.
 class PackedMatrix {
  public:
@@ -25,10 +26,11 @@ class PackedMatrix {
   std::size_t padded_outputs() const { return round_up(outputs, kTileColumns); }
   std::size_t padded_inputs() const { return round_up(inputs, 16); }
   std::size_t panel_bytes() const { return padded_inputs() * kPanelColumns; }
-  std::size_t bytes() const { return weight_bytes() + (2 * padded_outputs() + padded_inputs()) * sizeof(float); }
+  std::size_t bytes() const { return weight_bytes() + 2 * (padded_outputs() + padded_inputs()) * sizeof(float); }
 
   const float* input_scales() const { return reinterpret_cast<const float*>(data); }
-  const float* output_scales() const { return input_scales() + padded_inputs(); }
+  const float* means() const { return input_scales() + padded_inputs(); }
+  const float* output_scales() const { return means() + padded_inputs(); }
   const float* biases() const { return output_scales() + padded_outputs(); }
   const std::byte* panels() const { return reinterpret_cast<const std::byte*>(biases() + padded_outputs()); }
 
@@ -41,6 +43,7 @@ class PackedMatrix {
 };
 
 // weights: [outputs, inputs]. biases: [outputs], or empty. Writes `shape.bytes()` bytes, the same on every CPU.
-void pack_matrix(const PackedMatrix& shape, std::span<const float> weights, std::span<const float> biases, std::byte* packed);
+void pack_matrix(const PackedMatrix& shape, std::span<const float> weights, std::span<const float> biases,
+                 std::byte* packed);
 
 }  // namespace steerbeam

@@ -22,7 +22,8 @@ void attend_to_path_of(const PathLookup& lookup) {
   for (std::size_t j = 0; j < length; ++j) {
     Floats products = splat(0);
 #pragma GCC unroll 8
-    for (std::size_t i = 0; i < padded; i += kLanes) products = multiply_add(load(vector + i), load_halves(slots[j] + i), products);
+    for (std::size_t i = 0; i < padded; i += kLanes)
+      products = multiply_add(load(vector + i), load_halves(slots[j] + i), products);
     scores[j] += sum_of(products);
     top = std::max(top, scores[j]);
   }
@@ -51,7 +52,8 @@ void attend_to_path_of(const PathLookup& lookup) {
       const std::size_t i = first + v * kLanes;
       if (i >= size) break;
       Floats sum = sums[v];
-      if (lookup.trunk_log_sum_exp != -INFINITY) sum = multiply_add(splat(scores[length]), load(lookup.output + i, size - i), sum);
+      if (lookup.trunk_log_sum_exp != -INFINITY)
+        sum = multiply_add(splat(scores[length]), load(lookup.output + i, size - i), sum);
       store(lookup.output + i, sum * normaliser, size - i);
     }
   }

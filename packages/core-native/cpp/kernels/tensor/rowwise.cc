@@ -14,7 +14,8 @@ void normalise(const Norm& norm, std::size_t rows, const float* input, float* ou
   });
 }
 
-void rotate(const Rotation& rotation, std::span<const std::int32_t> positions, const float* input, float* output, Workspace& workspace) {
+void rotate(const Rotation& rotation, std::span<const std::int32_t> positions, const float* input, float* output,
+            Workspace& workspace) {
   const auto rotate_head = STEERBEAM_FOR_ISA(workspace.isa, rotate_head);
   const std::size_t half = rotation.frequencies.size(), rotated = rotation.heads * 2 * half;
   workspace.for_each_row(positions.size(), rotation.width, [&](std::size_t row, std::size_t thread) {

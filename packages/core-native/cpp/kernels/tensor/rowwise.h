@@ -27,6 +27,7 @@ struct Rotation {
 };
 
 // input, output: [positions.size(), rotation.width].
-void rotate(const Rotation& rotation, std::span<const std::int32_t> positions, const float* input, float* output, Workspace& workspace);
+void rotate(const Rotation& rotation, std::span<const std::int32_t> positions, const float* input, float* output,
+            Workspace& workspace);
 
 }  // namespace steerbeam

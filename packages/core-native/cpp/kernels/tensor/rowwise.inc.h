@@ -20,7 +20,8 @@ void normalise_row(const Norm& norm, const float* input, float* output) {
   for (std::size_t i = 0; i < width; i += kLanes) {
     const std::size_t left = width - i;
     const Floats bias = norm.biases ? load(norm.biases + i, left) : splat(0);
-    store(output + i, multiply_add((load(input + i, left) - splat(mean)) * factor, load(norm.gains + i, left), bias), left);
+    store(output + i, multiply_add((load(input + i, left) - splat(mean)) * factor, load(norm.gains + i, left), bias),
+          left);
   }
 }
 

@@ -1,7 +1,7 @@
 // The innermost loop of every product: a few rows by 64 columns, in whole numbers, so that order does not matter.
 //
-// Along the summed axis, values come in groups of four bytes: four 8-bit values or two 16-bit ones. The right-hand side is
-// stored in panels, `[groups, 16 columns, 4 bytes]`, so one cache line and one broadcast group make 16 dot products.
+// Along the summed axis, values come in groups of four bytes: four 8-bit values or two 16-bit ones. The right-hand side
+// is stored in panels, `[groups, 16 columns, 4 bytes]`, so one cache line and one broadcast group make 16 dot products.
 #pragma once
 
 #include <cstddef>

@@ -62,7 +62,8 @@ void multiply_tile(const Tile& tile) {
   static constexpr void (*kByRows[kTileRows])(const Tile&, std::size_t) = {
       multiply_columns<dot, 1>, multiply_columns<dot, 2>, multiply_columns<dot, 3>,
       multiply_columns<dot, 4>, multiply_columns<dot, 5>, multiply_columns<dot, 6>};
-  for (std::size_t column = 0; column < kTileColumns; column += kColumnsAtOnce) kByRows[tile.row_count - 1](tile, column);
+  for (std::size_t column = 0; column < kTileColumns; column += kColumnsAtOnce)
+    kByRows[tile.row_count - 1](tile, column);
 }
 
 void add_outliers(std::span<const Outlier> outliers, const Tile& tile, std::int32_t* sums) {

@@ -24,7 +24,8 @@ void TreeCache::attach(std::int32_t slot, std::int32_t parent, Paths& paths) {
   paths.slots.resize(start + depth + 1);
   paths.slots.back() = slot;
   for (std::int32_t above = depth - 1, at = parent; above >= 0; --above, at = nodes_[at].parent) {
-    if (at == slot || nodes_[at].depth != above) throw std::invalid_argument("An ancestor of a row has been written over.");
+    if (at == slot || nodes_[at].depth != above)
+      throw std::invalid_argument("An ancestor of a row has been written over.");
     paths.slots[start + above] = at;
   }
 

@@ -34,8 +34,8 @@ class TreeCache {
     return PackedHead{context_tokens_, shape_.head_size, context_.data()} + (layer * shape_.heads + head);
   }
 
-  // Makes `slot` a child of `parent`, or a root for -1, and appends its path. Throws std::invalid_argument if the slot is out
-  // of range, or the parent does not lead to a root.
+  // Makes `slot` a child of `parent`, or a root for -1, and appends its path. Throws std::invalid_argument if the slot
+  // is out of range, or the parent does not lead to a root.
   void attach(std::int32_t slot, std::int32_t parent, Paths& paths);
 
   // A slot's key and then its value, in fp16, each of `padded_size()`.

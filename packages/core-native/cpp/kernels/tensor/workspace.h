@@ -1,5 +1,5 @@
-// What the tensor kernels share. Each computes a row from that row's own inputs, in an order that depends on nothing but
-// the instruction set, so a result is the same to the bit for any batch and any number of threads.
+// What the tensor kernels share. Each computes a row from that row's own inputs, in an order that depends on nothing
+// but the instruction set, so a result is the same to the bit for any batch and any number of threads.
 #pragma once
 
 #include <algorithm>

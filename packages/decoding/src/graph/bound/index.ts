@@ -27,7 +27,9 @@ export const boundLowering: Lowering = {
     const contextPass = new Pass({ build, matrices });
     let kept: string | undefined;
     for (const [layer, reader] of (trunk ? treeAttentions : crossAttentions).entries()) {
-      await contextPass.lower(inOrder([reader.kind === "cross-attention" ? reader.memory : reader.input], { memories: true }));
+      await contextPass.lower(
+        inOrder([reader.kind === "cross-attention" ? reader.memory : reader.input], { memories: true }),
+      );
       kept = await contextPass.keep(reader, layer, kept);
     }
     await contextPass.save(ENCODER_GRAPH, kept!);

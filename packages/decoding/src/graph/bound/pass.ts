@@ -128,7 +128,13 @@ export class Pass {
   }
 
   /** One matrix or, for a gated product, one for each half. */
-  async #storeMatrices({ weight, bias, width: outputs, input: { width: inputs }, needs }: Linear): Promise<Attributes[]> {
+  async #storeMatrices({
+    weight,
+    bias,
+    width: outputs,
+    input: { width: inputs },
+    needs,
+  }: Linear): Promise<Attributes[]> {
     const allWeights = await weight.read();
     const allBiases = (await bias?.read()) ?? new Float32Array(weight.shape[0]!);
     const stored: Attributes[] = [];
@@ -167,7 +173,11 @@ export class Pass {
     if (attention.kind !== "tree-attention" || !attention.rotary) return input;
     if (!this.#rotated.has(attention)) {
       const { heads, rotary } = attention;
-      const attributes = { heads: heads.count + heads.keyCount, pairs: heads.size / 2, frequencies: await this.#offset(rotary.frequencies) };
+      const attributes = {
+        heads: heads.count + heads.keyCount,
+        pairs: heads.size / 2,
+        frequencies: await this.#offset(rotary.frequencies),
+      };
       this.#rotated.set(attention, this.#node("Rotary", [input, "positions"], attributes));
     }
     return this.#rotated.get(attention)!;

@@ -48,6 +48,12 @@ function joinTexts(texts: readonly GraphInputs[]): { lengths: Int32Array; joined
   const lengths = Int32Array.from(texts, ({ tokens }) => tokens.length);
   const picked = all("picked");
   for (let text = 0, first = 0; text < texts.length; first += lengths[text++]!) picked[text]! += first;
-  const joined = { tokens: all("tokens"), positions: all("positions"), types: all("types"), shiftedTokens: all("shiftedTokens"), picked };
+  const joined = {
+    tokens: all("tokens"),
+    positions: all("positions"),
+    types: all("types"),
+    shiftedTokens: all("shiftedTokens"),
+    picked,
+  };
   return { lengths, joined };
 }

@@ -42,7 +42,10 @@ export class BoundGenerator implements GeneratorEngine {
     this.#opening = undefined;
     // The caller may use its arrays again before this call's turn comes.
     const [rows, outputs, queries] = [step.rows.slice(), step.outputs.slice(), step.queries.slice()];
-    checkIds(rows.filter((_, at) => at % ROW.width === ROW.token), this.shape.vocabularySize);
+    checkIds(
+      rows.filter((_, at) => at % ROW.width === ROW.token),
+      this.shape.vocabularySize,
+    );
     return this.#model.call((handle) => nativeModel.step(handle, rows, outputs, queries).catch(rethrowStep));
   }
 

@@ -15,7 +15,11 @@ export async function loadBoundGenerator(checkpoint: Checkpoint, options: LoadOp
   return new BoundGenerator(facts, await BoundModel.load(folder, options, facts));
 }
 
-export async function loadBoundEncoder(checkpoint: Checkpoint, head: EncoderHead, options: LoadOptions): Promise<EncoderEngine> {
+export async function loadBoundEncoder(
+  checkpoint: Checkpoint,
+  head: EncoderHead,
+  options: LoadOptions,
+): Promise<EncoderEngine> {
   options.signal?.throwIfAborted();
   const { folder, facts } = await encoderBuilder(checkpoint, head, boundLowering, options)();
   return new BoundEncoder(facts, head, await BoundModel.load(folder, options));
