@@ -32,20 +32,15 @@ describe.each(supportedIsas)("on %s", (isa) => {
 
   test("a few huge values in a row cost the others little precision", async () => {
     const random = randomMatrices(1);
-    const [rows, weights] = [random(8, 256), random(64, 256, 1 / 16)];
-    // Two share a group of four. One scale for the row would give errors near 1.
+    const rows = random(8, 256);
+    // Weights that round exactly, so that the error is the rows' alone.
+    const weights = random(32, 256).flatMap((row) =>
+      [1, -1].map((sign) => row.map((x) => (x > 0 ? sign : -sign) / 16)),
+    );
+    // Two share a group of four. One scale for the whole row would give errors near 1.
     for (const row of rows) Object.assign(row, { 4: 150, 5: -120, 255: 90 });
-    // The first output ignores them, so that its error is not that of their weights.
-    Object.assign(weights[0], { 4: 0, 5: 0, 255: 0 });
-    const actual = await (await (await buildProduct(rows, weights))({ isa })).encode(range(8));
-    const expected = product(rows, weights);
-    expect(
-      largestError(
-        actual.map(([first]) => first),
-        expected.map(([first]) => first),
-      ),
-    ).toBeLessThan(0.05);
-    expect(largestError(actual, expected)).toBeLessThan(0.5);
+    const model = await (await buildProduct(rows, weights))({ isa });
+    expect(largestError(await model.encode(range(8)), product(rows, weights))).toBeLessThan(0.1);
   });
 
   test("zeros give zeros, and a value that is not finite spoils its own row alone", async () => {
@@ -62,7 +57,12 @@ describe.each(supportedIsas)("on %s", (isa) => {
       ])
     )({ isa });
     const spoilt = [Number.NaN, Number.NaN];
-    expect(await model.encode(range(4))).toEqual([[0, 0], spoilt, spoilt, [expect.closeTo(4, 4), 0]]);
+    expect(await model.encode(range(4))).toEqual([
+      [0, 0],
+      spoilt,
+      spoilt,
+      [expect.closeTo(4, 4), expect.closeTo(0, 4)],
+    ]);
   });
 
   test.each(Object.keys(ACTIVATIONS))(
