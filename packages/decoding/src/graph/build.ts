@@ -4,7 +4,6 @@ import { join } from "node:path";
 import type { Checkpoint, CheckpointOptions, Weights } from "../checkpoint/types.js";
 import type { EncoderHead, Precision } from "../runtime/engine.js";
 import { describeEncoder, describeGenerator } from "./architectures/index.js";
-import { balanceOutput } from "./balance.js";
 import { type Built, cached } from "./cache.js";
 import { Build, type Lowering } from "./lowering.js";
 import { type EncoderFacts, encoderFacts, type GeneratorFacts, generatorFacts } from "./model.js";
@@ -23,8 +22,7 @@ export function generatorBuilder(
   const describe = describeGenerator(checkpoint);
   return () =>
     buildOnce(checkpoint, "generator", lowering, options, async (weights, build) => {
-      const { shape, logits } = describe(weights);
-      const model = { shape, logits: options.precision === "int8" ? balanceOutput(logits) : logits };
+      const model = describe(weights);
       await lowering.generator(model, build);
       return generatorFacts(model, options.precision);
     });

@@ -1,5 +1,6 @@
 // The lowering to standard and com.microsoft operators, which any build of ONNX Runtime can run.
 
+import { balanceOutput } from "../balance.js";
 import type { Build, Lowering } from "../lowering.js";
 import { passesOf } from "../model.js";
 import { OnnxGraph } from "../onnx/graph.js";
@@ -81,7 +82,8 @@ class Pass {
 export const stockLowering: Lowering = {
   name: "stock1",
 
-  async generator(model, build) {
+  async generator({ shape, logits }, build) {
+    const model = { shape, logits: build.precision === "int8" ? balanceOutput(logits) : logits };
     const { encoder, step, crossAttentions } = passesOf(model);
     if (encoder.length > 0) {
       const pass = await Pass.of(encoder, build);
