@@ -16,7 +16,7 @@ beforeEach(() => void vi.stubEnv("STEERBEAM_CACHE", scratch.folder()));
 async function build(folder: string, options = {}) {
   const reports = [];
   const all = { ...FP32, onProgress: (progress) => reports.push(progress), ...options };
-  return { ...(await generatorBuilder(await resolveCheckpoint(folder), stockLowering, all)()), reports };
+  return { ...(await generatorBuilder(await resolveCheckpoint(folder), stockLowering(), all)()), reports };
 }
 
 function start(script: string) {

@@ -6,7 +6,7 @@ import { passesOf } from "../model.js";
 import { OnnxGraph } from "../onnx/graph.js";
 import { type Embed, groupOf, inOrder, type Norm, type Operation } from "../operations.js";
 import { AttentionLowering } from "./attention.js";
-import { lowerLinear } from "./linear.js";
+import { lowerLinear, type WeightBytes } from "./linear.js";
 import { ENCODER_GRAPH, NEW_KEY_VALUES, PICKED, RESULT, STEP_GRAPH } from "./names.js";
 
 /** One graph, and the value that each operation became in it. */
@@ -14,15 +14,17 @@ class Pass {
   readonly graph = new OnnxGraph();
   readonly attention: AttentionLowering;
   readonly #build: Build;
+  readonly #weightBytes: WeightBytes;
   readonly #values = new Map<Operation, string>();
 
-  constructor(build: Build) {
+  private constructor(build: Build, weightBytes: WeightBytes) {
+    this.#weightBytes = weightBytes;
     this.#build = build;
     this.attention = new AttentionLowering(this.graph, build);
   }
 
-  static async of(operations: readonly Operation[], build: Build): Promise<Pass> {
-    const pass = new Pass(build);
+  static async of(operations: readonly Operation[], build: Build, weightBytes: WeightBytes): Promise<Pass> {
+    const pass = new Pass(build, weightBytes);
     for (const operation of operations) {
       pass.graph.group = groupOf(operation);
       pass.#values.set(operation, await pass.#lower(operation));
@@ -39,8 +41,10 @@ class Pass {
     const { graph, attention } = this;
     const input = this.value(operation.input);
     switch (operation.kind) {
-      case "linear":
-        return lowerLinear(graph, this.#build, operation, input, operation.residual && this.value(operation.residual));
+      case "linear": {
+        const residual = operation.residual && this.value(operation.residual);
+        return lowerLinear(graph, this.#build, this.#weightBytes, operation, { input, residual });
+      }
       case "norm":
         return this.#norm(operation, input);
       case "attention":
@@ -79,18 +83,18 @@ class Pass {
   }
 }
 
-export const stockLowering: Lowering = {
-  name: "stock1",
+export const stockLowering = (weightBytes: WeightBytes = "int8"): Lowering => ({
+  name: `stock2${weightBytes === "uint8" ? "unsigned" : ""}`,
 
   async generator({ shape, logits }, build) {
     const model = { shape, logits: build.precision === "int8" ? balanceOutput(logits) : logits };
     const { encoder, step, crossAttentions } = passesOf(model);
     if (encoder.length > 0) {
-      const pass = await Pass.of(encoder, build);
+      const pass = await Pass.of(encoder, build, weightBytes);
       for (const reader of crossAttentions) pass.attention.exportMemory(reader, pass.value(reader.memory));
       await build.save(ENCODER_GRAPH, pass.graph);
     }
-    const pass = await Pass.of(step, build);
+    const pass = await Pass.of(step, build, weightBytes);
     const { graph } = pass;
     graph.output(RESULT, pass.value(model.logits));
     graph.group = "attention";
@@ -99,8 +103,8 @@ export const stockLowering: Lowering = {
   },
 
   async encoder({ output }, build) {
-    const pass = await Pass.of(inOrder([output], { memories: true }), build);
+    const pass = await Pass.of(inOrder([output], { memories: true }), build, weightBytes);
     pass.graph.output(RESULT, pass.value(output));
     await build.save(ENCODER_GRAPH, pass.graph);
   },
-};
+});

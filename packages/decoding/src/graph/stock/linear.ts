@@ -3,7 +3,13 @@ import type { OnnxGraph } from "../onnx/graph.js";
 import type { Activation, Linear } from "../operations.js";
 import { inTurns, quantise } from "../quantise.js";
 
-/** Both operands are unsigned, around this value: on AVX2 without VNNI, unsigned × signed bytes would saturate. */
+/**
+ * How int8 weights are stored. Both give the same sums. With VNNI signed ones are three times as fast, but on x86
+ * without it their products saturate.
+ */
+export type WeightBytes = "int8" | "uint8";
+
+/** What an unsigned byte holds for zero. Inputs are always unsigned. */
 const ZERO_POINT = 128;
 /** Spreads a rounding error, at most 0.5 either way, over a byte. */
 const FINE_STEP = 1 / 254;
@@ -13,14 +19,14 @@ const LEAST_RANGE = 1e-30;
 export async function lowerLinear(
   graph: OnnxGraph,
   build: Build,
+  weightBytes: WeightBytes,
   linear: Linear,
-  input: string,
-  residual?: string,
+  { input, residual }: { readonly input: string; readonly residual?: string },
 ): Promise<string> {
   const bias = linear.bias && (await build.floats(graph, linear.bias));
   let y: string;
   if (build.precision === "int8" && linear.needs !== "float") {
-    y = await integerProduct(graph, build, linear, input);
+    y = await integerProduct(graph, build, weightBytes, linear, input);
     if (bias) y = graph.node("Add", [y, bias]);
   } else {
     y = graph.node("Gemm", [input, await build.floats(graph, linear.weight), ...(bias ? [bias] : [])], { transB: 1 });
@@ -49,16 +55,23 @@ function activate(graph: OnnxGraph, x: string, activation: Activation): string {
 }
 
 /** Each row has a scale of its own, so that its result does not depend on its neighbours. */
-async function integerProduct(graph: OnnxGraph, build: Build, linear: Linear, input: string): Promise<string> {
+async function integerProduct(
+  graph: OnnxGraph,
+  build: Build,
+  weightBytes: WeightBytes,
+  linear: Linear,
+  input: string,
+): Promise<string> {
   const [outputs, inputs] = linear.weight.shape as [number, number];
   const { values, scales } = await quantise(linear.weight);
-  const weight = await build.values(graph, "uint8", [inputs, outputs], await unsignedColumns(values, outputs, inputs));
+  const weightZero = weightBytes === "uint8" ? ZERO_POINT : 0;
+  const weight = await build.values(graph, weightBytes, [inputs, outputs], await byInput(values, outputs, weightZero));
   const weightScales = await build.values(graph, "float32", [outputs], scales);
   const float = (value: number) => graph.constant("float32", value);
   const zero = graph.constant("uint8", ZERO_POINT);
   const round = (values: string, step: number) => graph.node("QuantizeLinear", [values, float(step), zero]);
-  const multiply = (bytes: string) =>
-    graph.node("com.microsoft.MatMulIntegerToFloat", [bytes, weight, float(1), weightScales, zero, zero]);
+  const operands = [weight, float(1), weightScales, zero, graph.constant(weightBytes, weightZero)];
+  const multiply = (bytes: string) => graph.node("com.microsoft.MatMulIntegerToFloat", [bytes, ...operands]);
 
   const largest = graph.node("ReduceMax", [graph.node("Abs", [input]), graph.constant("int64", [1])]);
   const rowScales = graph.node("Mul", [graph.node("Max", [largest, float(LEAST_RANGE)]), float(1 / 127)]);
@@ -74,21 +87,18 @@ async function integerProduct(graph: OnnxGraph, build: Build, linear: Linear, in
   return graph.node("Mul", [graph.node("Add", [term(0), graph.node("Mul", [term(1), float(FINE_STEP)])]), rowScales]);
 }
 
-/** From signed `[rows, columns]` to unsigned `[columns, rows]`. */
-async function unsignedColumns(values: Int8Array, rows: number, columns: number): Promise<Uint8Array> {
-  const result = new Uint8Array(values.length);
-  await inTurns(rows, columns, (from, to) => transposeRows(values, result, rows, from, to));
-  return result;
-}
-
-function transposeRows(values: Int8Array, result: Uint8Array, rows: number, from: number, to: number): void {
+/** From `[rows, columns]` to `[columns, rows]`, around `zero`. */
+async function byInput(values: Int8Array, rows: number, zero: number): Promise<Uint8Array> {
   const columns = values.length / rows;
-  // A few rows at a time: their stride is often a power of two, and more would evict each other from the cache.
-  for (let first = from; first < to; first += 8) {
-    const last = Math.min(first + 8, to);
+  const result = new Uint8Array(values.length);
+  const transpose = (first: number, end: number) => {
     for (let column = 0; column < columns; column++) {
-      for (let row = first; row < last; row++)
-        result[column * rows + row] = values[row * columns + column]! + ZERO_POINT;
+      for (let row = first; row < end; row++) result[column * rows + row] = values[row * columns + column]! + zero;
     }
-  }
+  };
+  await inTurns(rows, columns, (from, to) => {
+    // A few rows at a time: their stride is often a power of two, and more would evict each other from the cache.
+    for (let first = from; first < to; first += 8) transpose(first, Math.min(first + 8, to));
+  });
+  return result;
 }

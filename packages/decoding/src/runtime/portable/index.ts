@@ -1,22 +1,25 @@
 // The portable runtime: stock graphs on onnxruntime-node's sessions, which block, so each model has a worker thread.
 
 import type { Checkpoint } from "../../checkpoint/types.js";
+import { describeEncoder, describeGenerator } from "../../graph/architectures/index.js";
 import { encoderBuilder, generatorBuilder } from "../../graph/build.js";
+import type { Lowering } from "../../graph/lowering.js";
 import { stockLowering } from "../../graph/stock/index.js";
 import type { EncoderEngine, EncoderHead, EngineOptions, GeneratorEngine } from "../engine.js";
 import type { LoadOptions } from "../load.js";
 import { ModelThread } from "./thread.js";
 
-/** Gives `load` a thread on which the device works, and ends the thread unless the load succeeds. */
+/** Gives `load` a thread on which the device works and the lowering that suits it, and ends the thread unless the load succeeds. */
 async function onNewThread<Engine>(
   { precision, device, threads, signal }: LoadOptions,
-  load: (thread: ModelThread, options: EngineOptions) => Promise<Engine>,
+  load: (thread: ModelThread, lowering: Lowering, options: EngineOptions) => Promise<Engine>,
 ): Promise<Engine> {
   signal?.throwIfAborted();
   const thread = new ModelThread();
   try {
     await thread.call("checkDevice", device);
-    const engine = await load(thread, { precision, device, threads });
+    const lowering = stockLowering(precision === "int8" ? await thread.call("chooseWeightBytes") : undefined);
+    const engine = await load(thread, lowering, { precision, device, threads });
     signal?.throwIfAborted();
     return engine;
   } catch (error) {
@@ -26,9 +29,10 @@ async function onNewThread<Engine>(
 }
 
 export async function loadPortableGenerator(checkpoint: Checkpoint, options: LoadOptions): Promise<GeneratorEngine> {
-  const build = generatorBuilder(checkpoint, stockLowering, options);
-  return onNewThread(options, async (thread, engineOptions) => {
-    const built = await build();
+  // An unsupported model is refused before a thread is started for it.
+  describeGenerator(checkpoint);
+  return onNewThread(options, async (thread, lowering, engineOptions) => {
+    const built = await generatorBuilder(checkpoint, lowering, options)();
     await thread.call("loadGenerator", built, engineOptions);
     return {
       shape: built.facts.shape,
@@ -46,9 +50,9 @@ export async function loadPortableEncoder(
   head: EncoderHead,
   options: LoadOptions,
 ): Promise<EncoderEngine> {
-  const build = encoderBuilder(checkpoint, head, stockLowering, options);
-  return onNewThread(options, async (thread, engineOptions) => {
-    const built = await build();
+  describeEncoder(checkpoint, head);
+  return onNewThread(options, async (thread, lowering, engineOptions) => {
+    const built = await encoderBuilder(checkpoint, head, lowering, options)();
     await thread.call("loadEncoder", built, engineOptions);
     return {
       width: built.facts.width,

@@ -1,6 +1,7 @@
 import { SteerbeamError } from "@steerbeam/core-native";
 import { env, InferenceSession, Tensor } from "onnxruntime-node";
 import { OnnxGraph } from "../../graph/onnx/graph.js";
+import type { WeightBytes } from "../../graph/stock/linear.js";
 import type { Device, EngineOptions } from "../engine.js";
 
 // Failures come back as exceptions. ONNX Runtime would print them as well.
@@ -49,6 +50,22 @@ export async function checkDevice(device: Device): Promise<void> {
       `CUDA is not usable here: ${reason}. Install ONNX Runtime's CUDA provider, CUDA and cuDNN, or use the device "cpu".`,
     );
   }
+}
+
+/** Signed weights, unless this CPU's kernel for them saturates. The largest product there is tells. */
+export async function chooseWeightBytes(): Promise<WeightBytes> {
+  const side = 16;
+  const shape = [side, side];
+  const graph = new OnnxGraph();
+  const product = graph.node("MatMulInteger", [graph.input("x", "uint8", shape), graph.input("w", "int8", shape)]);
+  graph.output("y", product, "int32");
+  const session = await InferenceSession.create(graph.encode("probe"), { intraOpNumThreads: 1 });
+  const { y } = await session.run({
+    x: new Tensor(new Uint8Array(side * side).fill(255), shape),
+    w: new Tensor(new Int8Array(side * side).fill(127), shape),
+  });
+  await session.release();
+  return y!.data[0] === side * 255 * 127 ? "int8" : "uint8";
 }
 
 /** Runs with those of `feeds` that the graph declares. */
