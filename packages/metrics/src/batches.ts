@@ -27,11 +27,11 @@ export function checkAt<Input>(scorer: Scorer<Input, unknown>, item: Input, inde
   }
 }
 
-class Batcher<Input> {
+/** Checks items and weighs them, to say where batches end. */
+class Scale<Input> {
   readonly #scorer: Scorer<Input, unknown>;
   readonly #limit: number;
   #index: number;
-  #batch: Input[] = [];
   #size = 0;
 
   constructor(scorer: Scorer<Input, unknown>, limit: number, firstIndex: number) {
@@ -40,38 +40,41 @@ class Batcher<Input> {
     this.#index = firstIndex;
   }
 
-  /** Whether the batch is now full. */
-  add(item: Input): boolean {
+  /** Whether this item ends a batch. */
+  fills(item: Input): boolean {
     this.#size += checkAt(this.#scorer, item, this.#index++) + ITEM_OVERHEAD;
-    this.#batch.push(item);
-    return this.#size >= this.#limit;
-  }
-
-  /** Adds `items[from]` and on until the batch is full, and gives the next index. Iterators cost more than this loop. */
-  fill(items: readonly Input[], from: number): number {
-    let at = from;
-    while (at < items.length && !this.add(items[at++]!));
-    return at;
-  }
-
-  take(): Input[] {
-    const batch = this.#batch;
-    this.#batch = [];
+    if (this.#size < this.#limit) return false;
     this.#size = 0;
-    return batch;
+    return true;
+  }
+
+  /** Where the batch that starts at `start` ends. An iterator would cost more than a short pair's edit distance. */
+  endOfBatch(items: readonly Input[], start: number): number {
+    let end = start;
+    while (end < items.length && !this.fills(items[end++]!));
+    return end;
   }
 }
 
-async function* batchesOf<Input>(items: Items<Input>, batcher: Batcher<Input>): AsyncGenerator<Input[]> {
+async function* batchesOf<Input>(items: Items<Input>, scale: Scale<Input>): AsyncGenerator<Input[]> {
+  const batch: Input[] = [];
   if (Array.isArray(items)) {
-    for (let at = 0; at < items.length; yield batcher.take()) at = batcher.fill(items, at);
+    for (let start = 0, end = 0; start < items.length; start = end) {
+      end = scale.endOfBatch(items, start);
+      yield items.slice(start, end);
+    }
   } else if (Symbol.asyncIterator in items) {
-    for await (const item of items) if (batcher.add(item)) yield batcher.take();
+    for await (const item of items) {
+      batch.push(item);
+      if (scale.fills(item)) yield batch.splice(0);
+    }
   } else {
-    for (const item of items) if (batcher.add(item)) yield batcher.take();
+    for (const item of items) {
+      batch.push(item);
+      if (scale.fills(item)) yield batch.splice(0);
+    }
   }
-  const rest = batcher.take();
-  if (rest.length > 0) yield rest;
+  if (batch.length > 0) yield batch;
 }
 
 interface Run<Input> {
@@ -91,7 +94,7 @@ export async function measureInOrder<Input>(
   { threads, signal, firstIndex, onBatch }: Run<Input>,
 ): Promise<void> {
   const lanes = [Math.ceil(threads / 2), Math.floor(threads / 2)].filter((share) => share > 0);
-  const batches = batchesOf(items, new Batcher(scorer, scorer.batchSize * Math.min(lanes[0]!, 16), firstIndex));
+  const batches = batchesOf(items, new Scale(scorer, scorer.batchSize * Math.min(lanes[0]!, 16), firstIndex));
   const deliveries: Promise<void>[] = [];
   const runLane = async (share: number) => {
     for await (const batch of batches) {

@@ -14,7 +14,7 @@ constexpr std::size_t kWindowItems = 128;
 constexpr std::size_t kMaxWindowUnits = 1 << 18;
 
 // Code points below this stand for themselves. The rest are renumbered, to keep the table of masks small.
-constexpr Symbol kLatin1 = 256;
+constexpr Symbol kAscii = 128;
 
 class EditDistance final : public Measure {
  public:
@@ -60,7 +60,7 @@ class EditDistance final : public Measure {
         lengths_.push_back(std::max({candidate.size(), reference.size(), std::size_t{1}}));
       }
     }
-    levenshtein_.solve(pairs_, kLatin1 + vocabulary_.limit());
+    levenshtein_.solve(pairs_, kAscii + vocabulary_.limit());
     std::size_t pair = 0;
     for (const Item item : items) {
       std::size_t least = SIZE_MAX;
@@ -80,12 +80,12 @@ class EditDistance final : public Measure {
     Symbol* const start = next;
     if (words_) {
       for (const Token word : tokenizer_.split(text)) *next++ = vocabulary_.add(word);
-    } else if (widen(text, start) < kLatin1) {
+    } else if (widen(text, start) < kAscii) {
       next += text.size();
     } else {
       next += join_surrogates({start, text.size()});
       for (Symbol& c : std::span(start, next)) {
-        if (c >= kLatin1) c = kLatin1 + vocabulary_.add({&c, 1});
+        if (c >= kAscii) c = kAscii + vocabulary_.add({&c, 1});
       }
     }
     return {start, next};
