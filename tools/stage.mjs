@@ -1,4 +1,5 @@
-// Assembles what users install: `dist/` for the root package, and `build/metrics/` for the metrics alone.
+// Assembles what users install: `dist/` for the root package, `build/metrics/` for the metrics alone, and
+// `build/wordnet/` for METEOR's optional synonyms.
 // Workspaces and ONNX Runtime go into a nested node_modules, which npm packs as it is. A consumer's install therefore
 // neither looks for our workspaces in the registry nor runs onnxruntime-node's download script.
 import { chmodSync, cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
@@ -50,7 +51,13 @@ function stageMetrics(target) {
   cpSync(join(root, "LICENSE"), join(target, "LICENSE"));
 }
 
-for (const [folder, stage] of Object.entries({ dist: stageRoot, "build/metrics": stageMetrics })) {
+function stageWordNet(target) {
+  copyPackage(workspace("wordnet"), target, ["dist", "data"]);
+  cpSync(join(root, "LICENSE"), join(target, "LICENSE"));
+}
+
+const STAGES = { dist: stageRoot, "build/metrics": stageMetrics, "build/wordnet": stageWordNet };
+for (const [folder, stage] of Object.entries(STAGES)) {
   rmSync(join(root, folder), { recursive: true, force: true });
   stage(join(root, folder));
 }
