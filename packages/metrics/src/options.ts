@@ -58,7 +58,7 @@ export function checkOptions(owner: string, options: unknown, rules: Readonly<Re
       throw new SteerbeamError("INVALID_OPTION", `${owner} has no option "${name}". It takes ${known}.`);
     }
     if (value !== undefined && !rule.accepts(value)) {
-      throw new SteerbeamError("INVALID_OPTION", `${name} must be ${rule.expected}, not ${describe(value)}.`);
+      throw new SteerbeamError("INVALID_OPTION", `\`${name}\` must be ${rule.expected}, not ${describe(value)}.`);
     }
   }
 }
