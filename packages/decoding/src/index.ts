@@ -1,6 +1,7 @@
 export { SteerbeamError } from "@steerbeam/core-native";
 export type { Phrase, PhraseMatch } from "@steerbeam/metrics";
 export type { LoadProgress } from "./checkpoint/types.js";
+export { type Embedder, type EmbedderOptions, loadEmbedder } from "./embedder.js";
 export type { GenerateInput, GenerateOutcome, TextGenerator } from "./generation/generator.js";
 export { type GeneratorOptions, loadGenerator } from "./generation/load.js";
 export type { GenerateOptions, StructureOptions } from "./generation/options.js";
