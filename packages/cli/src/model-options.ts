@@ -11,14 +11,19 @@ export function parseNumber(value: string): number {
   return Number(value);
 }
 
-export function addModelOptions(command: Command): Command {
+/** `help` is for a command whose defaults differ. */
+export function addModelOptions(command: Command, help: { precision?: string; threads?: string } = {}): Command {
   return command
     .option("--revision <name>", "a branch, tag or commit of a hub model")
     .addOption(
-      new Option("--precision <name>", "default: int8 on the CPU; fp32 is exact").choices(["int8", "fp32", "fp16"]),
+      new Option("--precision <name>", help.precision ?? "default: int8 on the CPU; fp32 is exact").choices([
+        "int8",
+        "fp32",
+        "fp16",
+      ]),
     )
     .addOption(new Option("--device <name>", "default: cpu").choices(["cpu", "cuda"]))
-    .option("--threads <n>", "default: the machine's, up to 8", parseNumber);
+    .option("--threads <n>", help.threads ?? "default: the machine's, up to 8", parseNumber);
 }
 
 export function loadOptionsOf({ precision, device, threads, revision }: ModelFlags): LoadOptions {

@@ -1,0 +1,165 @@
+// For each metric: what it reads of a row, how the flags set it up, and how its scores are shown.
+import {
+  bertScore,
+  bleu,
+  type CorpusOptions,
+  type CoverageItem,
+  chrf,
+  coco,
+  editDistance,
+  meteor,
+  type Phrase,
+  type PrecisionRecall,
+  phraseCoverage,
+  rouge,
+  type StructureItem,
+  structureSimilarity,
+  type Tally,
+  unigramF1,
+} from "@steerbeam/metrics";
+import { listField } from "../io/fields.js";
+import type { MetricFlags, MetricName } from "./flags.js";
+import type { Resources } from "./resources.js";
+import { candidateOf, type Fields, refuseRow, textItemOf } from "./rows.js";
+
+/** A line of the table. */
+export interface Figure {
+  /** As the library's intervals name it. */
+  readonly name: string;
+  readonly label: string;
+  readonly value: number;
+  /** 100 shows a share as a percentage, as papers do. */
+  readonly scale: 1 | 100;
+  readonly detail?: string;
+}
+
+export interface Entry<Input = unknown, Scores = object> {
+  /** Of its scores in the JSON. With none, they go at the top level. */
+  readonly key?: string;
+  itemOf(fields: Fields): Input;
+  start(flags: MetricFlags & Resources, corpus: CorpusOptions<object>): Tally<Input, Scores>;
+  figures(scores: Scores): Figure[];
+}
+
+/** Checks that an entry's parts agree on their types, and then forgets them, so that entries can share a list. */
+const entry = <Input, Scores>(definition: Entry<Input, Scores>) => definition as unknown as Entry;
+
+const percent = (value: number) => (100 * value).toFixed(2);
+
+const share = (name: string, label: string, value: number, detail?: string): Figure => ({
+  name,
+  label,
+  value,
+  scale: 100,
+  detail,
+});
+
+const fScore = (name: string, label: string, { precision, recall, f1 }: PrecisionRecall) =>
+  share(name, label, f1, `F1; precision ${percent(precision)}, recall ${percent(recall)}`);
+
+/** One field of each object in one of `generate`'s lists. */
+function pluck(list: unknown, field: string): unknown[] | undefined {
+  return Array.isArray(list) ? list.map((each) => (each as Fields | null)?.[field]) : undefined;
+}
+
+function structureItemOf({ structure, sentences }: Fields): StructureItem {
+  const plan = listField(structure, "structure");
+  if (plan.length === 0) refuseRow('The structure metric needs the row\'s plan, as "structure".');
+  const predicted =
+    pluck(sentences, "predicted") ??
+    refuseRow('The structure metric needs "sentences", each with its "predicted" label.');
+  return { candidate: predicted as string[], references: [plan as string[]] };
+}
+
+function coverageItemOf(fields: Fields): CoverageItem {
+  const given = fields.require ?? pluck(fields.constraints, "phrase");
+  if (given === undefined) refuseRow('The coverage metric needs the row\'s phrases, as "require".');
+  return { candidate: candidateOf(fields), phrases: listField(given, "require") as Phrase[] };
+}
+
+function chrfEntry(key: string, label: string, wordOrder: number): Entry {
+  return entry({
+    key,
+    itemOf: textItemOf,
+    start: ({ lowercase }, corpus) => chrf.tally({ ...corpus, lowercase, wordOrder }),
+    figures: ({ score }) => [{ name: key, label, value: score, scale: 1 }],
+  });
+}
+
+function editEntry(key: string, label: string, unit: "character" | "word"): Entry {
+  return entry({
+    key,
+    itemOf: textItemOf,
+    start: (_, corpus) => editDistance.tally({ ...corpus, unit }),
+    figures: ({ distance, similarity }) => [
+      { name: key, label, value: distance, scale: 1, detail: `edits a row; similarity ${percent(similarity)}` },
+    ],
+  });
+}
+
+export const CATALOG: Readonly<Record<MetricName, Entry>> = {
+  rouge: entry({
+    itemOf: textItemOf,
+    start: ({ stem, splitSentences, rougeTokenizer, rougeOrder }, corpus) =>
+      rouge.tally({ ...corpus, stem, splitSentences, tokenizer: rougeTokenizer, maxOrder: Number(rougeOrder ?? 2) }),
+    figures: (scores) =>
+      Object.entries(scores).map(([name, each]) => fScore(name, name.replace("rouge", "ROUGE-"), each)),
+  }),
+  bleu: entry({
+    key: "bleu",
+    itemOf: textItemOf,
+    start: ({ tokenizer, lowercase, smoothing }, corpus) => bleu.tally({ ...corpus, tokenizer, lowercase, smoothing }),
+    figures({ score, precisions, brevityPenalty }) {
+      const orders = precisions.map((precision) => precision.toFixed(1)).join("/");
+      const detail = `precisions ${orders}, brevity penalty ${brevityPenalty.toFixed(3)}`;
+      return [{ name: "bleu", label: "BLEU", value: score, scale: 1, detail }];
+    },
+  }),
+  chrf: chrfEntry("chrf", "chrF", 0),
+  "chrf++": chrfEntry("chrf++", "chrF++", 2),
+  meteor: entry({
+    key: "meteor",
+    itemOf: textItemOf,
+    start: ({ tokenizer, synonyms }, corpus) => meteor.tally({ ...corpus, tokenizer, synonyms }),
+    figures: ({ score, variant }) => [share("meteor", "METEOR", score, variant)],
+  }),
+  coco: entry({
+    key: "coco",
+    itemOf: textItemOf,
+    start: ({ tokenizer, lowercase }, corpus) => coco.tally({ ...corpus, tokenizer, lowercase }),
+    figures: (scores) =>
+      Object.entries(scores).map(([name, value]) =>
+        share(`coco.${name}`, `coco ${name.slice(0, -1).toUpperCase()}-${name.at(-1)}`, value),
+      ),
+  }),
+  f1: entry({
+    key: "unigramF1",
+    itemOf: textItemOf,
+    start: (_, corpus) => unigramF1.tally(corpus),
+    figures: ({ f1 }) => [share("unigramF1", "Unigram F1", f1)],
+  }),
+  edit: editEntry("editDistance", "Edit distance", "character"),
+  "word-edit": editEntry("wordEditDistance", "Word edit distance", "word"),
+  structure: entry({
+    key: "structure",
+    itemOf: structureItemOf,
+    start: ({ unit }, corpus) => structureSimilarity.tally({ ...corpus, unit }),
+    figures: ({ similarity, totalEdits }) => [
+      share("structure", "Structure", similarity, `total edits ${totalEdits}, by the guide's own labels`),
+    ],
+  }),
+  coverage: entry({
+    key: "coverage",
+    itemOf: coverageItemOf,
+    start: (_, corpus) => phraseCoverage.tally(corpus),
+    figures: ({ score, met, total, complete }) => [
+      share("coverage", "Coverage", score, `${met} of ${total} phrases; ${percent(complete)}% of rows have all theirs`),
+    ],
+  }),
+  bertscore: entry({
+    key: "bertScore",
+    itemOf: textItemOf,
+    start: ({ embedder, idf, rescale }, corpus) => bertScore.tally({ ...corpus, embedder: embedder!, idf, rescale }),
+    figures: (scores) => [fScore("bertScore", "BERTScore", scores)],
+  }),
+};

@@ -1,0 +1,139 @@
+import { type BleuOptions, type RougeOptions, SteerbeamError, type StructureOptions } from "@steerbeam/metrics";
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { addModelOptions, type ModelFlags, parseNumber } from "../model-options.js";
+
+/** Each metric's name on the command line, and the flags that bear on it. */
+const METRIC_FLAGS = {
+  rouge: ["stem", "splitSentences", "rougeTokenizer", "rougeOrder"],
+  bleu: ["tokenizer", "lowercase", "smoothing"],
+  chrf: ["lowercase"],
+  "chrf++": ["lowercase"],
+  meteor: ["tokenizer", "wordnet"],
+  coco: ["tokenizer", "lowercase"],
+  f1: [],
+  edit: [],
+  "word-edit": [],
+  structure: ["unit"],
+  coverage: [],
+  bertscore: ["model", "layer", "idf", "rescale", "precision", "device", "revision"],
+} as const satisfies Record<string, readonly (keyof MetricFlags)[]>;
+
+export type MetricName = keyof typeof METRIC_FLAGS;
+
+const METRIC_NAMES = Object.keys(METRIC_FLAGS) as MetricName[];
+
+export interface MetricFlags extends ModelFlags, StructureOptions {
+  readonly stem?: boolean;
+  readonly splitSentences?: boolean;
+  readonly rougeTokenizer?: RougeOptions["tokenizer"];
+  readonly rougeOrder?: string;
+  readonly tokenizer?: BleuOptions["tokenizer"];
+  readonly lowercase?: boolean;
+  readonly smoothing?: BleuOptions["smoothing"];
+  readonly wordnet?: boolean;
+  readonly model?: string;
+  readonly layer?: number;
+  readonly idf?: boolean;
+  readonly rescale?: boolean;
+}
+
+export interface ScoreFlags extends MetricFlags {
+  readonly input?: string;
+  readonly candidates?: string;
+  readonly references?: readonly string[];
+  readonly groupBySource?: boolean;
+  readonly metrics: readonly MetricName[];
+  readonly bootstrap?: boolean;
+  readonly samples?: number;
+  readonly seed?: number;
+  readonly baseline?: string;
+  readonly json?: boolean;
+  readonly perItem?: string;
+  readonly overwrite?: boolean;
+}
+
+function parseMetrics(list: string): MetricName[] {
+  const names = list.split(",").map((name) => name.trim().toLowerCase());
+  const unknown = names.find((name) => !Object.hasOwn(METRIC_FLAGS, name));
+  if (unknown === undefined) return [...new Set(names as MetricName[])];
+  throw new InvalidArgumentError(`There is no metric "${unknown}". Choose from ${METRIC_NAMES.join(", ")}.`);
+}
+
+export function addScoreFlags(command: Command): Command {
+  const choice = (flags: string, description: string, choices: readonly string[]) =>
+    new Option(flags, description).choices(choices);
+  command
+    .optionsGroup("Input:")
+    .option("--input <file>", "JSON Lines with candidate (or text) and reference or references; - is standard input")
+    .option("--candidates <file>", "plain text, a candidate on each line")
+    .option("--references <files...>", "plain text, line for line with --candidates")
+    .option("--group-by-source", "merge rows with one source: all their references, and the last candidate")
+    .optionsGroup("Metrics:")
+    .addOption(
+      new Option("--metrics <list>", METRIC_NAMES.join(", "))
+        .argParser(parseMetrics)
+        .default(["rouge", "bleu", "chrf"], "rouge,bleu,chrf"),
+    )
+    .option("--stem", "rouge: stem English words, as most papers do")
+    .option("--split-sentences", "rouge: find Lsum's sentences, rather than take one to a line")
+    .addOption(
+      choice("--rouge-tokenizer <name>", "rouge: ascii, the default, drops other letters", ["ascii", "unicode"]),
+    )
+    .addOption(choice("--rouge-order <n>", "rouge: add ROUGE-3 and on, up to n", [..."23456789"]))
+    .addOption(
+      choice("--tokenizer <name>", "bleu, meteor: 13a by default; coco: none", ["13a", "intl", "char", "none"]),
+    )
+    .option("--lowercase", "bleu, chrf, coco: ignore case")
+    .addOption(choice("--smoothing <name>", "bleu: exp by default", ["exp", "floor", "add-k", "none"]))
+    .option("--wordnet", "meteor: match synonyms too; needs the package @steerbeam/wordnet")
+    .addOption(choice("--unit <name>", "structure: segment merges runs of one label", ["sentence", "segment"]))
+    .option("--model <name|dir>", "bertscore: the encoder; default: roberta-large")
+    .option("--layer <n>", "bertscore: layers to run; default: the published choice, or else all", parseNumber)
+    .option("--idf", "bertscore: weigh tokens by their rarity in the references")
+    .option("--rescale", "bertscore: map the published English baseline to 0");
+  addModelOptions(command, { precision: "bertscore: fp32 by default", threads: "default: the machine's" });
+  return command
+    .optionsGroup("Uncertainty:")
+    .option("--bootstrap", "add 95% intervals")
+    .option("--baseline <file>", "test against another system's outputs, row for row and in the same format")
+    .option("--samples <n>", "of the resampling; default: 1000", parseNumber)
+    .option("--seed <n>", "of the resampling; default: 0", parseNumber)
+    .optionsGroup("Output:")
+    .option("--json", "the corpus's scores as one JSON object")
+    .option("--per-item <file>", "write each row's scores as JSON Lines")
+    .option("--overwrite", "replace the --per-item file if it exists");
+}
+
+export function inputPaths({ input, candidates, references = [], baseline }: ScoreFlags): string[] {
+  return [input, candidates, ...references, baseline].filter((path) => path !== undefined);
+}
+
+function refuse(message: string): never {
+  throw new SteerbeamError("CONFLICTING_OPTIONS", message);
+}
+
+function checkInputs(flags: ScoreFlags): void {
+  const plain = [flags.candidates, flags.references].filter((given) => given !== undefined).length;
+  if (plain !== (flags.input === undefined ? 2 : 0)) refuse("Give either --input, or --candidates with --references.");
+  if (inputPaths(flags).filter((path) => path === "-").length > 1) refuse("Only one input can be standard input.");
+  const needsFields = flags.metrics.find((name) => name === "structure" || name === "coverage");
+  if (flags.input === undefined && (needsFields || flags.groupBySource)) {
+    refuse(`${needsFields ?? "--group-by-source"} reads fields that plain text lacks. Give JSON Lines with --input.`);
+  }
+}
+
+/** Refuses flags that clash, or that would do nothing. */
+export function checkFlags(flags: ScoreFlags): void {
+  checkInputs(flags);
+  for (const flag of Object.keys(flags)) {
+    const users = METRIC_NAMES.filter((name) => (METRIC_FLAGS[name] as readonly string[]).includes(flag));
+    if (users.length > 0 && !users.some((name) => flags.metrics.includes(name))) {
+      refuse(`\`${flag}\` is for ${users.join(" or ")}. Add that to --metrics, or leave the flag out.`);
+    }
+  }
+  if ((flags.seed ?? flags.samples) !== undefined && flags.bootstrap === undefined && flags.baseline === undefined) {
+    refuse("--samples and --seed are for --bootstrap or --baseline. Add one, or leave them out.");
+  }
+  if (flags.overwrite && flags.perItem === undefined) refuse("--overwrite is for --per-item. Add it, or leave it out.");
+  if (flags.perItem === "-") refuse("The corpus's scores go to standard output. Give --per-item a file.");
+}

@@ -1,0 +1,47 @@
+// Scores as JSON, and as a table.
+import type { Interval } from "@steerbeam/metrics";
+import { printable } from "../messages.js";
+import type { Figure } from "./catalog.js";
+import type { Scores, Summary } from "./scoreboard.js";
+
+export interface Counts {
+  /** Rows that were scored. */
+  count: number;
+  failed: number;
+}
+
+export function scoresAsJson(head: object, { values, signatures, warnings }: Scores, tail?: object): string {
+  return JSON.stringify({ ...head, ...values, ...tail, signature: signatures.join("; "), warnings });
+}
+
+export function summaryAsJson(counts: Counts, summary: Summary): string {
+  return scoresAsJson(counts, summary, { intervals: summary.intervals, comparison: summary.comparison });
+}
+
+function cellsOf({ name, label, value, scale }: Figure, { intervals, comparison }: Summary): Record<string, string> {
+  const shown = (number: number) => (scale * number).toFixed(2);
+  const range = ({ low, high }: Interval) => `${shown(low)} to ${shown(high)}`;
+  const [interval, against] = [intervals?.[name], comparison?.[name]];
+  return {
+    metric: label,
+    score: shown(value),
+    ...(interval && { "95% interval": range(interval) }),
+    ...(against && {
+      baseline: shown(against.baseline),
+      difference: `${against.difference > 0 ? "+" : ""}${shown(against.difference)}`,
+      p: against.pValue < 0.001 ? "<0.001" : against.pValue.toFixed(3),
+    }),
+  };
+}
+
+export function summaryAsTable({ count, failed }: Counts, summary: Summary): string {
+  const body = summary.figures.map((figure) => cellsOf(figure, summary));
+  const rows = [Object.keys(body[0]!), ...body.map(Object.values<string>)];
+  const widths = rows[0]!.map((_, column) => Math.max(...rows.map((row) => row[column]!.length)));
+  const lines = rows.map((row, index) => {
+    const cells = row.map((cell, column) => (column === 0 ? cell.padEnd(widths[0]!) : cell.padStart(widths[column]!)));
+    return [...cells, summary.figures[index - 1]?.detail ?? ""].join("  ").trimEnd();
+  });
+  const scored = `${count} ${count === 1 ? "row" : "rows"} scored${failed > 0 ? `, ${failed} failed` : ""}.`;
+  return printable([...lines, "", scored, ...summary.signatures].join("\n"));
+}

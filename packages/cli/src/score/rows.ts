@@ -1,0 +1,145 @@
+// The rows to score, from JSON Lines or from parallel text files, each beside its baseline's if there is one.
+import { groupBySource, type Item, SteerbeamError } from "@steerbeam/metrics";
+import { listField } from "../io/fields.js";
+import { readJsonl } from "../io/jsonl.js";
+import { inputName, readLines } from "../io/lines.js";
+import type { ScoreFlags } from "./flags.js";
+
+export type Fields = Readonly<Record<string, unknown>>;
+
+interface Place {
+  /** The row's own, or else its number. */
+  readonly id: unknown;
+  readonly line: number;
+}
+
+export interface Row extends Place {
+  readonly fields: Fields;
+  /** The same fields, with the baseline's output in place of the system's. */
+  readonly baseline?: Fields;
+}
+
+export interface Failure extends Place {
+  readonly error: { readonly code: string; readonly message: string };
+}
+
+export function refuseRow(message: string): never {
+  throw new SteerbeamError("INVALID_ROW", message);
+}
+
+/** Runs a step for one row, which fails alone. */
+export function attempt<T>({ id, line }: Place, step: () => T): T | Failure {
+  try {
+    return step();
+  } catch (error) {
+    if (!(error instanceof SteerbeamError)) throw error;
+    return { id, line, error: { code: error.code, message: `Line ${line}: ${error.message}` } };
+  }
+}
+
+/** Its type is the metrics' to check. */
+export function candidateOf(fields: Fields): string {
+  return (fields.candidate ?? fields.text ?? refuseRow('The row needs a "candidate" or a "text".')) as string;
+}
+
+export function textItemOf(fields: Fields): Item {
+  const { reference, references } = fields;
+  const given = references ?? reference ?? refuseRow('The row needs a "reference" or "references".');
+  const list = given === references ? listField(references, "references") : [reference].flat();
+  return { candidate: candidateOf(fields), references: list as string[] };
+}
+
+/** A row that `generate` could not make has an error and no text. */
+function earlierFailure({ error, candidate, text }: Fields, place: string): Failure["error"] | undefined {
+  if (!error || (candidate ?? text) !== undefined) return undefined;
+  const { code = "INVALID_ROW", message = error } = error as Fields;
+  const reason = typeof message === "string" ? message : JSON.stringify(message);
+  return { code: typeof code === "string" ? code : "INVALID_ROW", message: `${place} had failed already: ${reason}` };
+}
+
+async function* jsonRows(path: string): AsyncGenerator<Row | Failure> {
+  let number = 0;
+  for await (const entry of readJsonl(path)) {
+    number++;
+    if ("error" in entry) {
+      yield { id: number, ...entry };
+      continue;
+    }
+    const { row: fields, line } = entry;
+    const id = fields.id ?? number;
+    const error = earlierFailure(fields, `Line ${line} of ${inputName(path)}`);
+    yield error ? { id, line, error } : { id, line, fields };
+  }
+}
+
+/** Reads files in step. If one ends early, it counts the rest and throws, so that nothing is cut in silence. */
+async function* inStep<T>(streams: readonly AsyncGenerator<T>[], paths: readonly string[], unit: string) {
+  try {
+    for (let count = 0; ; count++) {
+      const entries = await Promise.all(streams.map((stream) => stream.next()));
+      if (entries.every(({ done }) => done)) return;
+      if (entries.some(({ done }) => done)) {
+        const counts = entries.map(({ done }) => count + Number(!done));
+        for (const [index, stream] of streams.entries()) for await (const _ of stream) counts[index]!++;
+        const listed = paths.map((path, index) => `${inputName(path)} has ${counts[index]}`).join(", ");
+        throw new SteerbeamError("COUNT_MISMATCH", `The files must have as many ${unit} as each other, but ${listed}.`);
+      }
+      yield entries.map(({ value }) => value as T);
+    }
+  } finally {
+    await Promise.all(streams.map((stream) => stream.return(undefined)));
+  }
+}
+
+async function* plainRows({ candidates, references = [], baseline }: ScoreFlags): AsyncGenerator<Row | Failure> {
+  const paths = [candidates!, ...references, ...(baseline === undefined ? [] : [baseline])];
+  for await (const lines of inStep(paths.map(readLines), paths, "lines")) {
+    const { line } = lines[0]!;
+    const failure = lines.find((entry) => "error" in entry);
+    const texts = lines.map((entry) => ("text" in entry ? entry.text : ""));
+    const fields = { candidate: texts[0], references: texts.slice(1, 1 + references.length) };
+    if (failure) yield { id: line, ...failure };
+    else if (baseline === undefined) yield { id: line, line, fields };
+    else yield { id: line, line, fields, baseline: { ...fields, candidate: texts.at(-1) } };
+  }
+}
+
+/** A row that fails for either system counts for neither, so that the two stay paired. */
+async function* pairedRows(input: string, baseline: string): AsyncGenerator<Row | Failure> {
+  for await (const pair of inStep([jsonRows(input), jsonRows(baseline)], [input, baseline], "rows")) {
+    const [ours, theirs] = pair as [Row | Failure, Row | Failure];
+    if ("error" in ours) yield ours;
+    else if ("error" in theirs) yield { ...ours, error: theirs.error };
+    else {
+      const [id, otherId] = [ours.fields.id, theirs.fields.id].map((each) => JSON.stringify(each));
+      if (id && otherId && id !== otherId) {
+        const where = `Line ${ours.line} of ${inputName(input)} has the id ${id}, but the baseline's row has ${otherId}.`;
+        throw new SteerbeamError("ID_MISMATCH", `${where} Put both files in the same order.`);
+      }
+      const { candidate, text, sentences } = theirs.fields;
+      yield { ...ours, baseline: { ...ours.fields, candidate, text, sentences } };
+    }
+  }
+}
+
+async function* grouped(rows: AsyncIterable<Row | Failure>): AsyncGenerator<Row | Failure> {
+  const members: (Item & { source: string; row: Row })[] = [];
+  for await (const row of rows) {
+    // A group of one, so that a bad row is found before it can spoil its group.
+    const alone = (each: Row) =>
+      groupBySource([{ ...textItemOf(each.fields), source: each.fields.source as string, row: each }]);
+    const checked = "error" in row ? row : attempt(row, () => alone(row));
+    if ("error" in checked) yield checked;
+    else members.push(...checked);
+  }
+  for (const { row, references } of groupBySource(members)) {
+    yield { ...row, fields: { ...row.fields, references }, baseline: row.baseline && { ...row.baseline, references } };
+  }
+}
+
+export function readRows(flags: ScoreFlags): AsyncGenerator<Row | Failure> {
+  const { input, baseline } = flags;
+  if (input === undefined) return plainRows(flags);
+  const rows = baseline === undefined ? jsonRows(input) : pairedRows(input, baseline);
+  return flags.groupBySource ? grouped(rows) : rows;
+}

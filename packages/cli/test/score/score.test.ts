@@ -1,0 +1,197 @@
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterAll, afterEach, expect, test, vi } from "vitest";
+import { main } from "../../src/program.js";
+
+const fixture = JSON.parse(
+  readFileSync(new URL("../../../metrics/test/fixtures/scores.json", import.meta.url), "utf8"),
+);
+const recorded = (metric, options) =>
+  fixture.cases.find((each) => each.metric === metric && JSON.stringify(each.options) === JSON.stringify(options));
+
+const folder = mkdtempSync(join(tmpdir(), "steerbeam-score-"));
+afterAll(() => rmSync(folder, { recursive: true }));
+afterEach(() => {
+  vi.restoreAllMocks();
+  vi.unstubAllEnvs();
+});
+
+let files = 0;
+const newPath = () => join(folder, `file${files++}`);
+function file(lines) {
+  const path = newPath();
+  writeFileSync(path, lines.map((line) => `${typeof line === "string" ? line : JSON.stringify(line)}\n`).join(""));
+  return path;
+}
+const readRows = (path) =>
+  readFileSync(path, "utf8")
+    .trimEnd()
+    .split("\n")
+    .map((line) => JSON.parse(line));
+
+async function score(...args) {
+  const [out, err] = [[], []];
+  vi.spyOn(console, "log").mockImplementation((text) => out.push(text));
+  vi.spyOn(console, "error").mockImplementation((text) => err.push(text));
+  vi.spyOn(process.stderr, "write").mockImplementation((text) => err.push(text));
+  vi.spyOn(process.stdout, "on").mockReturnThis();
+  const status = await main(["node", "steerbeam", "score", ...args]);
+  process.exitCode = undefined;
+  const stdout = out.join("\n");
+  return { status, stdout, stderr: err.join("\n"), json: stdout.startsWith("{") ? JSON.parse(stdout) : undefined };
+}
+
+const input = file(fixture.items.map(([candidate, ...references]) => ({ candidate, references })));
+
+test("the JSON has the reference implementations' scores, for the corpus and for each row", async () => {
+  const perItem = newPath();
+  const metrics = "rouge,bleu,chrf,chrf++,meteor,f1,edit,word-edit";
+  const flags = ["--metrics", metrics, "--stem", "--wordnet", "--smoothing", "floor", "--per-item", perItem];
+  const { status, json, stderr } = await score("--input", input, "--json", ...flags);
+  const rows = readRows(perItem);
+  for (const [path, metric, options, field] of [
+    ["rougeLsum.f1", "rouge", { stem: true }, (scores) => scores.rougeLsum.f1],
+    ["bleu.score", "bleu", { smoothing: "floor" }, (scores) => scores.score],
+    ["chrf.score", "chrf", {}, (scores) => scores.score],
+    ["chrf++.score", "chrf", { wordOrder: 2 }, (scores) => scores.score],
+    ["meteor.score", "meteor", { synonyms: "wordnet" }, (scores) => scores.score],
+    ["unigramF1.f1", "unigramF1", {}, (scores) => scores.f1],
+    ["editDistance.distance", "editDistance", {}, (scores) => scores.distance],
+    ["wordEditDistance.distance", "editDistance", { unit: "word" }, (scores) => scores.distance],
+  ]) {
+    const [key, name] = path.split(".");
+    const { items, corpus } = recorded(metric, options);
+    const expected = [corpus, ...items].map((scores) => expect.closeTo(field(scores), 9));
+    expect([json, ...rows].map((row) => row[key][name])).toEqual(expected);
+  }
+  expect(json).toMatchObject({
+    count: fixture.items.length,
+    failed: 0,
+    signature: expect.stringMatching(/stem:yes.*; bleu/),
+  });
+  expect(rows[1]).toMatchObject({ id: 2, signature: expect.stringContaining("eff:yes") });
+  expect(stderr).toMatch(/^warning: .*letters outside a-z/);
+  expect(status).toBe(0);
+});
+
+test("the table shows shares as percentages, with the signatures", async () => {
+  const { stdout } = await score("--candidates", file(["a b c d", ""]), "--references", file(["a b c d", "x"]));
+  expect(stdout).toMatch(/^ROUGE-Lsum +50\.00 /m);
+  // Four words against five: the brevity penalty is exp(-1/4).
+  expect(stdout).toMatch(/^BLEU +77\.88 /m);
+  expect(stdout).toMatch(/^2 rows scored\.\nrouge\|nrefs:1/m);
+});
+
+test("it reads generate's rows, and counts those that failed", async () => {
+  const sentences = (...labels) => labels.map((predicted) => ({ predicted }));
+  const generated = file([
+    { id: "a", text: "Good art.", require: ["art", "bad"], structure: "x | y", sentences: sentences("x", "x", "y") },
+    { id: "b", error: { code: "EMPTY_SOURCE", message: "The source is empty." } },
+    "{not json",
+    { id: "d", text: "No plan.", require: [], sentences: [] },
+    { id: "e", text: "Fine.", constraints: [{ phrase: ["Fine", "OK"] }], structure: ["x"], sentences: sentences("x") },
+  ]);
+  const perItem = newPath();
+  const args = ["--input", generated, "--metrics", "structure,coverage", "--json"];
+  const { status, json, stderr } = await score(...args, "--per-item", perItem);
+  expect(json).toMatchObject({ count: 2, failed: 3, coverage: { met: 2, total: 3, complete: 0.5 } });
+  expect(json.structure).toMatchObject({ totalEdits: 1, similarity: expect.closeTo(5 / 6, 9) });
+  expect(readRows(perItem).map(({ id, error, coverage }) => [id, error?.code ?? coverage.score])).toEqual([
+    ["a", 0.5],
+    ["b", "EMPTY_SOURCE"],
+    [3, "INVALID_ROW"],
+    ["d", "INVALID_ROW"],
+    ["e", 1],
+  ]);
+  expect(stderr).toContain("3 of 5 rows failed");
+  expect(status).toBe(1);
+  expect((await score(...args, "--unit", "segment")).json.structure.totalEdits).toBe(0);
+});
+
+test("rows keep their order across blocks", async () => {
+  const rows = Array.from({ length: 12_000 }, (_, id) => ({
+    id,
+    candidate: id % 5000 ? "x".repeat(id % 9) : 7,
+    reference: "",
+  }));
+  const perItem = newPath();
+  await score("--input", file(rows), "--metrics", "edit", "--per-item", perItem);
+  const found = readRows(perItem).map(({ id, editDistance }) => [id, editDistance?.distance]);
+  expect(found).toEqual(rows.map(({ id, candidate }) => [id, candidate.length]));
+});
+
+test("questions are grouped by their source", async () => {
+  const rows = fixture.coco.rows.map(([source, text, reference]) => ({ source, text, reference }));
+  const { json } = await score(
+    "--input",
+    file([...rows, { text: "a", reference: "a" }]),
+    "--metrics",
+    "coco",
+    "--group-by-source",
+    "--json",
+  );
+  expect(json).toMatchObject({ count: 3, failed: 1, coco: { bleu3: expect.closeTo(fixture.coco.corpus.bleu3, 9) } });
+});
+
+test("a baseline is paired row for row, and the same files give the same numbers", async () => {
+  const ids = Array.from({ length: 30 }, (_, id) => id);
+  const system = file(ids.map((id) => ({ id, text: "x".repeat(id), reference: "" })));
+  const baseline = file(ids.map((id) => (id === 29 ? { id, error: "lost" } : { id, text: "x".repeat(id + 2) })));
+  const args = ["--input", system, "--baseline", baseline, "--metrics", "edit"];
+  const { json } = await score(...args, "--json");
+  expect(json).toMatchObject({
+    count: 29,
+    failed: 1,
+    comparison: { editDistance: { difference: -2, pValue: 1 / 1001 } },
+  });
+  expect((await score(...args, "--json")).json).toEqual(json);
+  expect((await score(...args, "--json", "--seed", "1")).json.intervals).not.toEqual(json.intervals);
+  expect((await score(...args)).stdout).toMatch(/^Edit distance +14\.00 +[\d.]+ to [\d.]+ +16\.00 +-2\.00 +<0\.001/m);
+  const shuffled = file(ids.toReversed().map((id) => ({ id, text: "x" })));
+  expect(await score("--input", system, "--baseline", shuffled)).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining("same order"),
+  });
+});
+
+test("BERTScore loads an encoder", async () => {
+  vi.stubEnv("STEERBEAM_CACHE", newPath());
+  const model = new URL("../../../decoding/test/fixtures/models/roberta", import.meta.url).pathname;
+  const rows = file([
+    { text: "the cat", reference: "the cat" },
+    { text: "", reference: "a dog" },
+  ]);
+  const { json } = await score(
+    "--input",
+    rows,
+    "--metrics",
+    "bertscore",
+    "--model",
+    model,
+    "--layer",
+    "1",
+    "--idf",
+    "--json",
+  );
+  expect(json).toMatchObject({
+    bertScore: { f1: expect.closeTo(0.5, 5) },
+    signature: expect.stringContaining("layer:1|precision:fp32|idf:yes"),
+  });
+});
+
+test.each([
+  [["--candidates", file(["a", "b", "c"]), "--references", file(["a", "b"])], 1, /has 3, .* has 2/],
+  [["--input", newPath()], 1, /no such file/],
+  [["--input", file([])], 1, /no rows/],
+  [["--input", file([{ text: "a" }])], 1, /needs a "reference".*No row could be scored/s],
+  [["--input", input, "--per-item", file(["kept"])], 1, /--overwrite/],
+  [["--input", input, "--per-item", input, "--overwrite"], 2, /also an input/],
+  [[], 2, /either --input/],
+  [["--input", input, "--metrics", "rouge,blue"], 2, /no metric "blue"/],
+  [["--input", input, "--metrics", "bleu", "--split-sentences"], 2, /--split-sentences is for rouge/],
+  [["--input", input, "--seed", "1"], 2, /--bootstrap/],
+  [["--input", input, "--threads", "0"], 2, /--threads must be a whole number/],
+])("it refuses bad usage and bad files: %#", async (args, status, message) => {
+  expect(await score(...args)).toMatchObject({ status, stdout: "", stderr: expect.stringMatching(message) });
+});
