@@ -1,6 +1,6 @@
 // How often int8's best token is fp32's, when both are fed the same tokens. Fails below 97%.
 //
-//   node tools/checks/int8.mjs [--count N] [--threads N] REFERENCE.jsonl...
+//   node tools/checks/int8.mjs [--count N] [--threads N] [--runtime bound|portable] REFERENCE.jsonl...
 //
 // The files come from tools/reference/make_generations.py. Each source is taken once, with its last output.
 
@@ -16,6 +16,7 @@ const LEAST_AGREEMENT = 0.97;
 const { values: options, positionals: files } = parseArgs({
   allowPositionals: true,
   options: {
+    runtime: { type: "string" },
     count: { type: "string", default: "50" },
     threads: { type: "string", default: `${availableParallelism()}` },
   },
@@ -29,7 +30,9 @@ function readRows(file) {
 /** The model's best token at each place of each row's output. */
 async function bestTokens(checkpoint, precision, rows) {
   const tokenizer = await checkpoint.loadTokenizer();
-  const engine = await loadGeneratorEngine(checkpoint, { precision, device: "cpu", threads: Number(options.threads) });
+  const runtime = precision === "int8" ? options.runtime : undefined;
+  const threads = Number(options.threads);
+  const engine = await loadGeneratorEngine(checkpoint, { precision, runtime, threads, device: "cpu" });
   const { kind, maxSourceTokens, maxPositions } = engine.shape;
   const { decoder_start_token_id: start } = { ...checkpoint.config, ...checkpoint.generationConfig };
   const best = [];

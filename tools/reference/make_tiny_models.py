@@ -1,14 +1,16 @@
 """Writes a tiny seeded checkpoint of each architecture, and the outputs that transformers computes from it.
 
-    python tools/reference/make_tiny_models.py
+    python tools/reference/make_tiny_models.py [NAME...]
 
 Checkpoints go to `packages/decoding/test/fixtures/models/`, and expected outputs to `model-outputs/` beside it.
+With names, only those are written. Tokenizer training breaks ties at random, so a rewritten one may differ.
 """
 
 import io
 import json
 import random
 import shutil
+import sys
 import tempfile
 import zlib
 from dataclasses import dataclass, field
@@ -285,6 +287,8 @@ def main():
     tf.logging.disable_progress_bar()
     (FIXTURES / "model-outputs").mkdir(parents=True, exist_ok=True)
     for tiny in catalogue():
+        if sys.argv[1:] and tiny.name not in sys.argv[1:]:
+            continue
         folder = FIXTURES / "models" / tiny.name
         write_checkpoint(tiny, folder)
         variants = {"as saved": {}, **tiny.variants}

@@ -11,6 +11,7 @@ Napi::Object initialise(Napi::Env env, Napi::Object exports) {
   export_cpu(env, exports);
   export_model(env, exports);
   export_select(env, exports);
+  export_telemetry(env, exports);
   export_text(env, exports);
   return exports;
 }

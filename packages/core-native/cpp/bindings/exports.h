@@ -9,6 +9,7 @@ void export_constraints(Napi::Env env, Napi::Object exports);
 void export_cpu(Napi::Env env, Napi::Object exports);
 void export_model(Napi::Env env, Napi::Object exports);
 void export_select(Napi::Env env, Napi::Object exports);
+void export_telemetry(Napi::Env env, Napi::Object exports);
 void export_text(Napi::Env env, Napi::Object exports);
 
 }  // namespace steerbeam::bindings

@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -76,4 +77,21 @@ it("works in two worker threads, ended and started again", async () => {
     expect(largestGap([unpackAnswers(packed)[0].logSumExp], logits.slice(-1))).toBeLessThan(1e-4);
   };
   for (let round = 0; round < 2; round++) await Promise.all([inWorker(), inWorker()]);
+});
+
+it.each(["the process exits", "its caller's worker is terminated"])("ends cleanly if, during a run, %s", (how) => {
+  const script = join(scratch.folder(), "busy.mjs");
+  writeFileSync(
+    script,
+    `${loaderScript("bart-untied")}
+    import { parentPort } from "node:worker_threads";
+    const opens = Array.from({ length: 50 }, () => engine.open(0, new Int32Array(2048)));
+    await opens[1];
+    setTimeout(() => (parentPort ? parentPort.postMessage("busy") : process.exit(0)), 5);`,
+  );
+  const inWorker = `const w = new worker_threads.Worker(${JSON.stringify(script)}).on("message", () => w.terminate())`;
+  const run = spawnSync(process.execPath, how.includes("worker") ? ["--eval", inWorker] : [script], {
+    encoding: "utf8",
+  });
+  expect(run).toMatchObject({ status: 0, stderr: "" });
 });

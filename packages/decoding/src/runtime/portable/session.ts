@@ -3,6 +3,7 @@ import { env, InferenceSession, Tensor } from "onnxruntime-node";
 import { OnnxGraph } from "../../graph/onnx/graph.js";
 import type { WeightBytes } from "../../graph/stock/linear.js";
 import type { Device, EngineOptions } from "../engine.js";
+import { unlessExiting } from "./exit-gate.js";
 
 // Failures come back as exceptions. ONNX Runtime would print them as well.
 env.logLevel = "fatal";
@@ -13,9 +14,14 @@ export type Feeds = Record<string, Tensor>;
 export const integers = (values: Int32Array) => new Tensor("int32", values, [values.length]);
 export const floats = (values: Float32Array, shape: readonly number[]) => new Tensor("float32", values, shape);
 
+function createSession(model: string | Uint8Array, options: InferenceSession.SessionOptions) {
+  // Its overloads take either, but not their union.
+  return unlessExiting(() => InferenceSession.create(model as string, options));
+}
+
 export async function openSession(path: string, { device, threads }: EngineOptions): Promise<InferenceSession> {
   try {
-    return await InferenceSession.create(path, {
+    return await createSession(path, {
       executionProviders: [device],
       intraOpNumThreads: threads,
       interOpNumThreads: 1,
@@ -42,7 +48,7 @@ export async function checkDevice(device: Device): Promise<void> {
   graph.output("y", graph.node("Neg", [graph.input("x", "float32", [1])]));
   try {
     const options = { executionProviders: [device], intraOpNumThreads: 1, logSeverityLevel: FATAL } as const;
-    await (await InferenceSession.create(graph.encode("probe"), options)).release();
+    await (await createSession(graph.encode("probe"), options)).release();
   } catch (cause) {
     const reason = (cause as Error).message.trim().replace(/^.*\[ONNXRuntimeError\] : \d+ : \w+ : /s, "");
     throw new SteerbeamError(
@@ -59,8 +65,8 @@ export async function chooseWeightBytes(): Promise<WeightBytes> {
   const graph = new OnnxGraph();
   const product = graph.node("MatMulInteger", [graph.input("x", "uint8", shape), graph.input("w", "int8", shape)]);
   graph.output("y", product, "int32");
-  const session = await InferenceSession.create(graph.encode("probe"), { intraOpNumThreads: 1 });
-  const { y } = await session.run({
+  const session = await createSession(graph.encode("probe"), { intraOpNumThreads: 1 });
+  const { y } = await run(session, {
     x: new Tensor(new Uint8Array(side * side).fill(255), shape),
     w: new Tensor(new Int8Array(side * side).fill(127), shape),
   });
@@ -70,5 +76,6 @@ export async function chooseWeightBytes(): Promise<WeightBytes> {
 
 /** Runs with those of `feeds` that the graph declares. */
 export function run(session: InferenceSession, feeds: Feeds): Promise<Feeds> {
-  return session.run(Object.fromEntries(session.inputNames.map((name) => [name, feeds[name]!]))) as Promise<Feeds>;
+  const declared = Object.fromEntries(session.inputNames.map((name) => [name, feeds[name]!]));
+  return unlessExiting(() => session.run(declared)) as Promise<Feeds>;
 }

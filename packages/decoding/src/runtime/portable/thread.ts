@@ -1,13 +1,10 @@
-import { Worker } from "node:worker_threads";
-import { SteerbeamError } from "@steerbeam/core-native";
+import { disableTelemetry, SteerbeamError } from "@steerbeam/core-native";
+import { type Host, startHost } from "./host.js";
 import type { Call, Methods, Reply } from "./worker.js";
-
-/** Through `dist`, so that the path holds from the sources too. */
-const WORKER = new URL("../../../dist/runtime/portable/worker.js", import.meta.url);
 
 /** The caller's end of the worker. It keeps the process alive only while a call is under way. */
 export class ModelThread {
-  readonly #worker: Worker;
+  readonly #host: Host;
   /** Oldest first, as the replies come. */
   readonly #waiting: { resolve(result: unknown): void; reject(error: Error): void }[] = [];
   /** Why no more calls are taken. */
@@ -15,14 +12,12 @@ export class ModelThread {
   #disposal: Promise<void> | undefined;
 
   constructor() {
-    // ONNX Runtime reads this as it loads. Otherwise it reports usage to Microsoft.
-    process.env.ORT_DISABLE_TELEMETRY ??= "1";
-    // The parent's flags, such as --input-type, are for its own script.
-    this.#worker = new Worker(WORKER, { execArgv: [] });
-    this.#worker.on("message", (reply: Reply) => this.#settle(reply));
-    this.#worker.on("error", (cause) => this.#fail(cause.message));
-    this.#worker.on("exit", (status) => this.#fail(`it ended with status ${status}`));
-    this.#worker.unref();
+    disableTelemetry();
+    this.#host = startHost();
+    this.#host.events.on("message", (reply: Reply) => this.#settle(reply));
+    this.#host.events.on("error", (cause) => this.#fail(cause.message));
+    this.#host.events.on("exit", (status, signal) => this.#fail(`it ended with ${signal ?? `status ${status}`}`));
+    this.#host.keepAlive(false);
   }
 
   call<Name extends keyof Methods>(
@@ -31,8 +26,8 @@ export class ModelThread {
   ): Promise<Awaited<ReturnType<Methods[Name]>>> {
     if (this.#ended) return Promise.reject(this.#ended);
     return new Promise((resolve, reject) => {
-      this.#worker.postMessage({ method, values } satisfies Call);
-      if (this.#waiting.push({ resolve, reject }) === 1) this.#worker.ref();
+      this.#host.send({ method, values } satisfies Call);
+      if (this.#waiting.push({ resolve, reject }) === 1) this.#host.keepAlive(true);
     });
   }
 
@@ -47,13 +42,13 @@ export class ModelThread {
     const freed = this.call("dispose").catch(() => {});
     this.#ended ??= new SteerbeamError("DISPOSED", "The model was disposed of. Load it again to use it.");
     await freed;
-    this.#worker.ref();
-    await this.#worker.terminate();
+    this.#host.keepAlive(true);
+    await this.#host.end();
   }
 
   #settle(reply: Reply): void {
     const caller = this.#waiting.shift();
-    if (this.#waiting.length === 0) this.#worker.unref();
+    if (this.#waiting.length === 0) this.#host.keepAlive(false);
     if ("result" in reply) caller?.resolve(reply.result);
     else caller?.reject(new SteerbeamError(reply.code, reply.message));
   }

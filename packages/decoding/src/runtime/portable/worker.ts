@@ -1,4 +1,4 @@
-// The thread that holds one model's sessions. It serves calls one at a time, in the order made.
+// The thread or process that holds one model's sessions. It serves calls one at a time, in the order made.
 
 import { parentPort } from "node:worker_threads";
 import { SteerbeamError } from "@steerbeam/core-native";
@@ -47,7 +47,16 @@ async function serve({ method, values }: Call): Promise<Reply> {
   }
 }
 
+function send(reply: Reply): void {
+  if (parentPort) parentPort.postMessage(reply);
+  // It fails only if the caller has gone, and then this process ends for want of work.
+  else process.send!(reply, () => {});
+}
+
+// Ctrl-C reaches the whole process group, but what it means is for the caller to decide.
+if (!parentPort) process.on("SIGINT", () => {});
+
 let served = Promise.resolve();
-parentPort!.on("message", (call: Call) => {
-  served = served.then(async () => parentPort!.postMessage(await serve(call)));
+(parentPort ?? process).on("message", (call: Call) => {
+  served = served.then(async () => send(await serve(call)));
 });
