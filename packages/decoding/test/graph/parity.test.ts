@@ -5,6 +5,7 @@ import { chain, FP32, INT8, largestGap, lastFour, logitsOf, modelFolder, referen
 
 const { copyOf } = useScratch();
 const TOLERANCE = 1e-4;
+const RUNTIMES = ["portable", "bound"];
 
 async function disposedAfter<Engine extends { dispose(): Promise<void> }>(loading: Promise<Engine>) {
   const engine = await loading;
@@ -56,10 +57,12 @@ describe("generators", () => {
     }
   });
 
-  it.each(generators.filter(({ variant }) => variant === "as saved"))(
-    "$model in int8 is close to them, whatever rows share the step",
-    async ({ model, scored, trees }) => {
-      const engine = await generator(modelFolder(model), INT8);
+  const asSaved = generators.filter(({ variant }) => variant === "as saved");
+
+  it.each(RUNTIMES.flatMap((runtime) => asSaved.map((reference) => ({ ...reference, runtime }))))(
+    "$model in $runtime int8 is close to them, whatever rows share the step",
+    async ({ model, runtime, scored, trees }) => {
+      const engine = await generator(modelFolder(model), { ...INT8, runtime });
       const [{ context, paths }] = trees;
       for (const tree of [0, 1]) await engine.open(tree, Int32Array.from(context));
       const { tokens, logits: expected } = paths[0];
@@ -89,8 +92,10 @@ describe("encoders", () => {
         return (await engine.run(inputsOf(texts))).flatMap((values) => [...values]);
       };
       expect(largestGap(await logits(FP32), expected)).toBeLessThan(TOLERANCE);
-      const errors = (await logits(INT8)).map((logit, index) => logit - expected[index]);
-      expect(rootMeanSquare(errors) / rootMeanSquare(expected)).toBeLessThan(0.2);
+      for (const runtime of RUNTIMES) {
+        const errors = (await logits({ ...INT8, runtime })).map((logit, index) => logit - expected[index]);
+        expect(rootMeanSquare(errors) / rootMeanSquare(expected)).toBeLessThan(0.2);
+      }
     },
   );
 
