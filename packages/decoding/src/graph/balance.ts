@@ -57,7 +57,6 @@ export function balanceOutput(logits: Operation): Operation {
     weight: derived([vocabularySize, width], (columns) => rescale(weight, columns)),
     bias: norm.bias ? { shape: [vocabularySize], read: () => foldBias(logits, norm.bias!) } : logits.bias,
     residual: inFloats(inFloats(input, mean), ones),
-    needs: "int8",
   };
 }
 

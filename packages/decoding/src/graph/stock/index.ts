@@ -84,7 +84,7 @@ class Pass {
 }
 
 export const stockLowering = (weightBytes: WeightBytes = "int8"): Lowering => ({
-  name: `stock2${weightBytes === "uint8" ? "unsigned" : ""}`,
+  name: `stock3${weightBytes === "uint8" ? "unsigned" : ""}`,
 
   async generator({ shape, logits }, build) {
     const model = { shape, logits: build.precision === "int8" ? balanceOutput(logits) : logits };
