@@ -13,6 +13,12 @@ constexpr std::size_t kCacheLine = 64;
 constexpr std::size_t divide_up(std::size_t count, std::size_t unit) { return (count + unit - 1) / unit; }
 constexpr std::size_t round_up(std::size_t count, std::size_t unit) { return divide_up(count, unit) * unit; }
 
+// Starts loading values that the CPU would not foresee a need for, such as short runs that lie far apart.
+template <typename T>
+void prefetch(const T* values, std::size_t count) {
+  for (std::size_t i = 0; i < count; i += kCacheLine / sizeof(T)) __builtin_prefetch(values + i, 0, 2);
+}
+
 struct ReleaseMemory {
   std::size_t bytes = 0;
   bool mapped = false;

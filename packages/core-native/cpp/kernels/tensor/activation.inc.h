@@ -15,22 +15,28 @@ inline Floats gelu(Floats x) {
   return max(splat(0), x) - size * tail;
 }
 
-[[gnu::always_inline]] inline Floats activate(Activation activation, Floats x) {
+template <std::size_t kCount>
+[[gnu::always_inline]] inline void activate(Activation activation, Floats (&values)[kCount]) {
   switch (activation) {
     case Activation::kNone:
       break;
     case Activation::kRelu:
-      return max(splat(0), x);
+      for (Floats& x : values) x = max(splat(0), x);
+      break;
     case Activation::kGelu:
-      return gelu(x);
+      for (Floats& x : values) x = gelu(x);
+      break;
     case Activation::kGeluTanh:
-      return x * sigmoid(x * multiply_add(x * x, splat(0.0713548163f), splat(1.59576912f)));
+      for (Floats& x : values) x *= sigmoid(x * multiply_add(x * x, splat(0.0713548163f), splat(1.59576912f)));
+      break;
     case Activation::kGeluSigmoid:
-      return x * sigmoid(x * splat(1.702f));
+      for (Floats& x : values) x *= sigmoid(x * splat(1.702f));
+      break;
     case Activation::kSilu:
-      return x * sigmoid(x);
+      for (Floats& x : values) x *= sigmoid(x);
+      break;
     case Activation::kTanh:
-      return multiply_add(sigmoid(x + x), splat(2), splat(-1));
+      for (Floats& x : values) x = multiply_add(sigmoid(x + x), splat(2), splat(-1));
+      break;
   }
-  return x;
 }

@@ -122,6 +122,8 @@ void attend_along_paths(const Attention& attention, std::span<const Segment> seg
       const std::ptrdiff_t length = std::ssize(path);
       Half** slots = scratch.slots.hold<Half*>(length);
       for (std::ptrdiff_t j = 0; j < length; ++j) slots[j] = tree.key_and_value(layer, key_head, path[j]);
+      // Later rows find most of their paths in the cache, since they share them with the first.
+      for (std::ptrdiff_t j = 0; i == 0 && j < length; ++j) prefetch(slots[j], 2 * padded);
       store_as_halves(attention.keys[row] + key_head * size, size, padded, slots[length - 1]);
       store_as_halves(attention.values[row] + key_head * size, size, padded, slots[length - 1] + padded);
       float* scores = scratch.bias.hold<float>(length + kMostLanes);

@@ -21,6 +21,11 @@ struct RowSummary {
   std::span<const Outlier> outliers;
 };
 
+struct RowScratch {
+  float* values;           // [padded inputs]
+  std::uint32_t* vectors;  // [budget + 1]
+};
+
 // How many of a row's values may take a second byte. The cap keeps every true sum within 32 bits.
 std::size_t outlier_budget(const PackedMatrix& matrix, const Linear& linear) {
   return std::min<std::size_t>(matrix.inputs / (linear.wide ? 32 : 64), 128);
@@ -46,15 +51,26 @@ QuantisedRows quantise(const PackedMatrix& matrix, const Linear& linear, Workspa
   const std::size_t stride = round_up(width, kCacheLine) | kCacheLine;
   const QuantisedRows rows{{workspace.quantised_rows.hold<std::int8_t>(linear.rows * stride), stride},
                            workspace.row_summaries.hold<RowSummary>(linear.rows)};
-  Outlier* outliers = workspace.outliers.hold<Outlier>(linear.rows * budget);
+  Outlier* outliers = workspace.outliers.hold<Outlier>(linear.rows * (budget + 1));
   const auto quantise_row = STEERBEAM_FOR_ISA(workspace.isa, quantise_row);
   const int limit = tile_kernels(workspace.isa).byte_limit;
   workspace.for_each_row(linear.rows, width, [&](std::size_t row, std::size_t thread) {
-    float* values = workspace.scratch[thread].floats.hold<float>(width);
-    rows.summaries[row] = quantise_row(matrix, linear.input + row * matrix.inputs, limit, budget, values,
-                                       rows.bytes[row], outliers + row * budget);
+    Scratch& own = workspace.scratch[thread];
+    const RowScratch scratch{own.floats.hold<float>(width), own.sums.hold<std::uint32_t>(budget + 1)};
+    rows.summaries[row] = quantise_row(matrix, linear.input + row * matrix.inputs, limit, budget, rows.bytes[row],
+                                       outliers + row * (budget + 1), scratch);
   });
   return rows;
+}
+
+// What the end of a tile will read and write.
+void prefetch_rows(const PackedMatrix& matrix, const Linear& linear, std::size_t first, std::size_t count,
+                   std::size_t column) {
+  const std::size_t columns = std::min(kTileColumns, matrix.outputs - column);
+  for (const float* values : std::initializer_list<const float*>{linear.output, linear.gate, linear.residual}) {
+    if (!values) continue;
+    for (std::size_t row = first; row < first + count; ++row) prefetch(values + row * matrix.outputs + column, columns);
+  }
 }
 
 }  // namespace
@@ -83,7 +99,9 @@ void apply_linear(const PackedMatrix& matrix, const Linear& linear, Workspace& w
   workspace.pool.for_each(sweeps * blocks, [&](std::size_t index, std::size_t) {
     const std::size_t sweep = index / blocks, block = index % blocks;
     const std::size_t first = linear.rows * sweep / sweeps, count = linear.rows * (sweep + 1) / sweeps - first;
-    const std::size_t tiles = divide_up(count, kTileRows);
+    const std::size_t tiles = divide_up(count, kTileRows), column = block * kTileColumns;
+    prefetch(matrix.output_scales() + column, kTileColumns);
+    prefetch(matrix.biases() + column, kTileColumns);
     alignas(kCacheLine) std::int32_t sums[kTileRows * kTileColumns];
     Tile tile{.rows = nullptr,
               .row_bytes = rows.bytes.stride,
@@ -93,19 +111,20 @@ void apply_linear(const PackedMatrix& matrix, const Linear& linear, Workspace& w
               .groups = matrix.padded_inputs() / kGroupBytes,
               .sums = sums,
               .sums_stride = kTileColumns,
-              // Each tile fetches its share of the next block, so that memory is read while the arithmetic runs.
-              .ahead = block_bytes,
+              .ahead = 0,
               .ahead_step = divide_up(kCacheLine, tiles)};
     for (std::size_t t = 0, row = first; t < tiles; ++t, row += tile.row_count) {
       tile.rows = rows.bytes[row];
       tile.row_count = first + count * (t + 1) / tiles - row;
-      tile.ahead = block_bytes + matrix.panel_bytes() * t / tiles;
+      // Each of several tiles fetches its share of the next block, so that memory is read while the arithmetic runs.
+      tile.ahead = tiles == 1 ? kStreamAhead : block_bytes + matrix.panel_bytes() * t / tiles;
+      prefetch_rows(matrix, linear, row, tile.row_count, column);
       kernels.multiply_bytes(tile);
       for (std::size_t i = 0; i < tile.row_count; ++i) {
         const auto outliers = rows.summaries[row + i].outliers;
         if (!outliers.empty()) kernels.add_outliers(outliers, tile, sums + i * kTileColumns);
       }
-      finish(matrix, linear, tile, rows.summaries + row, row, block * kTileColumns);
+      finish(matrix, linear, tile, rows.summaries + row, row, column);
     }
   });
 }

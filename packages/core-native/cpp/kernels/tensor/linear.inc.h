@@ -7,33 +7,32 @@
 inline float choose_range(const float* values, std::size_t count, float peak, std::size_t budget) {
   float range = peak;
   for (int halving = 0; halving < kMostHalvings; ++halving, range /= 2) {
-    std::size_t above = 0;
-    for (std::size_t i = 0; i < count; i += kLanes) above += count_above(magnitude(load(values + i)), splat(range / 2));
-    if (above > budget) break;
+    const Floats half = splat(range / 2);
+    Ints above = {};
+    for (std::size_t i = 0; i < count; i += kLanes) above -= magnitude(load(values + i)) > half;
+    if (sum_of(to_floats(above)) > budget) break;
   }
   return range;
 }
 
-// Rewrites the groups of a vector that hold a value beyond `range`, and lists their high parts.
-inline Outlier* split_outliers(const float* values, Ints rounded, float range, std::size_t first, std::int8_t* bytes,
-                               Outlier* outliers) {
-  std::int32_t whole[kLanes];
-  store_ints(whole, rounded);
-  for (std::size_t i = 0; i < kLanes; i += kGroupBytes) {
-    const auto group = portable::magnitude(portable::load(values + first + i));
-    if (portable::count_above(group, portable::splat(range)) == 0) continue;
-    const auto value = portable::load_ints(whole + i);
-    const auto high = (value + (1 << (kOutlierShift - 1))) >> kOutlierShift;
-    portable::store_bytes(bytes + first + i, value - high * (1 << kOutlierShift));
-    portable::store_bytes(outliers->high, high);
-    outliers++->group = static_cast<std::uint32_t>((first + i) / kGroupBytes);
+// Leaves the low parts of a vector's outliers in `bytes`, and lists their high parts. Where outliers fall is too
+// irregular to branch on, so every group is written to the list, and only those with a high part are kept.
+inline Outlier* split_outliers(Ints rounded, int limit, std::size_t first, std::int8_t* bytes, Outlier* outliers) {
+  const Ints high = (rounded + (1 << (kOutlierShift - 1))) >> kOutlierShift & ((rounded > limit) | (rounded < -limit));
+  store_bytes(bytes + first, rounded - (high << kOutlierShift));
+  std::uint32_t groups[kLanes / kGroupBytes];
+  store_bytes(reinterpret_cast<std::int8_t*>(groups), high);
+  for (std::size_t i = 0; i < kLanes / kGroupBytes; ++i) {
+    *outliers = {static_cast<std::uint32_t>(first / kGroupBytes + i), groups[i]};
+    outliers += groups[i] != 0;
   }
   return outliers;
 }
 
-// `values` is scratch. It and `bytes` have the matrix's padded width, and `outliers` has room for the budget.
-RowSummary quantise_row(const PackedMatrix& matrix, const float* row, int limit, std::size_t budget, float* values,
-                        std::int8_t* bytes, Outlier* outliers) {
+// `bytes` has the matrix's padded width, and `outliers` has room for one more than the budget.
+RowSummary quantise_row(const PackedMatrix& matrix, const float* row, int limit, std::size_t budget, std::int8_t* bytes,
+                        Outlier* outliers, const RowScratch& scratch) {
+  float* values = scratch.values;
   const std::size_t inputs = matrix.inputs, width = matrix.padded_inputs();
   const float *input_scales = matrix.input_scales(), *means = matrix.means();
   Floats peak = splat(kSmallestPeak), shared = splat(0);
@@ -53,40 +52,56 @@ RowSummary quantise_row(const PackedMatrix& matrix, const float* row, int limit,
   const float range = choose_range(values, width, max_of(peak), budget);
   const Floats factor = splat(limit / range);
   Ints total = {};
-  Outlier* last = outliers;
+  std::uint32_t* listed = scratch.vectors;
   for (std::size_t i = 0; i < width; i += kLanes) {
     const Floats value = load(values + i);
     const Ints rounded = round_to_ints(value * factor);
     total += rounded;
     store_bytes(bytes + i, rounded);
-    if (count_above(magnitude(value), splat(range)) > 0) last = split_outliers(values, rounded, range, i, bytes, last);
+    *listed = static_cast<std::uint32_t>(i);
+    listed += count_above(magnitude(value), splat(range)) > 0;
+  }
+  Outlier* last = outliers;
+  for (const std::uint32_t i : std::span(scratch.vectors, listed)) {
+    last = split_outliers(round_to_ints(load(values + i) * factor), limit, i, bytes, last);
   }
   std::int32_t sum = 0;
   for (std::size_t lane = 0; lane < kLanes; ++lane) sum += total[lane];
   return {.scale = range / limit, .offset = offset, .zero = sum * kWeightZero, .outliers = {outliers, last}};
 }
 
-void finish_rows(const PackedMatrix& matrix, const Linear& linear, const Tile& tile, const RowSummary* summaries,
-                 std::size_t first_row, std::size_t column) {
+// `kWhole` is for all blocks but the last, so that the loop over their columns unrolls with no checks.
+template <bool kWhole>
+void finish_block(const PackedMatrix& matrix, const Linear& linear, const Tile& tile, const RowSummary* summaries,
+                  std::size_t first_row, std::size_t column) {
   using Wrapping = std::uint32_t __attribute__((vector_size(sizeof(Ints))));
-  const std::size_t columns = std::min(kTileColumns, matrix.outputs - column);
+  constexpr std::size_t kVectors = kTileColumns / kLanes;
+  const std::size_t outputs = matrix.outputs, columns = kWhole ? kTileColumns : outputs - column;
   const float *scales = matrix.output_scales() + column, *biases = matrix.biases() + column;
-  const float *gate = linear.gate, *residual = linear.residual;
-  const Activation activation = linear.activation;
-  float* output = linear.output;
-  for (std::size_t row = 0; row < tile.row_count; ++row) {
+  const Linear local = linear;  // Stores to the output cannot change a copy, so it stays in registers.
+  const std::int32_t* sums = tile.sums;
+  for (std::size_t row = 0, rows = tile.row_count; row < rows; ++row, sums += kTileColumns) {
     const Floats scale = splat(summaries[row].scale), offset = splat(summaries[row].offset);
     const auto zero = static_cast<std::uint32_t>(summaries[row].zero);
-    const std::int32_t* sums = tile.sums + row * kTileColumns;
-    const std::size_t at = (first_row + row) * matrix.outputs + column;
-    for (std::size_t i = 0; i < columns; i += kLanes) {
+    const std::size_t at = (first_row + row) * outputs + column;
+    Floats values[kVectors];
+    for (std::size_t v = 0, i = 0; v < kVectors; ++v, i += kLanes) {
       const Floats sum = to_floats(Ints(Wrapping(load_ints(sums + i)) - zero));
-      Floats value = activate(activation, multiply_add(sum, scale * load(scales + i), load(biases + i) + offset));
-      if (gate) value *= load(gate + at + i, columns - i);
-      if (residual) value += load(residual + at + i, columns - i);
-      store(output + at + i, value, columns - i);
+      values[v] = multiply_add(sum, scale * load(scales + i), load(biases + i) + offset);
+    }
+    activate(local.activation, values);
+    for (std::size_t v = 0, i = 0; i < columns; ++v, i += kLanes) {
+      if (local.gate) values[v] *= load(local.gate + at + i, columns - i);
+      if (local.residual) values[v] += load(local.residual + at + i, columns - i);
+      store(local.output + at + i, values[v], columns - i);
     }
   }
+}
+
+void finish_rows(const PackedMatrix& matrix, const Linear& linear, const Tile& tile, const RowSummary* summaries,
+                 std::size_t first_row, std::size_t column) {
+  const bool whole = column + kTileColumns <= matrix.outputs;
+  (whole ? finish_block<true> : finish_block<false>)(matrix, linear, tile, summaries, first_row, column);
 }
 
 void float_row(const FloatMatrix& matrix, const Linear& linear, std::size_t row) {
@@ -98,7 +113,9 @@ void float_row(const FloatMatrix& matrix, const Linear& linear, std::size_t row)
       sums = multiply_add(load(input + i, matrix.inputs - i), load(weights + i, matrix.inputs - i), sums);
     }
     const std::size_t at = row * matrix.outputs + column;
-    float value = activate(linear.activation, splat(sum_of(sums) + matrix.biases[column]))[0];
+    Floats activated[] = {splat(sum_of(sums) + matrix.biases[column])};
+    activate(linear.activation, activated);
+    float value = activated[0][0];
     if (linear.gate) value *= linear.gate[at];
     linear.output[at] = linear.residual ? value + linear.residual[at] : value;
   }

@@ -14,6 +14,7 @@ constexpr float kLargestValue = 4095;
 constexpr float kLargestWeight = 32767;
 constexpr float kTotalWeight = 7 << 16;
 
+constexpr std::size_t kTokensAhead = 8;
 constexpr float kTiny = 1e-12f;
 constexpr float kLaneNumbers[kMostLanes] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
 
@@ -53,7 +54,7 @@ void attend_tile(const PackedHead& head, std::span<Lookup> lookups, float scale,
     factors[i] = STEERBEAM_FOR_ISA(isa, weigh_tokens)(head, lookups[i], sums[i], factors[i], scores, words[i]);
     std::fill(words[i] + lookups[i].visible, words[i] + round_up(visible, 2), 0);
   }
-  sweep(head.values(), head.value_panel_bytes(), divide_up(visible, 2), head.size, head.key_panel_bytes());
+  sweep(head.values(), head.value_panel_bytes(), divide_up(visible, 2), head.size, kStreamAhead);
   for (std::size_t i = 0; i < count; ++i)
     STEERBEAM_FOR_ISA(isa, scale_sums)(sums[i], head.size, factors[i], lookups[i].output);
 }
@@ -67,6 +68,7 @@ void pack_head(const PackedHead& head, Rows<const float> keys, Rows<const float>
   std::fill_n(head.key_scales(), 2 * head.padded_tokens(), 0.0f);
   std::memset(head.keys() + whole_panels, 0, head.key_bytes() - whole_panels);
   for (std::size_t token = 0; token < head.tokens; ++token) {
+    if (token + kTokensAhead < head.tokens) prefetch(keys[token + kTokensAhead], head.size);
     head.key_scales()[token] = STEERBEAM_FOR_ISA(isa, round_vector)(keys[token], head.size, words);
     std::byte* column = head.keys() + token / kPanelColumns * panel_bytes + token % kPanelColumns * kGroupBytes;
     for (std::size_t group = 0; group < groups; ++group)
@@ -77,6 +79,10 @@ void pack_head(const PackedHead& head, Rows<const float> keys, Rows<const float>
 
 void attend_to_head(const PackedHead& head, std::span<Lookup> lookups, float scale, Isa isa, Scratch& scratch) {
   for (std::size_t first = 0; first < lookups.size(); first += kTileRows) {
+    for (std::size_t next = first + kTileRows; next < std::min(lookups.size(), first + 2 * kTileRows); ++next) {
+      prefetch(lookups[next].query, head.size);
+      prefetch(lookups[next].output, head.size);
+    }
     attend_tile(head, lookups.subspan(first, std::min(kTileRows, lookups.size() - first)), scale, first == 0, isa,
                 scratch);
   }

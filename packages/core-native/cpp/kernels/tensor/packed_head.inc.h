@@ -20,6 +20,8 @@ void pack_values(const PackedHead& head, Rows<const float> values) {
   for (std::size_t even = 0; even < head.tokens; even += 2) {
     // A last token with no partner is paired with itself. The copy gets a weight of 0.
     const std::size_t odd = std::min(even + 1, head.tokens - 1);
+    for (std::size_t next = even + kTokensAhead; next < std::min(head.tokens, even + kTokensAhead + 2); ++next)
+      prefetch(values[next], size);
     scales[even] = std::max(largest_magnitude(values[even], size), kTiny) / kLargestValue;
     scales[odd] = std::max(largest_magnitude(values[odd], size), kTiny) / kLargestValue;
     const Floats even_factor = splat(1 / scales[even]), odd_factor = splat(1 / scales[odd]);

@@ -18,6 +18,9 @@ constexpr std::size_t kTilePanels = 4;
 constexpr std::size_t kTileColumns = kTilePanels * kPanelColumns;
 constexpr std::size_t kTileRows = 6;
 
+// How far ahead to prefetch where memory, and not arithmetic, sets the pace.
+constexpr std::size_t kStreamAhead = 1024;
+
 // Sums wrap around.
 struct Tile {
   const void* rows;
@@ -36,7 +39,7 @@ struct Tile {
 // A value too large for a byte is split into `high * 2^kOutlierShift + low`. These are the high parts of one group.
 struct Outlier {
   std::uint32_t group;
-  std::int8_t high[kGroupBytes];
+  std::uint32_t high;  // Four signed bytes.
 };
 constexpr int kOutlierShift = 7;
 

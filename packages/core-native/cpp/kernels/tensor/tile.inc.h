@@ -71,7 +71,7 @@ void add_outliers(std::span<const Outlier> outliers, const Tile& tile, std::int3
   Sums high[kVectors] = {};
   for (const Outlier& outlier : outliers) {
     const std::byte* panels = tile.panels + outlier.group * kPanelColumns * kGroupBytes;
-    const Sums left = broadcast_group(outlier.high);
+    const Sums left = Sums{} + outlier.high;
 #pragma GCC unroll 16
     for (std::size_t v = 0; v < kVectors; ++v) {
       high[v] = dot_bytes(high[v], load_sums(panels + offset_of(v * kSumLanes, tile.panel_bytes)), left);
