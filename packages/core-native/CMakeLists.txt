@@ -13,6 +13,14 @@ if("$ENV{STEERBEAM_WERROR}" STREQUAL "1")
   add_compile_options(-Werror)
 endif()
 
+# For `npm run test:sanitize`, which builds in a folder of its own.
+option(STEERBEAM_SANITIZE "Check memory and undefined behaviour at run time" OFF)
+if(STEERBEAM_SANITIZE)
+  add_compile_options(-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
 # Kernels see no Node header. Vector code sets its own target (kernels/cpu/isa.h), so one binary runs on any CPU.
 file(GLOB_RECURSE KERNEL_SOURCES CONFIGURE_DEPENDS cpp/kernels/*.cc cpp/runtime/*.cc)
 add_library(kernels STATIC ${KERNEL_SOURCES})
@@ -28,7 +36,9 @@ target_compile_definitions(steerbeam PRIVATE NAPI_VERSION=8 NAPI_CPP_EXCEPTIONS 
 target_precompile_headers(steerbeam PRIVATE <napi.h>)
 target_link_libraries(steerbeam PRIVATE kernels ${CMAKE_JS_LIB})
 
-add_custom_target(copy_addon ALL
-  COMMAND ${CMAKE_COMMAND} -E make_directory ${CMAKE_SOURCE_DIR}/dist
-  COMMAND ${CMAKE_COMMAND} -E copy_if_different $<TARGET_FILE:steerbeam> ${CMAKE_SOURCE_DIR}/dist/
-  DEPENDS steerbeam)
+if(NOT STEERBEAM_SANITIZE)
+  add_custom_target(copy_addon ALL
+    COMMAND ${CMAKE_COMMAND} -E make_directory ${CMAKE_SOURCE_DIR}/dist
+    COMMAND ${CMAKE_COMMAND} -E copy_if_different $<TARGET_FILE:steerbeam> ${CMAKE_SOURCE_DIR}/dist/
+    DEPENDS steerbeam)
+endif()

@@ -71,11 +71,11 @@ export function largestGap(actual: ArrayLike<number>, expected: number[]): numbe
 }
 
 /** A module, for another process or thread, that leaves a tiny generator in `engine`. `onProgress` is source text. */
-export function loaderScript(model: string, onProgress = "undefined"): string {
+export function loaderScript(model: string, onProgress = "undefined", options: object = FP32): string {
   const built = (path: string) => JSON.stringify(new URL(`../../dist/${path}`, import.meta.url));
   return `
     import { resolveCheckpoint } from ${built("checkpoint/index.js")};
     import { loadGeneratorEngine } from ${built("runtime/load.js")};
     const checkpoint = await resolveCheckpoint(${JSON.stringify(modelFolder(model))});
-    const engine = await loadGeneratorEngine(checkpoint, { ...${JSON.stringify(FP32)}, onProgress: ${onProgress} });`;
+    const engine = await loadGeneratorEngine(checkpoint, { ...${JSON.stringify(options)}, onProgress: ${onProgress} });`;
 }
