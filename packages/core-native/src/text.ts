@@ -45,18 +45,19 @@ const PIECE_LENGTH = 2 ** 14;
 /** A call into the addon for each text would cost more than measuring a short one, so texts cross joined. */
 function pack(items: readonly TextItem[]): Packed {
   let size = 0;
-  for (const item of items) size += 2 + item.references.length;
+  for (let i = 0; i < items.length; i++) size += 2 + items[i]!.references.length;
   const layout = new Int32Array(size);
   const pieces: string[] = [];
   let piece = "";
   let at = 0;
-  for (const { candidate, references } of items) {
+  for (let i = 0; i < items.length; i++) {
+    const { candidate, references } = items[i]!;
     layout[at++] = 1 + references.length;
     layout[at++] = candidate.length;
     piece += candidate;
-    for (const reference of references) {
-      layout[at++] = reference.length;
-      piece += reference;
+    for (let j = 0; j < references.length; j++) {
+      layout[at++] = references[j]!.length;
+      piece += references[j];
     }
     if (piece.length >= PIECE_LENGTH) {
       pieces.push(piece);

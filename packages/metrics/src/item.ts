@@ -32,7 +32,7 @@ export function checkItem(item: Item): number {
   if (!Array.isArray(references) || references.length === 0) {
     throw invalidItem("references", "a list of one or more strings", references);
   }
-  for (const reference of references) size += checkText(reference, "A reference");
+  for (let i = 0; i < references.length; i++) size += checkText(references[i], "A reference");
   return size;
 }
 

@@ -86,6 +86,16 @@ test("edit distance, alone and sharing vectors, on each instruction set", () => 
   });
 });
 
+test("edit distance of one tall pair, spread over the lanes", () => {
+  const tall = sequenceOf([..."abcdefgh"], fc.constantFrom(255, 256, 257, 511, 512, 513, 1030));
+  check(25, tall, fc.oneof(tall, sequenceOf([..."abcdefgh"])), (a, b) => {
+    const distances = supportedIsas.map(
+      (isa) => measureTextsSync({ kind: "edits", words: false, isa }, [itemOf([a, b], "")])[0],
+    );
+    expect(new Set(distances)).toEqual(new Set([twins.levenshtein(a, b)]));
+  });
+});
+
 test("METEOR's alignment", () => {
   const text = sequenceOf(["cat", "cats", "dog", "dogs", "hens", "pig", "hen"]);
   check(100, text, text, (candidate, reference) => {

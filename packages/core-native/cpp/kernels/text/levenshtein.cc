@@ -12,6 +12,9 @@ constexpr std::size_t kRows = 64;
 // Wider pairs go one at a time, since a vector's carries take 128 bytes for each column.
 constexpr std::size_t kMaxSharedColumns = 1 << 16;
 
+// From this height on, a pair that has a vector to itself gains by spreading its stripes over the lanes.
+constexpr std::size_t kTallStripes = 4;
+
 inline Symbols stripe_of(const EditPair& pair, std::size_t top) {
   return top < pair.rows.size() ? pair.rows.subspan(top, std::min(kRows, pair.rows.size() - top)) : Symbols{};
 }
@@ -45,14 +48,15 @@ STEERBEAM_END_TARGET
 struct Kernel {
   std::size_t lanes;
   decltype(&single::solve_group) solve_group;
+  decltype(&single::solve_tall) solve_tall;
 };
 
 Kernel kernel_for([[maybe_unused]] Isa isa) {
 #ifdef STEERBEAM_X86
-  if (isa >= Isa::kAvx512) return {avx512::kLanes, avx512::solve_group};
-  if (isa >= Isa::kAvx2) return {avx2::kLanes, avx2::solve_group};
+  if (isa >= Isa::kAvx512) return {avx512::kLanes, avx512::solve_group, avx512::solve_tall};
+  if (isa >= Isa::kAvx2) return {avx2::kLanes, avx2::solve_group, avx2::solve_tall};
 #endif
-  return {portable::kLanes, portable::solve_group};
+  return {portable::kLanes, portable::solve_group, portable::solve_tall};
 }
 
 // Drops the common start and end, which cost no edit, and makes the longer sequence the rows, which go 64 to a step.
@@ -110,8 +114,14 @@ void Levenshtein::solve(std::span<EditPair> pairs, std::size_t symbol_limit) {
     std::ranges::sort(group, {}, [](const EditPair* pair) { return pair->columns.size(); });
     if (worth_sharing(group)) {
       kernel.solve_group(group, symbol_limit, scratch_);
-    } else {
-      for (EditPair*& pair : group) single::solve_group({&pair, 1}, symbol_limit, scratch_);
+      continue;
+    }
+    for (EditPair*& pair : group) {
+      if (stripe_count(*pair) >= kTallStripes && !pair->columns.empty()) {
+        kernel.solve_tall(*pair, symbol_limit, scratch_);
+      } else {
+        single::solve_group({&pair, 1}, symbol_limit, scratch_);
+      }
     }
   }
 }

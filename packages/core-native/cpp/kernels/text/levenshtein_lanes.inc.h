@@ -22,26 +22,44 @@ inline void fill_masks(std::uint64_t* masks, Symbols stripe) {
   for (; row < stripe.size(); ++row) masks[stripe[row] * kLanes] |= std::uint64_t{1} << row;
 }
 
-// Takes a stripe's differences `down` a column from column `from` to column `to`. With kCarries, `carries` has the
-// differences along the row above the stripe, and is left with those along its last row; without, the stripe is the
-// whole table. Not inlined, so that the lanes' pointers all get registers.
+// Scalar loads, which beat the gather instructions.
+template <std::size_t... kLane>
+inline Words matches_at(const std::uint64_t* masks, const Symbol* const* columns, std::size_t column,
+                        std::index_sequence<kLane...>) {
+  return Words{masks[columns[kLane][column] * kLanes + kLane]...};
+}
+
+// Moves a stripe's differences `down` a column on to the next column. `above` is the difference across the top of that
+// column, and the result is the one across its bottom.
+inline Steps step(Steps& down, Words matches, Steps above) {
+  matches |= above.minus;
+  const Words level = (((matches & down.plus) + down.plus) ^ down.plus) | (matches | down.minus);
+  const Steps across = {down.minus | ~(level | down.plus), level & down.plus};
+  const Words shifted_plus = across.plus << 1 | above.plus;
+  down = {(across.minus << 1 | above.minus) | ~(level | shifted_plus), shifted_plus & level};
+  return {across.plus >> 63, across.minus >> 63};
+}
+
+// The sum of the differences down a lane's first `rows` rows, of which there is at least one.
+inline std::size_t descent(const Steps& down, std::size_t lane, std::size_t rows) {
+  return static_cast<std::size_t>(__builtin_popcountll(down.plus[lane] << (kRows - rows)) -
+                                  __builtin_popcountll(down.minus[lane] << (kRows - rows)));
+}
+
+// Steps from column `from` to column `to`. With kCarries, `carries` has the differences along the row above the stripe,
+// and is left with those along its last row; without, the stripe is the whole table. Not inlined, so that the lanes'
+// pointers all get registers.
 template <bool kCarries, std::size_t... kLane>
 [[gnu::noinline]] void advance(Steps& down, const std::uint64_t* masks, const Symbol* const* columns, Steps* carries,
-                               std::size_t from, std::size_t to, std::index_sequence<kLane...>) {
+                               std::size_t from, std::size_t to, std::index_sequence<kLane...> lanes) {
   const Symbol* const symbols[] = {columns[kLane]...};
-  auto [plus, minus] = down;
+  Steps current = down;
   for (std::size_t column = from; column < to; ++column) {
     const Steps above = kCarries ? carries[column] : Steps{Words{} + 1, Words{}};
-    // Scalar loads, which beat the gather instructions.
-    const Words matches = Words{masks[symbols[kLane][column] * kLanes + kLane]...} | above.minus;
-    const Words level = (((matches & plus) + plus) ^ plus) | (matches | minus);
-    const Steps across = {minus | ~(level | plus), level & plus};
-    if constexpr (kCarries) carries[column] = {across.plus >> 63, across.minus >> 63};
-    const Words shifted_plus = across.plus << 1 | above.plus;
-    plus = (across.minus << 1 | above.minus) | ~(level | shifted_plus);
-    minus = shifted_plus & level;
+    const Steps below = step(current, matches_at(masks, symbols, column, lanes), above);
+    if constexpr (kCarries) carries[column] = below;
   }
-  down = {plus, minus};
+  down = current;
 }
 
 // Solves up to kLanes pairs, which come in ascending order of their columns.
@@ -80,10 +98,7 @@ void solve_group(std::span<EditPair* const> group, std::size_t symbol_limit, Lev
       }
       columns[lane] = widest.data();
       const Symbols stripe = stripe_of(pair, top);
-      if (stripe.empty()) continue;
-      const std::size_t unused = kRows - stripe.size();
-      pair.distance += static_cast<std::size_t>(__builtin_popcountll(down.plus[lane] << unused) -
-                                                __builtin_popcountll(down.minus[lane] << unused));
+      if (!stripe.empty()) pair.distance += descent(down, lane, stripe.size());
     }
     // A small alphabet is cleared faster whole.
     if (symbol_limit <= group.size() * std::min(height - top, kRows)) {
@@ -92,6 +107,54 @@ void solve_group(std::span<EditPair* const> group, std::size_t symbol_limit, Lev
     }
     for (std::size_t lane = 0; lane < group.size(); ++lane) {
       for (const Symbol symbol : stripe_of(*group[lane], top)) masks[symbol * kLanes + lane] = 0;
+    }
+  }
+}
+
+// Each lane's word moves to the next lane, and `first` enters.
+template <std::size_t... kLane>
+inline Words pass_down(Words words, std::uint64_t first, std::index_sequence<kLane...>) {
+#ifdef __clang__
+  return __builtin_shufflevector(words, Words{} + first, (kLane == 0 ? kLanes : kLane - 1)...);
+#else
+  return __builtin_shuffle(words, Words{} + first, Words{(kLane == 0 ? kLanes : kLane - 1)...});
+#endif
+}
+
+// Solves one tall pair. The lanes hold consecutive stripes, each a column behind the one above it, whose carries it
+// needs. A lane that has not started sees no match and no carry, which changes nothing.
+inline void solve_tall(EditPair& pair, std::size_t symbol_limit, Levenshtein::Scratch& scratch) {
+  constexpr auto kEachLane = std::make_index_sequence<kLanes>{};
+  constexpr std::size_t kLag = kLanes - 1;
+  const std::size_t width = pair.columns.size();
+  const auto unmatched = static_cast<Symbol>(symbol_limit);
+  std::vector<Symbol> padded(width + 2 * kLag, unmatched);
+  std::ranges::copy(pair.columns, padded.begin() + kLag);
+  const Symbol* columns[kLanes];
+  for (std::size_t lane = 0; lane < kLanes; ++lane) columns[lane] = padded.data() + kLag - lane;
+  // [kLag + column]: 1 where the row above the stripes rises, and 2 where it falls.
+  std::vector<std::uint8_t> carries(padded.size(), 1);
+  if (scratch.masks.size() < (symbol_limit + 1) * kLanes) scratch.masks.resize((symbol_limit + 1) * kLanes);
+  std::uint64_t* const masks = scratch.masks.data();
+
+  pair.distance = width;
+  for (std::size_t top = 0; top < pair.rows.size(); top += kLanes * kRows) {
+    for (std::size_t lane = 0; lane < kLanes; ++lane) fill_masks(masks + lane, stripe_of(pair, top + lane * kRows));
+    Steps down = {~Words{}, Words{}};
+    Steps below = {};
+    Steps last_columns[kLanes] = {};
+    std::uint8_t* const carry = carries.data();
+    for (std::size_t time = 0; time < width + kLag; ++time) {
+      const Steps above = {pass_down(below.plus, carry[kLag + time] & 1, kEachLane),
+                           pass_down(below.minus, carry[kLag + time] >> 1, kEachLane)};
+      below = step(down, matches_at(masks, columns, time, kEachLane), above);
+      carry[time] = static_cast<std::uint8_t>((below.plus | below.minus << 1)[kLag]);
+      if (time + 1 >= width) last_columns[time + 1 - width] = down;
+    }
+    for (std::size_t lane = 0; lane < kLanes; ++lane) {
+      const Symbols stripe = stripe_of(pair, top + lane * kRows);
+      if (!stripe.empty()) pair.distance += descent(last_columns[lane], lane, stripe.size());
+      for (const Symbol symbol : stripe) masks[symbol * kLanes + lane] = 0;
     }
   }
 }
