@@ -20,22 +20,16 @@ const CONTEST_MS = 1500;
 const MIN_ROUNDS = 3;
 const EDIT_LENGTHS = [32, 64, 128, 256, 512, 1024];
 
-/** Where a peer returns a result for each pair, we make and keep one too. */
-function eachOf(metric, options, figure) {
-  return async (items, threads) => {
-    const figures = new Float64Array(items.length);
-    const onItem = (result, index) => {
-      figures[index] = figure(result);
-    };
-    return figure(await metric.corpus(items, { ...options, threads, onItem }));
-  };
-}
-
 const OURS = {
-  ROUGE: eachOf(rouge, { stem: true }, (result) => result.rougeLsum.f1),
+  // ROUGE's peers make a result object for each pair, so we do too. The others make only numbers.
+  async ROUGE(items, threads) {
+    const results = [];
+    await rouge.corpus(items, { stem: true, threads, onItem: (result) => results.push(result.rougeLsum.f1) });
+    return results.reduce((sum, f1) => sum + f1) / results.length;
+  },
   BLEU: async (items, threads) => (await bleu.corpus(items, { threads })).score,
   chrF: async (items, threads) => (await chrf.corpus(items, { threads })).score,
-  "edit distance": eachOf(editDistance, {}, (result) => result.distance),
+  "edit distance": async (items, threads) => (await editDistance.corpus(items, { threads })).distance,
 };
 
 const python = spawn(
