@@ -35,6 +35,12 @@ const env = {
   STEERBEAM_SANITIZED_ADDON: `${folder}/Release/steerbeam.node`,
 };
 
+// Were the redirection to fail, the tests would pass on the ordinary addon and prove nothing.
+const probe = `import("@steerbeam/core-native").then(() => console.log(process.report.getReport().sharedObjects.join()))`;
+if (!execFileSync(process.execPath, ["--eval", probe], { cwd: root, env }).includes(env.STEERBEAM_SANITIZED_ADDON)) {
+  throw new Error("The sanitized addon was not the one loaded.");
+}
+
 run(["vitest", "run", ...KERNEL_TESTS], { env });
 for (const isa of supportedIsas) {
   console.log(`On ${isa}:`);

@@ -26,9 +26,11 @@ struct RowScratch {
   std::uint32_t* vectors;  // [budget + 1]
 };
 
-// How many of a row's values may take a second byte. The cap keeps every true sum within 32 bits.
-std::size_t outlier_budget(const PackedMatrix& matrix, const Linear& linear) {
-  return std::min<std::size_t>(matrix.inputs / (linear.wide ? 32 : 64), 128);
+// How many of a row's values may take a second byte: twice as many for a wide input, and for a CPU whose bytes hold a
+// bit less. The cap keeps every true sum within 32 bits.
+std::size_t outlier_budget(const PackedMatrix& matrix, const Linear& linear, int byte_limit) {
+  const std::size_t in_64 = (linear.wide ? 2 : 1) * (byte_limit < INT8_MAX ? 2 : 1);
+  return std::clamp<std::size_t>(matrix.inputs * in_64 / 64, 8, 128);
 }
 
 }  // namespace
@@ -46,14 +48,14 @@ struct QuantisedRows {
 };
 
 QuantisedRows quantise(const PackedMatrix& matrix, const Linear& linear, Workspace& workspace) {
-  const std::size_t width = matrix.padded_inputs(), budget = outlier_budget(matrix, linear);
+  const int limit = tile_kernels(workspace.isa).byte_limit;
+  const std::size_t width = matrix.padded_inputs(), budget = outlier_budget(matrix, linear, limit);
   // An odd number of cache lines, so that rows do not compete for the same sets of the cache.
   const std::size_t stride = round_up(width, kCacheLine) | kCacheLine;
   const QuantisedRows rows{{workspace.quantised_rows.hold<std::int8_t>(linear.rows * stride), stride},
                            workspace.row_summaries.hold<RowSummary>(linear.rows)};
   Outlier* outliers = workspace.outliers.hold<Outlier>(linear.rows * (budget + 1));
   const auto quantise_row = STEERBEAM_FOR_ISA(workspace.isa, quantise_row);
-  const int limit = tile_kernels(workspace.isa).byte_limit;
   workspace.for_each_row(linear.rows, width, [&](std::size_t row, std::size_t thread) {
     Scratch& own = workspace.scratch[thread];
     const RowScratch scratch{own.floats.hold<float>(width), own.sums.hold<std::uint32_t>(budget + 1)};
