@@ -63,12 +63,12 @@ function theirs(peer, pairs) {
 }
 
 /** Each side's best seconds. A fast side runs several times a round, so that it is as well warmed as a slow one. */
-async function contest(name, sides) {
+async function contest(name, sides, turnMs = 100) {
   const best = sides.map(() => Infinity);
   for (let round = 0, end = performance.now() + CONTEST_MS; round < MIN_ROUNDS || performance.now() < end; round++) {
     const values = [];
     for (const [index, side] of sides.entries()) {
-      for (const turnEnd = performance.now() + 100; performance.now() < turnEnd; ) {
+      for (const turnEnd = performance.now() + turnMs; performance.now() < turnEnd; ) {
         const { seconds, value } = await side();
         best[index] = Math.min(best[index], seconds);
         values[index] = value;
@@ -121,7 +121,8 @@ for (const metric of Object.keys(OURS)) {
     const name = `${metric}, ${input}, threads`;
     if (!wanted(name)) continue;
     const pairs = crossed(texts[input].pairs, count);
-    const [one, two] = await contest(name, [ours(metric, pairs, 1), ours(metric, pairs, 2)]);
+    // Longer turns, since the system takes a moment to spread new threads over the cores.
+    const [one, two] = await contest(name, [ours(metric, pairs, 1), ours(metric, pairs, 2)], 400);
     threadRows.push({
       metric,
       input,

@@ -1,4 +1,5 @@
 // Cuts a stream of items into batches, measures them side by side, and hands over their rows in order.
+import { availableParallelism } from "node:os";
 import { SteerbeamError } from "@steerbeam/core-native";
 import { invalidItem } from "./item.js";
 import type { Scorer } from "./scorer.js";
@@ -85,16 +86,22 @@ interface Run<Input> {
 }
 
 /**
- * Two lanes share the threads, so that one measures while the other gathers its next batch. More lanes would crowd
- * file reads out of libuv's pool.
+ * The threads of each lane. A lane has one batch in flight, so that one measures while another gathers its next batch.
+ * There are at most three, which leaves a thread of libuv's pool for file reads.
  */
+function lanesFor(threads: number): number[] {
+  if (threads === 1) return [1];
+  const lanes = [Math.ceil(threads / 2), Math.floor(threads / 2)];
+  // A core that falls idle between batches is slow to get work again. When every core is ours, a spare lane fills in.
+  return threads >= availableParallelism() ? [...lanes, lanes[1]!] : lanes;
+}
+
 export async function measureInOrder<Input>(
   scorer: Scorer<Input, unknown>,
   items: Items<Input>,
   { threads, signal, firstIndex, onBatch }: Run<Input>,
 ): Promise<void> {
-  const lanes = [Math.ceil(threads / 2), Math.floor(threads / 2)].filter((share) => share > 0);
-  const batches = batchesOf(items, new Scale(scorer, scorer.batchSize * Math.min(lanes[0]!, 16), firstIndex));
+  const batches = batchesOf(items, new Scale(scorer, scorer.batchSize * Math.min(threads, 16), firstIndex));
   const deliveries: Promise<void>[] = [];
   const runLane = async (share: number) => {
     for await (const batch of batches) {
@@ -108,7 +115,7 @@ export async function measureInOrder<Input>(
       if (deliveries.length > MAX_WAITING) await deliveries.shift();
     }
   };
-  const outcomes = await Promise.allSettled(lanes.map(runLane));
+  const outcomes = await Promise.allSettled(lanesFor(threads).map(runLane));
   await deliveries.at(-1);
   for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
   signal?.throwIfAborted();

@@ -30,15 +30,15 @@ describe("a stream", () => {
     let mostAhead = 0;
     const distances = [];
     function* counted() {
-      for (; read < 40_000; read++) yield pair("x".repeat(read % 500), "");
+      for (; read < 80_000; read++) yield pair("x".repeat(read % 500), "");
     }
     const onItem = ({ distance }, index) => {
       distances[index] = distance;
       mostAhead = Math.max(mostAhead, read - index);
     };
     await editDistance.corpus(counted(), { threads: 2, onItem });
-    expect(distances).toEqual(Array.from({ length: 40_000 }, (_, index) => index % 500));
-    expect(mostAhead).toBeLessThan(15_000);
+    expect(distances).toEqual(Array.from({ length: 80_000 }, (_, index) => index % 500));
+    expect(mostAhead).toBeLessThan(30_000);
   });
 
   test("stops at an abort, a bad item, or a failure of the caller's", async () => {
