@@ -63,7 +63,7 @@ function fetchHeaders(folder) {
 const scratch = mkdtempSync(join(tmpdir(), "steerbeam-ort-"));
 try {
   const include = process.argv[2] ?? fetchHeaders(scratch);
-  const flags = ["-std=c++20", "-fsyntax-only", "-isystem", include, "-x", "c++", "-"];
+  const flags = ["-std=c++20", "-fsyntax-only", "-Wno-ignored-attributes", "-isystem", include, "-x", "c++", "-"];
   const { status } = spawnSync(process.env.CXX ?? "c++", flags, {
     input: assertions,
     stdio: ["pipe", "inherit", "inherit"],

@@ -82,6 +82,16 @@ it("keeps calls in order, and fails only the bad one of trees opened together", 
   expect(third.value).toEqual(first.value);
 });
 
+it("takes a step that wants no logits, and one with no rows", async () => {
+  const engine = await load(loadGeneratorEngine, modelFolder("llama"), BOUND);
+  await Promise.all([0, 1].map((tree) => engine.open(tree, new Int32Array())));
+  expect(await logitsOf(engine, [], [], [])).toEqual([]);
+  expect(await logitsOf(engine, chain(0, [5, 6]), [], [])).toEqual([]);
+  expect(await logitsOf(engine, [[0, 7, 2, 1]], [0], [5])).toEqual(
+    await logitsOf(engine, chain(1, [5, 6, 7]), [2], [5]),
+  );
+});
+
 it("writes ONNX Runtime's profile, with each node under its group and one pass for trees opened together", async () => {
   const folder = scratch.folder();
   const engine = await load(loadGeneratorEngine, modelFolder("bart"), { ...BOUND, profilePrefix: join(folder, "run") });
