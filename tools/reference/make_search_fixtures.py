@@ -40,7 +40,8 @@ def outputs_of(model, tokenizer, source, settings):
     start = 1 if model.config.is_encoder_decoder else inputs["input_ids"].shape[1]
     eos = torch.tensor(settings.get("eos_token_id", model.generation_config.eos_token_id))
     outputs = []
-    for row in model.generate(**inputs, do_sample=False, **settings)[:, start:]:
+    # Its cache fails on a T5 with more decoder layers than encoder layers.
+    for row in model.generate(**inputs, do_sample=False, use_cache=False, **settings)[:, start:]:
         ends = torch.isin(row, eos).nonzero()
         outputs.append(row[: ends[0, 0] + 1 if len(ends) else None].tolist())
     return outputs

@@ -31,7 +31,7 @@ const cases = fc.constantFrom(1, 5, 255, 256, 257, 1000, 3000).chain((size) => {
   const query = fc.record({
     count: fc.nat(20),
     normalise: fc.boolean(),
-    penalty: fc.option(fc.record({ factor: fc.constantFrom(0.7071, 1.3137), tokens }), { nil: undefined }),
+    penalty: fc.option(fc.record({ factor: fc.constantFrom(0.6173, 1.3137), tokens }), { nil: undefined }),
     banned: tokens,
     biases: tokens.map((ids) => ids.map((id) => [id, Math.sin(id + 1) * 9])),
     scored: tokens,
