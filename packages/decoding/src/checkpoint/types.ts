@@ -87,4 +87,6 @@ export interface Tokenizer {
   encodeChat(turns: ChatTurns, options?: Pick<EncodeOptions, "maxTokens">): Promise<Encoding>;
   /** As transformers' `decode(ids, skip_special_tokens=True, clean_up_tokenization_spaces=False)`. */
   decode(ids: readonly number[]): Promise<string>;
+  /** Closes up " ." and the like in decoded text, where the checkpoint asks for it (`clean_up_tokenization_spaces`). */
+  tidy(text: string): string;
 }

@@ -56,18 +56,32 @@ export interface Found {
   readonly sentences: readonly DraftSentence[];
 }
 
-function planned({ text, labels }: DraftSentence, label: string): PlannedSentence {
+/** The checkpoint's own clean-up of spaces, unless it would undo a required phrase or make a forbidden one. */
+function cleanUpFor(text: string, { options }: Request, tokenizer: Tokenizer): (text: string) => string {
+  const phrases = [...(options.require ?? []), ...(options.forbid ?? [])];
+  const verdicts = (each: string) =>
+    findPhrases(each, phrases)
+      .map(({ met }) => met)
+      .join();
+  const tidied = tokenizer.tidy(text);
+  return tidied === text || verdicts(tidied) !== verdicts(text) ? (same) => same : (each) => tokenizer.tidy(each);
+}
+
+function planned(text: string, labels: DraftSentence["labels"], label: string): PlannedSentence {
   const [predicted] = Object.entries(labels).reduce((best, entry) => (entry[1] > best[1] ? entry : best));
   return { text: text.trim(), label, predicted, probability: labels[label] ?? 0, met: predicted === label };
 }
 
 async function outputOf(
   { hypothesis, finish, sentences }: Found,
-  { options }: Request,
+  request: Request,
   tokenizer: Tokenizer,
 ): Promise<Output> {
+  const { options } = request;
   const tokenIds = hypothesis.node.tokens();
-  const text = await tokenizer.decode(tokenIds);
+  const decoded = await tokenizer.decode(tokenIds);
+  const cleanUp = cleanUpFor(decoded, request, tokenizer);
+  const text = cleanUp(decoded);
   return {
     text,
     tokens: tokenIds.length,
@@ -76,7 +90,9 @@ async function outputOf(
     finish,
     // From the text itself, not from the search's account of it.
     constraints: findPhrases(text, options.require ?? []),
-    sentences: sentences.map((sentence, index) => planned(sentence, options.structure!.plan[index]!)),
+    sentences: sentences.map((each, index) =>
+      planned(cleanUp(each.text), each.labels, options.structure!.plan[index]!),
+    ),
   };
 }
 

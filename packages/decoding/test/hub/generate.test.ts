@@ -49,10 +49,15 @@ test.each(["東京", "{x}"])("T5 refuses %s by name, as it could only write <unk
 
 test("T5 meets a name typed with its accent apart", DOWNLOAD, async () => {
   const model = await load("google-t5/t5-small", "int8");
-  const { text, constraints } = await model.generate("translate English to French: Zoe is here.", {
-    require: ["Zoe\u0308"],
+  const { text, constraints } = await model.generate("translate English to French: Renee is here.", {
+    require: ["Rene\u0301e"],
   });
-  expect([text, constraints[0].met]).toEqual([expect.stringContaining("Zoë"), true]);
+  expect([text, constraints[0].met]).toEqual([expect.stringContaining("Renée"), true]);
+});
+
+test("T5's clean-up of spaces gives way to a required phrase", DOWNLOAD, async () => {
+  const { text } = await (await load("google-t5/t5-small", "int8")).generate(cases[0].source, { require: ["river ."] });
+  expect(text).toContain("river .");
 });
 
 test("a summary holds the required names and follows a sentiment plan", DOWNLOAD, async () => {

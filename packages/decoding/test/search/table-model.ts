@@ -26,6 +26,7 @@ function tokenizerOf(pieces) {
       offsets: Int32Array.from([...bytes, null], (_, count) => Buffer.concat(bytes.slice(0, count)).length),
     },
     encodeTarget,
+    tidy: (text) => text,
     encode: async (text) => ({ ids: Int32Array.from(Buffer.from(text)), dropped: 0 }),
     decode: async (ids) => ids.map((id) => pieces[id]).join(""),
   };

@@ -27,6 +27,7 @@ const configSchema = specialTokensSchema.extend({
   add_prefix_space: z.boolean().nullish(),
   add_bos_token: z.boolean().nullish(),
   add_eos_token: z.boolean().nullish(),
+  clean_up_tokenization_spaces: z.boolean().nullish(),
   legacy: z.boolean().nullish(),
   do_lower_case: z.boolean().nullish(),
   tokenize_chinese_chars: z.boolean().nullish(),

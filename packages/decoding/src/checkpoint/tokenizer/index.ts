@@ -64,6 +64,8 @@ function createCodec(file: TokenizerFile, family: Family, config: TokenizerConfi
     added,
     pieces,
     decoder: pipeline.decoder,
+    // BPE keeps the spaces that the model wrote, so transformers leaves its text alone whatever the config says.
+    tidies: config.clean_up_tokenization_spaces === true && pipeline.model.type !== "BPE",
     segmentSource: (text) => source.segment(text),
     segmentTarget(text) {
       target ??= new Segmenter(targetPipeline, added);

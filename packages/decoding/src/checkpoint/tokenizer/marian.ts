@@ -36,6 +36,7 @@ export async function loadMarianCodec(files: ModelFiles, config: TokenizerConfig
     }),
     pieces: piecesOf(targetIds),
     decoder: metaspace("always"),
+    tidies: config.clean_up_tokenization_spaces === true,
     async segmentSource(text) {
       // A multilingual model reads the language to write from a leading code such as >>de<<.
       const code = /^>>.*?<</s.exec(text)?.[0];

@@ -14,10 +14,15 @@ export interface Codec {
   readonly pieces: readonly string[];
   /** How pieces stand for bytes. */
   readonly decoder: Step | null;
+  /** Whether decoded text loses its spaces before punctuation. */
+  readonly tidies: boolean;
   segmentSource(text: string): Promise<number[]>;
   segmentTarget(text: string): Promise<number[]>;
   join(pieces: string[]): string;
 }
+
+/** transformers replaces these one after another, and the order shows in " ' s". */
+const LOOSE = [" .", " ?", " !", " ,", " ' ", " n't", " 'm", " 's", " 've", " 're"];
 
 export class CodecTokenizer implements Tokenizer {
   readonly unknownId: number | undefined;
@@ -73,6 +78,10 @@ export class CodecTokenizer implements Tokenizer {
 
   async decode(ids: readonly number[]): Promise<string> {
     return this.#codec.join(Array.from(ids, (id) => this.#written[id]).filter((piece) => piece !== undefined));
+  }
+
+  tidy(text: string): string {
+    return this.#codec.tidies ? LOOSE.reduce((tidied, loose) => tidied.replaceAll(loose, loose.trim()), text) : text;
   }
 }
 
