@@ -16,7 +16,6 @@ const ENGINES = {
   transformers: { engine: "transformers", precision: "fp32" },
   fp32: { engine: "Steerbeam", precision: "fp32" },
   int8: { engine: "Steerbeam", precision: "int8" },
-  "int8-portable": { engine: "Steerbeam", precision: "int8", runtime: "portable" },
   "ct2-fp32": { engine: "CTranslate2", precision: "fp32" },
   "ct2-int8": { engine: "CTranslate2", precision: "int8" },
   "ct2-int8-split": { engine: "CTranslate2", precision: "int8", sideBySide: true },
@@ -94,13 +93,7 @@ async function report(workload, items, servers) {
     const ratios = server.replies.map(({ seconds }, call) => servers[0].replies[call].seconds / seconds);
     const range = `${Math.min(...ratios).toFixed(1)} to ${Math.max(...ratios).toFixed(1)}`;
     return {
-      engine: [
-        server.engine,
-        server.loaded.version,
-        server.precision,
-        server.runtime,
-        server.sideBySide && "(a batch a thread)",
-      ]
+      engine: [server.engine, server.loaded.version, server.precision, server.sideBySide && "(a batch a thread)"]
         .filter(Boolean)
         .join(" "),
       "ms an input": ((1000 * secondsOf(server)) / items.length).toFixed(0),

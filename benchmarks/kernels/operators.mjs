@@ -1,6 +1,6 @@
 // Times the bound runtime's operators at BART-large's sizes, and prints a Markdown table.
 //
-//   npm run bench:kernels -- [--threads N] [--time MS]
+//   npm run bench:operators -- [--threads N] [--time MS]
 //
 // STEERBEAM_ISA=avx2 chooses a slower instruction set.
 
