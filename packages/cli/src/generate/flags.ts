@@ -73,7 +73,10 @@ export function addGenerationFlags(command: Command): Command {
     .option("--guide-weight <x>", "the guide's weight against the model's; default: 1", parseNumber);
 
   command.optionsGroup("Decoding (when unset, as the checkpoint says):");
-  for (const [flag, description] of Object.values(NUMBERS)) command.option(flag, description, parseNumber);
+  for (const [flag, description] of Object.values(NUMBERS)) {
+    // Commander would take --no-repeat-ngram for the negation of a --repeat-ngram.
+    command.addOption(Object.assign(new Option(flag, description).argParser(parseNumber), { negate: false }));
+  }
   return command
     .option("--sample", "draw tokens at random")
     .option("--no-sample", "search, even if the checkpoint samples");

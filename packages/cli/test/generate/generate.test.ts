@@ -113,6 +113,7 @@ test.each([
   [["x", "--structure", "a | b"], 2, /--structure needs a classifier. Name one with --guide/],
   [[""], 2, /The source is empty/],
   [["x", "--top-p", "0.5"], 2, /--top-p acts only on sampling. Add --sample/],
+  [["x", "--no-repeat-ngram", "1.5"], 2, /--no-repeat-ngram must be a whole number/],
   [["x", "--beams", "many"], 2, /--beams.*must be a number/],
   [["x", "--require", "`beams`", "--forbid", "`beams`"], 2, /"`beams`" is required/],
   [
