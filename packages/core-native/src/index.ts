@@ -1,6 +1,7 @@
 export * from "./banks.js";
 export * from "./cpu.js";
 export * from "./errors.js";
+export * from "./limits.js";
 export * from "./model.js";
 export * from "./phrase-matcher.js";
 export * from "./select.js";

@@ -45,6 +45,8 @@ export const nativeModel = addon as {
   openTrees(handle: ModelHandle, trees: Int32Array, lengths: Int32Array, tokens: Int32Array): Promise<void>;
   /** `rows` is `[count, 4]`: tree, token, slot and parent. Resolves to packed answers. */
   step(handle: ModelHandle, rows: Int32Array, outputs: Int32Array, queries: Float64Array): Promise<Float64Array>;
+  /** The part of the latest step that went on choosing candidates from the logits. */
+  selectMs(handle: ModelHandle): number;
   closeTree(handle: ModelHandle, tree: number): Promise<void>;
   disposeModel(handle: ModelHandle): Promise<void>;
 };

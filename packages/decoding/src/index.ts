@@ -7,6 +7,8 @@ export { type GeneratorOptions, loadGenerator } from "./generation/load.js";
 export type { GenerateOptions, StructureOptions } from "./generation/options.js";
 export type { GenerateResult, Output, PlannedSentence, Warning } from "./generation/result.js";
 export type { LoadOptions } from "./load-options.js";
+export type { Phase, ProfileEvent } from "./profile/events.js";
+export { phaseTimes } from "./profile/phases.js";
 export type { LogitsRule, RuleEdits } from "./search/rules.js";
 export type { SentenceEnd } from "./search/sentence-ending.js";
 export type { LabelProbabilities } from "./search/tree.js";

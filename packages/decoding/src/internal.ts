@@ -1,6 +1,10 @@
 // What the command line needs of this package. None of it is promised to users.
 
-export { examineMachine, type MachineReport } from "./doctor/machine.js";
+export { measureLimits } from "@steerbeam/core-native";
+export { describeMachine, examineMachine, type MachineReport } from "./doctor/machine.js";
 export { type CachedModel, type CacheReport, examineCaches, type Removal, removeModel } from "./doctor/models.js";
 export { readAhead } from "./generation/generator.js";
+export { openGenerator, type Setup } from "./generation/load.js";
 export { checkOptions } from "./generation/options.js";
+export { PHASES } from "./profile/events.js";
+export { readOperatorTimes } from "./profile/operators.js";

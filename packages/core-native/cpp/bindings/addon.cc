@@ -9,6 +9,7 @@ Napi::Object initialise(Napi::Env env, Napi::Object exports) {
   using namespace steerbeam::bindings;
   export_constraints(env, exports);
   export_cpu(env, exports);
+  export_limits(env, exports);
   export_model(env, exports);
   export_select(env, exports);
   export_telemetry(env, exports);

@@ -7,6 +7,7 @@ namespace steerbeam::bindings {
 
 void export_constraints(Napi::Env env, Napi::Object exports);
 void export_cpu(Napi::Env env, Napi::Object exports);
+void export_limits(Napi::Env env, Napi::Object exports);
 void export_model(Napi::Env env, Napi::Object exports);
 void export_select(Napi::Env env, Napi::Object exports);
 void export_telemetry(Napi::Env env, Napi::Object exports);

@@ -3,6 +3,7 @@
 // alive.
 #include "runtime/model.h"
 
+#include <atomic>
 #include <functional>
 #include <mutex>
 #include <variant>
@@ -18,6 +19,7 @@ namespace {
 struct ModelSlot {
   std::mutex mutex;
   std::optional<Model> model;
+  std::atomic<double> select_ms = 0;  // Read without the mutex, which the next call may hold.
 
   Model& loaded() {
     if (!model) throw std::invalid_argument("The model is not loaded, or has been disposed of.");
@@ -27,6 +29,13 @@ struct ModelSlot {
 using Handle = std::shared_ptr<ModelSlot>;
 constexpr napi_type_tag kHandleTag{0x6b1f0c9e52d74a83, 0xa94e37c1d08b25f6};
 
+const Handle& handle_of(const Napi::Value& value) {
+  if (!value.IsExternal() || !value.As<Napi::External<Handle>>().CheckTypeTag(&kHandleTag)) {
+    throw Napi::TypeError::New(value.Env(), "handle must come from createModel.");
+  }
+  return *value.As<Napi::External<Handle>>().Data();
+}
+
 using Result = std::variant<std::monostate, std::vector<float>, std::vector<double>>;
 using Work = std::function<Result(ModelSlot&)>;
 
@@ -34,11 +43,8 @@ class ModelCall final : public Napi::AsyncWorker {
  public:
   // `info[0]` is the handle.
   static Napi::Value start(const Napi::CallbackInfo& info, Work work) {
-    if (!info[0].IsExternal() || !info[0].As<Napi::External<Handle>>().CheckTypeTag(&kHandleTag)) {
-      throw Napi::TypeError::New(info.Env(), "handle must come from createModel.");
-    }
     // A worker deletes itself once it has reported.
-    auto* call = new ModelCall(info.Env(), *info[0].As<Napi::External<Handle>>().Data(), std::move(work));
+    auto* call = new ModelCall(info.Env(), handle_of(info[0]), std::move(work));
     call->Queue();
     return call->deferred_.Promise();
   }
@@ -141,8 +147,15 @@ Napi::Value open_trees(const Napi::CallbackInfo& info) {
 Napi::Value step(const Napi::CallbackInfo& info) {
   return ModelCall::start(info, [rows = copy(info[1], "rows"), outputs = copy(info[2], "outputs"),
                                  queries = copy<double>(info[3], "queries")](ModelSlot& slot) {
-    return Result(slot.loaded().step(rows, outputs, queries));
+    Result answers(slot.loaded().step(rows, outputs, queries));
+    slot.select_ms = slot.loaded().select_ms();
+    return answers;
   });
+}
+
+// selectMs(handle)
+Napi::Value select_ms(const Napi::CallbackInfo& info) {
+  return Napi::Number::New(info.Env(), handle_of(info[0])->select_ms);
 }
 
 // closeTree(handle, tree)
@@ -183,6 +196,7 @@ void export_model(Napi::Env env, Napi::Object exports) {
   exports.Set("encode", Napi::Function::New(env, encode));
   exports.Set("openTrees", Napi::Function::New(env, open_trees));
   exports.Set("step", Napi::Function::New(env, step));
+  exports.Set("selectMs", Napi::Function::New(env, select_ms));
   exports.Set("closeTree", Napi::Function::New(env, close_tree));
   exports.Set("disposeModel", Napi::Function::New(env, dispose_model));
 }

@@ -1,5 +1,6 @@
 #include "runtime/model.h"
 
+#include <chrono>
 #include <stdexcept>
 #include <unordered_set>
 
@@ -123,6 +124,7 @@ std::vector<double> Model::step(Numbers rows, Numbers outputs, std::span<const d
 }
 
 std::vector<double> Model::answer(const ort::Matrix<const float>& logits, std::span<const double> queries) {
+  const auto start = std::chrono::steady_clock::now();
   const std::vector<Query> unpacked = unpack_queries(queries, logits.rows, logits.width);
   std::vector<Answer> answers(unpacked.size());
   state_.workspace.pool.for_each(unpacked.size(), [&](std::size_t i, std::size_t) {
@@ -131,6 +133,7 @@ std::vector<double> Model::answer(const ort::Matrix<const float>& logits, std::s
   });
   std::vector<double> packed;
   for (const Answer& each : answers) pack_answer(each, packed);
+  select_ms_ = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
   return packed;
 }
 

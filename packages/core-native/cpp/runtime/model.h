@@ -51,6 +51,9 @@ class Model {
   std::vector<double> step(Numbers rows, Numbers outputs, std::span<const double> queries);
   void close(std::int32_t tree) { trees_.erase(tree); }
 
+  // The part of the latest step that went on choosing candidates from the logits.
+  double select_ms() const { return select_ms_; }
+
  private:
   // Sets a segment for each sequence that has tokens.
   void lay_out(const Sequences& sequences, std::span<TreeCache> trees);
@@ -63,6 +66,7 @@ class Model {
   bool trunk_;
   std::size_t positions_;
   std::unordered_map<std::int32_t, TreeCache> trees_;
+  double select_ms_ = 0;
 };
 
 }  // namespace steerbeam

@@ -1,5 +1,6 @@
 // Required phrases, as the states that a banked search steps through.
 import { type GroupProgress, isWordCharacter, PhraseMatcher } from "@steerbeam/core-native";
+import { inPhase } from "../profile/stopwatch.js";
 import type { Requirements } from "../search/constraints.js";
 import type { Spelling, Way } from "./spelling.js";
 import type { Vocabulary } from "./vocabulary.js";
@@ -52,7 +53,11 @@ class RequiredStates {
     if (!found) {
       const successors = new Map<number, Requirements>();
       const after = (token: number) => {
-        if (!successors.has(token)) successors.set(token, this.#advance(state, edge, token));
+        if (!successors.has(token))
+          successors.set(
+            token,
+            inPhase("banks", () => this.#advance(state, edge, token)),
+          );
         return successors.get(token)!;
       };
       found = { ...this.#assess(this.#matcher.describe(state), edge), after };

@@ -19,16 +19,25 @@ export interface MachineReport {
 const require = createRequire(import.meta.url);
 const RUNTIME_MANIFEST = "onnxruntime-node/package.json";
 
-export async function examineMachine(): Promise<MachineReport> {
+/** What can be said without loading ONNX Runtime. */
+export function describeMachine(): Omit<MachineReport, "cuda"> {
   const { platform, arch, versions } = process;
-  const thread = new ModelThread();
-  const [cpuProblem, cudaProblem] = [await problemWith(thread, "cpu"), await problemWith(thread, "cuda")];
-  await thread.dispose();
   return {
     system: { platform: `${platform}-${arch}`, node: versions.node, memoryBytes: totalmem() },
     cpu: { model: cpus()[0]?.model.trim() ?? "unknown", instructionSets: supportedIsas, kernels: defaultIsa },
     threads: { available: availableParallelism(), default: resolveLoadOptions("any").threads },
-    onnxRuntime: { version: (require(RUNTIME_MANIFEST) as { version: string }).version, problem: cpuProblem },
+    onnxRuntime: { version: (require(RUNTIME_MANIFEST) as { version: string }).version },
+  };
+}
+
+export async function examineMachine(): Promise<MachineReport> {
+  const machine = describeMachine();
+  const thread = new ModelThread();
+  const [cpuProblem, cudaProblem] = [await problemWith(thread, "cpu"), await problemWith(thread, "cuda")];
+  await thread.dispose();
+  return {
+    ...machine,
+    onnxRuntime: { ...machine.onnxRuntime, problem: cpuProblem },
     cuda: cudaProblem
       ? { usable: false, reason: cudaProblem, missing: missingForCuda() }
       : { usable: true, missing: [] },

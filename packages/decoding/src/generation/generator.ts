@@ -1,5 +1,6 @@
 import { SteerbeamError } from "@steerbeam/core-native";
 import { pMapIterable } from "p-map";
+import { type Recorder, SILENT } from "../profile/recorder.js";
 import { Admission } from "../runtime/admission.js";
 import type { GeneratorEngine } from "../runtime/engine.js";
 import { Scheduler } from "../runtime/scheduler.js";
@@ -57,14 +58,16 @@ export class EngineGenerator implements TextGenerator {
   readonly #model: ModelFacts;
   readonly #batch: number | undefined;
   readonly #scheduler: Scheduler;
+  readonly #recorder: Recorder;
   readonly #life = new AbortController();
 
-  constructor(engine: GeneratorEngine, model: ModelFacts, batch?: number) {
+  constructor(engine: GeneratorEngine, model: ModelFacts, batch?: number, recorder = SILENT) {
     this.#engine = engine;
     this.#model = model;
     this.#batch = batch;
+    this.#recorder = recorder;
     const admission = batch ? new Admission(batch, Infinity) : new Admission(USUAL_BATCH.inputs, USUAL_BATCH.tokens);
-    this.#scheduler = new Scheduler(engine, admission);
+    this.#scheduler = new Scheduler(engine, admission, recorder);
   }
 
   generate(source: string, options?: GenerateOptions): Promise<GenerateResult> {
@@ -117,7 +120,7 @@ export class EngineGenerator implements TextGenerator {
     const options = checkOptions(given);
     checkSource(source);
     return abortable([this.#life.signal, options.signal, ...signals], async (signal) => {
-      const request = await prepareRequest(source, options, this.#model);
+      const request = await this.#recorder.wait("tokenise", () => prepareRequest(source, options, this.#model));
       const { structure } = options;
       const found = await this.#scheduler.run({
         context: request.context,
@@ -126,7 +129,7 @@ export class EngineGenerator implements TextGenerator {
         classify: structure && checkedGuide(structure.plan, structure.guide),
         signal,
       });
-      return resultOf(found, request, this.#model.tokenizer);
+      return this.#recorder.wait("detokenise", () => resultOf(found, request, this.#model.tokenizer));
     });
   }
 }

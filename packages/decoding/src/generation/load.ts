@@ -1,32 +1,52 @@
 import { resolveCheckpoint } from "../checkpoint/index.js";
 import { Vocabulary } from "../constraints/vocabulary.js";
 import { LOAD_SETTINGS, type LoadOptions, resolveLoadOptions } from "../load-options.js";
+import type { ProfileEvent } from "../profile/events.js";
+import { ListeningRecorder } from "../profile/recorder.js";
+import type { EngineOptions, GeneratorEngine } from "../runtime/engine.js";
 import { loadGeneratorEngine } from "../runtime/load.js";
-import { settings, wholeNumber } from "../validate.js";
+import { callback, settings, wholeNumber } from "../validate.js";
 import { readDefaults } from "./defaults.js";
 import { EngineGenerator, type TextGenerator } from "./generator.js";
 
 export interface GeneratorOptions extends LoadOptions {
   /** Inputs decoded at once. Default: up to 32, and fewer when they are long. */
   readonly batch?: number;
+  /** Called with each timed piece of work, as it ends. */
+  readonly onProfile?: (event: ProfileEvent) => void;
 }
 
-const schema = settings({ ...LOAD_SETTINGS, batch: wholeNumber(1, 1024) }).partial();
+export type Setup = Pick<EngineOptions, "precision" | "device" | "threads"> &
+  Pick<GeneratorEngine, "runtime" | "facts">;
+
+const schema = settings({ ...LOAD_SETTINGS, batch: wholeNumber(1, 1024), onProfile: callback() }).partial();
 
 /** Loads a checkpoint that writes text, by hub name or from a folder. The first load builds its graphs. */
 export async function loadGenerator(name: string, options: GeneratorOptions = {}): Promise<TextGenerator> {
+  return (await openGenerator(name, options)).generator;
+}
+
+/** As `loadGenerator`, with what a profile needs: the settings in force, and traces at `profilePrefix`. */
+export async function openGenerator(
+  name: string,
+  options: GeneratorOptions,
+  profilePrefix?: string,
+): Promise<{ generator: TextGenerator; setup: Setup }> {
   const resolved = resolveLoadOptions(name, options, schema);
   const checkpoint = await resolveCheckpoint(name, resolved);
-  const engine = await loadGeneratorEngine(checkpoint, resolved);
+  const engine = await loadGeneratorEngine(checkpoint, { ...resolved, profilePrefix });
   try {
     const { shape } = engine;
     const defaults = readDefaults(checkpoint, shape);
     const tokenizer = await checkpoint.loadTokenizer();
-    return new EngineGenerator(
+    const { precision, device, threads } = resolved;
+    const generator = new EngineGenerator(
       engine,
       { shape, defaults, tokenizer, vocabulary: new Vocabulary(tokenizer.tokenBytes) },
       options.batch,
+      options.onProfile && new ListeningRecorder(engine, options.onProfile),
     );
+    return { generator, setup: { precision, device, threads, runtime: engine.runtime, facts: engine.facts } };
   } catch (error) {
     await engine.dispose();
     throw error;

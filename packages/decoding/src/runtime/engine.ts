@@ -1,5 +1,7 @@
 // What a runtime offers. Engines do their work off the caller's thread, and serve calls in the order made.
 
+import type { GeneratorFacts } from "../graph/model.js";
+
 export type Precision = "int8" | "fp32" | "fp16";
 export type Device = "cpu" | "cuda";
 export type Runtime = "bound" | "portable";
@@ -10,7 +12,7 @@ export interface EngineOptions {
   readonly threads: number;
   /** By default the bound runtime wherever it can run, which is for int8 on the CPU. */
   readonly runtime?: Runtime;
-  /** On the bound runtime, has ONNX Runtime time each node. Disposal writes a trace for each graph, at this prefix. */
+  /** Has ONNX Runtime time each node. Disposal writes a trace for each graph, the decoder's at `<prefix>-step`. */
   readonly profilePrefix?: string;
 }
 
@@ -44,6 +46,10 @@ export interface Step {
 
 export interface GeneratorEngine {
   readonly shape: GeneratorShape;
+  readonly runtime: Runtime;
+  readonly facts: GeneratorFacts;
+  /** The part of the latest step that went on choosing candidates from the logits. */
+  selectMs(): number;
   /**
    * Starts a tree. `context` is the source, which goes through the encoder; or, for a decoder-only model, the prompt
    * less its last token (so possibly empty), which is the trunk that the root follows.

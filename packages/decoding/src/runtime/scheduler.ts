@@ -1,5 +1,6 @@
 import { setImmediate } from "node:timers/promises";
 import { type Answer, unpackAnswers } from "@steerbeam/core-native";
+import { type Recorder, SILENT } from "../profile/recorder.js";
 import type { Expansion, LabelProbabilities, Search, Tree } from "../search/tree.js";
 import type { Admission } from "./admission.js";
 import type { GeneratorEngine } from "./engine.js";
@@ -30,6 +31,7 @@ export class Scheduler {
   constructor(
     private readonly engine: GeneratorEngine,
     private readonly admission: Admission,
+    private readonly recorder: Recorder = SILENT,
   ) {}
 
   /** An aborted job stops before its next step. */
@@ -38,19 +40,20 @@ export class Scheduler {
     const tree = new TokenTree(this.#trees++ % 2 ** 31, rootToken);
     try {
       signal?.throwIfAborted();
-      await this.engine.open(tree.id, context);
+      await this.recorder.open(tree.id, context.length, () => this.engine.open(tree.id, context));
       try {
         const running = search(tree);
-        for (let state = running.next(); ; ) {
+        for (let state = this.recorder.run("search", () => running.next()); ; ) {
           if (state.done) return state.value;
           signal?.throwIfAborted();
           const { expansions, sentences } = state.value;
           const answers = expansions.length > 0 ? await this.#expand(tree, expansions) : [];
-          const labels = sentences.length > 0 ? await classify!(sentences) : [];
-          state = running.next({ answers, labels });
+          const labels = sentences.length > 0 ? await this.recorder.wait("guide", () => classify!(sentences)) : [];
+          state = this.recorder.run("search", () => running.next({ answers, labels }));
         }
       } finally {
         this.engine.close(tree.id);
+        this.recorder.close(tree.id);
       }
     } finally {
       leave();
@@ -75,10 +78,16 @@ export class Scheduler {
 
   async #step(batch: readonly Waiting[]): Promise<void> {
     try {
-      const step = new StepBuilder();
-      for (const { tree, expansions } of batch) tree.addTo(step, expansions);
-      const answers = unpackAnswers(await this.engine.step(step.build()));
-      for (const { expansions, resolve } of batch) resolve(answers.splice(0, expansions.length));
+      const step = this.recorder.run("schedule", () => {
+        const builder = new StepBuilder();
+        for (const { tree, expansions } of batch) tree.addTo(builder, expansions);
+        return builder.build();
+      });
+      const packed = await this.recorder.step(step, batch, () => this.engine.step(step));
+      this.recorder.run("schedule", () => {
+        const answers = unpackAnswers(packed);
+        for (const { expansions, resolve } of batch) resolve(answers.splice(0, expansions.length));
+      });
     } catch (error) {
       if (batch.length === 1) return batch[0]!.reject(error);
       // Find the input at fault, so that it fails alone.

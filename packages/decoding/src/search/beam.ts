@@ -1,6 +1,7 @@
 // Beam search and beam sampling, with dynamic beam allocation (Post and Vilar, 2018). With nothing required there is
 // one bank, and this is transformers' beam search.
 import { allocateBanks } from "@steerbeam/core-native";
+import { inPhase } from "../profile/stopwatch.js";
 import type { Hypothesis, Randomness, Stretch, Task } from "./hypothesis.js";
 import { isSafe, type Move, Moves } from "./moves.js";
 import type { Pool } from "./pool.js";
@@ -52,11 +53,12 @@ export function* beamSearch(task: Task, stretch: Stretch, settings: BeamSettings
   const count = Math.max(2, 1 + task.eos.length) * width;
   const moves = new Moves(task, stretch, { count, beam: true, randomness });
   const topBank = stretch.start.required.owed;
-  const allocate = (candidates: readonly Move[], by: (move: Move) => number, places = width): Move[] => {
-    const scores = new Float64Array(candidates.map(by));
-    const banks = new Int32Array(candidates.map((move) => Math.max(0, topBank - reached(move).required.owed)));
-    return Array.from(allocateBanks(scores, banks, topBank + 1, places), (index) => candidates[index]!);
-  };
+  const allocate = (candidates: readonly Move[], by: (move: Move) => number, places = width): Move[] =>
+    inPhase("banks", () => {
+      const scores = new Float64Array(candidates.map(by));
+      const banks = new Int32Array(candidates.map((move) => Math.max(0, topBank - reached(move).required.owed)));
+      return Array.from(allocateBanks(scores, banks, topBank + 1, places), (index) => candidates[index]!);
+    });
 
   for (let live = [stretch.start]; ; ) {
     const rows = yield* moves.from(live);

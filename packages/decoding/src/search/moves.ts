@@ -1,5 +1,6 @@
 // One token further: the queries that searches send, and what each candidate in an answer leads to.
 import type { Answer, Candidate, Query } from "@steerbeam/core-native";
+import { inPhase } from "../profile/stopwatch.js";
 import { NOTHING_FORBIDDEN } from "./constraints.js";
 import type { Finished, Hypothesis, Randomness, Stretch, Task } from "./hypothesis.js";
 import { deriveSeed } from "./seed.js";
@@ -85,7 +86,7 @@ export class Moves {
     const { prefix, eos, edits } = this.#task;
     const { beam, randomness } = this.#request;
     const { final, ending } = this.#stretch;
-    const { banned = [], ...others } = edits(prefix.concat(row.node.tokens()), row.node.depth);
+    const { banned = [], ...others } = inPhase("rules", () => edits(prefix.concat(row.node.tokens()), row.node.depth));
     const mayEnd = !(final && row.required.owed > 0) && (ending?.allowsEos(row) ?? true);
     return {
       ...others,

@@ -1,6 +1,7 @@
 // Sentence-level beam search (Shen et al., 2022): each round writes options for the next sentence of each draft, and
 // keeps the drafts that are both likely and true to the plan.
 import { allocateBanks } from "@steerbeam/core-native";
+import { inPhase } from "../profile/stopwatch.js";
 import { emptyHypothesis, type Hypothesis, type Task } from "./hypothesis.js";
 import { deriveSeed } from "./seed.js";
 import { type SentenceEnd, SentenceEnding } from "./sentence-ending.js";
@@ -58,7 +59,8 @@ class PlanSearch {
       if (options.length === 0) break;
       const whole = options.filter((option) => !option.cut);
 
-      drafts = this.#survivors(yield* this.#judge(whole.length > 0 ? whole : options, label), round);
+      const judged = yield* this.#judge(whole.length > 0 ? whole : options, label);
+      drafts = inPhase("banks", () => this.#survivors(judged, round));
       task.tree.held.clear();
       for (const { hypothesis } of drafts) task.tree.held.add(hypothesis.node);
       if (whole.length === 0) break;

@@ -15,14 +15,15 @@ interface Opening {
 
 export class BoundGenerator implements GeneratorEngine {
   readonly shape: GeneratorShape;
-  readonly #facts: GeneratorFacts;
+  readonly runtime = "bound";
+  readonly facts: GeneratorFacts;
   readonly #model: BoundModel;
   /** The last call made, if it opens trees and has not started, so that more may join it. */
   #opening: Opening | undefined;
 
   constructor(facts: GeneratorFacts, model: BoundModel) {
     this.shape = facts.shape;
-    this.#facts = facts;
+    this.facts = facts;
     this.#model = model;
   }
 
@@ -30,7 +31,7 @@ export class BoundGenerator implements GeneratorEngine {
     // Checked here, so that a bad context does not fail the others in its pass.
     const { kind, maxPositions, vocabularySize } = this.shape;
     checkLength(context.length + (kind === "decoder-only" ? 1 : 0), 1, maxPositions);
-    checkIds(context, kind === "decoder-only" ? vocabularySize : this.#facts.sourceVocabularySize);
+    checkIds(context, kind === "decoder-only" ? vocabularySize : this.facts.sourceVocabularySize);
     if (!this.#opening || this.#opening.tokens + context.length > TOKENS_PER_PASS) this.#opening = this.#queueOpening();
     this.#opening.trees.push(tree);
     this.#opening.contexts.push(context.slice());
@@ -47,6 +48,10 @@ export class BoundGenerator implements GeneratorEngine {
       this.shape.vocabularySize,
     );
     return this.#model.call((handle) => nativeModel.step(handle, rows, outputs, queries).catch(rethrowStep));
+  }
+
+  selectMs(): number {
+    return this.#model.selectMs();
   }
 
   close(tree: number): void {

@@ -54,6 +54,10 @@ export class BoundModel {
     return this.#disposal !== undefined;
   }
 
+  selectMs(): number {
+    return nativeModel.selectMs(this.#handle);
+  }
+
   /** Starts `work` once every earlier call has ended. */
   call<Result>(work: (handle: ModelHandle) => Promise<Result>): Promise<Result> {
     if (this.disposed) {

@@ -58,7 +58,7 @@ export class SessionGenerator {
     this.#trees.set(id, tree);
   }
 
-  async step({ rows, outputs, queries }: Step): Promise<Float64Array> {
+  async step({ rows, outputs, queries }: Step): Promise<{ answers: Float64Array; selectMs: number }> {
     const { vocabularySize } = this.#facts.shape;
     const field = (row: number, name: keyof typeof ROW) => rows[row * ROW.width + ROW[name]]!;
     const count = rows.length / ROW.width;
@@ -80,7 +80,9 @@ export class SessionGenerator {
       const picked = outputs.filter((row) => row >= first && row < end).map((row) => row - first);
       parts.push(await this.#advance(tree, own, picked));
     }
-    return select(joined(parts), vocabularySize, queries);
+    const start = performance.now();
+    const answers = select(joined(parts), vocabularySize, queries);
+    return { answers, selectMs: performance.now() - start };
   }
 
   close(id: number): void {

@@ -11,7 +11,7 @@ import { ModelThread } from "./thread.js";
 
 /** Gives `load` a thread on which the device works and the lowering that suits it, and ends the thread unless the load succeeds. */
 async function onNewThread<Engine>(
-  { precision, device, threads, signal }: LoadOptions,
+  { precision, device, threads, profilePrefix, signal }: LoadOptions,
   load: (thread: ModelThread, lowering: Lowering, options: EngineOptions) => Promise<Engine>,
 ): Promise<Engine> {
   signal?.throwIfAborted();
@@ -19,7 +19,7 @@ async function onNewThread<Engine>(
   try {
     await thread.call("checkDevice", device);
     const lowering = stockLowering(precision === "int8" ? await thread.call("chooseWeightBytes") : undefined);
-    const engine = await load(thread, lowering, { precision, device, threads });
+    const engine = await load(thread, lowering, { precision, device, threads, profilePrefix });
     signal?.throwIfAborted();
     return engine;
   } catch (error) {
@@ -34,10 +34,18 @@ export async function loadPortableGenerator(checkpoint: Checkpoint, options: Loa
   return onNewThread(options, async (thread, lowering, engineOptions) => {
     const built = await generatorBuilder(checkpoint, lowering, options)();
     await thread.call("loadGenerator", built, engineOptions);
+    let selectMs = 0;
     return {
       shape: built.facts.shape,
+      runtime: "portable",
+      facts: built.facts,
+      selectMs: () => selectMs,
       open: (tree, context) => thread.call("open", tree, context),
-      step: (step) => thread.call("step", step),
+      async step(step) {
+        const reply = await thread.call("step", step);
+        selectMs = reply.selectMs;
+        return reply.answers;
+      },
       // It fails only if the thread has ended, and then the tree is gone too.
       close: (tree) => void thread.call("close", tree).catch(() => {}),
       dispose: () => thread.dispose(),

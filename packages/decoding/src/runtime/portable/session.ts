@@ -1,3 +1,4 @@
+import { parse } from "node:path";
 import { SteerbeamError } from "@steerbeam/core-native";
 import { env, InferenceSession, Tensor } from "onnxruntime-node";
 import { OnnxGraph } from "../../graph/onnx/graph.js";
@@ -19,7 +20,8 @@ function createSession(model: string | Uint8Array, options: InferenceSession.Ses
   return unlessExiting(() => InferenceSession.create(model as string, options));
 }
 
-export async function openSession(path: string, { device, threads }: EngineOptions): Promise<InferenceSession> {
+export async function openSession(path: string, options: EngineOptions): Promise<InferenceSession> {
+  const { device, threads, profilePrefix } = options;
   try {
     return await createSession(path, {
       executionProviders: [device],
@@ -30,6 +32,7 @@ export async function openSession(path: string, { device, threads }: EngineOptio
       // A pattern is kept for each set of shapes, and the shapes change with every step.
       enableMemPattern: false,
       logSeverityLevel: FATAL,
+      ...(profilePrefix && { enableProfiling: true, profileFilePrefix: `${profilePrefix}-${parse(path).name}` }),
       // Threads spin between a run's nodes, but not between runs, when a search or another model needs the cores.
       extra: { session: { force_spinning_stop: "1" } },
     });
