@@ -3,6 +3,7 @@ import { SteerbeamError } from "@steerbeam/metrics";
 import { Command, CommanderError } from "commander";
 import { addDoctorCommand } from "./commands/doctor.js";
 import { addGenerateCommand } from "./commands/generate.js";
+import { addProfileCommand } from "./commands/profile.js";
 import { addScoreCommand } from "./commands/score.js";
 import { EXIT, exitStatusOf } from "./exit.js";
 import { report } from "./messages.js";
@@ -18,6 +19,7 @@ function createProgram(): Command {
   addGenerateCommand(program);
   addDoctorCommand(program);
   addScoreCommand(program);
+  addProfileCommand(program);
   return program;
 }
 

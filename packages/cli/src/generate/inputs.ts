@@ -74,7 +74,7 @@ export async function openInputs(
 
 /** A row fails alone. But a lone text's error, or a mistake in the flags that every row would share, ends the run. */
 export function outcomesOf(
-  inputs: Iterable<Input> | AsyncIterable<Input | Failure>,
+  inputs: Iterable<Input | Failure> | AsyncIterable<Input | Failure>,
   job: Job,
   batch: number | undefined,
 ): AsyncIterable<Outcome> {

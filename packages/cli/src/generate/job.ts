@@ -31,7 +31,7 @@ export class Job {
   ) {}
 
   /** Each check comes before the slow work that does not need it: a mistyped label costs no download of the model. */
-  static async load(flags: GenerationFlags): Promise<Job> {
+  static async load(flags: GenerationFlags, loadModel = loadGenerator): Promise<Job> {
     const controls = controlsOf(flags);
     checkOptions(optionsFor(flags, undefined, { ...controls, structure: undefined }));
     const options = loadOptionsOf(flags);
@@ -39,7 +39,7 @@ export class Job {
       flags.guide === undefined ? undefined : await loadGuide(flags.guide, { ...options, revision: undefined });
     try {
       checkOptions(optionsFor(flags, guide, controls));
-      return new Job(flags, await loadGenerator(flags.model, { ...options, batch: flags.batch }), guide);
+      return new Job(flags, await loadModel(flags.model, { ...options, batch: flags.batch }), guide);
     } catch (error) {
       await guide?.dispose();
       throw error;

@@ -1,6 +1,7 @@
 import { once } from "node:events";
-import { fstatSync, type Stats } from "node:fs";
-import { open, stat } from "node:fs/promises";
+import { constants, fstatSync, type Stats } from "node:fs";
+import { access, open, stat } from "node:fs/promises";
+import { dirname } from "node:path";
 import type { Writable } from "node:stream";
 import { finished } from "node:stream/promises";
 import { SteerbeamError } from "@steerbeam/metrics";
@@ -36,6 +37,24 @@ async function refuseInputs(path: string, target: Stats, inputs: readonly string
   }
 }
 
+function refuseExisting(path: string): never {
+  throw new SteerbeamError("OUTPUT_EXISTS", `${path} exists. Add --overwrite to replace it, or name another file.`);
+}
+
+/** Fails where `openOutput` would, but touches nothing: for a file that is written only after long work. */
+export async function checkOutput(path: string, { inputs, overwrite }: OutputOptions): Promise<void> {
+  if (path === "-") return;
+  const existing = await statOf(path);
+  if (existing?.isDirectory()) throw fileError("write", path, { code: "EISDIR" });
+  if (existing?.isFile()) {
+    await refuseInputs(path, existing, inputs);
+    if (!overwrite) refuseExisting(path);
+  }
+  await access(existing ? path : `${dirname(path)}/`, constants.W_OK).catch((cause) => {
+    throw fileError("write", path, cause);
+  });
+}
+
 function outputTo(stream: Writable, name: string, finish: () => Promise<void>): Output {
   const fail = (cause: unknown) => {
     throw fileError("write", name, cause);
@@ -61,7 +80,7 @@ export async function openOutput(path: string | undefined, { inputs, overwrite }
   const replace = overwrite || (existing !== undefined && !existing.isFile());
   const file = await open(path, replace ? "w" : "wx").catch((cause: NodeJS.ErrnoException) => {
     if (cause.code !== "EEXIST") throw fileError("write", path, cause);
-    throw new SteerbeamError("OUTPUT_EXISTS", `${path} exists. Add --overwrite to replace it, or name another file.`);
+    return refuseExisting(path);
   });
   const stream = file.createWriteStream({ highWaterMark: 2 ** 18 });
   // A failure surfaces in the next `write` or in `close`.

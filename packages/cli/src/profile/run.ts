@@ -1,0 +1,103 @@
+// The `profile` command, from its flags to its files. All that can be refused is refused before a model loads.
+import { createRequire } from "node:module";
+import { resolve } from "node:path";
+import { describeMachine } from "@steerbeam/decoding/internal";
+import { EXIT } from "../exit.js";
+import { refuseUsage } from "../generate/flags.js";
+import { checkOutput, type OutputOptions, openOutput } from "../io/output.js";
+import { report } from "../messages.js";
+import { baselineAt, compare } from "./compare.js";
+import { DEFAULT_THRESHOLD, labelOf, type Point, type ProfileFlags, pointsOf, settingsAt } from "./flags.js";
+import { measure, type Tell } from "./measure.js";
+import { asPage } from "./page.js";
+import { FORMAT, type Measurement, measurementsOf, type Profile, readProfile } from "./saved.js";
+import { sectionsOf } from "./sections.js";
+import type { Run } from "./summary.js";
+import { asText } from "./terminal.js";
+import { traceLines } from "./trace.js";
+import { generationFlagsOf, openWorkload } from "./workload.js";
+
+const { version } = createRequire(import.meta.url)("../../package.json") as { version: string };
+
+async function checkFiles({ output, trace, html }: ProfileFlags, options: OutputOptions): Promise<void> {
+  const paths = [output, trace, html].filter((path) => path !== undefined);
+  if (paths.includes("-")) refuseUsage("The report goes to standard output. Name a file, or use --json.");
+  if (new Set(paths.map((path) => resolve(path))).size < paths.length) {
+    refuseUsage("--output, --trace and --html each need a file of their own.");
+  }
+  for (const path of paths) await checkOutput(path, options);
+}
+
+async function write(path: string | undefined, lines: Iterable<string>, options: OutputOptions): Promise<void> {
+  const output = await openOutput(path, options);
+  for (const line of lines) await output.write(line);
+  await output.close();
+}
+
+/** Each repeat meets the same problems. */
+function tellingOnce(): Tell {
+  const told = new Set<string>();
+  return (kind, message) => {
+    if (!told.has(message)) report(kind, message);
+    told.add(message);
+  };
+}
+
+async function measureAll(text: string | undefined, flags: ProfileFlags, points: readonly Point[]) {
+  const workloadAt = await openWorkload(text, settingsAt(flags, points[0]!));
+  const tell = tellingOnce();
+  const measurements: Measurement[] = [];
+  const traced: { label: string; run: Run }[] = [];
+  for (const [index, point] of points.entries()) {
+    if (flags.sweep) console.error(`Measuring ${labelOf(point)} (${index + 1} of ${points.length})`);
+    const workload = workloadAt(settingsAt(flags, point));
+    const own = { ...flags, operators: flags.operators && index === 0 };
+    const { measurement, lastRun } = await measure(own, point, workload, tell);
+    measurements.push(measurement);
+    if (flags.trace !== undefined) traced.push({ label: `${flags.model} ${labelOf(point)}`.trim(), run: lastRun });
+  }
+  return { measurements, traced };
+}
+
+function profileOf(measurements: Measurement[], swept: boolean): Profile {
+  const { system, cpu, threads, onnxRuntime } = describeMachine();
+  const { platform, memoryBytes, node } = system;
+  return {
+    ...FORMAT,
+    created: new Date().toISOString(),
+    machine: { cpu: cpu.model, kernels: cpu.kernels, cores: threads.available, memoryBytes, platform },
+    versions: { steerbeam: version, onnxRuntime: onnxRuntime.version, node },
+    ...measurements[0]!,
+    sweep: swept ? measurements : undefined,
+  };
+}
+
+export async function runProfile(text: string | undefined, flags: ProfileFlags): Promise<void> {
+  if (flags.threshold !== undefined && flags.compare === undefined) refuseUsage("--threshold needs --compare.");
+  const points = pointsOf(flags);
+  for (const point of points) generationFlagsOf(settingsAt(flags, point));
+  const files = {
+    inputs: [flags.input, flags.compare].filter((path) => path !== undefined),
+    overwrite: flags.overwrite,
+  };
+  await checkFiles(flags, files);
+  const baseline = flags.compare === undefined ? undefined : await readProfile(flags.compare);
+  if (baseline) for (const point of points) baselineAt(baseline, point);
+
+  const { measurements, traced } = await measureAll(text, flags, points);
+  const profile = profileOf(measurements, flags.sweep !== undefined);
+  const comparison = baseline && compare(baseline, profile, (flags.threshold ?? DEFAULT_THRESHOLD) / 100);
+  const sections = sectionsOf(profile, comparison);
+  const json = JSON.stringify({ ...profile, comparison });
+
+  // Files come first, as a reader that leaves the pipe early ends the process.
+  try {
+    if (flags.output !== undefined) await write(flags.output, [json], files);
+    if (flags.trace !== undefined) await write(flags.trace, traceLines(traced), files);
+    if (flags.html !== undefined) await write(flags.html, [await asPage(sections, profile)], files);
+  } finally {
+    await write(undefined, [flags.json ? json : asText(sections)], files);
+  }
+  if (measurementsOf(profile).some(({ inputs }) => inputs.failed > 0)) process.exitCode = EXIT.failed;
+  else if (comparison?.regression) process.exitCode = EXIT.regression;
+}

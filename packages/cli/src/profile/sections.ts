@@ -1,0 +1,165 @@
+// What a report says. The terminal and the page lay out the same sections.
+import type { Comparison } from "./compare.js";
+import { labelOf } from "./flags.js";
+import { type Limit, type Measurement, type Profile, speedsOf } from "./saved.js";
+import { margin, ratio, sum } from "./statistics.js";
+
+export interface Section {
+  readonly id: "run" | "speed" | "phases" | "operators" | "limit" | "sweep" | "comparison";
+  readonly title: string;
+  /** A table with a head holds figures, and one without holds a name and a text in each row. */
+  readonly head?: readonly string[];
+  readonly rows: readonly (readonly string[])[];
+  readonly notes?: readonly string[];
+}
+
+/** Three digits, or all those before the point. */
+function figure(value: number): string {
+  return Math.abs(value) >= 100 ? Math.round(value).toLocaleString("en") : value.toFixed(Math.abs(value) >= 10 ? 1 : 2);
+}
+const percent = (share: number) => `${(100 * share).toFixed(1)}%`;
+const signed = (value: number, shown: (size: number) => string) => (value < 0 ? "-" : "+") + shown(Math.abs(value));
+const megabytes = (bytes: number) => `${figure(bytes / 1e6)} MB`;
+const counted = (count: number, noun: string) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+const spread = ({ p50, p95, p99 }: Measurement["stepMs"]) =>
+  `p50 ${figure(p50)}, p95 ${figure(p95)}, p99 ${figure(p99)} ms`;
+const rougeScores = (rouge: Record<string, number>) => Object.values(rouge).map((f1) => (100 * f1).toFixed(1));
+
+function speed(measurement: Measurement): string {
+  const noise = margin(speedsOf(measurement));
+  return figure(measurement.tokensPerSecond) + (noise === undefined ? "" : ` ± ${figure(noise)}`);
+}
+
+function runSection({ settings, inputs, machine, versions, samples, loadMs }: Profile): Section {
+  const { model, precision, device, threads, runtime, ...others } = settings;
+  const given = Object.entries(others).map(([name, value]) => `${name} ${JSON.stringify(value)}`);
+  const failed = inputs.failed > 0 ? `; ${inputs.failed} more failed` : "";
+  return {
+    id: "run",
+    title: "Run",
+    rows: [
+      ["model", `${model}, ${precision} on ${device}, ${counted(Number(threads), "thread")}, ${runtime} runtime`],
+      ...(given.length > 0 ? [["settings", given.join(", ")]] : []),
+      ["inputs", `${inputs.count}, of ${Math.round(inputs.contextTokens)} tokens on average${failed}`],
+      ["repeats", String(samples.length)],
+      ["machine", `${machine.cpu}, ${counted(machine.cores, "core")}, ${machine.kernels}`],
+      ["versions", `Steerbeam ${versions.steerbeam}, ONNX Runtime ${versions.onnxRuntime}, Node ${versions.node}`],
+      ["load", `${figure(loadMs)} ms, in no other figure`],
+    ],
+  };
+}
+
+function speedSection(profile: Profile): Section {
+  const { rouge, cuda, slots } = profile;
+  const rows = [
+    ["wall time", `${figure(profile.wallMs)} ms a repeat`],
+    ["tokens a second", `${speed(profile)} returned, ${figure(profile.rowsPerSecond)} explored`],
+    ["inputs a second", figure(profile.inputsPerSecond)],
+    rouge && ["ROUGE-1, 2, L", rougeScores(rouge).join(", ")],
+    ["first token", spread(profile.firstTokenMs)],
+    ["step", spread(profile.stepMs)],
+    ["rows a step", `${figure(profile.rowsPerStep)}, after merging saved ${percent(profile.mergedShare)}`],
+    ["K/V slots", `${figure(slots.mean)} on average, ${slots.peak} at most`],
+    ["peak memory", megabytes(profile.peakMemoryBytes)],
+    cuda && ["copies a step", `${megabytes(cuda.bytesToDevice)} to the GPU, ${megabytes(cuda.bytesFromDevice)} back`],
+    cuda && ["GPU memory", cuda.memoryBytes === undefined ? "not shown by nvidia-smi" : megabytes(cuda.memoryBytes)],
+  ];
+  return { id: "speed", title: "Speed", rows: rows.filter((row) => row !== undefined) };
+}
+
+function phaseSection({ phases, wallMs }: Measurement): Section {
+  const times: [string, number][] = [...Object.entries(phases), ["all phases", sum(Object.values(phases))]];
+  const rows = times.map(([name, ms]) => [name, figure(ms), percent(ms / wallMs)]);
+  return { id: "phases", title: "Phases", head: ["phase", "ms", "of wall time"], rows };
+}
+
+function operatorSection(operators: NonNullable<Measurement["operators"]>): Section {
+  const groups = [...new Set(operators.map(({ group }) => group))].map((name) => {
+    const own = operators.filter(({ group }) => group === name);
+    const largest = own.slice(0, 3).map(({ operator, share }) => `${operator} ${percent(share)}`);
+    return { name, total: sum(own.map(({ share }) => share)), detail: largest.join(", ") };
+  });
+  const rows = groups
+    .sort((a, b) => b.total - a.total)
+    .map((each) => [each.name, `${percent(each.total)} (${each.detail})`]);
+  return { id: "operators", title: "Inside the model step", rows };
+}
+
+function limitSection({ bound, reached, machine, step }: Limit): Section {
+  const row = (name: string, amount: number, peak: number, unit: string) => [
+    name,
+    `${figure(amount / 1e6)} M${unit}`,
+    `${figure(ratio(amount, step.ms) / 1e6)} G${unit}/s`,
+    `${figure(peak / 1e9)} G${unit}/s`,
+  ];
+  return {
+    id: "limit",
+    title: "Distance to the limit",
+    head: ["", "a step", "reached", "this machine"],
+    rows: [
+      row("memory", step.bytes, machine.bytesPerSecond, "B"),
+      row("arithmetic", step.operations, machine.operationsPerSecond, "op"),
+    ],
+    notes: [`The model step is bound by ${bound}, and runs at ${percent(reached)} of the limit.`],
+  };
+}
+
+function sweepSection(sweep: readonly Measurement[]): Section {
+  const scored = sweep.every(({ rouge }) => rouge);
+  const limited = sweep.every(({ limit }) => limit);
+  const head = ["point", "tokens/s", "step p50", "p99", "rows", "memory"];
+  return {
+    id: "sweep",
+    title: "Sweep",
+    head: [...head, ...(limited ? ["of the limit"] : []), ...(scored ? ["ROUGE-1", "2", "L"] : [])],
+    rows: sweep.map((each) => [
+      labelOf(each.point),
+      speed(each),
+      ...[each.stepMs.p50, each.stepMs.p99, each.rowsPerStep].map(figure),
+      megabytes(each.peakMemoryBytes),
+      ...(limited ? [`${percent(each.limit!.reached)} ${each.limit!.bound}`] : []),
+      ...(scored ? rougeScores(each.rouge!) : []),
+    ]),
+    notes: [`The sections above are for ${labelOf(sweep[0]!.point)}.`],
+  };
+}
+
+function comparisonSection({ changes, threshold, differences }: Comparison): Section {
+  const rows = changes.map((each) => {
+    const [phase, ms] = Object.entries(each.phases).reduce((a, b) => (Math.abs(b[1]) > Math.abs(a[1]) ? b : a));
+    return [
+      labelOf(each.point) || "tokens/s",
+      figure(each.baselineTokensPerSecond),
+      figure(each.tokensPerSecond),
+      signed(each.change, percent),
+      each.noise === undefined ? "unknown" : `± ${percent(each.noise)}`,
+      `${phase} ${signed(ms, figure)} ms`,
+      each.verdict,
+    ];
+  });
+  const noisy = changes.some(({ noise }) => noise === undefined || noise > threshold);
+  return {
+    id: "comparison",
+    title: "Against the saved profile",
+    head: ["", "saved", "now", "change", "noise", "moved most", "verdict"],
+    rows,
+    notes: [
+      `A regression is a loss past both ${percent(threshold)} and the noise, a 95% interval over the repeats.`,
+      ...(noisy ? ["The noise is too large to judge a loss of that size. Raise --repeats."] : []),
+      ...differences.map((difference) => `Changed: ${difference}.`),
+    ],
+  };
+}
+
+export function sectionsOf(profile: Profile, comparison: Comparison | undefined): Section[] {
+  const { operators, limit, sweep } = profile;
+  return [
+    runSection(profile),
+    speedSection(profile),
+    phaseSection(profile),
+    operators?.length ? operatorSection(operators) : undefined,
+    limit && limitSection(limit),
+    sweep && sweepSection(sweep),
+    comparison && comparisonSection(comparison),
+  ].filter((section) => section !== undefined);
+}
