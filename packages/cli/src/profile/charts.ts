@@ -50,7 +50,7 @@ function latencyChart({ samples }: Measurement): Chart {
   const scales = {
     x: axis("step", { bounds: "data" }),
     y: axis("ms", { min: 0 }),
-    rows: axis("rows", { min: 0, position: "right", grid: { display: false } }),
+    rows: axis("rows", { min: 0, grace: "10%", ticks: { precision: 0 }, position: "right", grid: { display: false } }),
   };
   const interaction = { mode: "index", intersect: false };
   return chart("Latency along the steps of the last repeat", "scatter", { datasets }, { scales, interaction });

@@ -20,7 +20,7 @@ const MEMORY_SAMPLE_MS = 50;
 
 /** `events` is the list that the model's listener fills. */
 async function timeRun(outcomes: AsyncIterable<Outcome>, events: ProfileEvent[]): Promise<[Run, Outcome[]]> {
-  // The system's own peak would be that of the load, or of an earlier point.
+  // The system's own peak would be that of the load, which may have built the graphs.
   let peakMemoryBytes = 0;
   const sampleMemory = () => {
     peakMemoryBytes = Math.max(peakMemoryBytes, process.memoryUsage.rss());

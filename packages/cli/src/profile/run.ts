@@ -6,6 +6,7 @@ import { EXIT } from "../exit.js";
 import { refuseUsage } from "../generate/flags.js";
 import { checkOutput, type OutputOptions, openOutput } from "../io/output.js";
 import { report } from "../messages.js";
+import { measureApart } from "./apart.js";
 import { baselineAt, compare } from "./compare.js";
 import { DEFAULT_THRESHOLD, labelOf, type Point, type ProfileFlags, pointsOf, settingsAt } from "./flags.js";
 import { measure, type Tell } from "./measure.js";
@@ -52,7 +53,7 @@ async function measureAll(text: string | undefined, flags: ProfileFlags, points:
     if (flags.sweep) console.error(`Measuring ${labelOf(point)} (${index + 1} of ${points.length})`);
     const workload = workloadAt(settingsAt(flags, point));
     const own = { ...flags, operators: flags.operators && index === 0 };
-    const { measurement, lastRun } = await measure(own, point, workload, tell);
+    const { measurement, lastRun } = await (points.length > 1 ? measureApart : measure)(own, point, workload, tell);
     measurements.push(measurement);
     if (flags.trace !== undefined) traced.push({ label: `${flags.model} ${labelOf(point)}`.trim(), run: lastRun });
   }

@@ -81,6 +81,16 @@ test("a sweep on fixed lengths measures each combination, and saves a profile an
   }
 });
 
+test("in a sweep, a bad row is reported once, and a point's own error keeps its status", async () => {
+  write("mixed.jsonl", { source: "Rain." }, { source: "" });
+  const flags = ["--input", "mixed.jsonl", "--new-tokens", "4", "--no-operators", "--sweep", "precision=int8,fp16"];
+  const { status, stderr } = await profile(...flags);
+  expect([status, stderr.match(/^error: .{20}/gm)]).toEqual([
+    2,
+    ["error: line 2: The source i", 'error: The precision "fp16"'],
+  ]);
+});
+
 test("a plan's profile times the guide, and a long run's operators are still timed", async () => {
   const plan = ["--guide", model("distilbert"), "--structure", "POSITIVE", "--sweep", "options=2"];
   const { stdout } = await profile("Rain.", ...plan, "--new-tokens", "8", "--no-operators", "--json");
