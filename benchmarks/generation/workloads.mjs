@@ -8,7 +8,7 @@ import { readRows } from "../support/rows.mjs";
 const BUNDLED = fileURLToPath(new URL("../../examples/articles.jsonl", import.meta.url));
 
 const rougeL = async (items) => `ROUGE-L ${(100 * (await rouge.corpus(items, { stem: true })).rougeL.f1).toFixed(1)}`;
-const corpusBleu = async (items) => `BLEU ${(await bleu.corpus(items)).bleu.score.toFixed(1)}`;
+const corpusBleu = async (items) => `BLEU ${(await bleu.corpus(items)).score.toFixed(1)}`;
 
 export const WORKLOADS = {
   news: {
