@@ -62,10 +62,14 @@ function theirs(peer, pairs) {
   };
 }
 
-/** Each side's best seconds. A fast side runs several times a round, so that it is as well warmed as a slow one. */
-async function contest(name, sides, turnMs = 100) {
-  const best = sides.map(() => Infinity);
-  for (let round = 0, end = performance.now() + CONTEST_MS; round < MIN_ROUNDS || performance.now() < end; round++) {
+/**
+ * Both sides' seconds in the round with the median ratio: a shared machine drifts, so only neighbours in time compare.
+ * A fast side runs several times a round, so that it is as well warmed as a slow one, and its best run counts.
+ */
+async function contest(name, sides, { turnMs = 100, leastRounds = MIN_ROUNDS } = {}) {
+  const rounds = [];
+  for (const end = performance.now() + CONTEST_MS; rounds.length < leastRounds || performance.now() < end; ) {
+    const best = sides.map(() => Infinity);
     const values = [];
     for (const [index, side] of sides.entries()) {
       for (const turnEnd = performance.now() + turnMs; performance.now() < turnEnd; ) {
@@ -76,8 +80,9 @@ async function contest(name, sides, turnMs = 100) {
     }
     if (!(Math.abs(values[0] - values[1]) < 1e-6))
       throw new Error(`${name}: the scores differ, ${values.join(" and ")}.`);
+    rounds.push(best);
   }
-  return best;
+  return rounds.sort((a, b) => a[0] / a[1] - b[0] / b[1])[rounds.length >> 1];
 }
 
 const texts = loadPairs(flags);
@@ -122,7 +127,7 @@ for (const metric of Object.keys(OURS)) {
     if (!wanted(name)) continue;
     const pairs = crossed(texts[input].pairs, count);
     // Longer turns, since the system takes a moment to spread new threads over the cores.
-    const [one, two] = await contest(name, [ours(metric, pairs, 1), ours(metric, pairs, 2)], 400);
+    const [one, two] = await contest(name, [ours(metric, pairs, 1), ours(metric, pairs, 2)], { turnMs: 400, leastRounds: 7 });
     threadRows.push({
       metric,
       input,
