@@ -15,7 +15,7 @@ import { type Found, type GenerateResult, resultOf } from "./result.js";
 import { checkSource } from "./source.js";
 
 /** A source, alone or with options of its own that override the shared ones. */
-export type GenerateInput = string | (GenerateOptions & { readonly source: string });
+export type GenerateInput = string | (Omit<GenerateOptions, "signal"> & { readonly source: string });
 
 /** One input's result, or why it failed. */
 export type GenerateOutcome = (GenerateResult & { readonly error?: undefined }) | { readonly error: SteerbeamError };
@@ -92,8 +92,12 @@ export class EngineGenerator implements TextGenerator {
     const reading = new AbortController();
     const attempt = async (input: GenerateInput): Promise<GenerateOutcome> => {
       const { source, ...own } = typeof input === "object" && input !== null ? input : { source: input };
+      const given = Object.entries(own).filter(([, value]) => value !== undefined);
       try {
-        return await this.#generate(source, { ...shared, ...own }, [shared.signal, reading.signal]);
+        return await this.#generate(source, { ...shared, ...Object.fromEntries(given) }, [
+          shared.signal,
+          reading.signal,
+        ]);
       } catch (error) {
         if (error instanceof SteerbeamError && !this.#life.signal.aborted) return { error };
         throw error;

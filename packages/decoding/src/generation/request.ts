@@ -32,11 +32,21 @@ export interface Request {
   readonly warnings: readonly Warning[];
 }
 
+const isList = (value: unknown): boolean => Array.isArray(value);
+
 /** A caller's rule is checked here, so that a mistake in it is named as such. */
 function guarded(rule: LogitsRule, vocabularySize: number): LogitsRule {
   const isToken = (token: number) => Number.isInteger(token) && token >= 0 && token < vocabularySize;
   return (tokens, generated) => {
-    const { banned = [], biases = [] } = rule([...tokens], generated) ?? {};
+    const edits = rule([...tokens], generated) ?? {};
+    const { banned = [], biases = [], ...unknown } = edits;
+    const isShaped = isList(banned) && isList(biases) && biases.every(isList);
+    if (edits.constructor !== Object || Object.keys(unknown).length > 0 || !isShaped) {
+      throw new SteerbeamError(
+        "INVALID_RULE",
+        "A rule must return, at once, { banned: [token], biases: [[token, bias]] } or part of it.",
+      );
+    }
     const wrong = [
       ...banned.filter((token) => !isToken(token)),
       ...biases.filter(([id, bias]) => !(isToken(id) && bias < 1e30)),

@@ -41,6 +41,7 @@ export class TokenTree implements Tree {
   /** If a node has a slot, so have its ancestors. */
   readonly #slots = new Map<TreeNode, number>();
   readonly #occupied: boolean[] = [];
+  #lastAsked: ReadonlySet<TreeNode> = new Set();
 
   constructor(id: number, rootToken: number) {
     this.id = id;
@@ -56,7 +57,11 @@ export class TokenTree implements Tree {
     const asked = new Set(expansions.map(({ node }) => node));
     const needed = this.#withAncestors([...asked], new Set());
     const rows = [...needed].filter((node) => asked.has(node) || !this.#slots.has(node));
-    this.#releaseAllBut(this.#withAncestors([...this.held], needed));
+    this.#withAncestors([...this.held], needed);
+    this.#releaseAllBut(needed);
+    // Most of the last step's candidates were turned down.
+    for (const node of this.#lastAsked) node.keepChildren(needed);
+    this.#lastAsked = asked;
 
     const outputs = new Map<TreeNode, number>();
     for (const node of rows.sort((a, b) => a.depth - b.depth)) {

@@ -47,6 +47,8 @@ export interface Finished {
 export interface Ending {
   /** Whether the end-of-text token may follow. */
   allowsEos(hypothesis: Hypothesis): boolean;
+  /** Whether nearly anything that came next would begin another sentence. */
+  seemsOver(hypothesis: Hypothesis): boolean;
   /** A hypothesis just extended may go on, be refused, or show that the sentence ended at one of its ancestors. */
   judge(hypothesis: Hypothesis): "open" | "refused" | Hypothesis;
 }
@@ -60,6 +62,9 @@ export interface Stretch {
   readonly final: boolean;
   readonly ending?: Ending;
 }
+
+/** Equal for texts that a reader would not tell apart: "dollars ." and "dollars.". */
+export const asRead = (text: string): string => text.replace(/\s+(?=\p{P})/gu, "").trim();
 
 export function emptyHypothesis({ tree, required, forbidden }: Task): Hypothesis {
   return { node: tree.root, parent: undefined, score: 0, logProb: 0, ruledLogProb: 0, required, forbidden };

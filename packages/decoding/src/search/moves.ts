@@ -2,7 +2,7 @@
 import type { Answer, Candidate, Query } from "@steerbeam/core-native";
 import { inPhase } from "../profile/stopwatch.js";
 import { NOTHING_FORBIDDEN } from "./constraints.js";
-import type { Finished, Hypothesis, Randomness, Stretch, Task } from "./hypothesis.js";
+import type { Ending, Finished, Hypothesis, Randomness, Stretch, Task } from "./hypothesis.js";
 import { deriveSeed } from "./seed.js";
 import { expand, type Search } from "./tree.js";
 
@@ -21,6 +21,12 @@ export interface Request {
   /** A beam edits log-probabilities, and is offered the tokens of required phrases too. */
   readonly beam: boolean;
   readonly randomness: Randomness | undefined;
+}
+
+/** The next `count` candidates after those that have been seen. */
+interface Page {
+  readonly count: number;
+  readonly seen: readonly number[];
 }
 
 /** Extra candidates to ask for where some may be refused, so that asking twice is rare. */
@@ -49,19 +55,26 @@ export class Moves {
       const candidate = { token: forced, score: 0, logProb: 0, key: 0 };
       return rows.map((row) => ({ ranked: this.#moves(row, [candidate], 0), proposed: [] }));
     }
-    const wanted = this.#request.count;
     const mayRefuse = this.#stretch.ending !== undefined || this.#task.forbidden !== NOTHING_FORBIDDEN;
-    const digs = rows.map((row) => mayRefuse && !this.#refusesNearlyAll(row));
-    // Phrases and sentence ends are tested on a few candidates, not on the vocabulary. Ask again if too few pass.
-    for (let count = wanted + SPARE; ; count *= 8) {
-      const answers = yield* expand(
-        rows.map((row, index) => ({ node: row.node, query: this.#query(row, index, digs[index] ? count : wanted) })),
-      );
-      const moves = rows.map((row, index) => this.#read(row, answers[index]!));
-      const short = moves.some(
-        ({ ranked }, index) => answers[index]!.ranked.length === count && ranked.filter(isSafe).length < wanted,
-      );
-      if (!short) return moves;
+    // A row at risk goes on only by the model's own first choices: any others would be nonsense.
+    const spare = (row: Hypothesis) => (mayRefuse && !row.forbidden.atRisk ? SPARE : 0);
+    const first = yield* this.#ask(rows, (row) => ({ count: this.#request.count + spare(row), seen: [] }));
+    const moves = rows.map((row, index) => this.#read(row, first[index]!));
+    if (!mayRefuse) return moves;
+
+    // Phrases and sentence ends are tested on a few candidates, not on the vocabulary. Where too few pass, ask for the next.
+    const seen: number[][] = rows.map(() => []);
+    for (let answers = first, count = SPARE; ; ) {
+      const short = rows.map((row, index) => this.#isShort(row, answers[index]!, moves[index]!.ranked));
+      if (!short.includes(true)) return moves;
+      count *= 4;
+      for (const [index, { ranked }] of answers.entries()) for (const { token } of ranked) seen[index]!.push(token);
+      answers = yield* this.#ask(rows, (_, index) => ({ count: short[index] ? count : 0, seen: seen[index]! }));
+      for (const [index, row] of rows.entries()) {
+        moves[index]!.ranked = moves[index]!.ranked.concat(
+          this.#moves(row, answers[index]!.ranked, first[index]!.logMass),
+        );
+      }
     }
   }
 
@@ -76,13 +89,22 @@ export class Moves {
     return (depth === maxNewTokens ? forcedLast : undefined) ?? (depth === 1 ? forcedFirst : undefined);
   }
 
-  /** Where only a rare token can follow, digging for one would only find nonsense. */
-  #refusesNearlyAll({ node, required, forbidden }: Hypothesis): boolean {
-    const { final, limit } = this.#stretch;
-    return forbidden.atRisk || (final && required.owed > 0 && node.depth + 1 === limit);
+  /** Whether more candidates are worth asking for. Any other refusal than these is a dead end, not a reason to dig. */
+  #isShort(row: Hypothesis, { ranked }: Answer, moves: readonly Move[]): boolean {
+    const { count, randomness } = this.#request;
+    const safe = moves.filter(isSafe).length;
+    // A nucleus may rightly hold one token.
+    if (ranked.length === 0 || row.forbidden.atRisk || safe >= (randomness ? 1 : count)) return false;
+    const isForbidden = ({ token }: Candidate) =>
+      row.forbidden.after(token).broken || row.forbidden.after(token).atRisk;
+    return ranked.some(isForbidden) || (safe === 0 && row === this.#stretch.start && !randomness);
   }
 
-  #query(row: Hypothesis, index: number, count: number): Query {
+  #ask(rows: readonly Hypothesis[], page: (row: Hypothesis, index: number) => Page): Search<readonly Answer[]> {
+    return expand(rows.map((row, index) => ({ node: row.node, query: this.#query(row, index, page(row, index)) })));
+  }
+
+  #query(row: Hypothesis, index: number, { count, seen }: Page): Query {
     const { prefix, eos, edits } = this.#task;
     const { beam, randomness } = this.#request;
     const { final, ending } = this.#stretch;
@@ -92,7 +114,7 @@ export class Moves {
       ...others,
       count,
       normalise: beam,
-      banned: mayEnd ? banned : banned.concat(eos),
+      banned: banned.concat(seen, mayEnd ? [] : eos),
       scored: beam ? row.required.proposals : undefined,
       sampling: randomness && {
         ...randomness,
@@ -137,6 +159,14 @@ export class Moves {
     return moves;
   }
 
+  /** Whether a sentence dodges its phrases: by starting one over, or by a full stop that it could not keep. */
+  #stalls(next: Hypothesis, ending: Ending): boolean {
+    const before = next.parent!.required;
+    if (next.required.owed === 0 || next.required.owed < before.owed) return false;
+    if (next.required === before && before.proposals.includes(next.node.token)) return true;
+    return this.#stretch.final && ending.seemsOver(next);
+  }
+
   #outcome(next: Hypothesis): "open" | "refused" | Finished {
     const { limit, final, ending } = this.#stretch;
     const { node, required, forbidden } = next;
@@ -144,6 +174,7 @@ export class Moves {
     if (verdict === "refused" || forbidden.broken) return "refused";
     if (verdict !== "open")
       return final && verdict.required.owed > 0 ? "refused" : { hypothesis: verdict, reason: "sentence" };
+    if (ending && this.#stalls(next, ending)) return "refused";
     const eos = this.#task.eos.includes(node.token);
     if (!eos && node.depth < limit) return "open";
     if (forbidden.atRisk || (final && required.owed > 0)) return "refused";

@@ -1,6 +1,6 @@
 // The searches for a whole output with no plan.
 import { beamSearch } from "./beam.js";
-import { type Finished, type Randomness, type Task, wholeOutput } from "./hypothesis.js";
+import { asRead, type Finished, type Randomness, type Task, wholeOutput } from "./hypothesis.js";
 import { OutputPool } from "./pool.js";
 import { deriveSeed } from "./seed.js";
 import { singlePath } from "./single.js";
@@ -36,7 +36,7 @@ function* beams(task: Task, strategy: Extract<OutputStrategy, { kind: "beam" }>)
     earlyStopping,
     maxNewTokens: task.maxNewTokens,
     // Two spellings by tokens of one text are no choice for a reader.
-    identity: best > 1 ? ({ node }) => task.spell(node.tokens()).trim() : undefined,
+    identity: best > 1 ? ({ node }) => asRead(task.spell(node.tokens())) : undefined,
   });
   const stranded = yield* beamSearch(task, wholeOutput(task), strategy, pool);
   if (pool.entries.length > 0) return pool.entries.slice(0, best);

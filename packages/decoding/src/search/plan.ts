@@ -2,7 +2,7 @@
 // keeps the drafts that are both likely and true to the plan.
 import { allocateBanks } from "@steerbeam/core-native";
 import { inPhase } from "../profile/stopwatch.js";
-import { emptyHypothesis, type Hypothesis, type Task } from "./hypothesis.js";
+import { asRead, emptyHypothesis, type Hypothesis, type Task } from "./hypothesis.js";
 import { deriveSeed } from "./seed.js";
 import { type SentenceEnd, SentenceEnding } from "./sentence-ending.js";
 import { type OptionSettings, sentenceOptions } from "./sentence-options.js";
@@ -92,12 +92,13 @@ class PlanSearch {
     const ending = new SentenceEnding(task, { sentenceEnd: strategy.sentenceEnd, start, previous, last: later === 0 });
     const stretch = { start, ending, limit: start.node.depth + length, final: later === 0 || budget === "all" };
     const randomness = { ...strategy.randomness, seed: deriveSeed(strategy.randomness.seed, [round, index]) };
-    const options = new Map<unknown, Option>();
+    const options = new Map<string, Option>();
     for (const finished of yield* sentenceOptions(task, stretch, { ...strategy, randomness })) {
       // The plan decides where the text ends, so the model's wish to stop is only the end of a sentence.
       const hypothesis = finished.reason === "eos" ? finished.hypothesis.parent! : finished.hypothesis;
       const option = { parent, hypothesis, text: ending.textOf(hypothesis), cut: finished.reason === "length" };
-      if (!options.has(option.text) && option.text.trim() !== "") options.set(option.text, option);
+      const key = asRead(option.text);
+      if (key !== "" && !options.has(key)) options.set(key, option);
     }
     return [...options.values()];
   }

@@ -49,6 +49,12 @@ export class SentenceEnding implements Ending {
     return last ? /[\p{L}\p{N}]/u.test(text) : sentenceEnd(`${text} The`) !== undefined;
   }
 
+  seemsOver(hypothesis: Hypothesis): boolean {
+    const text = this.textOf(hypothesis);
+    // After an abbreviation a name may follow, and after a digit, decimals.
+    return !/\d\.$/.test(text) && this.#context.sentenceEnd(`${text} Name`) !== undefined;
+  }
+
   judge(hypothesis: Hypothesis): "open" | "refused" | Hypothesis {
     const { sentenceEnd, start } = this.#context;
     const text = this.textOf(hypothesis);

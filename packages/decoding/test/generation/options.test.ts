@@ -21,6 +21,8 @@ test.each([
   [{ structure, sample: true }, "CONFLICTING_OPTIONS", /Remove `sample`/],
   [{ structure, maxNewTokens: 2 }, "CANNOT_FIT", /limited to 2 tokens but needs 3/],
   [{ rules: [() => ({ banned: [4] })] }, "INVALID_RULE", /below 4/],
+  [{ rules: [async () => ({ banned: [1] })] }, "INVALID_RULE", /at once/],
+  [{ rules: [() => ({ ban: [1] })] }, "INVALID_RULE", /banned/],
   [{ rules: [() => ({ banned: [0, 1, 2, 3] })] }, "NO_OUTPUT", /nothing to write/],
 ])("refuses %j", async (options, code, message) => {
   await expect(tableModel(WORDS).model.generate("x", options)).rejects.toMatchObject({

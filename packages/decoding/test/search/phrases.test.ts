@@ -164,3 +164,17 @@ test("many forbidden words leave the best one that is allowed", async () => {
   ]);
   expect((await model.generate("x", { forbid: words.slice(0, 150) })).text).toBe(" w150");
 });
+
+test("a nucleus that holds only a forbidden word gives way to the next", async () => {
+  const { model } = tableModel([" art", " good"], (tokens) => (tokens.length > 0 ? [20, 0, 0] : [-20, 10, 0]));
+  expect((await model.generate("x", { forbid: ["art"], sample: true, topP: 0.9, seed: 1 })).text).toBe(" good");
+});
+
+test("outputs that differ only by a space before a stop count once", async () => {
+  const { model } = scriptedModel([
+    [" good", "."],
+    [" good", " ."],
+    [" art", "."],
+  ]);
+  expect((await model.generate("x", { beams: 3, best: 2 })).alternatives[0].text).toBe(" art.");
+});

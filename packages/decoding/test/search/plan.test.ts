@@ -119,3 +119,18 @@ test.each([
     message: expect.stringMatching(message),
   });
 });
+
+test("a last sentence that owes a phrase goes on to it, and does not search the vocabulary for a way past its stop", async () => {
+  const padding = Array.from({ length: 500 }, (_, index) => ` W${index}`);
+  const { model, stats } = scriptedModel([tokensOf("We go."), tokensOf("We go to Rome.")], padding);
+  const result = await model.generate("x", { require: ["Rome"], structure: { plan: ["down"], guide } });
+  expect(result.text).toBe("We go to Rome.");
+  expect(stats.steps).toBeLessThan(15);
+});
+
+test("a half-written phrase is not started over and over", async () => {
+  const { model } = tableModel([" An", "na", "."], (tokens) =>
+    tokens.at(-1) === 2 ? [-9, -9, -9, 0] : tokens.at(-1) === 3 ? [0, -9, -9, -9] : [-9, 0, -6, -9],
+  );
+  expect((await model.generate("x", { require: ["Anna"], structure: { plan: ["down"], guide } })).text).toBe(" Anna.");
+});

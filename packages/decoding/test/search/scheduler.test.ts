@@ -80,3 +80,10 @@ test("disposal rejects calls under way and later ones", async () => {
   await running;
   await expect(model.generate("x")).rejects.toMatchObject({ code: "DISPOSED" });
 });
+
+test("an input's undefined option leaves the shared one in force", async () => {
+  const [{ constraints }] = await collect(
+    tableModel(WORDS).model.generateMany([{ source: "x", require: undefined }], { require: ["e"] }),
+  );
+  expect(constraints).toMatchObject([{ phrase: "e", met: true }]);
+});
