@@ -127,7 +127,10 @@ for (const metric of Object.keys(OURS)) {
     if (!wanted(name)) continue;
     const pairs = crossed(texts[input].pairs, count);
     // Longer turns, since the system takes a moment to spread new threads over the cores.
-    const [one, two] = await contest(name, [ours(metric, pairs, 1), ours(metric, pairs, 2)], { turnMs: 400, leastRounds: 7 });
+    const [one, two] = await contest(name, [ours(metric, pairs, 1), ours(metric, pairs, 2)], {
+      turnMs: 400,
+      leastRounds: 7,
+    });
     threadRows.push({
       metric,
       input,

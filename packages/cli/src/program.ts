@@ -6,6 +6,7 @@ import { addGenerateCommand } from "./commands/generate.js";
 import { addProfileCommand } from "./commands/profile.js";
 import { addScoreCommand } from "./commands/score.js";
 import { EXIT, exitStatusOf } from "./exit.js";
+import { fileError } from "./io/file-error.js";
 import { report } from "./messages.js";
 
 const { version } = createRequire(import.meta.url)("../package.json") as { version: string };
@@ -27,8 +28,9 @@ function createProgram(): Command {
 export async function main(argv: readonly string[]): Promise<number> {
   // A reader that has seen enough, such as `head`, is no failure.
   process.stdout.on("error", (error: NodeJS.ErrnoException) => {
-    if (error.code !== "EPIPE") throw error;
-    process.exit(EXIT.done);
+    if (error.code === "EPIPE") process.exit(EXIT.done);
+    report("error", fileError("write", "standard output", error).message);
+    process.exit(EXIT.failed);
   });
   try {
     await createProgram().parseAsync(argv);
@@ -37,6 +39,8 @@ export async function main(argv: readonly string[]): Promise<number> {
     if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.done : EXIT.usage;
     if (!(error instanceof SteerbeamError)) throw error;
     report("error", error.message);
+    // Rows that were still to come would keep the process waiting.
+    process.stdin.destroy();
     return exitStatusOf(error);
   }
 }

@@ -1,10 +1,10 @@
 import type { Command } from "commander";
 import { EXIT } from "../exit.js";
-import { addGenerationFlags, controlsOf, type GenerationFlags } from "../generate/flags.js";
+import { addGenerationFlags, controlsOf, type GenerationFlags, refuseUsage } from "../generate/flags.js";
 import type { Outcome } from "../generate/inputs.js";
 import { jsonRow } from "../generate/json-row.js";
 import { forTerminal } from "../generate/terminal.js";
-import { openOutput } from "../io/output.js";
+import { reserveOutput } from "../io/output.js";
 import { report } from "../messages.js";
 
 interface Flags extends GenerationFlags {
@@ -18,6 +18,8 @@ function formatFor(flags: Flags): (outcome: Outcome) => string {
     const shared = controlsOf(flags);
     return (outcome) => jsonRow(outcome, shared);
   }
+  if (flags.input !== undefined && (flags.best ?? 1) > 1)
+    refuseUsage("Plain output has one line for each row. With --best, add --json.");
   const terminal = (flags.output ?? "-") === "-" && process.stdout.isTTY;
   return (outcome) => {
     // A failed row leaves an empty line, and a file's rows take one line each, so that lines and rows stay aligned.
@@ -43,12 +45,12 @@ async function generate(text: string | undefined, flags: Flags): Promise<void> {
   ]);
   const inputs = await openInputs(text, flags);
   const format = formatFor(flags);
+  const output = await reserveOutput(flags.output, {
+    inputs: flags.input ? [flags.input] : [],
+    overwrite: flags.overwrite,
+  });
   const job = await Job.load(flags);
   try {
-    const output = await openOutput(flags.output, {
-      inputs: flags.input ? [flags.input] : [],
-      overwrite: flags.overwrite,
-    });
     let rows = 0;
     let failed = 0;
     try {

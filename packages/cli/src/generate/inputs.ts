@@ -36,8 +36,9 @@ async function* fromFile(path: string, reader: RowReader): AsyncGenerator<Input 
       continue;
     }
     const { row, line } = entry;
-    const place = { id: reader.id(row) ?? number, line };
+    const place: { id: unknown; line: number } = { id: number, line };
     try {
+      place.id = reader.id(row) ?? number;
       yield { ...place, row, source: reader.source(row), controls: reader.controls(row) };
     } catch (error) {
       if (!(error instanceof SteerbeamError)) throw error;
@@ -72,21 +73,27 @@ export async function openInputs(
   return [{ id: 1, row, source: reader.source(row), controls: {} }];
 }
 
-/** A row fails alone. But a lone text's error, or a mistake in the flags that every row would share, ends the run. */
+/** Whether the flags are at fault, and not the row's own controls. Messages name options in backticks. */
+function isOfFlags({ code, message }: SteerbeamError, controls: Controls): boolean {
+  return (
+    /_OPTIONS?$/.test(code) && (Object.keys(controls).length === 0 || /^`(?!require|forbid|structure)/.test(message))
+  );
+}
+
+/** A row fails alone. But a lone text's error ends the run, as does a mistake in the flags that the first row shows. */
 export function outcomesOf(
   inputs: Iterable<Input | Failure> | AsyncIterable<Input | Failure>,
   job: Job,
   batch: number | undefined,
 ): AsyncIterable<Outcome> {
-  const attempt = async (input: Input | Failure): Promise<Outcome> => {
+  const attempt = async (input: Input | Failure, index: number): Promise<Outcome> => {
     if ("error" in input) return input;
     const { id, line, source, controls } = input;
     try {
       return { ...input, result: await job.generate(source, controls) };
     } catch (error) {
       if (!(error instanceof SteerbeamError) || line === undefined) throw error;
-      const ofFlags = /_OPTIONS?$/.test(error.code) && Object.keys(controls).length === 0;
-      if (ofFlags) throw error;
+      if (index === 0 && isOfFlags(error, controls)) throw error;
       return { id, line, error };
     }
   };

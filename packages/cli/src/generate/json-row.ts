@@ -28,7 +28,7 @@ export function jsonRow(outcome: Outcome, shared: Controls): string {
     ...(alternatives.length > 0 ? { alternatives: alternatives.map(withoutTokenIds) } : {}),
     warnings: warnings.map(({ code, message }) => ({ code, message: inFlagTerms(message) })),
   };
-  const taken = new Set([...Object.keys(result), "error", ...(outcome.row.id === id ? [] : ["id"])]);
+  const taken = new Set([...Object.keys(result), "error", "candidate", ...(outcome.row.id === id ? [] : ["id"])]);
   const inForce = Object.entries({ ...shared, ...outcome.controls }).filter(([, value]) => value !== undefined);
   return JSON.stringify({ id, ...result, ...carriedFields(outcome.row, taken), ...Object.fromEntries(inForce) });
 }

@@ -45,7 +45,8 @@ export class RowReader {
   }
 
   id(row: Row): unknown {
-    return row[this.#map.get("id") ?? "id"];
+    const mapped = this.#map.get("id");
+    return mapped === undefined ? row.id : fieldOf(row, mapped, "Check --map.");
   }
 
   /** The text for the model, with the template filled in. `{{` and `}}` stand for braces. */

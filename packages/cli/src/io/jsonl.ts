@@ -3,11 +3,21 @@ import { inputName, readLineBlocks } from "./lines.js";
 
 export type JsonlEntry = { line: number; row: Record<string, unknown> } | { line: number; error: SteerbeamError };
 
+const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+
+/** Quotes whole numbers that a double would round, such as 64-bit ids, so that their digits survive. */
+function keepLongIntegers(json: string): string {
+  if (!/\d{16}/.test(json)) return json;
+  return json.replace(STRING_OR_NUMBER, (value) =>
+    /^-?\d+$/.test(value) && !Number.isSafeInteger(Number(value)) ? `"${value}"` : value,
+  );
+}
+
 function parseRow(text: string, line: number, path: string): JsonlEntry {
   let problem = "is not a JSON object";
   try {
     // Files that were joined end to end keep their byte-order marks, which `trim` drops.
-    const row: unknown = JSON.parse(text.trim());
+    const row: unknown = JSON.parse(keepLongIntegers(text.trim()));
     if (typeof row === "object" && row !== null && !Array.isArray(row)) {
       return { line, row: row as Record<string, unknown> };
     }

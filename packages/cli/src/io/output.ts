@@ -68,6 +68,19 @@ function outputTo(stream: Writable, name: string, finish: () => Promise<void>): 
   };
 }
 
+/** As `openOutput`, but the file is only checked now. A run that fails before its first line leaves it as it was. */
+export async function reserveOutput(path: string | undefined, options: OutputOptions): Promise<Output> {
+  if (path !== undefined && path !== "-") await checkOutput(path, options);
+  let output: Output | undefined;
+  return {
+    async write(line) {
+      output ??= await openOutput(path, options);
+      await output.write(line);
+    },
+    close: async () => output?.close(),
+  };
+}
+
 /** Opens a file for lines, or standard output for `undefined` or "-". */
 export async function openOutput(path: string | undefined, { inputs, overwrite }: OutputOptions): Promise<Output> {
   if (path === undefined || path === "-") {

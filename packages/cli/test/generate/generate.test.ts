@@ -128,3 +128,20 @@ test.each([
   expect(result).toEqual({ status, stdout: "", stderr: expect.stringMatching(message) });
   expect(result.stderr).not.toMatch(/^\s+at /m);
 });
+
+test("a mistake in the flags leaves an earlier output as it was", async () => {
+  writeFileSync(join(folder, "old.jsonl"), "precious");
+  const flags = ["--input", "-", "--output", "old.jsonl", "--overwrite", "--top-p", "0.9"];
+  expect(await generate(flags, '{"source": "Rain.", "require": ["boat"]}')).toMatchObject({ status: 2 });
+  expect(readFileSync(join(folder, "old.jsonl"), "utf8")).toBe("precious");
+});
+
+test("a long id keeps its digits, and a row's old candidate cannot pass for the new text", async () => {
+  const { stdout } = await generate(
+    ["--input", "-", "--json"],
+    '{"id": 1234567890123456789, "source": "1234567890123456789", "candidate": "old"}',
+  );
+  const [row] = rowsOf(stdout);
+  expect(row).toMatchObject({ id: "1234567890123456789", source: "1234567890123456789", inputCandidate: "old" });
+  expect(row).not.toHaveProperty("candidate");
+});
