@@ -8,13 +8,13 @@ const TRACKS: Readonly<Record<Phase, string>> = {
   encode: "model",
   model: "model",
   select: "model",
-  schedule: "caller's thread",
-  rules: "caller's thread",
-  banks: "caller's thread",
-  search: "caller's thread",
+  schedule: "scheduler",
+  rules: "searches",
+  banks: "searches",
+  search: "searches",
   guide: "guide",
 };
-const ORDER = ["steps", "model", "caller's thread", "guide", "inputs", "tokenizer"];
+const ORDER = ["steps", "model", "scheduler", "searches", "guide", "inputs", "tokenizer"];
 
 /** Perfetto drops slices that overlap on one thread, so a track has as many threads as it needs. */
 class Lanes {

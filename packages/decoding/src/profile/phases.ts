@@ -3,11 +3,13 @@ import { PHASES, type Phase, type ProfileEvent } from "./events.js";
 /** An instant goes to the first of these in which a phase is under way, in equal shares if several are. */
 const PRECEDENCE: readonly (readonly Phase[])[] = [
   // On the caller's thread. While one runs, no answer from another thread can be noticed.
-  ["schedule", "search", "rules", "banks"],
+  ["search", "rules", "banks"],
   // Models, which compete for the same cores.
   ["encode", "model", "select", "guide"],
   // These cost wall time only while no model is running.
   ["tokenise", "detokenise"],
+  // The others go on during the turn of the event loop with which this one starts.
+  ["schedule"],
 ];
 
 /** Milliseconds in each phase. No instant counts twice, so the sum never exceeds the time that the events span. */

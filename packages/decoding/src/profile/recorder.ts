@@ -1,7 +1,7 @@
 // Stands between the scheduler and its work, and turns that work into events.
 import { type GeneratorEngine, ROW, type Step } from "../runtime/engine.js";
-import { type Share, stepCost } from "./cost.js";
-import type { Phase, ProfileEvent } from "./events.js";
+import { type UnitCosts, unitCosts } from "./cost.js";
+import type { Phase, ProfileEvent, StepEvent } from "./events.js";
 import { tallying } from "./stopwatch.js";
 
 /** An input in a step. */
@@ -12,8 +12,10 @@ interface Member {
 
 /** Each method that takes `work` calls it at once, and gives its result. */
 export interface Recorder {
-  /** Work on the caller's thread. */
-  run<T>(phase: "search" | "schedule", work: () => T): T;
+  search<T>(work: () => T): T;
+  /** The turn of the event loop in which requests gather. It counts only if a step is then scheduled. */
+  gather(work: () => Promise<void>): Promise<void>;
+  schedule<T>(work: () => T): T;
   /** Work that may go on elsewhere. */
   wait<T>(phase: "tokenise" | "guide" | "detokenise", work: () => Promise<T>): Promise<T>;
   open(tree: number, contextTokens: number, work: () => Promise<void>): Promise<void>;
@@ -23,7 +25,9 @@ export interface Recorder {
 
 /** For when nobody listens. It reads no clock. */
 export const SILENT: Recorder = {
-  run: (_phase, work) => work(),
+  search: (work) => work(),
+  gather: (work) => work(),
+  schedule: (work) => work(),
   wait: (_phase, work) => work(),
   open: (_tree, _contextTokens, work) => work(),
   step: (_step, _members, work) => work(),
@@ -40,26 +44,43 @@ interface OpenInput {
 
 export class ListeningRecorder implements Recorder {
   readonly #inputs = new Map<number, OpenInput>();
+  readonly #costs: UnitCosts;
   /** When the engine last answered. It serves calls in order, so a call made before then was only waiting. */
   #engineFree = 0;
+  #turnStart: number | undefined;
   #warned = false;
 
   constructor(
     private readonly engine: GeneratorEngine,
     private readonly listener: (event: ProfileEvent) => void,
-  ) {}
+  ) {
+    this.#costs = unitCosts(engine);
+  }
 
   /** Rules and banks come in hundreds of slivers, so each is reported as one stretch of their total length. */
-  run<T>(phase: Phase, work: () => T): T {
+  search<T>(work: () => T): T {
     const parts = { rules: 0, banks: 0 };
     const start = performance.now();
     const result = tallying(parts, work);
     const end = performance.now();
     const rules = end - parts.rules;
     const banks = rules - parts.banks;
-    this.#span(phase, start, banks);
+    this.#span("search", start, banks);
     this.#span("banks", banks, rules);
     this.#span("rules", rules, end);
+    return result;
+  }
+
+  gather(work: () => Promise<void>): Promise<void> {
+    this.#turnStart = performance.now();
+    return work();
+  }
+
+  schedule<T>(work: () => T): T {
+    const start = this.#turnStart ?? performance.now();
+    this.#turnStart = undefined;
+    const result = work();
+    this.#span("schedule", start, performance.now());
     return result;
   }
 
@@ -76,31 +97,23 @@ export class ListeningRecorder implements Recorder {
     const start = performance.now();
     await work();
     this.#inputs.set(tree, { start, contextTokens, depths: [] });
-    this.#span("encode", ...this.#engineTurn(start));
+    this.#span("encode", this.#answered(start), this.#engineFree);
   }
 
   async step<T>(step: Step, members: readonly Member[], work: () => Promise<T>): Promise<T> {
     const start = performance.now();
-    const result = await work();
-    const [served, end] = this.#engineTurn(start);
+    const answering = work();
+    // Counted while the engine works.
+    const event = this.#count(step, members, start);
+    const result = await answering;
+    const served = this.#answered(start);
+    const end = this.#engineFree;
     const selecting = Math.max(served, end - this.engine.selectMs());
     this.#span("model", served, selecting);
     this.#span("select", selecting, end);
-
-    const shares = this.#shares(step, members);
-    const requests = members.reduce((sum, { expansions }) => sum + expansions.length, 0);
     for (const { tree } of members) this.#inputs.get(tree.id)!.firstToken ??= end;
-    this.#emit({
-      kind: "step",
-      start,
-      end,
-      inputs: members.length,
-      requests,
-      merged: requests - step.outputs.length,
-      rows: step.rows.length / ROW.width,
-      slots: shares.reduce((sum, { slots }) => sum + slots, 0),
-      ...stepCost(this.engine, shares),
-    });
+    event.end = end;
+    this.#emit(event);
     return result;
   }
 
@@ -110,28 +123,47 @@ export class ListeningRecorder implements Recorder {
     this.#emit({ kind: "input", start, end: performance.now(), contextTokens, firstToken });
   }
 
-  /** The time that the engine spent on a call that it has just answered. */
-  #engineTurn(called: number): [start: number, end: number] {
-    const start = Math.max(called, this.#engineFree);
+  /** Notes that the engine has answered a call, and gives the time at which it took that call up. */
+  #answered(called: number): number {
+    const served = Math.max(called, this.#engineFree);
     this.#engineFree = performance.now();
-    return [start, this.#engineFree];
+    return served;
   }
 
-  /** The members' rows lie in their order. */
-  #shares({ rows }: Step, members: readonly Member[]): Share[] {
+  /** One plain loop, as it runs on caches that the last step has emptied. The members' rows lie in their order. */
+  #count({ rows, outputs }: Step, members: readonly Member[], start: number): StepEvent & { end: number } {
+    const costs = this.#costs;
+    let requests = 0;
+    let slots = 0;
+    let context = 0;
+    let operations = 0;
     let at = 0;
-    return members.map(({ tree }) => {
+    for (const { tree, expansions } of members) {
       const { contextTokens, depths } = this.#inputs.get(tree.id)!;
-      const first = at;
-      let attended = 0;
-      for (; rows[at + ROW.tree] === tree.id; at += ROW.width) {
+      requests += expansions.length;
+      slots += tree.slotsInUse;
+      context += contextTokens;
+      for (; at < rows.length && rows[at + ROW.tree] === tree.id; at += ROW.width) {
         const parent = rows[at + ROW.parent]!;
         const depth = parent < 0 ? 1 : depths[parent]! + 1;
         depths[rows[at + ROW.slot]!] = depth;
-        attended += depth;
+        const { row, contextToken, ancestor } = costs.operations;
+        operations += row + contextTokens * contextToken + depth * ancestor;
       }
-      return { rows: (at - first) / ROW.width, contextTokens, slots: tree.slotsInUse, attended };
-    });
+    }
+    return {
+      kind: "step",
+      start,
+      end: start,
+      inputs: members.length,
+      requests,
+      merged: requests - outputs.length,
+      rows: rows.length / ROW.width,
+      slots,
+      weightBytes: costs.weightBytes.step + members.length * costs.weightBytes.input,
+      keyValueBytes: context * costs.keyValueBytes.contextToken + slots * costs.keyValueBytes.slot,
+      operations,
+    };
   }
 
   #span(phase: Phase, start: number, end: number): void {

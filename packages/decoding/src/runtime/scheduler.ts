@@ -43,13 +43,13 @@ export class Scheduler {
       await this.recorder.open(tree.id, context.length, () => this.engine.open(tree.id, context));
       try {
         const running = search(tree);
-        for (let state = this.recorder.run("search", () => running.next()); ; ) {
+        for (let state = this.recorder.search(() => running.next()); ; ) {
           if (state.done) return state.value;
           signal?.throwIfAborted();
           const { expansions, sentences } = state.value;
           const answers = expansions.length > 0 ? await this.#expand(tree, expansions) : [];
           const labels = sentences.length > 0 ? await this.recorder.wait("guide", () => classify!(sentences)) : [];
-          state = this.recorder.run("search", () => running.next({ answers, labels }));
+          state = this.recorder.search(() => running.next({ answers, labels }));
         }
       } finally {
         this.engine.close(tree.id);
@@ -70,7 +70,8 @@ export class Scheduler {
   async #stepWhileAnyWait(): Promise<void> {
     this.#stepping = true;
     // A turn of the event loop lets every search that was just answered ask again, and lets the caller's timers run.
-    for (await setImmediate(); this.#waiting.length > 0; await setImmediate()) {
+    const turn = () => this.recorder.gather(setImmediate);
+    for (await turn(); this.#waiting.length > 0; await turn()) {
       await this.#step(this.#waiting.splice(0));
     }
     this.#stepping = false;
@@ -78,13 +79,13 @@ export class Scheduler {
 
   async #step(batch: readonly Waiting[]): Promise<void> {
     try {
-      const step = this.recorder.run("schedule", () => {
+      const step = this.recorder.schedule(() => {
         const builder = new StepBuilder();
         for (const { tree, expansions } of batch) tree.addTo(builder, expansions);
         return builder.build();
       });
       const packed = await this.recorder.step(step, batch, () => this.engine.step(step));
-      this.recorder.run("schedule", () => {
+      this.recorder.schedule(() => {
         const answers = unpackAnswers(packed);
         for (const { expansions, resolve } of batch) resolve(answers.splice(0, expansions.length));
       });

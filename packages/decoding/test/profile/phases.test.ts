@@ -7,6 +7,7 @@ import { resolveCheckpoint } from "../../src/checkpoint/index.js";
 import { Vocabulary } from "../../src/constraints/vocabulary.js";
 import { readDefaults } from "../../src/generation/defaults.js";
 import { EngineGenerator } from "../../src/generation/generator.js";
+import { loadGenerator } from "../../src/generation/load.js";
 import { PHASES } from "../../src/profile/events.js";
 import { phaseTimes } from "../../src/profile/phases.js";
 import { ListeningRecorder } from "../../src/profile/recorder.js";
@@ -73,13 +74,25 @@ test.each(PHASES)("a delay in %s shows there, and nowhere else", async (phase) =
   expect(times).toEqual(put);
 });
 
+test("time between two calls is in no phase", async () => {
+  const events = [];
+  const model = await loadGenerator(modelFolder("bart"), { threads: 1, onProfile: (event) => events.push(event) });
+  const clock = vi.spyOn(performance, "now");
+  for (const now of [1000, 2000]) {
+    clock.mockReturnValue(now);
+    await model.generate("Rain.", { maxNewTokens: 4 });
+  }
+  await model.dispose();
+  expect([events.filter(({ kind }) => kind === "input").length, total(phaseTimes(events))]).toEqual([2, 0]);
+});
+
 test("the phases of inputs that overlap add up to the wall time", async () => {
   const { times, put, wallMs } = await runWithDelays(PHASES, ["One.", "The ferry left.", "It came back.", "Four."]);
   expect(total(times)).toBeCloseTo(wallMs, 6);
-  for (const phase of ["schedule", "rules", "banks", "search"]) expect(times[phase]).toBe(put[phase]);
+  for (const phase of ["rules", "banks", "search"]) expect(times[phase]).toBe(put[phase]);
 });
 
-test("the caller's thread comes first, models share, and the tokenizer gets what is left", () => {
+test("searches come first, models share, and the tokenizer gets what is left", () => {
   const spans = [span("tokenise", 0, 12), span("model", 1, 9), span("guide", 5, 11), span("search", 2, 3)];
   expect(phaseTimes(spans)).toMatchObject({ tokenise: 2, model: 5, guide: 4, search: 1, encode: 0 });
 });
