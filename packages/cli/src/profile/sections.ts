@@ -137,7 +137,9 @@ function comparisonSection({ changes, threshold, differences }: Comparison): Sec
       each.verdict,
     ];
   });
-  const noisy = changes.some(({ noise }) => noise === undefined || noise > threshold);
+  const noisy = changes.some(
+    ({ noise, verdict }) => noise === undefined || (verdict === "within noise" && noise > threshold),
+  );
   return {
     id: "comparison",
     title: "Against the saved profile",
@@ -145,7 +147,7 @@ function comparisonSection({ changes, threshold, differences }: Comparison): Sec
     rows,
     notes: [
       `A regression is a loss past both ${percent(threshold)} and the noise, a 95% interval over the repeats.`,
-      ...(noisy ? ["The noise is too large to judge a loss of that size. Raise --repeats."] : []),
+      ...(noisy ? ["The noise could hide a loss of that size, or pass for one. Raise --repeats."] : []),
       ...differences.map((difference) => `Changed: ${difference}.`),
     ],
   };

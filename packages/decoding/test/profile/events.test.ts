@@ -1,3 +1,4 @@
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, expect, test, vi } from "vitest";
 import { openGenerator } from "../../src/generation/load.js";
@@ -92,4 +93,20 @@ test.each([
   const groups = operators.filter(({ operator }) => operator === product).map(({ group }) => group);
   expect(groups.sort()).toEqual(["attention", "feed-forward", "output"]);
   expect(operators.reduce((sum, { share }) => sum + share, 0)).toBeCloseTo(1, 9);
+});
+
+test("a prompt's runs and the first step are left out of the operators' times", async () => {
+  const node = (group, dur, size) => ({
+    cat: "Node",
+    name: `${group}/Gemm.1_kernel_time`,
+    dur,
+    args: { op_name: "Gemm", output_size: size },
+  });
+  const runOf = (dur, logits) => [node("attention", dur, "64"), node("output", 10, logits), { name: "model_run" }];
+  const prefix = join(scratch.folder(), "trace");
+  writeFileSync(`${prefix}-step.json`, JSON.stringify([runOf(900, "8"), runOf(500, "0"), runOf(30, "8")].flat()));
+  expect(await readOperatorTimes(prefix)).toEqual([
+    { group: "attention", operator: "Gemm", share: 0.75 },
+    { group: "output", operator: "Gemm", share: 0.25 },
+  ]);
 });
