@@ -8,9 +8,11 @@ const LEADING = words(
   "Mr Mrs Ms Mx Dr Prof Sen Rep Gov Gen Lt Col Maj Sgt Cpl Capt Adm Det Supt Rev Hon Fr Mt Messrs " +
     "vs v cf viz e.g i.e E.g I.e w.r.t a.k.a approx ca resp",
 );
+/** Abbreviations that close a list or a name, so that a capitalised word after one begins a sentence. */
+const CLOSING = words("etc Inc Ltd Co Corp");
 /** Abbreviations that end a sentence only now and then. Initials and dotted forms (U.S., p.m.) are treated alike. */
 const INNER = words(
-  "al St Jr Sr Inc Ltd Co Corp Bros Dept Univ Ave Blvd Rd Ft No Nos Fig Figs Eq Eqs Sec Tab Ch Vol Ref " +
+  "al St Jr Sr Bros Dept Univ Ave Blvd Rd Ft No Nos Fig Figs Eq Eqs Sec Tab Ch Vol Ref " +
     "fig eq pp p vol Jan Feb Mar Apr Jun Jul Aug Sep Sept Oct Nov Dec Calif Fla Ph.D",
 );
 /** Words that, capitalised, are almost never part of a name: after an abbreviation they show a new sentence. */
@@ -31,7 +33,7 @@ function isBoundary(before: string, marks: string, closers: string, next: string
   if (marks !== "." || closers !== "" || before.endsWith(" . ")) return !lowerCaseFollows;
   const word = /[\p{L}\p{N}.'’]*$/u.exec(before)![0].replace(/^['’]/, "");
   if (LEADING.has(word)) return false;
-  if (word === "etc") return /^\p{Lu}/u.test(next);
+  if (CLOSING.has(word)) return /^\p{Lu}(?!\p{Lu})/u.test(next);
   if (INNER.has(word) || /^(\p{Lu}|(\p{L}\.)+\p{L})$/u.test(word)) return STARTERS.has(next);
   // Some models write no capitals at all, so after an ordinary word a full stop is enough.
   return true;

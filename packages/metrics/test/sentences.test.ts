@@ -5,6 +5,7 @@ test.each([
   [["Lee et al. report 3.5 points (see Fig. 2), i.e. a gain."]],
   [["It rains (or so.", "We stay in.", "Nobody minds."]],
   [["They sell apples, pears etc.", "We agree."]],
+  [["She left Holm & Co.", "Friends say that Tarn Inc. CEO Ann Lee hired her."]],
   [["Apples, pears etc. are sold here."]],
   [["Dr. J. K. Smith met the U.S. President at 5 p.m. on Friday."]],
   [["She moved to the U.S.", "The move went well."]],
