@@ -12,7 +12,7 @@ const MODEL = [
 ];
 const CONTROLS = [
   ["--require", "Ines Okafor"],
-  ["--require", "harbour"],
+  ["--require", "budget"],
   ["--structure", "POSITIVE | NEGATIVE | POSITIVE"],
   ["--guide", "distilbert/distilbert-base-uncased-finetuned-sst-2-english"],
 ];
