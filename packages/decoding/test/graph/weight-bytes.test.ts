@@ -17,7 +17,8 @@ it("chooses signed weights only where they give what unsigned ones do", async ()
     const engine = await SessionGenerator.load(built, INT8);
     onTestFinished(() => engine.dispose());
     await engine.open(0, Int32Array.from(trees[0].context));
-    return logitsOf(engine, chain(0, tokens), lastFour(tokens.length), scored);
+    const step = async (rows) => (await engine.step(rows)).answers;
+    return logitsOf({ step }, chain(0, tokens), lastFour(tokens.length), scored);
   };
   const unsigned = await logitsWith("uint8");
   expect(largestGap(unsigned, exact)).toBeLessThan(0.5);
