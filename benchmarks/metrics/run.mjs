@@ -17,7 +17,7 @@ const { values: flags } = parseArgs({
 
 /** The two sides take turns for at least this long, and the best round of each counts. */
 const CONTEST_MS = 1500;
-const MIN_ROUNDS = 3;
+const MIN_ROUNDS = 5;
 const EDIT_LENGTHS = [32, 64, 128, 256, 512, 1024];
 
 const OURS = {

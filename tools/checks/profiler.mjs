@@ -20,8 +20,8 @@ const CLI = inRepository("packages/cli/dist/index.js");
 const GUIDE = "distilbert/distilbert-base-uncased-finetuned-sst-2-english";
 const NEW_TOKENS = 40;
 /** The two commands take turns, so that a drift in the machine's speed falls on both. */
-const TURNS = 3;
-const PAIRS_MS = 12_000;
+const TURNS = 7;
+const PAIRS_MS = 40_000;
 
 const string = (fallback) => ({ type: "string", default: fallback });
 const { model, template } = parseArgs({
