@@ -2,9 +2,12 @@ import { createRequire } from "node:module";
 import { SteerbeamError } from "@steerbeam/metrics";
 import { Command, CommanderError } from "commander";
 import { addDoctorCommand } from "./commands/doctor.js";
+import { addExtractCommand } from "./commands/extract.js";
 import { addGenerateCommand } from "./commands/generate.js";
 import { addProfileCommand } from "./commands/profile.js";
 import { addScoreCommand } from "./commands/score.js";
+import { addTrainCommand } from "./commands/train.js";
+import { addWorkerCommand } from "./commands/worker.js";
 import { EXIT, exitStatusOf } from "./exit.js";
 import { fileError } from "./io/file-error.js";
 import { report } from "./messages.js";
@@ -18,9 +21,12 @@ function createProgram(): Command {
     .showHelpAfterError("(add --help for usage)")
     .exitOverride();
   addGenerateCommand(program);
-  addDoctorCommand(program);
   addScoreCommand(program);
   addProfileCommand(program);
+  addExtractCommand(program);
+  addTrainCommand(program);
+  addWorkerCommand(program);
+  addDoctorCommand(program);
   return program;
 }
 

@@ -1,10 +1,14 @@
 // What the command line needs of this package. None of it is promised to users.
 
 export { measureLimits } from "@steerbeam/core-native";
+export * from "./copying/internal.js";
 export { describeMachine, examineMachine, type MachineReport } from "./doctor/machine.js";
 export { type CachedModel, type CacheReport, examineCaches, type Removal, removeModel } from "./doctor/models.js";
+export * from "./extraction/internal.js";
 export { readAhead } from "./generation/generator.js";
+export * from "./generation/internal.js";
 export { openGenerator, type Setup } from "./generation/load.js";
 export { checkOptions } from "./generation/options.js";
 export { PHASES } from "./profile/events.js";
 export { readOperatorTimes } from "./profile/operators.js";
+export * from "./structure/internal.js";

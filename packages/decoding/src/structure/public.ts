@@ -1,0 +1,2 @@
+export { loadGuide } from "./classifier.js";
+export type { Guide, GuideFunction } from "./guide.js";
