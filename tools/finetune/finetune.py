@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 import torch
-from examples import IGNORED, batches, encode, read_pairs
+from batching import IGNORED, batches, encode, read_pairs
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, get_linear_schedule_with_warmup
 
 WARM_UP_SHARE = 0.05
