@@ -10,6 +10,8 @@ export type GuideFunction = (
 
 export interface Guide extends AsyncDisposable {
   readonly labels: readonly string[];
+  /** For each label, words with which its sentences typically start, best first. A trained guide has them. */
+  readonly openers?: Readonly<Record<string, readonly string[]>>;
   classify(sentences: readonly string[]): Promise<LabelProbabilities[]>;
   dispose(): Promise<void>;
 }
