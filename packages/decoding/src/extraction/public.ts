@@ -1,1 +1,2 @@
-export {};
+export type { CutOff, ExtractedPhrase, ExtractOptions, Extractor } from "./extractor.js";
+export { type ExtractorOptions, loadExtractor } from "./load.js";
