@@ -1,4 +1,5 @@
 export * from "./banks.js";
+export { foldCase } from "./case.js";
 export * from "./cpu.js";
 export * from "./errors.js";
 export * from "./limits.js";

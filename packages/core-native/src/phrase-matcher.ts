@@ -1,4 +1,5 @@
 import { addon } from "./addon.js";
+import { caseFolds, foldCase } from "./case.js";
 import { wordBoundaries, wordRanges } from "./words.js";
 
 interface NativeMatcher {
@@ -7,7 +8,13 @@ interface NativeMatcher {
 }
 
 const native = addon as {
-  PhraseMatcher: new (bytes: Uint8Array, fields: Int32Array, needs: Int32Array, words: Int32Array) => NativeMatcher;
+  PhraseMatcher: new (
+    bytes: Uint8Array,
+    fields: Int32Array,
+    groups: Int32Array,
+    words: Int32Array,
+    folds: Int32Array,
+  ) => NativeMatcher;
 };
 
 export interface PhraseGroup {
@@ -15,6 +22,8 @@ export interface PhraseGroup {
   readonly patterns: readonly string[];
   /** Occurrences to count, with no two overlapping. */
   readonly need: number;
+  /** Whether it counts only after the ordered groups before it, and clear of them. */
+  readonly ordered?: boolean;
 }
 
 export interface GroupProgress {
@@ -35,17 +44,19 @@ export class PhraseMatcher {
   readonly #groups: readonly PhraseGroup[];
   readonly #native: NativeMatcher;
 
-  constructor(groups: readonly PhraseGroup[]) {
+  constructor(groups: readonly PhraseGroup[], { ignoreCase = false } = {}) {
     const fields = groups.flatMap(({ patterns }, group) =>
       patterns.flatMap((pattern) => {
         const { start, end } = wordBoundaries(pattern);
         return [Buffer.byteLength(pattern), group, Number(start), Number(end)];
       }),
     );
-    const bytes = Buffer.concat(groups.flatMap(({ patterns }) => patterns.map((pattern) => Buffer.from(pattern))));
-    const needs = Int32Array.from(groups, ({ need }) => need);
+    const forms = (pattern: string) => [Buffer.from(pattern), Buffer.from(ignoreCase ? foldCase(pattern) : pattern)];
+    const bytes = Buffer.concat(groups.flatMap(({ patterns }) => patterns.flatMap(forms)));
+    const counts = Int32Array.from(groups.flatMap(({ need, ordered = false }) => [need, Number(ordered)]));
+    const folds = ignoreCase ? caseFolds() : new Int32Array();
     this.#groups = groups;
-    this.#native = new native.PhraseMatcher(bytes, Int32Array.from(fields), needs, wordRanges());
+    this.#native = new native.PhraseMatcher(bytes, Int32Array.from(fields), counts, wordRanges(), folds);
   }
 
   advance(state: number, bytes: Uint8Array, start = 0, end = bytes.length): number {

@@ -26,6 +26,25 @@ test("agrees with its twin, however the bytes are cut into tokens", () => {
   fc.assert(property, { seed: 3, numRuns: 2000 });
 });
 
+test("without case, it gives what its twin gives for lower-cased text", () => {
+  const letters = fc.string({ unit: fc.constantFrom(..."aA рРрРéÉⱥⓐⒶ𐐀𐐨 "), minLength: 1, maxLength: 3 });
+  const property = fc.property(
+    fc.array(letters, { minLength: 1 }),
+    fc.array(letters, { size: "medium" }),
+    (patterns, pieces) => {
+      const matcher = new PhraseMatcher([{ patterns, need: 9 }], { ignoreCase: true });
+      const text = pieces.join("");
+      const state = Buffer.from(text).reduce(
+        (at, byte) => matcher.advance(at, Uint8Array.of(byte)),
+        PhraseMatcher.atBoundary,
+      );
+      const lowered = patterns.map((pattern) => pattern.toLowerCase());
+      expect(matcher.describe(state)).toEqual(describeTwin([{ patterns: lowered, need: 9 }], text.toLowerCase()));
+    },
+  );
+  fc.assert(property, { seed: 3, numRuns: 500 });
+});
+
 test("a phrase does not start inside the word that the text continues", () => {
   const matcher = new PhraseMatcher([{ patterns: ["art"], need: 1 }]);
   const after = (state) => matcher.describe(matcher.advance(state, Buffer.from("art.")))[0].confirmed;

@@ -15,10 +15,11 @@ const junk = fc.oneof(
 );
 
 const matcherArguments = () => [
-  Uint8Array.of(97, 98),
+  Uint8Array.of(65, 98, 97, 98),
   Int32Array.of(2, 0, 1, 1),
-  Int32Array.of(1),
+  Int32Array.of(1, 1),
   Int32Array.of(97, 123),
+  Int32Array.of(65, 97),
 ];
 const matcher = new addon.PhraseMatcher(...matcherArguments());
 const query = {

@@ -1,5 +1,5 @@
 // Whole-word search of a finished text. The decoder's matcher gives the same verdicts a token at a time.
-import { isWordCharacter, wordBoundaries } from "@steerbeam/core-native";
+import { foldCase, isWordCharacter, wordBoundaries } from "@steerbeam/core-native";
 
 /** A phrase, or a list of alternatives of which any one will do. */
 export type Phrase = string | readonly string[];
@@ -10,6 +10,12 @@ export interface PhraseMatch {
   /** `text.slice(start, end)` is the match. Both are `null` for a phrase that was not met. */
   readonly start: number | null;
   readonly end: number | null;
+}
+
+export interface Matching {
+  /** Whether each phrase must begin after the one before it has ended. */
+  readonly ordered?: boolean;
+  readonly ignoreCase?: boolean;
 }
 
 interface Span {
@@ -26,8 +32,9 @@ export function canonicalForms(phrase: string): string[] {
 }
 
 /** Equal for two phrases that the same texts meet. Listing such a phrase again asks for one more occurrence. */
-export function phraseKey(phrase: Phrase): string {
-  return JSON.stringify([...new Set(alternativesOf(phrase).map((each) => each.trim().normalize("NFC")))].sort());
+export function phraseKey(phrase: Phrase, ignoreCase = false): string {
+  const forms = alternativesOf(phrase).map((each) => each.trim().normalize("NFC"));
+  return JSON.stringify([...new Set(ignoreCase ? forms.map(foldCase) : forms)].sort());
 }
 
 function firstOccurrence(text: string, form: string, from: number): Span | undefined {
@@ -43,13 +50,15 @@ function firstOccurrence(text: string, form: string, from: number): Span | undef
 }
 
 /** Finds each phrase as whole words. Different phrases may overlap; the repeats of one phrase may not. */
-export function findPhrases(text: string, phrases: readonly Phrase[]): PhraseMatch[] {
+export function findPhrases(text: string, phrases: readonly Phrase[], matching: Matching = {}): PhraseMatch[] {
+  const fold = matching.ignoreCase ? foldCase : (same: string) => same;
+  const searched = fold(text);
   const searchFrom = new Map<string, number>();
   return phrases.map((phrase) => {
-    const key = phraseKey(phrase);
+    const key = matching.ordered ? "" : phraseKey(phrase, matching.ignoreCase);
     const [span] = alternativesOf(phrase)
       .flatMap(canonicalForms)
-      .flatMap((form) => firstOccurrence(text, form, searchFrom.get(key) ?? 0) ?? [])
+      .flatMap((form) => firstOccurrence(searched, fold(form), searchFrom.get(key) ?? 0) ?? [])
       .sort((a, b) => a.end - b.end);
     if (!span) return { phrase, met: false, start: null, end: null };
     searchFrom.set(key, span.end);

@@ -19,10 +19,21 @@ const NUMBERS = {
   seed: ["--seed <n>", "one seed and one source give one output"],
 } as const;
 
-type Decoding = Pick<
-  GenerateOptions,
-  keyof typeof NUMBERS | "sample" | "chat" | "system" | "maxSourceTokens" | "truncate"
->;
+/** The other flags that are library options as they stand. */
+const AS_GIVEN = [
+  "sample",
+  "chat",
+  "system",
+  "maxSourceTokens",
+  "truncate",
+  "ordered",
+  "ignoreCase",
+  "enforce",
+  "filterRank",
+  "filterProbability",
+] as const;
+
+type Decoding = Pick<GenerateOptions, keyof typeof NUMBERS | (typeof AS_GIVEN)[number]>;
 
 export interface GenerationFlags extends ModelFlags, Decoding {
   readonly model: string;
@@ -33,7 +44,13 @@ export interface GenerationFlags extends ModelFlags, Decoding {
   readonly map?: readonly string[];
   readonly require?: readonly string[];
   readonly forbid?: readonly string[];
+  readonly glossary?: string;
+  readonly extract?: string;
+  readonly extractModel?: string;
+  readonly maxPhrases?: number;
+  readonly minScore?: number;
   readonly structure?: string;
+  readonly unit?: "sentence" | "segment";
   readonly guide?: string;
   readonly options?: number;
   readonly keep?: number;
@@ -62,7 +79,22 @@ export function addGenerationFlags(command: Command): Command {
   command
     .optionsGroup("Phrases:")
     .option("--require <phrase>", 'whole words that the output must hold; "a | b" for either; repeatable', collect)
-    .option("--forbid <phrase>", "whole words that it must not hold; repeatable", collect);
+    .option("--forbid <phrase>", "whole words that it must not hold; repeatable", collect)
+    .option("--ordered", "the required phrases must come in their order")
+    .option("--ignore-case", "phrases match in any case")
+    .option("--glossary <file>", "rows of source and target: a term in the source requires its target")
+    .option("--extract <entities|file>", "require the source's names and numbers, or what a trained extractor finds")
+    .option("--extract-model <name|dir>", "the checkpoint that the extractor runs on")
+    .option("--max-phrases <n>", "extract at most n phrases; default: as the extractor says", parseNumber)
+    .option("--min-score <x>", "extract only phrases with this score", parseNumber)
+    .addOption(
+      new Option("--enforce <how>", "filter writes a phrase only where it is plausible; default: strict").choices([
+        "strict",
+        "filter",
+      ]),
+    )
+    .option("--filter-rank <n>", "plausible is among the n likeliest tokens; 0 for any; default: 5", parseNumber)
+    .option("--filter-probability <x>", "plausible is at least this likely; default: 0", parseNumber);
 
   command
     .optionsGroup("Plan:")
@@ -109,10 +141,13 @@ export function controlsOf({ require, forbid, structure }: GenerationFlags): Con
 }
 
 export function decodingOf(flags: GenerationFlags): Decoding {
-  const { sample, chat, system, maxSourceTokens, truncate } = flags;
-  const numbers = Object.keys(NUMBERS).map((name) => [name, flags[name as keyof typeof NUMBERS]]);
-  return { ...Object.fromEntries(numbers), sample, chat, system, maxSourceTokens, truncate };
+  const names = [...(Object.keys(NUMBERS) as (keyof typeof NUMBERS)[]), ...AS_GIVEN];
+  return Object.fromEntries(names.map((name) => [name, flags[name]]));
 }
+
+/** Whether the template shows the plan to the model, which then has a use for one even with no guide. */
+export const promptsWithPlan = ({ template = "" }: GenerationFlags): boolean =>
+  template.replaceAll("{{", "").includes("{structure}");
 
 export function refuseUsage(message: string): never {
   throw new SteerbeamError("CONFLICTING_OPTIONS", message);
@@ -121,11 +156,18 @@ export function refuseUsage(message: string): never {
 /** Refuses flags that would do nothing. */
 export function checkFlags(flags: GenerationFlags): void {
   const given = (...names: (keyof GenerationFlags)[]) => names.find((name) => flags[name] !== undefined);
-  const needsGuide = given("structure", "options", "keep", "guideWeight");
+  const needsGuide = given("options", "keep", "guideWeight") ?? (!promptsWithPlan(flags) && given("structure", "unit"));
   if (needsGuide && flags.guide === undefined)
     refuseUsage(`\`${needsGuide}\` needs a classifier. Name one with --guide.`);
+  const needsExtractor = given("extractModel", "maxPhrases", "minScore");
+  if (needsExtractor && !given("extract"))
+    refuseUsage(`\`${needsExtractor}\` needs an extractor. Add --extract, or remove it.`);
   if (flags.input !== undefined) return;
-  if (given("guide") && !given("structure")) refuseUsage('--guide needs a plan. Add --structure "a | b".');
+  const needsPhrases = given("require", "glossary", "extract")
+    ? undefined
+    : given("enforce", ...(given("forbid") ? [] : ["ignoreCase" as const]));
+  const idle = needsPhrases ?? (given("require") ? undefined : given("ordered"));
+  if (idle) refuseUsage(`\`${idle}\` has no phrase to act on. Add --require, or remove it.`);
   const needsRows = given("field", "map");
   if (needsRows) refuseUsage(`--${needsRows} applies to the rows of a file. Add --input, or remove it.`);
 }

@@ -19,21 +19,31 @@ Napi::Value allocate_banks_binding(const Napi::CallbackInfo& info) {
   return to_typed_array<std::int32_t>(info.Env(), chosen);
 }
 
-// `fields` is [patterns, 4]: length in bytes, group, bounded start, bounded end.
+// `fields` is [patterns, 4]: length in bytes, group, bounded start, bounded end. `bytes` has each pattern twice:
+// as typed, then folded.
 std::vector<Pattern> read_patterns(std::span<const std::uint8_t> bytes, std::span<const std::int32_t> fields) {
   std::vector<Pattern> patterns;
   for (; fields.size() >= 4; fields = fields.subspan(4)) {
     const auto length = static_cast<std::size_t>(fields[0]);
-    if (length > bytes.size()) throw std::invalid_argument("The patterns' lengths exceed their bytes.");
-    patterns.push_back({{bytes.begin(), bytes.begin() + length}, fields[1], fields[2] != 0, fields[3] != 0});
-    bytes = bytes.subspan(length);
+    if (length > bytes.size() / 2) throw std::invalid_argument("The patterns' lengths exceed their bytes.");
+    const auto middle = bytes.begin() + length;
+    patterns.push_back({{bytes.begin(), middle}, {middle, middle + length}, fields[1], fields[2] != 0, fields[3] != 0});
+    bytes = bytes.subspan(2 * length);
   }
   return patterns;
 }
 
-std::vector<std::int32_t> copy_integers(const Napi::Value& value, const std::string& name) {
-  const auto values = borrow<const std::int32_t>(value, name);
-  return {values.begin(), values.end()};
+// `fields` is [groups, 2]: need, ordered.
+std::vector<Group> read_groups(std::span<const std::int32_t> fields) {
+  std::vector<Group> groups;
+  for (; fields.size() >= 2; fields = fields.subspan(2)) groups.push_back({fields[0], fields[1] != 0});
+  return groups;
+}
+
+Alphabet read_alphabet(std::span<const std::int32_t> word_ranges, std::span<const std::int32_t> folds) {
+  Alphabet alphabet{{word_ranges.begin(), word_ranges.end()}, {}};
+  for (; folds.size() >= 2; folds = folds.subspan(2)) alphabet.folds.emplace(folds[0], folds[1]);
+  return alphabet;
 }
 
 class PhraseMatcherBinding final : public Napi::ObjectWrap<PhraseMatcherBinding> {
@@ -44,12 +54,14 @@ class PhraseMatcherBinding final : public Napi::ObjectWrap<PhraseMatcherBinding>
                         InstanceMethod("describe", &PhraseMatcherBinding::describe)});
   }
 
-  // new PhraseMatcher(bytes, fields, needs, wordRanges)
+  // new PhraseMatcher(bytes, fields, groups, wordRanges, folds)
   explicit PhraseMatcherBinding(const Napi::CallbackInfo& info)
       : ObjectWrap(info),
         matcher_(
             read_patterns(borrow<const std::uint8_t>(info[0], "bytes"), borrow<const std::int32_t>(info[1], "fields")),
-            copy_integers(info[2], "needs"), copy_integers(info[3], "wordRanges")) {}
+            read_groups(borrow<const std::int32_t>(info[2], "groups")),
+            read_alphabet(borrow<const std::int32_t>(info[3], "wordRanges"),
+                          borrow<const std::int32_t>(info[4], "folds"))) {}
 
  private:
   // advance(state, bytes, start, end)

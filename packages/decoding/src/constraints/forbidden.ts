@@ -4,8 +4,8 @@ import type { Prohibitions } from "../search/constraints.js";
 import type { Vocabulary } from "./vocabulary.js";
 
 /** The state before any token. Only the new text counts, whatever it continues. */
-export function forbidPhrases(phrases: readonly string[], vocabulary: Vocabulary): Prohibitions {
-  const matcher = new PhraseMatcher([{ patterns: phrases.flatMap(canonicalForms), need: 1 }]);
+export function forbidPhrases(phrases: readonly string[], vocabulary: Vocabulary, ignoreCase: boolean): Prohibitions {
+  const matcher = new PhraseMatcher([{ patterns: phrases.flatMap(canonicalForms), need: 1 }], { ignoreCase });
   const states: Prohibitions[] = [];
   const describe = (state: number): Prohibitions => {
     const { confirmed, provisional } = matcher.describe(state)[0]!;

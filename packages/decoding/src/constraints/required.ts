@@ -9,6 +9,8 @@ export interface RequiredGroup {
   /** Any one of these meets it. */
   readonly spellings: readonly Spelling[];
   readonly need: number;
+  /** Whether it must follow the ordered groups before it. */
+  readonly ordered: boolean;
 }
 
 /** What the text ends with, which decides whether a phrase may begin with no space. */
@@ -20,7 +22,9 @@ function edgeOf(lastByte: string): Edge {
   return /["([/-]/.test(lastByte) ? "opener" : "other";
 }
 
-const weightOf = ({ spellings }: RequiredGroup): number => Math.min(...spellings.map(({ opening }) => opening.tokens));
+/** The fewest tokens that meet a phrase. */
+export const weightOf = (spellings: readonly Spelling[]): number =>
+  Math.min(...spellings.map(({ opening }) => opening.tokens));
 
 function waysOn({ opening, ways, joins }: Spelling, matched: number, edge: Edge, provisional: boolean): Way[] {
   // Lengthening the last word would take back the phrase that it has just met.
@@ -40,9 +44,11 @@ class RequiredStates {
   constructor(
     private readonly groups: readonly RequiredGroup[],
     private readonly vocabulary: Vocabulary,
+    ignoreCase: boolean,
   ) {
     this.#matcher = new PhraseMatcher(
-      groups.map(({ spellings, need }) => ({ patterns: spellings.map(({ text }) => text), need })),
+      groups.map(({ spellings, ...counts }) => ({ patterns: spellings.map(({ text }) => text), ...counts })),
+      { ignoreCase },
     );
     this.#closer = [...vocabulary.prefixesOf(".")][0]?.token;
   }
@@ -80,18 +86,24 @@ class RequiredStates {
     let unmet = 0;
     // Only one phrase can be finished next, so only the furthest along counts.
     let headStart = 0;
+    let turnTaken = false;
+    let turnJustCame = false;
     for (const [index, group] of this.groups.entries()) {
       const { confirmed, provisional, matched } = progress[index]!;
       const left = group.need - confirmed - Number(provisional);
+      if (group.ordered && provisional) turnJustCame = true;
       if (left === 0) continue;
-      owed += left * weightOf(group);
+      const weight = weightOf(group.spellings);
+      owed += left * weight;
       unmet += left;
+      if (group.ordered && turnTaken) continue;
+      turnTaken ||= group.ordered;
       for (const [alternative, spelling] of group.spellings.entries()) {
-        // A repeat may not overlap the occurrence that has just ended.
-        const bytes = provisional ? 0 : matched[alternative]!;
+        // A repeat, or the next in order, may not overlap the occurrence that has just ended.
+        const bytes = provisional || (group.ordered && turnJustCame) ? 0 : matched[alternative]!;
         for (const way of waysOn(spelling, bytes, edge, anyProvisional)) {
           proposals.add(way.token);
-          headStart = Math.max(headStart, weightOf(group) - way.tokens);
+          headStart = Math.max(headStart, weight - way.tokens);
         }
       }
     }
@@ -100,8 +112,13 @@ class RequiredStates {
 }
 
 /** The state before any token. `before` is the text that the output continues: a prompt, or nothing. */
-export function requireGroups(groups: readonly RequiredGroup[], vocabulary: Vocabulary, before: string): Requirements {
+export function requireGroups(
+  groups: readonly RequiredGroup[],
+  vocabulary: Vocabulary,
+  before: string,
+  ignoreCase: boolean,
+): Requirements {
   const last = [...before.slice(-2)].at(-1);
   const state = isWordCharacter(last) ? PhraseMatcher.afterWord : PhraseMatcher.atBoundary;
-  return new RequiredStates(groups, vocabulary).at(state, last === undefined ? "opener" : edgeOf(last));
+  return new RequiredStates(groups, vocabulary, ignoreCase).at(state, last === undefined ? "opener" : edgeOf(last));
 }

@@ -10,6 +10,7 @@ import type { Search, Tree } from "../search/tree.js";
 import { checkedGuide } from "../structure/guide.js";
 import { abortable } from "./abort.js";
 import { checkOptions, type GenerateOptions } from "./options.js";
+import { phrasesFor } from "./phrases.js";
 import { type ModelFacts, prepareRequest, type Request } from "./request.js";
 import { type Found, type GenerateResult, resultOf } from "./result.js";
 import { checkSource } from "./source.js";
@@ -124,7 +125,10 @@ export class EngineGenerator implements TextGenerator {
     const options = checkOptions(given);
     checkSource(source);
     return abortable([this.#life.signal, options.signal, ...signals], async (signal) => {
-      const request = await this.#recorder.wait("tokenise", () => prepareRequest(source, options, this.#model));
+      const phrases = await phrasesFor(source, options, signal);
+      const request = await this.#recorder.wait("tokenise", () =>
+        prepareRequest(source, phrases, options, this.#model),
+      );
       const { structure } = options;
       const found = await this.#scheduler.run({
         context: request.context,

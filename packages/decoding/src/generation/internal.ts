@@ -1,1 +1,1 @@
-export {};
+export { segmentsOf } from "../search/plan.js";

@@ -30,6 +30,12 @@ export class LengthRules {
     return this.#sentences > 0 ? undefined : this.defaults.forced_eos_token_id[0];
   }
 
+  /** The tokens that phrases are sure to have, whatever the source's length. */
+  phraseRoom(): number {
+    const limit = this.options.maxNewTokens ?? Math.floor(this.shape.maxPositions / 2);
+    return limit - this.#sentences * SHORTEST_SENTENCE - this.#forcedTokens();
+  }
+
   /** The positions that a prompt must leave free. Without a word from the caller, it keeps at least half. */
   reserve(): number {
     const { maxNewTokens, minNewTokens = 0 } = this.options;
@@ -48,7 +54,7 @@ export class LengthRules {
     const prefix = shape.kind === "decoder-only" ? sourceTokens : 1;
     const maxNewTokens =
       options.maxNewTokens ?? Math.min(this.#grown(this.#usual(sourceTokens, prefix)), shape.maxPositions - prefix);
-    this.#checkFit(maxNewTokens, shape.kind === "encoder-decoder" && defaults.forced_bos_token_id !== undefined);
+    this.#checkFit(maxNewTokens);
     const usualMinimum = this.#sentences > 0 ? 0 : (defaults.min_new_tokens ?? defaults.min_length - prefix);
     return { minNewTokens: options.minNewTokens ?? Math.max(0, usualMinimum), maxNewTokens };
   }
@@ -67,8 +73,13 @@ export class LengthRules {
     return Math.max(limit, forPlan, PHRASE_ROOM * this.owed, 2 * (this.options.minNewTokens ?? 0));
   }
 
-  #checkFit(limit: number, forcedFirst: boolean): void {
-    const forced = Number(forcedFirst) + Number(this.forcedLast !== undefined);
+  #forcedTokens(): number {
+    const first = this.shape.kind === "encoder-decoder" && this.defaults.forced_bos_token_id !== undefined;
+    return Number(first) + Number(this.forcedLast !== undefined);
+  }
+
+  #checkFit(limit: number): void {
+    const forced = this.#forcedTokens();
     const needed = this.owed + this.#sentences * SHORTEST_SENTENCE + forced;
     if (needed <= limit || needed === forced) return;
     const parts = [

@@ -2,6 +2,8 @@
 import { SteerbeamError } from "@steerbeam/core-native";
 import type { Phrase } from "@steerbeam/metrics";
 import { z } from "zod";
+import { type Glossary, indexGlossary } from "../constraints/glossary.js";
+import type { Extractor } from "../extraction/extractor.js";
 import type { LogitsRule } from "../search/rules.js";
 import type { SentenceEnd } from "../search/sentence-ending.js";
 import { checkPlan, type Guide, type GuideFunction, isGuide } from "../structure/guide.js";
@@ -22,12 +24,37 @@ export interface StructureOptions {
   readonly sentenceEnd?: SentenceEnd;
 }
 
+/** Gives a source's key phrases, best first. */
+export type ExtractFunction = (
+  source: string,
+  options: { readonly signal: AbortSignal },
+) => readonly (string | { readonly text: string })[] | Promise<readonly (string | { readonly text: string })[]>;
+
 /** Decoding options that are left unset come from the checkpoint. */
 export interface GenerateOptions {
   /** Phrases that the output must hold as whole words. A list stands for any one of its entries; a repeat is owed twice. */
   readonly require?: readonly Phrase[];
   /** Phrases that it must not hold as whole words. */
   readonly forbid?: readonly string[];
+  /** Whether the phrases of `require` must come in their order, with no overlap. */
+  readonly ordered?: boolean;
+  /** Whether phrases, required or forbidden, match in any case. */
+  readonly ignoreCase?: boolean;
+  /** Requires a term's target wherever the source holds the term. */
+  readonly glossary?: Glossary;
+  /** Requires the phrases that this finds in the source. One that cannot be met is dropped, with a warning. */
+  readonly extract?: Extractor | ExtractFunction;
+  /** The text that `glossary` and `extract` read, where the source also holds a prompt. Default: the source. */
+  readonly phrasesFrom?: string;
+  /**
+   * `strict`, the default, writes every phrase. `filter` offers a phrase only where the model finds it plausible, and
+   * gives the likeliest output, with or without it.
+   */
+  readonly enforce?: "strict" | "filter";
+  /** The filter passes a token that is among this many likeliest. Default 5; 0 for no limit. */
+  readonly filterRank?: number;
+  /** The filter passes a token that has at least this probability. Default 0. */
+  readonly filterProbability?: number;
   readonly structure?: StructureOptions;
 
   /** When unset, required phrases widen the checkpoint's beam. */
@@ -64,7 +91,14 @@ export interface GenerateOptions {
 }
 
 /** Well above real use. Past these a request would exhaust time or memory before it gave anything. */
-const MOST = { beams: 256, tokens: 1_000_000, required: 256, forbidden: 10_000, phraseLength: 1000, sentences: 256 };
+export const MOST = {
+  beams: 256,
+  tokens: 1_000_000,
+  required: 256,
+  forbidden: 10_000,
+  phraseLength: 1000,
+  sentences: 256,
+};
 
 const phrase = z
   .string(`a list of phrases, each of 1 to ${MOST.phraseLength} characters and not blank`)
@@ -75,6 +109,12 @@ const listOf = <T>(entry: z.ZodType<T>, least: number, most: number, what: strin
 const phraseOrGroup = z.union([phrase, listOf(phrase, 1, MOST.required, "alternatives")], {
   error: "a list of phrases, or of lists of alternatives",
 });
+
+const isPlainObject = (value: unknown): boolean =>
+  typeof value === "object" && value !== null && [Object.prototype, null].includes(Object.getPrototypeOf(value));
+
+const isExtractor = (value: unknown): boolean =>
+  typeof value === "function" || typeof (value as Partial<Extractor> | null)?.extract === "function";
 
 const structure = settings({
   plan: listOf(z.string("a list of labels, none of them empty").min(1), 1, MOST.sentences, "labels"),
@@ -88,6 +128,14 @@ const structure = settings({
 const schema = settings({
   require: listOf(phraseOrGroup, 0, MOST.required, "phrases"),
   forbid: listOf(phrase, 0, MOST.forbidden, "phrases"),
+  ordered: flag,
+  ignoreCase: flag,
+  glossary: z.custom<Glossary>(isPlainObject, "an object from terms to their targets"),
+  extract: z.custom<Extractor | ExtractFunction>(isExtractor, "an extractor from loadExtractor(), or a function"),
+  phrasesFrom: text,
+  enforce: oneOf(["strict", "filter"]),
+  filterRank: wholeNumber(0, 1000),
+  filterProbability: number(0, 1),
   structure,
   beams: wholeNumber(1, MOST.beams),
   best: wholeNumber(1, MOST.beams),
@@ -131,6 +179,14 @@ export function checkOptions(given: GenerateOptions = {}): GenerateOptions {
     refuseClash(`\`minNewTokens\` is ${minNewTokens}, above \`maxNewTokens\`, ${maxNewTokens}. Change one of them.`);
   }
   if (options.system !== undefined && options.chat === false) refuseClash("`system` needs `chat`. Remove one of them.");
+  const ofFilter = (["filterRank", "filterProbability"] as const).find((name) => options[name] !== undefined);
+  if (ofFilter && options.enforce !== "filter") {
+    refuseClash(`\`${ofFilter}\` acts only on the filter. Set \`enforce\` to filter, or remove it.`);
+  }
+  if (options.glossary) indexGlossary(options.glossary);
+  if (options.phrasesFrom !== undefined && !options.glossary && !options.extract) {
+    refuseClash("`phrasesFrom` is read only by `glossary` and `extract`. Add one of them, or remove it.");
+  }
   if (options.structure) checkStructure(options.structure, options);
   return options;
 }

@@ -1,7 +1,7 @@
 // A source and options, checked against a model and turned into tokens: all that can fail before the model runs.
 import { SteerbeamError } from "@steerbeam/core-native";
 import type { Tokenizer } from "../checkpoint/types.js";
-import { compilePhrases } from "../constraints/phrases.js";
+import { compilePhrases, type Phrases } from "../constraints/phrases.js";
 import type { Vocabulary } from "../constraints/vocabulary.js";
 import type { GeneratorShape } from "../runtime/engine.js";
 import type { Task } from "../search/hypothesis.js";
@@ -24,6 +24,7 @@ export interface ModelFacts {
 
 export interface Request {
   readonly options: GenerateOptions;
+  readonly phrases: Phrases;
   /** The encoder's input, or the prompt less its last token. */
   readonly context: Int32Array;
   readonly task: Omit<Task, "tree">;
@@ -86,14 +87,33 @@ function narrowBeamWarning({ beams }: GenerateOptions, owed: number): Warning | 
   return { code: "NARROW_BEAM", message };
 }
 
-export async function prepareRequest(source: string, options: GenerateOptions, model: ModelFacts): Promise<Request> {
+const droppedWarning = (problem: string): Warning => ({
+  code: "PHRASE_DROPPED",
+  message: `An extracted phrase was dropped: ${problem}.`,
+});
+
+function filterOf({ enforce, filterRank = 5, filterProbability = 0 }: GenerateOptions): Task["filter"] {
+  return enforce === "filter" ? { rank: filterRank, probability: filterProbability } : undefined;
+}
+
+export async function prepareRequest(
+  source: string,
+  asked: Phrases,
+  options: GenerateOptions,
+  model: ModelFacts,
+): Promise<Request> {
   const { shape, defaults, vocabulary } = model;
-  const { require = [], forbid = [], structure, system, chat = system !== undefined } = options;
+  const { structure, system, chat = system !== undefined } = options;
   const decoderOnly = shape.kind === "decoder-only";
   const seed = chooseSeed(options, defaults);
-  const { required, forbidden } = await compilePhrases({ require, forbid }, model, decoderOnly && !chat ? source : "");
+  const filter = filterOf(options);
+  const { phrases, dropped, required, forbidden } = await compilePhrases(asked, model, {
+    before: decoderOnly && !chat ? source : "",
+    room: new LengthRules(options, defaults, shape, 0).phraseRoom(),
+  });
+  const compulsory = filter ? 0 : required.owed;
 
-  const lengths = new LengthRules(options, defaults, shape, required.owed);
+  const lengths = new LengthRules(options, defaults, shape, compulsory);
   const { ids, warning } = await encodeSource(source, options, model, lengths.reserve());
   const { minNewTokens, maxNewTokens } = lengths.limits(ids.length);
   const prefix = decoderOnly ? [...ids] : [defaults.decoder_start_token_id!];
@@ -101,10 +121,11 @@ export async function prepareRequest(source: string, options: GenerateOptions, m
 
   return {
     options,
+    phrases,
     seed,
     context: decoderOnly ? ids.slice(0, -1) : ids,
     strategy: structure
-      ? planStrategy(structure, options, defaults, randomness!)
+      ? planStrategy(structure, options, defaults, randomness!, phrases)
       : outputStrategy(options, defaults, randomness, required.owed),
     task: {
       prefix,
@@ -115,9 +136,12 @@ export async function prepareRequest(source: string, options: GenerateOptions, m
       edits: rulesFor(options, model, minNewTokens),
       renormalise: defaults.renormalize_logits,
       required,
+      filter,
       forbidden,
       spell: (tokens) => vocabulary.spell(tokens),
     },
-    warnings: [warning, narrowBeamWarning(options, required.owed)].filter((each) => each !== undefined),
+    warnings: [warning, ...dropped.map(droppedWarning), narrowBeamWarning(options, compulsory)].filter(
+      (each) => each !== undefined,
+    ),
   };
 }

@@ -1,14 +1,14 @@
 import { SteerbeamError } from "@steerbeam/core-native";
-import type { PhraseMatch } from "@steerbeam/metrics";
 import { findPhrases } from "@steerbeam/metrics/internal";
 import type { Tokenizer } from "../checkpoint/types.js";
+import { type Constraint, constraintsIn } from "../constraints/phrases.js";
 import type { Hypothesis } from "../search/hypothesis.js";
 import type { DraftSentence } from "../search/plan.js";
 import { quote } from "../validate.js";
 import type { Request } from "./request.js";
 
 export interface Warning {
-  readonly code: "SOURCE_CUT" | "OUTPUT_CUT" | "NARROW_BEAM" | "PHRASE_NOT_MET";
+  readonly code: "SOURCE_CUT" | "OUTPUT_CUT" | "NARROW_BEAM" | "PHRASE_NOT_MET" | "PHRASE_DROPPED";
   readonly message: string;
 }
 
@@ -33,8 +33,8 @@ export interface Output {
   readonly logProb: number;
   /** What ended it: the model, the length limit, or the plan's last sentence. */
   readonly finish: "eos" | "length" | "plan";
-  /** One for each required phrase, in order. */
-  readonly constraints: readonly PhraseMatch[];
+  /** One for each required phrase, in order, then one for each that the source called for. */
+  readonly constraints: readonly Constraint[];
   /** Empty without a plan. */
   readonly sentences: readonly PlannedSentence[];
 }
@@ -57,10 +57,9 @@ export interface Found {
 }
 
 /** The checkpoint's own clean-up of spaces, unless it would undo a required phrase or make a forbidden one. */
-function cleanUpFor(text: string, { options }: Request, tokenizer: Tokenizer): (text: string) => string {
-  const phrases = [...(options.require ?? []), ...(options.forbid ?? [])];
+function cleanUpFor(text: string, { phrases }: Request, tokenizer: Tokenizer): (text: string) => string {
   const verdicts = (each: string) =>
-    findPhrases(each, phrases)
+    [...constraintsIn(each, phrases), ...findPhrases(each, phrases.forbid, { ignoreCase: phrases.ignoreCase })]
       .map(({ met }) => met)
       .join();
   const tidied = tokenizer.tidy(text);
@@ -89,7 +88,7 @@ async function outputOf(
     logProb: hypothesis.logProb,
     finish,
     // From the text itself, not from the search's account of it.
-    constraints: findPhrases(text, options.require ?? []),
+    constraints: constraintsIn(text, request.phrases),
     sentences: sentences.map((each, index) =>
       planned(cleanUp(each.text), each.labels, options.structure!.plan[index]!),
     ),
@@ -101,6 +100,7 @@ function* warningsAbout({ finish, constraints }: Output, { task }: Request): Gen
     const message = `The output was cut at its limit of ${task.maxNewTokens} tokens. Raise \`maxNewTokens\` for more.`;
     yield { code: "OUTPUT_CUT", message };
   }
+  if (task.filter) return;
   for (const { phrase } of constraints.filter(({ met }) => !met)) {
     const message = `${quote(phrase)} is missing: bans or the length limit blocked every way to write it.`;
     yield { code: "PHRASE_NOT_MET", message };

@@ -1,6 +1,7 @@
 // Which search a request gets, with its settings.
 import { randomInt } from "node:crypto";
 import { sentenceEnd } from "@steerbeam/metrics/internal";
+import type { Phrases } from "../constraints/phrases.js";
 import type { Randomness } from "../search/hypothesis.js";
 import type { OutputStrategy } from "../search/output.js";
 import type { PlanStrategy } from "../search/plan.js";
@@ -50,6 +51,7 @@ export function planStrategy(
   options: GenerateOptions,
   defaults: Defaults,
   randomness: Randomness,
+  { require, added }: Phrases,
 ): PlanStrategy {
   return {
     kind: "plan",
@@ -57,7 +59,10 @@ export function planStrategy(
     options: structure.options ?? 8,
     keep: structure.keep ?? DEFAULT_KEEP,
     guideWeight: structure.guideWeight ?? 1,
-    sentenceEnd: outsidePhrases(structure.sentenceEnd ?? sentenceEnd, (options.require ?? []).flat()),
+    sentenceEnd: outsidePhrases(
+      structure.sentenceEnd ?? sentenceEnd,
+      [...require, ...added.map(({ phrase }) => phrase)].flat(),
+    ),
     best: options.best ?? 1,
     width: (owed) => options.beams ?? widened(USUAL_BEAMS, owed),
     lengthPenalty: options.lengthPenalty ?? defaults.length_penalty,

@@ -59,6 +59,9 @@ export function* beamSearch(task: Task, stretch: Stretch, settings: BeamSettings
       const banks = new Int32Array(candidates.map((move) => Math.max(0, topBank - reached(move).required.owed)));
       return Array.from(allocateBanks(scores, banks, topBank + 1, places), (index) => candidates[index]!);
     });
+  // Under the filter, a text that still owes phrases may end only on its merits: among the best moves overall.
+  const passes = ({ plausible, finished, next }: Move) =>
+    !task.filter || (plausible && !(finished && task.eos.includes(next.node.token) && next.required.owed > 0));
 
   for (let live = [stretch.start]; ; ) {
     const rows = yield* moves.from(live);
@@ -67,7 +70,7 @@ export function* beamSearch(task: Task, stretch: Stretch, settings: BeamSettings
       count,
     );
     const ofRows = topBank > 0 ? rows.flatMap((row, i) => [...bestOfRow(live[i]!, row.ranked), ...row.proposed]) : [];
-    const candidates = distinct([...overall, ...ofRows]);
+    const candidates = distinct([...overall, ...ofRows.filter(passes)]);
 
     const chosen = allocate(candidates, (move) => move.key);
     for (const { finished } of chosen) if (finished) pool.add(finished);

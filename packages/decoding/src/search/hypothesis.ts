@@ -2,6 +2,12 @@ import type { Edits, Sampling } from "@steerbeam/core-native";
 import type { Prohibitions, Requirements } from "./constraints.js";
 import type { Tree, TreeNode } from "./tree.js";
 
+/** What a token must have to pass for plausible (Mao et al., 2021). 0 turns a test off. */
+export interface Filter {
+  readonly rank: number;
+  readonly probability: number;
+}
+
 /** One input's decoding problem: the same for every kind of search. */
 export interface Task {
   readonly tree: Tree;
@@ -16,6 +22,8 @@ export interface Task {
   /** Whether beam scores are renormalised after the edits. */
   readonly renormalise: boolean;
   readonly required: Requirements;
+  /** Where set, no phrase is compulsory, and a phrase's token is offered only if it passes. */
+  readonly filter: Filter | undefined;
   readonly forbidden: Prohibitions;
   /** The text that tokens add, with no clean-up. */
   readonly spell: (tokens: readonly number[]) => string;
@@ -71,5 +79,5 @@ export function emptyHypothesis({ tree, required, forbidden }: Task): Hypothesis
 }
 
 export function wholeOutput(task: Task): Stretch {
-  return { start: emptyHypothesis(task), limit: task.maxNewTokens, final: true };
+  return { start: emptyHypothesis(task), limit: task.maxNewTokens, final: !task.filter };
 }

@@ -4,7 +4,7 @@ import { inPhase } from "../profile/stopwatch.js";
 import { NOTHING_FORBIDDEN } from "./constraints.js";
 import type { Ending, Finished, Hypothesis, Randomness, Stretch, Task } from "./hypothesis.js";
 import { deriveSeed } from "./seed.js";
-import { expand, type Search } from "./tree.js";
+import { type Expansion, expand, type Search } from "./tree.js";
 
 export interface Move {
   readonly next: Hypothesis;
@@ -12,6 +12,8 @@ export interface Move {
   readonly finished: Finished | undefined;
   /** Orders the moves of one step: the score, with its noise when sampling. */
   readonly key: number;
+  /** Whether its token passes the filter, if there is one. */
+  readonly plausible: boolean;
 }
 
 /** How a search wants its candidates. */
@@ -27,6 +29,13 @@ export interface Request {
 interface Page {
   readonly count: number;
   readonly seen: readonly number[];
+}
+
+/** What the scores of one row are read against. */
+interface Scale {
+  readonly logMass: number;
+  /** The least score that passes the filter. */
+  readonly floor: number;
 }
 
 /** Extra candidates to ask for where some may be refused, so that asking twice is rare. */
@@ -53,13 +62,28 @@ export class Moves {
     if (forced !== undefined) {
       // The model is not asked. If a later step needs this node's K/V, the scheduler computes them then.
       const candidate = { token: forced, score: 0, logProb: 0, key: 0 };
-      return rows.map((row) => ({ ranked: this.#moves(row, [candidate], 0), proposed: [] }));
+      return rows.map((row) => ({
+        ranked: this.#moves(row, [candidate], { logMass: 0, floor: -Infinity }),
+        proposed: [],
+      }));
     }
     const mayRefuse = this.#stretch.ending !== undefined || this.#task.forbidden !== NOTHING_FORBIDDEN;
     // A row at risk goes on only by the model's own first choices: any others would be nonsense.
     const spare = (row: Hypothesis) => (mayRefuse && !row.forbidden.atRisk ? SPARE : 0);
-    const first = yield* this.#ask(rows, (row) => ({ count: this.#request.count + spare(row), seen: [] }));
-    const moves = rows.map((row, index) => this.#read(row, first[index]!));
+    const asked = this.#expansions(rows, (row) => ({ count: this.#request.count + spare(row), seen: [] }));
+    const rank = this.#request.beam ? this.#task.filter?.rank : undefined;
+    // Draws, or too few candidates, do not show where a rank ends. A second query of a row costs no model work.
+    const ranksApart = rank && (this.#request.randomness || rank > this.#request.count);
+    const ranking = ranksApart
+      ? asked.map(({ node, query }) => ({ node, query: { ...query, count: rank, sampling: undefined } }))
+      : [];
+    const replies = yield* expand(asked.concat(ranking));
+    const first: readonly Answer[] = replies.slice(0, rows.length);
+    const scales = first.map(({ logMass }, index) => ({
+      logMass,
+      floor: this.#floor(replies.at(index - rows.length)!),
+    }));
+    const moves = rows.map((row, index) => this.#read(row, first[index]!, scales[index]!));
     if (!mayRefuse) return moves;
 
     // Phrases and sentence ends are tested on a few candidates, not on the vocabulary. Where too few pass, ask for the next.
@@ -69,11 +93,11 @@ export class Moves {
       if (!short.includes(true)) return moves;
       count *= 4;
       for (const [index, { ranked }] of answers.entries()) for (const { token } of ranked) seen[index]!.push(token);
-      answers = yield* this.#ask(rows, (_, index) => ({ count: short[index] ? count : 0, seen: seen[index]! }));
+      answers = yield* expand(
+        this.#expansions(rows, (_, index) => ({ count: short[index] ? count : 0, seen: seen[index]! })),
+      );
       for (const [index, row] of rows.entries()) {
-        moves[index]!.ranked = moves[index]!.ranked.concat(
-          this.#moves(row, answers[index]!.ranked, first[index]!.logMass),
-        );
+        moves[index]!.ranked = moves[index]!.ranked.concat(this.#moves(row, answers[index]!.ranked, scales[index]!));
       }
     }
   }
@@ -100,8 +124,13 @@ export class Moves {
     return ranked.some(isForbidden) || (safe === 0 && row === this.#stretch.start && !randomness);
   }
 
-  #ask(rows: readonly Hypothesis[], page: (row: Hypothesis, index: number) => Page): Search<readonly Answer[]> {
-    return expand(rows.map((row, index) => ({ node: row.node, query: this.#query(row, index, page(row, index)) })));
+  #floor({ ranked }: Answer): number {
+    const { filter } = this.#task;
+    return filter ? Math.max(ranked[filter.rank - 1]?.score ?? -Infinity, Math.log(filter.probability)) : -Infinity;
+  }
+
+  #expansions(rows: readonly Hypothesis[], page: (row: Hypothesis, index: number) => Page): Expansion[] {
+    return rows.map((row, index) => ({ node: row.node, query: this.#query(row, index, page(row, index)) }));
   }
 
   #query(row: Hypothesis, index: number, { count, seen }: Page): Query {
@@ -124,17 +153,18 @@ export class Moves {
     };
   }
 
-  #read(row: Hypothesis, { ranked, scored, logMass }: Answer) {
+  #read(row: Hypothesis, { ranked, scored }: Answer, scale: Scale) {
     const temperature = this.#request.randomness?.temperature ?? 1;
-    // A required phrase outranks a ban, such as that on repeated n-grams.
-    const proposed = scored.map((candidate) => {
+    // A phrase that is compulsory outranks a ban, such as that on repeated n-grams.
+    const allowed = this.#task.filter ? scored.filter(({ score }) => score > -Infinity) : scored;
+    const proposed = allowed.map((candidate) => {
       const score = candidate.score === -Infinity ? candidate.logProb : candidate.score;
       return { ...candidate, score, key: score / temperature };
     });
-    return { ranked: this.#moves(row, ranked, logMass), proposed: this.#moves(row, proposed, logMass) };
+    return { ranked: this.#moves(row, ranked, scale), proposed: this.#moves(row, proposed, scale) };
   }
 
-  #moves(row: Hypothesis, candidates: readonly Candidate[], logMass: number): Move[] {
+  #moves(row: Hypothesis, candidates: readonly Candidate[], { logMass, floor }: Scale): Move[] {
     const temperature = this.#request.randomness?.temperature ?? 1;
     const shift = this.#task.renormalise ? logMass : 0;
     const moves: Move[] = [];
@@ -154,6 +184,7 @@ export class Moves {
         next,
         finished: outcome === "open" ? undefined : outcome,
         key: row.score + key - shift / temperature,
+        plausible: score >= floor,
       });
     }
     return moves;

@@ -67,7 +67,7 @@ class PlanSearch {
     }
     return drafts
       .filter((draft) => draft.sentences.length > 0)
-      .sort((a, b) => a.hypothesis.required.unmet - b.hypothesis.required.unmet)
+      .sort((a, b) => (task.filter ? 0 : a.hypothesis.required.unmet - b.hypothesis.required.unmet))
       .slice(0, strategy.best);
   }
 
@@ -90,7 +90,12 @@ class PlanSearch {
 
     const previous = parent.sentences.at(-1)?.text;
     const ending = new SentenceEnding(task, { sentenceEnd: strategy.sentenceEnd, start, previous, last: later === 0 });
-    const stretch = { start, ending, limit: start.node.depth + length, final: later === 0 || budget === "all" };
+    const stretch = {
+      start,
+      ending,
+      limit: start.node.depth + length,
+      final: !task.filter && (later === 0 || budget === "all"),
+    };
     const randomness = { ...strategy.randomness, seed: deriveSeed(strategy.randomness.seed, [round, index]) };
     const options = new Map<string, Option>();
     for (const finished of yield* sentenceOptions(task, stretch, { ...strategy, randomness })) {
@@ -138,3 +143,6 @@ class PlanSearch {
 export function searchPlan(task: Task, strategy: PlanStrategy): Search<Draft[]> {
   return new PlanSearch(task, strategy).run();
 }
+
+/** A plan with its runs of one label merged. */
+export const segmentsOf = (plan: readonly string[]): string[] => plan.filter((label, at) => label !== plan[at - 1]);

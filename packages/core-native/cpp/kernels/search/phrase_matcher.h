@@ -10,9 +10,21 @@ namespace steerbeam {
 
 struct Pattern {
   std::vector<std::uint8_t> bytes;
-  std::int32_t group;  // Any pattern of a group counts as an occurrence of it.
-  bool bounded_start;  // No word character may come just before,
-  bool bounded_end;    // or just after.
+  std::vector<std::uint8_t> folded;  // As long as `bytes`.
+  std::int32_t group;                // Any pattern of a group counts as an occurrence of it.
+  bool bounded_start;                // No word character may come just before,
+  bool bounded_end;                  // or just after.
+};
+
+struct Group {
+  std::int32_t need;  // Occurrences to count, with no two overlapping.
+  bool ordered;       // Whether they count only after those of the ordered groups before it.
+};
+
+struct Alphabet {
+  std::vector<std::int32_t> word_ranges;  // Ascending pairs of [first, end) code points.
+  // Code points that read as others of the same length in UTF-8. Empty where case matters.
+  std::map<std::int32_t, std::int32_t> folds;
 };
 
 // All patterns advance together, bit-parallel (Baeza-Yates and Gonnet's shift-and), over bytes, so that every spelling
@@ -25,9 +37,8 @@ class PhraseMatcher {
   static constexpr StateId kAtBoundary = 0;
   static constexpr StateId kAfterWord = 1;
 
-  // `needs[g]` occurrences of group g are counted, with no two overlapping. `word_ranges` holds ascending pairs of
-  // [first, end) code points. Throws std::invalid_argument for an empty pattern or an unknown group.
-  PhraseMatcher(std::vector<Pattern> patterns, std::vector<std::int32_t> needs, std::vector<std::int32_t> word_ranges);
+  // Throws std::invalid_argument for an empty pattern or an unknown group.
+  PhraseMatcher(std::vector<Pattern> patterns, std::vector<Group> groups, Alphabet alphabet);
 
   // These throw std::out_of_range for an unknown state.
   StateId advance(StateId id, std::span<const std::uint8_t> text);
@@ -39,7 +50,8 @@ class PhraseMatcher {
   using Bits = std::vector<std::uint64_t>;  // A bit for each byte of each pattern.
 
   struct State {
-    Bits active;  // Set where the text ends with the pattern's bytes up to that one.
+    Bits active;   // Set where the text ends with the pattern's bytes up to that one.
+    Bits settled;  // The same before the character being read, where case is ignored.
     std::vector<std::int32_t> confirmed;
     std::vector<std::uint8_t> provisional;
     bool after_word = false;
@@ -52,17 +64,20 @@ class PhraseMatcher {
   };
 
   void feed(State& state, std::uint8_t byte) const;
-  void shift(State& state, std::uint8_t byte) const;
+  void shift(State& state, const Bits& holds) const;
+  void read_folded(State& state) const;
+  bool counts(const State& state, std::size_t group) const;
   void end_character(State& state, bool word) const;
   void confirm(State& state, std::size_t group, std::size_t bytes_since) const;
   bool is_word(std::int32_t code_point) const;
   StateId intern(const State& state);
 
   std::vector<Pattern> patterns_;
-  std::vector<std::int32_t> needs_;
-  std::vector<std::int32_t> word_ranges_;
+  std::vector<Group> groups_;
+  Alphabet alphabet_;
   std::vector<std::size_t> first_bit_;  // [patterns]
   std::vector<Bits> holds_byte_;        // [256]
+  std::vector<Bits> holds_folded_;      // [256]
   Bits starts_;
   Bits unbounded_starts_;
   std::map<State, StateId> ids_;

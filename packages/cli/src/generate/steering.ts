@@ -1,0 +1,102 @@
+// What the flags name besides the model, loaded once, and the library options that they make with a row's controls.
+import {
+  type ExtractFunction,
+  type Extractor,
+  type GenerateOptions,
+  type Glossary,
+  type Guide,
+  loadExtractor,
+  loadGuide,
+} from "@steerbeam/decoding";
+import { checkOptions } from "@steerbeam/decoding/internal";
+import { SteerbeamError } from "@steerbeam/metrics";
+import { loadOptionsOf } from "../model-options.js";
+import { type Controls, controlsOf, decodingOf, type GenerationFlags, promptsWithPlan, refuseUsage } from "./flags.js";
+import { readGlossary } from "./glossary.js";
+import type { Row } from "./rows.js";
+
+/** What one input brings. */
+export interface Steered {
+  /** These override the flags'. */
+  readonly controls: Controls;
+  /** The row's source before any template, if it has one. */
+  readonly body?: string;
+  readonly row?: Row;
+}
+
+function contextOf({ contextField }: Extractor, row: Row): string | undefined {
+  if (contextField === undefined) return undefined;
+  const context = row[contextField];
+  if (typeof context === "string") return context;
+  throw new SteerbeamError(
+    "INVALID_ROW",
+    `The extractor reads the field "${contextField}" beside the source. Give rows that have it as text.`,
+  );
+}
+
+export class Steering {
+  #glossary: Glossary | undefined;
+  #guide: Guide | undefined;
+  #extractor: Extractor | undefined;
+
+  private constructor(private readonly flags: GenerationFlags) {}
+
+  /** Each check comes before the slow work that does not need it: a mistyped number costs no download of a guide. */
+  static async load(flags: GenerationFlags): Promise<Steering> {
+    const steering = new Steering(flags);
+    try {
+      await steering.#load();
+      return steering;
+    } catch (error) {
+      await steering.dispose();
+      throw error;
+    }
+  }
+
+  optionsFor({ controls, body, row }: Steered): GenerateOptions {
+    const { flags } = this;
+    const { structure: plan, ...phrases } = { ...controlsOf(flags), ...controls };
+    if (this.#guide && !plan && row && flags.input === undefined) {
+      refuseUsage('--guide needs a plan. Add --structure "a | b", or begin the source with "a | b  ==> ".');
+    }
+    return {
+      ...decodingOf(flags),
+      ...phrases,
+      glossary: this.#glossary,
+      extract: this.#extract(row ?? {}),
+      phrasesFrom: this.#glossary || this.#extractor ? body : undefined,
+      structure: plan?.length ? this.#structure(plan) : undefined,
+    };
+  }
+
+  async dispose(): Promise<void> {
+    await Promise.all([this.#guide?.dispose(), this.#extractor?.dispose()]);
+  }
+
+  async #load(): Promise<void> {
+    const { flags } = this;
+    const options = { ...loadOptionsOf(flags), revision: undefined };
+    if (flags.glossary !== undefined) this.#glossary = await readGlossary(flags.glossary);
+    checkOptions(this.optionsFor({ controls: { structure: undefined } }));
+    if (flags.guide !== undefined) this.#guide = await loadGuide(flags.guide, options);
+    checkOptions(this.optionsFor({ controls: {} }));
+    if (flags.extract === undefined) return;
+    this.#extractor = await loadExtractor(flags.extract, { ...options, model: flags.extractModel });
+  }
+
+  #extract(row: Row): ExtractFunction | undefined {
+    const extractor = this.#extractor;
+    if (!extractor) return undefined;
+    const { maxPhrases, minScore } = this.flags;
+    return (source, { signal }) =>
+      extractor.extract(source, { context: contextOf(extractor, row), maxPhrases, minScore, signal });
+  }
+
+  #structure(plan: readonly string[]): GenerateOptions["structure"] {
+    const guide = this.#guide;
+    if (!guide && promptsWithPlan(this.flags)) return undefined;
+    if (!guide) refuseUsage("The row has a structure, which needs a classifier. Name one with --guide.");
+    const { options, keep, guideWeight } = this.flags;
+    return { plan, guide, options, keep, guideWeight };
+  }
+}

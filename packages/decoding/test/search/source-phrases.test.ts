@@ -1,0 +1,69 @@
+// Phrases that the source calls for: a glossary's, and an extractor's.
+import { expect, test } from "vitest";
+import { glossaryTargets } from "../../src/constraints/glossary.js";
+import { tableModel } from "./table-model.js";
+
+const GLOSSARY = {
+  art: "Kunst",
+  "art school": "Kunstschule",
+  school: ["Schule", "Akademie"],
+  US: "USA",
+  東京: "Tokio",
+};
+
+test.each([
+  ["artful start", []],
+  ["Art  school, then art", ["Kunstschule", "Kunst"]],
+  ["the art schools", ["Kunst"]],
+  ["let us go to school", [["Schule", "Akademie"]]],
+  ["the US; 私は東京に", ["USA", "Tokio"]],
+  ["constructor", []],
+])("%j calls for %j", (source, targets) => {
+  expect(glossaryTargets(GLOSSARY, source, false)).toEqual(targets);
+});
+
+test("without case, a term with capitals is found in any", () => {
+  expect(glossaryTargets(GLOSSARY, "let us", true)).toEqual(["USA"]);
+});
+
+const model = () => tableModel([" a", " b", " c", " d"]).model;
+
+test("the result says what asked for each phrase; one named twice is owed once, and a prompt calls for none", async () => {
+  const { text, constraints } = await model().generate("say: one two two", {
+    require: ["a"],
+    glossary: { one: "a", two: "b", say: "d" },
+    extract: (source) => (source === "one two two" ? [{ text: "b" }, "c"] : []),
+    phrasesFrom: "one two two",
+    maxNewTokens: 3,
+  });
+  expect(constraints.map(({ start, end, from }) => [text.slice(start, end), from])).toEqual([
+    ["a", undefined],
+    ["b", "glossary"],
+    ["c", "extract"],
+  ]);
+});
+
+test("an extracted phrase that cannot be met is dropped with a warning", async () => {
+  const extract = () => ["ë", "a b", "c d c", "d b", "c"];
+  const { constraints, warnings } = await model().generate("x", { extract, forbid: ["d b"], maxNewTokens: 4 });
+  expect(constraints).toMatchObject([
+    { phrase: "a b", met: true },
+    { phrase: "c", met: true },
+  ]);
+  expect(warnings.filter(({ code }) => code === "PHRASE_DROPPED").map(({ message }) => message)).toEqual([
+    expect.stringContaining('cannot write "ë"'),
+    expect.stringContaining('no room for "c d c"'),
+    expect.stringContaining('rules out "d b"'),
+  ]);
+});
+
+test.each([
+  [{ glossary: { one: [] } }, "INVALID_OPTION"],
+  [{ glossary: new Map() }, "INVALID_OPTION"],
+  [{ glossary: { x: "ë" } }, "UNSPELLABLE_PHRASE"],
+  [{ extract: "entities" }, "INVALID_OPTION"],
+  [{ extract: () => [1] }, "INVALID_EXTRACTOR"],
+  [{ phrasesFrom: "x" }, "CONFLICTING_OPTIONS"],
+])("%j is refused", async (options, code) => {
+  await expect(model().generate("x", options)).rejects.toMatchObject({ code });
+});
