@@ -30,6 +30,16 @@ describe.each(supportedIsas)("on %s", (isa) => {
     expect(largestError(await model.encode([0, 1]), product(signs, signs))).toBeLessThan(0.01);
   });
 
+  test.each([1, 4, 13, 60])("sums on either side of the 16-bit limit are right, in %i rows", async (count) => {
+    // The 64s fix the scale. Sixteen products of 127 with 16 fit in 16 bits, and with 17 they do not.
+    const levels = [16, 17, -16, -17, 3];
+    const rows = range(count).map((row) => range(112).map((i) => (i < 32 ? 64 : levels[Math.floor(row / 6) % 5])));
+    const signs = [1, -1].map((sign) => new Array(112).fill(sign));
+    const model = await (await buildProduct(rows, signs))({ isa });
+    // An overflow is off by 516, and rounding to 127 levels by up to 21.
+    expect(largestError(await model.encode(range(count)), product(rows, signs))).toBeLessThan(21);
+  });
+
   test("a few huge values in a row cost the others little precision", async () => {
     const random = randomMatrices(1);
     const rows = random(8, 256);

@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "kernels/cpu/simd.h"
-#include "kernels/tensor/tile.h"
+#include "kernels/tensor/runs.h"
 
 namespace steerbeam {
 namespace {
@@ -41,8 +41,8 @@ double best_rate(ThreadPool& pool, std::size_t tasks, const Task& task) {
 }
 
 // The products' own inner loop, over one tile that stays in the first cache.
-std::size_t multiply_bytes(const TileKernels& kernels) {
-  constexpr std::size_t kInputs = 256, kRounds = 64;
+std::size_t multiply_bytes(Isa isa) {
+  constexpr std::size_t kInputs = 384, kRounds = 48, kRuns = kInputs / kRunBytes;
   alignas(kCacheLine) static constexpr std::array<std::byte, kInputs * kTileColumns> kOperands{};
   alignas(kCacheLine) std::int32_t sums[kTileRows * kTileColumns];
   const Tile tile{.rows = kOperands.data(),
@@ -55,7 +55,16 @@ std::size_t multiply_bytes(const TileKernels& kernels) {
                   .sums_stride = kTileColumns,
                   .ahead = 0,
                   .ahead_step = 0};
-  for (std::size_t round = 0; round < kRounds; ++round) kernels.multiply_bytes(tile);
+  static constexpr std::array<RowRun, kTileRows * kRuns> kRowRuns{};
+  static constexpr std::array<std::uint16_t, kTileRows * kRuns> kLengths{};
+  const RunKernels* in_runs = run_kernels(isa);
+  for (std::size_t round = 0; round < kRounds; ++round) {
+    if (in_runs) {
+      in_runs->multiply(tile, {kRuns, kRowRuns.data(), kLengths.data(), kLengths.data()});
+    } else {
+      tile_kernels(isa).multiply_bytes(tile);
+    }
+  }
   return 2 * kRounds * kTileRows * kTileColumns * kInputs;
 }
 
@@ -79,7 +88,7 @@ double float_peak(ThreadPool& pool, Isa isa) {
 }
 
 double byte_peak(ThreadPool& pool, Isa isa) {
-  return best_rate(pool, kTasksPerThread * pool.size(), [&](std::size_t) { return multiply_bytes(tile_kernels(isa)); });
+  return best_rate(pool, kTasksPerThread * pool.size(), [&](std::size_t) { return multiply_bytes(isa); });
 }
 
 }  // namespace steerbeam

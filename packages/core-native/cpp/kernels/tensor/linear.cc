@@ -45,6 +45,8 @@ namespace {
 struct QuantisedRows {
   Rows<std::int8_t> bytes;
   RowSummary* summaries;
+  Rows<RowRun> runs;
+  Rows<std::uint16_t> lengths;
 };
 
 QuantisedRows quantise(const PackedMatrix& matrix, const Linear& linear, Workspace& workspace) {
@@ -52,8 +54,12 @@ QuantisedRows quantise(const PackedMatrix& matrix, const Linear& linear, Workspa
   const std::size_t width = matrix.padded_inputs(), budget = outlier_budget(matrix, linear, limit);
   // An odd number of cache lines, so that rows do not compete for the same sets of the cache.
   const std::size_t stride = round_up(width, kCacheLine) | kCacheLine;
+  const RunKernels* in_runs = run_kernels(workspace.isa);
+  const std::size_t runs = in_runs ? matrix.runs() : 0;
   const QuantisedRows rows{{workspace.quantised_rows.hold<std::int8_t>(linear.rows * stride), stride},
-                           workspace.row_summaries.hold<RowSummary>(linear.rows)};
+                           workspace.row_summaries.hold<RowSummary>(linear.rows),
+                           {workspace.row_runs.hold<RowRun>(linear.rows * runs), runs},
+                           {workspace.run_lengths.hold<std::uint16_t>(linear.rows * runs), runs}};
   Outlier* outliers = workspace.outliers.hold<Outlier>(linear.rows * (budget + 1));
   const auto quantise_row = STEERBEAM_FOR_ISA(workspace.isa, quantise_row);
   workspace.for_each_row(linear.rows, width, [&](std::size_t row, std::size_t thread) {
@@ -61,6 +67,8 @@ QuantisedRows quantise(const PackedMatrix& matrix, const Linear& linear, Workspa
     const RowScratch scratch{own.floats.hold<float>(width), own.sums.hold<std::uint32_t>(budget + 1)};
     rows.summaries[row] = quantise_row(matrix, linear.input + row * matrix.inputs, limit, budget, rows.bytes[row],
                                        outliers + row * (budget + 1), scratch);
+    if (in_runs)
+      rows.summaries[row].zero -= in_runs->describe_row(rows.bytes[row], runs, rows.runs[row], rows.lengths[row]);
   });
   return rows;
 }
@@ -94,6 +102,7 @@ void apply_linear(const PackedMatrix& matrix, const Linear& linear, Workspace& w
   if (linear.rows == 0) return;
   const QuantisedRows rows = quantise(matrix, linear, workspace);
   const TileKernels& kernels = tile_kernels(workspace.isa);
+  const RunKernels* in_runs = run_kernels(workspace.isa);
   const auto finish = STEERBEAM_FOR_ISA(workspace.isa, finish_rows);
   const std::size_t blocks = matrix.padded_outputs() / kTileColumns, block_bytes = kTilePanels * matrix.panel_bytes();
   const std::size_t sweeps = std::min(linear.rows, divide_up(linear.rows * rows.bytes.stride, kSweepBytes));
@@ -104,6 +113,9 @@ void apply_linear(const PackedMatrix& matrix, const Linear& linear, Workspace& w
     const std::size_t tiles = divide_up(count, kTileRows), column = block * kTileColumns;
     prefetch(matrix.output_scales() + column, kTileColumns);
     prefetch(matrix.biases() + column, kTileColumns);
+    const std::size_t runs = rows.runs.stride;
+    const std::uint16_t* allowances = matrix.allowances() + block * kTilePanels * runs;
+    if (block + 1 < blocks) prefetch(allowances + kTilePanels * runs, kTilePanels * runs);
     alignas(kCacheLine) std::int32_t sums[kTileRows * kTileColumns];
     Tile tile{.rows = nullptr,
               .row_bytes = rows.bytes.stride,
@@ -121,7 +133,11 @@ void apply_linear(const PackedMatrix& matrix, const Linear& linear, Workspace& w
       // Each of several tiles fetches its share of the next block, so that memory is read while the arithmetic runs.
       tile.ahead = tiles == 1 ? kStreamAhead : block_bytes + matrix.panel_bytes() * t / tiles;
       prefetch_rows(matrix, linear, row, tile.row_count, column);
-      kernels.multiply_bytes(tile);
+      if (in_runs) {
+        in_runs->multiply(tile, {runs, rows.runs[row], rows.lengths[row], allowances});
+      } else {
+        kernels.multiply_bytes(tile);
+      }
       for (std::size_t i = 0; i < tile.row_count; ++i) {
         const auto outliers = rows.summaries[row + i].outliers;
         if (!outliers.empty()) kernels.add_outliers(outliers, tile, sums + i * kTileColumns);

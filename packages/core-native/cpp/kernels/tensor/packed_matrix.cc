@@ -10,7 +10,7 @@ namespace {
 
 using namespace portable;
 
-constexpr std::size_t kMostInputs = 1 << 16;
+constexpr std::size_t kMostInputs = kMostRuns * kRunBytes;
 constexpr std::size_t kMostOutputs = 1 << 24;
 constexpr float kTiny = 1e-20f;
 
@@ -77,6 +77,16 @@ void pack_matrix(const PackedMatrix& shape, std::span<const float> weights, std:
   write(matrix.means(), means);
   write(matrix.output_scales(), output_scales);
   write(matrix.biases(), padded_biases);
+
+  std::byte* next = writable(matrix.allowances());
+  std::fill(next, packed + matrix.bytes(), std::byte{});
+  for (std::size_t panel = 0; panel < shape.padded_outputs() / kPanelColumns; ++panel) {
+    for (std::size_t run = 0; run < shape.runs(); ++run, next += sizeof(std::uint16_t)) {
+      const std::uint16_t allowance =
+          allowance_of(matrix.panels() + panel * shape.panel_bytes() + run * kRunBytes * kPanelColumns);
+      std::memcpy(next, &allowance, sizeof allowance);
+    }
+  }
 }
 
 }  // namespace steerbeam

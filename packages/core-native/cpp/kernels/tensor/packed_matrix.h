@@ -6,7 +6,7 @@
 #include <span>
 
 #include "kernels/cpu/memory.h"
-#include "kernels/tensor/tile.h"
+#include "kernels/tensor/runs.h"
 
 namespace steerbeam {
 
@@ -26,13 +26,18 @@ class PackedMatrix {
   std::size_t padded_outputs() const { return round_up(outputs, kTileColumns); }
   std::size_t padded_inputs() const { return round_up(inputs, 16); }
   std::size_t panel_bytes() const { return padded_inputs() * kPanelColumns; }
-  std::size_t bytes() const { return weight_bytes() + 2 * (padded_outputs() + padded_inputs()) * sizeof(float); }
+  std::size_t runs() const { return padded_inputs() / kRunBytes; }
+  std::size_t bytes() const {
+    return 2 * (padded_outputs() + padded_inputs()) * sizeof(float) + weight_bytes() + allowance_bytes();
+  }
 
   const float* input_scales() const { return reinterpret_cast<const float*>(data); }
   const float* means() const { return input_scales() + padded_inputs(); }
   const float* output_scales() const { return means() + padded_inputs(); }
   const float* biases() const { return output_scales() + padded_outputs(); }
   const std::byte* panels() const { return reinterpret_cast<const std::byte*>(biases() + padded_outputs()); }
+  // [panels, runs]
+  const std::uint16_t* allowances() const { return reinterpret_cast<const std::uint16_t*>(panels() + weight_bytes()); }
 
   std::size_t outputs;
   std::size_t inputs;
@@ -40,6 +45,9 @@ class PackedMatrix {
 
  private:
   std::size_t weight_bytes() const { return padded_outputs() * padded_inputs(); }
+  std::size_t allowance_bytes() const {
+    return round_up(padded_outputs() / kPanelColumns * runs() * sizeof(std::uint16_t), kCacheLine);
+  }
 };
 
 // weights: [outputs, inputs]. biases: [outputs], or empty. Writes `shape.bytes()` bytes, the same on every CPU.

@@ -43,7 +43,7 @@ struct Workspace {
   const Isa isa;
   ThreadPool pool;
   std::vector<Scratch> scratch;  // By thread.
-  Buffer quantised_rows, row_summaries, outliers;
+  Buffer quantised_rows, row_summaries, outliers, row_runs, run_lengths;
 };
 
 }  // namespace steerbeam

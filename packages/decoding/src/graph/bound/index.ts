@@ -8,7 +8,7 @@ import { Pass, type StoredMatrices } from "./pass.js";
 
 export const boundLowering: Lowering = {
   /** Raise it too when the addon's packed matrices or its operators' attributes change. */
-  name: "bound1",
+  name: "bound2",
 
   async generator(model, build) {
     const { step, crossAttentions } = passesOf(model);
