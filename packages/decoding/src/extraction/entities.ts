@@ -24,7 +24,7 @@ export function namesOf(text: string, words: readonly Word[], labels: readonly s
     // Punctuation may lie within a name, but neither begins nor ends one.
     if (isPunctuation(words[at]!)) open = inside;
     else {
-      if (inside) run.last = at;
+      if (inside) run!.last = at;
       else if (label !== "O") runs.push({ first: at, last: at, kind });
       open = label !== "O" && "BI".includes(place);
     }
