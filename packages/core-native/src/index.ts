@@ -1,5 +1,6 @@
 export * from "./banks.js";
 export { foldCase } from "./case.js";
+export * from "./copier.js";
 export * from "./cpu.js";
 export * from "./errors.js";
 export * from "./limits.js";

@@ -18,6 +18,8 @@ export interface NativeModelOptions {
   readonly trunk: boolean;
   /** The positions that the decoder has. */
   readonly maxPositions: number;
+  /** What the last cross-attention multiplies its scores by, for copying. Default 1. */
+  readonly sourceScale?: number;
   readonly threads: number;
   readonly isa?: Isa | undefined;
   /** Where ONNX Runtime's profiler writes a trace for each graph, at disposal. Empty for no profile. */
@@ -42,7 +44,10 @@ export const nativeModel = addon as {
   loadModel(handle: ModelHandle, options: NativeModelOptions): Promise<void>;
   /** Resolves to the sequence graph's output. */
   encode(handle: ModelHandle, lengths: Int32Array, inputs: GraphInputs): Promise<Float32Array>;
-  openTrees(handle: ModelHandle, trees: Int32Array, lengths: Int32Array, tokens: Int32Array): Promise<void>;
+  /** A tree with a gate copies: its steps mix the source's tokens into their logits. */
+  openTrees(handle: ModelHandle, trees: Int32Array, lengths: Int32Array, tokens: Int32Array, gates?: readonly (Float32Array | undefined)[]): Promise<void>;
+  /** What `Copier.observe` gives as the decoder reads each of `tokens` but the last. */
+  observe(handle: ModelHandle, source: Int32Array, tokens: Int32Array): Promise<Float32Array>;
   /** `rows` is `[count, 4]`: tree, token, slot and parent. Resolves to packed answers. */
   step(handle: ModelHandle, rows: Int32Array, outputs: Int32Array, queries: Float64Array): Promise<Float64Array>;
   /** The part of the latest step that went on choosing candidates from the logits. */

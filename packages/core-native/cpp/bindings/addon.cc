@@ -8,6 +8,7 @@ namespace {
 Napi::Object initialise(Napi::Env env, Napi::Object exports) {
   using namespace steerbeam::bindings;
   export_constraints(env, exports);
+  export_copier(env, exports);
   export_cpu(env, exports);
   export_limits(env, exports);
   export_model(env, exports);

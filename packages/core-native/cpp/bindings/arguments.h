@@ -53,6 +53,11 @@ inline std::int32_t integer(const Napi::Value& value, const std::string& name, s
   return static_cast<std::int32_t>(number);
 }
 
+inline float real(const Napi::Value& value, const std::string& name) {
+  if (!value.IsNumber()) throw Napi::TypeError::New(value.Env(), name + " must be a number.");
+  return value.As<Napi::Number>().FloatValue();
+}
+
 inline std::string text(const Napi::Value& value, const std::string& name) {
   if (!value.IsString()) throw Napi::TypeError::New(value.Env(), name + " must be a string.");
   return value.As<Napi::String>().Utf8Value();

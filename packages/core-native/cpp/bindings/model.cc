@@ -112,6 +112,7 @@ Napi::Value load_model(const Napi::CallbackInfo& info) {
       .cache = {size("layers", 0, 1 << 10), size("keyHeads", 0, 1 << 12), size("headSize", 0, 1 << 12)},
       .trunk = given.Get("trunk").ToBoolean(),
       .positions = size("maxPositions", 0, INT32_MAX),
+      .source_scale = given.Has("sourceScale") ? real(given.Get("sourceScale"), "sourceScale") : 1,
       .threads = size("threads", 1, 1024),
       .isa = instruction_set(given.Get("isa")),
       .profile_prefix = path("profilePrefix")};
@@ -134,11 +135,22 @@ Napi::Value encode(const Napi::CallbackInfo& info) {
       });
 }
 
-// openTrees(handle, trees, lengths, tokens)
+std::vector<Gate> copy_gates(const Napi::Value& value) {
+  if (value.IsUndefined()) return {};
+  if (!value.IsArray()) throw Napi::TypeError::New(value.Env(), "gates must be an array.");
+  const auto given = value.As<Napi::Array>();
+  std::vector<Gate> gates(integer(given.Get("length"), "gates.length", 0, 1 << 16));
+  for (std::uint32_t i = 0; i < gates.size(); ++i) {
+    if (const Napi::Value gate = given.Get(i); !gate.IsUndefined()) gates[i] = copy<float>(gate, "gate");
+  }
+  return gates;
+}
+
+// openTrees(handle, trees, lengths, tokens, gates?)
 Napi::Value open_trees(const Napi::CallbackInfo& info) {
   return ModelCall::start(info, [trees = copy(info[1], "trees"), lengths = copy(info[2], "lengths"),
-                                 tokens = copy(info[3], "tokens")](ModelSlot& slot) {
-    slot.loaded().open(trees, {lengths, tokens});
+                                 tokens = copy(info[3], "tokens"), gates = copy_gates(info[4])](ModelSlot& slot) {
+    slot.loaded().open(trees, {lengths, tokens}, gates);
     return Result();
   });
 }
@@ -150,6 +162,13 @@ Napi::Value step(const Napi::CallbackInfo& info) {
     Result answers(slot.loaded().step(rows, outputs, queries));
     slot.select_ms = slot.loaded().select_ms();
     return answers;
+  });
+}
+
+// observe(handle, source, tokens)
+Napi::Value observe(const Napi::CallbackInfo& info) {
+  return ModelCall::start(info, [source = copy(info[1], "source"), tokens = copy(info[2], "tokens")](ModelSlot& slot) {
+    return Result(slot.loaded().observe(source, tokens));
   });
 }
 
@@ -196,6 +215,7 @@ void export_model(Napi::Env env, Napi::Object exports) {
   exports.Set("encode", Napi::Function::New(env, encode));
   exports.Set("openTrees", Napi::Function::New(env, open_trees));
   exports.Set("step", Napi::Function::New(env, step));
+  exports.Set("observe", Napi::Function::New(env, observe));
   exports.Set("selectMs", Napi::Function::New(env, select_ms));
   exports.Set("closeTree", Napi::Function::New(env, close_tree));
   exports.Set("disposeModel", Napi::Function::New(env, dispose_model));

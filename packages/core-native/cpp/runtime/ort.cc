@@ -72,6 +72,7 @@ Matrix<T> view(const OrtValue* value) {
   check(api().GetTensorMutableData(const_cast<OrtValue*>(value), &data));
   return {static_cast<T*>(data), static_cast<std::size_t>(shape[0]), static_cast<std::size_t>(shape[1])};
 }
+template Matrix<float> view(const OrtValue*);
 template Matrix<const float> view(const OrtValue*);
 template Matrix<const std::int32_t> view(const OrtValue*);
 
@@ -79,7 +80,7 @@ Session::Session(std::span<const std::uint8_t> graph, OrtCustomOpDomain* operato
     : memory_(create(api().ReleaseMemoryInfo, api().CreateCpuMemoryInfo, kDeviceAllocator, kDefaultMemory)),
       session_(create_session(graph, operators, profile_prefix)) {}
 
-Owned<OrtValue> Session::run(std::span<const Input> inputs, const char* output) {
+std::vector<Owned<OrtValue>> Session::run(std::span<const Input> inputs, std::span<const char* const> outputs) {
   std::vector<Owned<OrtValue>> owned;
   std::vector<const OrtValue*> values;
   std::vector<const char*> names;
@@ -90,8 +91,12 @@ Owned<OrtValue> Session::run(std::span<const Input> inputs, const char* output) 
     values.push_back(owned.back().get());
     names.push_back(name);
   }
-  return create(api().ReleaseValue, api().Run, session_.get(), nullptr, names.data(), values.data(), values.size(),
-                &output, 1);
+  std::vector<OrtValue*> given(outputs.size());
+  check(api().Run(session_.get(), nullptr, names.data(), values.data(), values.size(), outputs.data(), outputs.size(),
+                  given.data()));
+  std::vector<Owned<OrtValue>> results;
+  for (OrtValue* value : given) results.emplace_back(value, api().ReleaseValue);
+  return results;
 }
 
 }  // namespace steerbeam::ort

@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <span>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -36,6 +37,11 @@ struct Matrix {
   std::size_t width = 0;
 
   std::span<T> values() const { return {data, rows * width}; }
+  // Throws std::invalid_argument for rows that it lacks.
+  std::span<T> slice(std::size_t first, std::size_t count = 1) const {
+    if (first + count > rows) throw std::invalid_argument("A tensor has too few rows.");
+    return {data + first * width, count * width};
+  }
 };
 
 // For floats and 32-bit integers. Throws std::invalid_argument for another type, or more than two axes.
@@ -54,7 +60,7 @@ class Session {
   // writes a trace when the session ends.
   Session(std::span<const std::uint8_t> graph, OrtCustomOpDomain* operators, const std::string& profile_prefix);
 
-  Owned<OrtValue> run(std::span<const Input> inputs, const char* output);
+  std::vector<Owned<OrtValue>> run(std::span<const Input> inputs, std::span<const char* const> outputs);
 
  private:
   Owned<OrtMemoryInfo> memory_;

@@ -1,1 +1,1 @@
-export {};
+export { loadCopyGateFor } from "./gate.js";

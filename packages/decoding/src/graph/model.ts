@@ -1,7 +1,7 @@
 // What an architecture makes of a checkpoint, and the facts about it that a runtime needs without the weights.
 
 import type { EncoderHead, GeneratorShape, Precision } from "../runtime/engine.js";
-import { type Heads, inOrder, type Operation } from "./operations.js";
+import { type Heads, inOrder, inputsOf, type Operation } from "./operations.js";
 import type { Parameters } from "./parameters.js";
 import { sizeOf } from "./tensor.js";
 
@@ -66,6 +66,17 @@ export function passesOf({ logits }: GeneratorModel) {
   const crossAttentions = step.filter((operation) => operation.kind === "cross-attention");
   const memories = crossAttentions.map(({ memory }) => memory);
   return { step, crossAttentions, encoder: inOrder(memories, { memories: true }) };
+}
+
+/** What copying reads in each pass, in the order of `COPY_OUTPUTS`. Nothing for a model with no encoder. */
+export function copiedFrom(model: GeneratorModel): Record<"encoder" | "step", Operation[]> {
+  const { step, crossAttentions } = passesOf(model);
+  const last = crossAttentions.at(-1);
+  if (!last) return { encoder: [], step: [] };
+  const inputOf = (operation: Operation) => inputsOf(operation).at(-1)!;
+  // The first sublayer adds its result to the decoder's input.
+  const input = step.filter((operation) => operation.kind === "linear").find(({ residual }) => residual)!.residual!;
+  return { encoder: [inputOf(last.memory), last.memory], step: [last.input, inputOf(model.logits), input] };
 }
 
 export function generatorFacts(model: GeneratorModel, precision: Precision): GeneratorFacts {

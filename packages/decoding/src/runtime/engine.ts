@@ -52,11 +52,17 @@ export interface GeneratorEngine {
   selectMs(): number;
   /**
    * Starts a tree. `context` is the source, which goes through the encoder; or, for a decoder-only model, the prompt
-   * less its last token (so possibly empty), which is the trunk that the root follows.
+   * less its last token (so possibly empty), which is the trunk that the root follows. With the weights of a `copyGate`,
+   * the tree's queries are answered from the mixture of the model's distribution and its attention to the source.
    */
-  open(tree: number, context: Int32Array): Promise<void>;
+  open(tree: number, context: Int32Array, copyGate?: Float32Array): Promise<void>;
   /** Resolves to what `unpackAnswers` reads. */
   step(step: Step): Promise<Float64Array>;
+  /**
+   * What a copy gate learns from, as the decoder reads each of `tokens` but the last. A row is the gate's inputs, the
+   * next token's log-probability, and the attention on that token in the source.
+   */
+  observe(source: Int32Array, tokens: Int32Array): Promise<Float32Array>;
   /** Frees a tree's K/V. */
   close(tree: number): void;
   dispose(): Promise<void>;

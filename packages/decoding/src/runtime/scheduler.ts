@@ -9,6 +9,7 @@ import { StepBuilder, TokenTree } from "./token-tree.js";
 export interface Job<Result> {
   /** What the engine opens the tree with. */
   readonly context: Int32Array;
+  readonly copyGate?: Float32Array;
   readonly rootToken: number;
   readonly search: (tree: Tree) => Search<Result>;
   readonly classify?: (sentences: readonly string[]) => Promise<readonly LabelProbabilities[]>;
@@ -35,12 +36,12 @@ export class Scheduler {
   ) {}
 
   /** An aborted job stops before its next step. */
-  async run<Result>({ context, rootToken, search, classify, signal }: Job<Result>): Promise<Result> {
+  async run<Result>({ context, copyGate, rootToken, search, classify, signal }: Job<Result>): Promise<Result> {
     const leave = await this.admission.enter(context.length);
     const tree = new TokenTree(this.#trees++ % 2 ** 31, rootToken);
     try {
       signal?.throwIfAborted();
-      await this.recorder.open(tree.id, context.length, () => this.engine.open(tree.id, context));
+      await this.recorder.open(tree.id, context.length, () => this.engine.open(tree.id, context, copyGate));
       try {
         const running = search(tree);
         for (let state = this.recorder.search(() => running.next()); ; ) {

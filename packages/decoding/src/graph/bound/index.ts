@@ -1,14 +1,14 @@
 // The lowering to the addon's own operators, which only the bound runtime can run.
 
 import type { Lowering } from "../lowering.js";
-import { passesOf } from "../model.js";
+import { copiedFrom, passesOf } from "../model.js";
 import { inOrder, type Operation } from "../operations.js";
-import { ENCODER_GRAPH, STEP_GRAPH } from "../stock/names.js";
+import { COPY_OUTPUTS, ENCODER_GRAPH, STEP_GRAPH } from "../stock/names.js";
 import { Pass, type StoredMatrices } from "./pass.js";
 
 export const boundLowering: Lowering = {
   /** Raise it too when the addon's packed matrices or its operators' attributes change. */
-  name: "bound2",
+  name: "bound3",
 
   async generator(model, build) {
     const { step, crossAttentions } = passesOf(model);
@@ -18,10 +18,13 @@ export const boundLowering: Lowering = {
       [treeAttentions, crossAttentions].flatMap((list) => list.map((attention, layer) => [attention, layer] as const)),
     );
     const matrices: StoredMatrices = new Map();
+    const copied = copiedFrom(model);
 
     // The step comes first, so that its weights lie in the file in the order in which it reads them.
     const stepPass = new Pass({ build, matrices, step: { layers, trunk } });
-    await stepPass.save(STEP_GRAPH, await stepPass.lower(step));
+    const logits = await stepPass.lower(step);
+    stepPass.expose(COPY_OUTPUTS.step, copied.step);
+    await stepPass.save(STEP_GRAPH, logits);
 
     // A tree's context is the encoder's memories or, with no encoder, the decoder's own keys and values for the prompt.
     const contextPass = new Pass({ build, matrices });
@@ -32,6 +35,7 @@ export const boundLowering: Lowering = {
       );
       kept = await contextPass.keep(reader, layer, kept);
     }
+    contextPass.expose(COPY_OUTPUTS.encoder, copied.encoder);
     await contextPass.save(ENCODER_GRAPH, kept!);
   },
 

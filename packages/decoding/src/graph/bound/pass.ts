@@ -64,6 +64,11 @@ export class Pass {
     return this.#node("KeepContext", [source, previous], { ...(await this.#heads(reader)), layer });
   }
 
+  /** Makes outputs of `operations`, once no node is left to add. */
+  expose(names: readonly string[], operations: readonly Operation[]): void {
+    for (const [index, operation] of operations.entries()) this.#graph.output(names[index]!, this.#value(operation));
+  }
+
   save(name: string, result: string): Promise<void> {
     this.#graph.output(RESULT, result);
     return this.#options.build.save(name, this.#graph);

@@ -2,12 +2,12 @@
 
 import { balanceOutput } from "../balance.js";
 import type { Build, Lowering } from "../lowering.js";
-import { passesOf } from "../model.js";
+import { copiedFrom, passesOf } from "../model.js";
 import { OnnxGraph } from "../onnx/graph.js";
 import { type Embed, groupOf, inOrder, type Norm, type Operation } from "../operations.js";
 import { AttentionLowering } from "./attention.js";
 import { lowerLinear, type WeightBytes } from "./linear.js";
-import { ENCODER_GRAPH, NEW_KEY_VALUES, PICKED, RESULT, STEP_GRAPH } from "./names.js";
+import { COPY_OUTPUTS, ENCODER_GRAPH, NEW_KEY_VALUES, PICKED, RESULT, STEP_GRAPH } from "./names.js";
 
 /** One graph, and the value that each operation became in it. */
 class Pass {
@@ -34,6 +34,11 @@ class Pass {
 
   value(operation: Operation): string {
     return this.#values.get(operation)!;
+  }
+
+  /** Makes outputs of `operations`, once no node is left to add. */
+  expose(names: readonly string[], operations: readonly Operation[]): void {
+    for (const [index, operation] of operations.entries()) this.graph.output(names[index]!, this.value(operation));
   }
 
   #lower(operation: Operation): Promise<string> | string {
@@ -84,21 +89,25 @@ class Pass {
 }
 
 export const stockLowering = (weightBytes: WeightBytes = "int8"): Lowering => ({
-  name: `stock3${weightBytes === "uint8" ? "unsigned" : ""}`,
+  name: `stock4${weightBytes === "uint8" ? "unsigned" : ""}`,
 
   async generator({ shape, logits }, build) {
     const model = { shape, logits: build.precision === "int8" ? balanceOutput(logits) : logits };
     const { encoder, step, crossAttentions } = passesOf(model);
+    const copied = copiedFrom({ shape, logits });
     if (encoder.length > 0) {
       const pass = await Pass.of(encoder, build, weightBytes);
       for (const reader of crossAttentions) pass.attention.exportMemory(reader, pass.value(reader.memory));
+      pass.expose(COPY_OUTPUTS.encoder, copied.encoder);
       await build.save(ENCODER_GRAPH, pass.graph);
     }
-    const pass = await Pass.of(step, build, weightBytes);
+    // Balancing replaces the last norm, and copying reads the original.
+    const pass = await Pass.of([...new Set([...step, ...copied.step])], build, weightBytes);
     const { graph } = pass;
     graph.output(RESULT, pass.value(model.logits));
     graph.group = "attention";
     graph.output(NEW_KEY_VALUES, graph.node("Concat", pass.attention.newKeyValues, { axis: 1 }));
+    pass.expose(COPY_OUTPUTS.step, copied.step);
     await build.save(STEP_GRAPH, graph);
   },
 

@@ -20,3 +20,9 @@ export const sourceValues = (layer: number) => `sourceValues.${layer}`;
 export const RESULT = "result";
 /** Output, `[rows, width]`: the first layer's keys, then its values, then the next layer's. */
 export const NEW_KEY_VALUES = "newKeyValues";
+
+/** Outputs of an encoder-decoder that are fetched only for copying. The graphs compute all of them anyway. */
+export const COPY_OUTPUTS = {
+  encoder: ["sourceStates", "sourceMemory"],
+  step: ["sourceQueries", "decoderStates", "decoderInputs"],
+} as const;

@@ -9,6 +9,7 @@ import type { BoundModel } from "./model.js";
 interface Opening {
   readonly trees: number[];
   readonly contexts: Int32Array[];
+  readonly gates: (Float32Array | undefined)[];
   tokens: number;
   readonly done: Promise<void>;
 }
@@ -27,14 +28,13 @@ export class BoundGenerator implements GeneratorEngine {
     this.#model = model;
   }
 
-  async open(tree: number, context: Int32Array): Promise<void> {
+  async open(tree: number, context: Int32Array, copyGate?: Float32Array): Promise<void> {
     // Checked here, so that a bad context does not fail the others in its pass.
-    const { kind, maxPositions, vocabularySize } = this.shape;
-    checkLength(context.length + (kind === "decoder-only" ? 1 : 0), 1, maxPositions);
-    checkIds(context, kind === "decoder-only" ? vocabularySize : this.facts.sourceVocabularySize);
+    this.#checkContext(context);
     if (!this.#opening || this.#opening.tokens + context.length > TOKENS_PER_PASS) this.#opening = this.#queueOpening();
     this.#opening.trees.push(tree);
     this.#opening.contexts.push(context.slice());
+    this.#opening.gates.push(copyGate);
     this.#opening.tokens += context.length;
     return this.#opening.done;
   }
@@ -48,6 +48,14 @@ export class BoundGenerator implements GeneratorEngine {
       this.shape.vocabularySize,
     );
     return this.#model.call((handle) => nativeModel.step(handle, rows, outputs, queries).catch(rethrowStep));
+  }
+
+  async observe(source: Int32Array, tokens: Int32Array): Promise<Float32Array> {
+    this.#opening = undefined;
+    this.#checkContext(source);
+    checkIds(tokens, this.shape.vocabularySize);
+    const copies = [source.slice(), tokens.slice()] as const;
+    return this.#model.call((handle) => nativeModel.observe(handle, ...copies).catch(rethrowStep));
   }
 
   selectMs(): number {
@@ -65,15 +73,22 @@ export class BoundGenerator implements GeneratorEngine {
     return this.#model.dispose();
   }
 
+  #checkContext(context: Int32Array): void {
+    const { kind, maxPositions, vocabularySize } = this.shape;
+    checkLength(context.length + (kind === "decoder-only" ? 1 : 0), 1, maxPositions);
+    checkIds(context, kind === "decoder-only" ? vocabularySize : this.facts.sourceVocabularySize);
+  }
+
   #queueOpening(): Opening {
     const trees: number[] = [];
     const contexts: Int32Array[] = [];
+    const gates: Opening["gates"] = [];
     const done = this.#model.call((handle) => {
       if (this.#opening?.trees === trees) this.#opening = undefined;
       const lengths = Int32Array.from(contexts, ({ length }) => length);
-      return nativeModel.openTrees(handle, Int32Array.from(trees), lengths, concatenate(contexts));
+      return nativeModel.openTrees(handle, Int32Array.from(trees), lengths, concatenate(contexts), gates);
     });
-    return { trees, contexts, tokens: 0, done };
+    return { trees, contexts, gates, tokens: 0, done };
   }
 }
 

@@ -36,6 +36,7 @@ export class BoundModel {
         headSize: generator?.treeLayers[0]?.size ?? 0,
         trunk: generator?.shape.kind === "decoder-only",
         maxPositions: Math.min(generator?.shape.maxPositions ?? 0, 2 ** 31 - 1),
+        sourceScale: generator?.crossLayers.at(-1)?.scale ?? 1,
         threads: options.threads,
         profilePrefix: options.profilePrefix ?? "",
       });

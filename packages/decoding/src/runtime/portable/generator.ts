@@ -1,9 +1,9 @@
-import { SteerbeamError, select } from "@steerbeam/core-native";
+import { Copier, type DecoderRow, SteerbeamError, select } from "@steerbeam/core-native";
 import type { InferenceSession } from "onnxruntime-node";
 import type { Built } from "../../graph/cache.js";
 import { graphPath } from "../../graph/lowering.js";
 import type { GeneratorFacts } from "../../graph/model.js";
-import { ENCODER_GRAPH, NEW_KEY_VALUES, PICKED, RESULT, STEP_GRAPH } from "../../graph/stock/names.js";
+import { COPY_OUTPUTS, ENCODER_GRAPH, NEW_KEY_VALUES, PICKED, RESULT, STEP_GRAPH } from "../../graph/stock/names.js";
 import { type EngineOptions, ROW, type Step } from "../engine.js";
 import { checkIds, checkLength, countUp } from "../feeds.js";
 import { Pool, type Rows } from "./pool.js";
@@ -18,6 +18,7 @@ interface Tree {
   readonly source: Feeds;
   /** A prompt takes the pool's first slots, and the caller's slots follow them. */
   readonly trunkLength: number;
+  readonly copier?: Copier;
 }
 
 /** A generator's sessions and trees. Runs block the thread. */
@@ -39,13 +40,10 @@ export class SessionGenerator {
     return new SessionGenerator(facts, encoder, await open(STEP_GRAPH));
   }
 
-  async open(id: number, context: Int32Array): Promise<void> {
-    const { shape, sourceVocabularySize, treeLayers } = this.#facts;
+  async open(id: number, context: Int32Array, copyGate?: Float32Array): Promise<void> {
+    const { shape, treeLayers } = this.#facts;
     if (this.#encoder) {
-      checkLength(context.length, 1, shape.maxPositions);
-      checkIds(context, sourceVocabularySize);
-      const feeds = { tokens: integers(context), positions: integers(countUp(context.length)) };
-      this.#trees.set(id, { pool: new Pool(treeLayers, 0), source: await run(this.#encoder, feeds), trunkLength: 0 });
+      this.#trees.set(id, await this.#encode(context, copyGate));
       return;
     }
     checkLength(context.length + 1, 1, shape.maxPositions);
@@ -78,11 +76,22 @@ export class SessionGenerator {
         parents: column("parent", trunkLength),
       };
       const picked = outputs.filter((row) => row >= first && row < end).map((row) => row - first);
-      parts.push(await this.#advance(tree, own, picked));
+      const results = await this.#advance(tree, own, picked);
+      for (const [output, row] of picked.entries()) tree.copier?.mix(...decoderRow(results, row, output));
+      parts.push(results[RESULT]!.data as Float32Array);
     }
     const start = performance.now();
     const answers = select(joined(parts), vocabularySize, queries);
     return { answers, selectMs: performance.now() - start };
+  }
+
+  async observe(source: Int32Array, tokens: Int32Array): Promise<Float32Array> {
+    checkIds(tokens, this.#facts.shape.vocabularySize);
+    const tree = await this.#encode(source, new Float32Array());
+    const slots = countUp(tokens.length - 1);
+    const rows = { tokens: tokens.subarray(0, -1), slots, parents: countUp(slots.length, -1) };
+    const results = await this.#advance(tree, rows, slots);
+    return joined(Array.from(slots, (row) => tree.copier!.observe(...decoderRow(results, row, row), tokens[row + 1]!)));
   }
 
   close(id: number): void {
@@ -94,18 +103,42 @@ export class SessionGenerator {
     await this.#decoder.release();
   }
 
-  /** Writes the rows' keys and values, and gives the logits of the `picked` ones. */
-  async #advance({ pool, source }: Tree, rows: Rows, picked: Int32Array): Promise<Float32Array> {
+  async #encode(tokens: Int32Array, copyGate: Float32Array | undefined): Promise<Tree> {
+    const { shape, sourceVocabularySize, treeLayers, crossLayers } = this.#facts;
+    checkLength(tokens.length, 1, shape.maxPositions);
+    checkIds(tokens, sourceVocabularySize);
+    const feeds = { tokens: integers(tokens), positions: integers(countUp(tokens.length)) };
+    const encoded = await run(this.#encoder!, feeds, copyGate ? [] : COPY_OUTPUTS.encoder);
+    const { sourceStates, sourceMemory, ...source } = encoded;
+    const tree = { pool: new Pool(treeLayers, 0), source, trunkLength: 0 };
+    if (!copyGate) return tree;
+    const { count, scale } = crossLayers.at(-1)!;
+    const [states, memory] = [sourceStates!.data as Float32Array, sourceMemory!.data as Float32Array];
+    return { ...tree, copier: new Copier(tokens, states, memory, count, scale, copyGate) };
+  }
+
+  /** Writes the rows' keys and values. The result holds the logits of the `picked` ones. */
+  async #advance({ pool, source, copier }: Tree, rows: Rows, picked: Int32Array): Promise<Feeds> {
     const { vocabularySize, maxPositions } = this.#facts.shape;
     checkIds(rows.tokens, vocabularySize);
     const feeds = pool.link(rows);
     if ((feeds.positions!.data as Int32Array).some((position) => position >= maxPositions)) {
       throw new SteerbeamError("INVALID_STEP", `A row lies past the ${maxPositions} positions that the model has.`);
     }
-    const results = await run(this.#decoder, { ...feeds, ...source, [PICKED]: integers(picked) });
+    const results = await run(this.#decoder, { ...feeds, ...source, [PICKED]: integers(picked) }, copier ? [] : COPY_OUTPUTS.step);
     pool.store(rows.slots, results[NEW_KEY_VALUES]!.data as Float32Array);
-    return results[RESULT]!.data as Float32Array;
+    return results;
   }
+}
+
+/** The row `row` of a run, which is its output number `output`. */
+function decoderRow(results: Feeds, row: number, output: number): DecoderRow {
+  const part = (name: string, index: number) => {
+    const { data, dims } = results[name]!;
+    return (data as Float32Array).subarray(index * dims[1]!, (index + 1) * dims[1]!);
+  };
+  const [queries, states, inputs] = COPY_OUTPUTS.step;
+  return [part(queries, row), part(states, output), part(inputs, row), part(RESULT, output)];
 }
 
 function joined(parts: readonly Float32Array[]): Float32Array {

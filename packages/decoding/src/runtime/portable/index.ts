@@ -40,7 +40,8 @@ export async function loadPortableGenerator(checkpoint: Checkpoint, options: Loa
       runtime: "portable",
       facts: built.facts,
       selectMs: () => selectMs,
-      open: (tree, context) => thread.call("open", tree, context),
+      open: (tree, context, copyGate) => thread.call("open", tree, context, copyGate),
+      observe: (source, tokens) => thread.call("observe", source, tokens),
       async step(step) {
         const reply = await thread.call("step", step);
         selectMs = reply.selectMs;

@@ -77,8 +77,9 @@ export async function chooseWeightBytes(): Promise<WeightBytes> {
   return y!.data[0] === side * 255 * 127 ? "int8" : "uint8";
 }
 
-/** Runs with those of `feeds` that the graph declares. */
-export function run(session: InferenceSession, feeds: Feeds): Promise<Feeds> {
+/** Runs with those of `feeds` that the graph declares, and fetches all its outputs but the `unwanted`. */
+export function run(session: InferenceSession, feeds: Feeds, unwanted: readonly string[] = []): Promise<Feeds> {
   const declared = Object.fromEntries(session.inputNames.map((name) => [name, feeds[name]!]));
-  return unlessExiting(() => session.run(declared)) as Promise<Feeds>;
+  const wanted = session.outputNames.filter((name) => !unwanted.includes(name));
+  return unlessExiting(() => session.run(declared, wanted)) as Promise<Feeds>;
 }

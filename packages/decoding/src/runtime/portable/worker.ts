@@ -21,7 +21,8 @@ const methods = {
   async loadEncoder(built: Built<EncoderFacts>, options: EngineOptions) {
     encoder = await SessionEncoder.load(built, options);
   },
-  open: (tree: number, context: Int32Array) => generator!.open(tree, context),
+  open: (tree: number, context: Int32Array, copyGate?: Float32Array) => generator!.open(tree, context, copyGate),
+  observe: (source: Int32Array, tokens: Int32Array) => generator!.observe(source, tokens),
   step: (step: Step) => generator!.step(step),
   close: (tree: number) => generator!.close(tree),
   run: (inputs: readonly EncoderInput[]) => encoder!.run(inputs),
