@@ -45,7 +45,13 @@ export const nativeModel = addon as {
   /** Resolves to the sequence graph's output. */
   encode(handle: ModelHandle, lengths: Int32Array, inputs: GraphInputs): Promise<Float32Array>;
   /** A tree with a gate copies: its steps mix the source's tokens into their logits. */
-  openTrees(handle: ModelHandle, trees: Int32Array, lengths: Int32Array, tokens: Int32Array, gates?: readonly (Float32Array | undefined)[]): Promise<void>;
+  openTrees(
+    handle: ModelHandle,
+    trees: Int32Array,
+    lengths: Int32Array,
+    tokens: Int32Array,
+    gates?: readonly (Float32Array | undefined)[],
+  ): Promise<void>;
   /** What `Copier.observe` gives as the decoder reads each of `tokens` but the last. */
   observe(handle: ModelHandle, source: Int32Array, tokens: Int32Array): Promise<Float32Array>;
   /** `rows` is `[count, 4]`: tree, token, slot and parent. Resolves to packed answers. */

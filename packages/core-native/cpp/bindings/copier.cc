@@ -16,16 +16,17 @@ DecoderRow decoder_row(const Napi::CallbackInfo& info) {
 class CopierBinding final : public Napi::ObjectWrap<CopierBinding> {
  public:
   static Napi::Function define(Napi::Env env) {
-    return DefineClass(env, "Copier",
-                       {InstanceMethod("mix", &CopierBinding::mix), InstanceMethod("observe", &CopierBinding::observe)});
+    return DefineClass(
+        env, "Copier",
+        {InstanceMethod("mix", &CopierBinding::mix), InstanceMethod("observe", &CopierBinding::observe)});
   }
 
   // new Copier(tokens, states, memory, heads, scale, gate)
   explicit CopierBinding(const Napi::CallbackInfo& info)
       : ObjectWrap(info),
         copier_({borrow<const TokenId>(info[0], "tokens"), borrow<const float>(info[1], "states"),
-                 borrow<const float>(info[2], "memory"), static_cast<std::size_t>(integer(info[3], "heads", 1, 1 << 12)),
-                 real(info[4], "scale")},
+                 borrow<const float>(info[2], "memory"),
+                 static_cast<std::size_t>(integer(info[3], "heads", 1, 1 << 12)), real(info[4], "scale")},
                 borrow<const float>(info[5], "gate")) {}
 
  private:

@@ -107,7 +107,9 @@ void Model::open(Numbers trees, const Sequences& contexts, std::span<const Gate>
   for (std::size_t i = 0; i < gates.size(); ++i) {
     if (!gates[i]) continue;
     const std::size_t first = state_.segments[i].first, count = state_.segments[i].count;
-    const auto part = [&](std::size_t index) { return ort::view<const float>(encoded[index].get()).slice(first, count); };
+    const auto part = [&](std::size_t index) {
+      return ort::view<const float>(encoded[index].get()).slice(first, count);
+    };
     const CopySource source{contexts.tokens.subspan(first, count), part(1), part(2), state_.cache.heads, source_scale_};
     copiers.try_emplace(trees[i], source, *gates[i]);
   }
@@ -152,7 +154,8 @@ std::vector<float> Model::observe(Numbers source, Numbers tokens) {
   const auto logits = ort::view<const float>(results[0].get());
   std::vector<float> observed;
   for (std::size_t i = 0; i < outputs.size(); ++i)
-    copiers_.at(tree).observe(decoder_row(results, i, i), logits.slice(i), tokens[i + 1], state_.workspace.isa, observed);
+    copiers_.at(tree).observe(decoder_row(results, i, i), logits.slice(i), tokens[i + 1], state_.workspace.isa,
+                              observed);
   close(tree);
   return observed;
 }

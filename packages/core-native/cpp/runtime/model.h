@@ -21,7 +21,7 @@ struct ModelOptions {
   CacheShape cache;
   bool trunk;             // Whether a tree's positions follow those of its context.
   std::size_t positions;  // That the decoder has.
-  float source_scale;  // Of the last cross-attention's scores, for copying.
+  float source_scale;     // Of the last cross-attention's scores, for copying.
   std::size_t threads;
   Isa isa;
   std::string profile_prefix;  // Empty for no profile.

@@ -64,7 +64,10 @@ const schema = settings({
 
 function checkCanCopy({ name, config }: Checkpoint, engine?: GeneratorEngine): void {
   const refuse = (why: string) => {
-    throw new SteerbeamError("UNSUPPORTED_ARCHITECTURE", `${name} cannot copy: ${why}. Choose a model such as BART or T5.`);
+    throw new SteerbeamError(
+      "UNSUPPORTED_ARCHITECTURE",
+      `${name} cannot copy: ${why}. Choose a model such as BART or T5.`,
+    );
   };
   if (config.share_encoder_decoder_embeddings === false) refuse("its source and its output have separate vocabularies");
   if (engine?.shape.kind === "decoder-only") refuse("it has no encoder");

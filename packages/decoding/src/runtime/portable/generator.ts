@@ -125,7 +125,11 @@ export class SessionGenerator {
     if ((feeds.positions!.data as Int32Array).some((position) => position >= maxPositions)) {
       throw new SteerbeamError("INVALID_STEP", `A row lies past the ${maxPositions} positions that the model has.`);
     }
-    const results = await run(this.#decoder, { ...feeds, ...source, [PICKED]: integers(picked) }, copier ? [] : COPY_OUTPUTS.step);
+    const results = await run(
+      this.#decoder,
+      { ...feeds, ...source, [PICKED]: integers(picked) },
+      copier ? [] : COPY_OUTPUTS.step,
+    );
     pool.store(rows.slots, results[NEW_KEY_VALUES]!.data as Float32Array);
     return results;
   }
