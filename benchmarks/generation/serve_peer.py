@@ -21,14 +21,15 @@ def load_transformers():
     name = SETTINGS["model"]
     seq2seq = transformers.AutoConfig.from_pretrained(name).is_encoder_decoder
     family = transformers.AutoModelForSeq2SeqLM if seq2seq else transformers.AutoModelForCausalLM
-    model = family.from_pretrained(name, dtype=torch.float32).eval()
+    dtype = torch.float16 if SETTINGS["precision"] == "fp16" else torch.float32
+    model = family.from_pretrained(name, dtype=dtype).to(SETTINGS["device"]).eval()
     tokenizer = transformers.AutoTokenizer.from_pretrained(name)
     tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
 
     def one_batch(sources):
         inputs = tokenizer(
             sources, padding=True, truncation=True, max_length=OPTIONS["maxSourceTokens"], return_tensors="pt"
-        )
+        ).to(model.device)
         ids = model.generate(
             **inputs,
             num_beams=OPTIONS["beams"],
@@ -37,14 +38,14 @@ def load_transformers():
             length_penalty=OPTIONS["lengthPenalty"],
             no_repeat_ngram_size=OPTIONS.get("noRepeatNgram", 0),
         )
-        return tokenizer.batch_decode(
-            ids if seq2seq else ids[:, inputs["input_ids"].shape[1] :], skip_special_tokens=True
-        )
+        written = ids[:, 1 if seq2seq else inputs["input_ids"].shape[1] :]
+        counts = (written != tokenizer.pad_token_id).sum(1).tolist()
+        return zip(tokenizer.batch_decode(written, skip_special_tokens=True), counts, strict=True)
 
     def generate(sources):
         order, size = sorted(sources, key=len), SETTINGS["batch"]
-        texts = [text for at in range(0, len(order), size) for text in one_batch(order[at : at + size])]
-        return [texts[order.index(source)] for source in sources]
+        outputs = [output for at in range(0, len(order), size) for output in one_batch(order[at : at + size])]
+        return [outputs[order.index(source)] for source in sources]
 
     return generate, transformers.__version__
 
@@ -72,7 +73,8 @@ def load_ctranslate2():
     # Batches side by side, one a thread, or all threads on one batch.
     workers = SETTINGS["threads"] if SETTINGS.get("sideBySide") else 1
     resources = {
-        "compute_type": "int8" if SETTINGS["precision"] == "int8" else "float32",
+        "compute_type": {"int8": "int8", "fp16": "float16", "fp32": "float32"}[SETTINGS["precision"]],
+        "device": SETTINGS["device"],
         "inter_threads": workers,
         "intra_threads": SETTINGS["threads"] // workers,
     }
@@ -99,7 +101,8 @@ def load_ctranslate2():
             return [[tokenizer.token_to_id(token) for token in result.hypotheses[0]] for result in results]
 
     def generate(sources):
-        return tokenizer.decode_batch(run([encoding.tokens for encoding in tokenizer.encode_batch(sources)]))
+        outputs = run([encoding.tokens for encoding in tokenizer.encode_batch(sources)])
+        return list(zip(tokenizer.decode_batch(outputs), map(len, outputs), strict=True))
 
     return generate, ctranslate2.__version__
 
@@ -114,8 +117,8 @@ def main():
     reply(seconds=time.perf_counter() - STARTED, version=version)
     for line in sys.stdin:
         start = time.perf_counter()
-        texts = generate(json.loads(line))
-        reply(seconds=time.perf_counter() - start, texts=texts)
+        texts, counts = zip(*generate(json.loads(line)), strict=True)
+        reply(seconds=time.perf_counter() - start, texts=texts, tokens=sum(counts))
 
 
 main()

@@ -7,14 +7,24 @@ import { readRows } from "../support/rows.mjs";
 
 const BUNDLED = fileURLToPath(new URL("../../examples/articles.jsonl", import.meta.url));
 
-const rougeL = async (items) => `ROUGE-L ${(100 * (await rouge.corpus(items, { stem: true })).rougeL.f1).toFixed(1)}`;
-const corpusBleu = async (items) => `BLEU ${(await bleu.corpus(items)).score.toFixed(1)}`;
+const TINY = fileURLToPath(new URL("../../packages/decoding/test/fixtures/models/bart", import.meta.url));
+
+/** `compare` gives a system's score in points, and the paired bootstrap interval of its change from a baseline. */
+const inPoints = (name, scale, compare) => ({
+  name,
+  async compare(system, baseline) {
+    const { system: score, low, high } = await compare(system, baseline);
+    return { score: scale * score, low: scale * low, high: scale * high };
+  },
+});
+const rougeL = inPoints("ROUGE-L", 100, async (a, b) => (await rouge.compare(a, b, { stem: true })).differences.rougeL);
+const corpusBleu = inPoints("BLEU", 1, async (a, b) => (await bleu.compare(a, b)).differences.bleu);
 
 export const WORKLOADS = {
   news: {
     model: "facebook/bart-large-cnn",
     file: "cnndm/test.jsonl",
-    count: 8,
+    count: 5,
     batch: 1,
     // The checkpoint's own settings, spelt out for CTranslate2.
     options: {
@@ -42,7 +52,7 @@ export const WORKLOADS = {
   continuation: {
     model: "openai-community/gpt2",
     file: "cnndm/test.jsonl",
-    count: 12,
+    count: 8,
     batch: 1,
     options: { beams: 4, minNewTokens: 64, maxNewTokens: 64, lengthPenalty: 1, maxSourceTokens: 512 },
     item: ({ source }) => {
@@ -51,10 +61,21 @@ export const WORKLOADS = {
     },
     quality: rougeL,
   },
+  // Seeded random weights: it needs no download and no Python, and times everything but the arithmetic.
+  tiny: {
+    model: TINY,
+    withoutPeers: true,
+    count: 3,
+    batch: 1,
+    options: { beams: 4, minNewTokens: 16, maxNewTokens: 16 },
+    item: ({ source, reference }) => ({ source, reference }),
+    quality: rougeL,
+  },
 };
 
 /** A workload's sources and references: from the data set under `data`, or else the bundled articles. */
 export function itemsOf({ file, item }, data, count) {
+  if (!file) return readRows(BUNDLED, count).map(item);
   const path = join(data, file);
   if (existsSync(path)) return readRows(path, count).map(item);
   if (!file.startsWith("cnndm")) return undefined;
