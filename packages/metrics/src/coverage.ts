@@ -26,8 +26,8 @@ const WIDTH = 4;
 const isText = (value: unknown) => typeof value === "string" && value.trim() !== "";
 const isPhrase = (value: unknown) => isText(value) || (Array.isArray(value) && value.length > 0 && value.every(isText));
 
-function check(item: CoverageItem): number {
-  if (!isRecord(item)) throw invalidItem("An item", "{ candidate, phrases }", item);
+export function checkCoverageItem(item: CoverageItem, shape: string): number {
+  if (!isRecord(item)) throw invalidItem("An item", shape, item);
   if (!Array.isArray(item.phrases)) throw invalidItem("phrases", "a list", item.phrases);
   for (const phrase of item.phrases) {
     if (!isPhrase(phrase)) throw invalidItem("A phrase", "some text, or a list of alternatives", phrase);
@@ -41,7 +41,7 @@ function rowOf({ candidate, phrases }: CoverageItem): number[] {
   return [met, phrases.length, Number(asked && met === phrases.length), Number(asked)];
 }
 
-const share = (part: number, whole: number) => (whole === 0 ? 1 : part / whole);
+export const share = (part: number, whole: number) => (whole === 0 ? 1 : part / whole);
 
 /** How many required phrases a text holds as whole words, by the test that generation uses. */
 export const phraseCoverage: Metric<CoverageItem, object, CoverageScores> = metric({
@@ -53,7 +53,7 @@ export const phraseCoverage: Metric<CoverageItem, object, CoverageScores> = metr
     // The search runs on the event loop, so batches are small and give way to other work.
     batchSize: 2 ** 14,
     settings: () => ({ match: "words", case: "mixed" }),
-    check,
+    check: (item) => checkCoverageItem(item, "{ candidate, phrases }"),
     referenceCount: () => 0,
     measure: async (items) => setImmediate(Float64Array.from(items.flatMap(rowOf))),
     measureSync: (item) => Float64Array.from(rowOf(item)),

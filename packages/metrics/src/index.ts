@@ -5,6 +5,7 @@ export { type ChrfOptions, type ChrfScores, chrf } from "./chrf.js";
 export { type CocoOptions, type CocoScores, coco } from "./coco.js";
 export { type CoverageItem, type CoverageScores, phraseCoverage } from "./coverage.js";
 export { type EditDistanceOptions, type EditScores, editDistance } from "./edit-distance.js";
+export { type FulfilmentItem, type FulfilmentOptions, type FulfilmentScores, phraseFulfilment } from "./fulfilment.js";
 export { groupBySource, type Item, zipItems } from "./item.js";
 export { type MeteorOptions, type MeteorScores, meteor, type Thesaurus } from "./meteor.js";
 export type { CompareOptions } from "./metric.js";

@@ -86,7 +86,7 @@ export function metric<Input, Options, Scores>(
   const scoreItem = (item: Input, options?: Options) => {
     const scorer = scorerFor(definition, options);
     scorer.check(item);
-    return itemResult(scorer, scorer.measureSync(item), signatureOf(scorer, "item", scorer.referenceCount(item)));
+    return itemResult(scorer, scorer.measureSync(item), signatureOf(scorer, "item", scorer.referenceCount(item)), item);
   };
   return Object.assign(scoreItem, corpusMetric(definition));
 }

@@ -41,6 +41,8 @@ export interface Scorer<Input, Scores> {
   measure(items: readonly Input[], threads: number): Promise<Float64Array>;
   /** Gives a new object each time. */
   scores(sums: Sums): Scores;
+  /** What an item's own result has beyond the sums, such as a list. */
+  details?(item: Input): Partial<Scores>;
   /** The figures that get intervals and significance tests. */
   headline(scores: Scores): Record<string, number>;
   warning?(sums: Sums): string | undefined;
@@ -84,8 +86,11 @@ export function itemResult<Input, Scores>(
   scorer: Scorer<Input, Scores>,
   values: Float64Array,
   signature: string,
+  item?: Input,
+  at = 0,
 ): Result<Scores> {
-  return resultOf(scorer, { values, at: 0, count: 1, level: "item" }, signature);
+  const result = resultOf(scorer, { values, at, count: 1, level: "item" }, signature);
+  return scorer.details && item ? Object.assign(result, scorer.details(item)) : result;
 }
 
 /** "1 of 3 items has", "2 of 3 items have" or, for a lone item, "The item has": the start of a warning. */

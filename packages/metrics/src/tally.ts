@@ -12,7 +12,7 @@ import {
   intervalsOf,
   type Sample,
 } from "./resampling.js";
-import { type Result, resultOf, type Scorer, signatureOf } from "./scorer.js";
+import { itemResult, type Result, resultOf, type Scorer, signatureOf } from "./scorer.js";
 
 export interface CorpusOptions<Scores = unknown> {
   /** The scores do not depend on it. @default the number of cores */
@@ -141,7 +141,7 @@ export class Tally<Input, Scores> {
         signature = this.#itemSignatures.get(references) ?? signatureOf(scorer, "item", references);
         this.#itemSignatures.set(references, signature);
       }
-      onItem?.(resultOf(scorer, { values: rows, at, count: 1, level: "item" }, signature), this.#count + index);
+      onItem?.(itemResult(scorer, rows, signature, items[index], at), this.#count + index);
     }
     this.#count += items.length;
     if (this.#bootstrap) this.#rows.push(rows);
