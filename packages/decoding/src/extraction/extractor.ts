@@ -69,3 +69,8 @@ export function extractorOf({ contextField, cutOff, rank, dispose }: Ranker): Ex
     [Symbol.asyncDispose]: dispose,
   };
 }
+
+/** For a caller who would know of a wrong cut-off before any model loads. */
+export function checkCutOff(cutOff: CutOff): void {
+  validate(SCHEMA, cutOff);
+}

@@ -40,7 +40,9 @@ export function splitWords(text: string): Word[] {
 
 export const isPunctuation = ({ text }: Word): boolean => !/[\p{L}\p{N}]/u.test(text) || /^['’]s$/.test(text);
 
-export const wordKey = ({ text }: Word): string => text.normalize("NFC").toLowerCase().replace("’", "'");
+/** A possessive is keyed as it reads when a space sets it apart, as in tokenised text. */
+export const wordKey = ({ text }: Word): string =>
+  text.normalize("NFC").toLowerCase().replace("’", "'").replace("'s", "' s");
 
 /** Equal for two phrases that differ only in case or spacing. */
 export const keyOf = (phrase: string): string => splitWords(phrase).map(wordKey).join(" ");
