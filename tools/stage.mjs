@@ -22,7 +22,8 @@ function copyPackage(source, target, folders = ["dist"]) {
 
 function stageRoot(dist) {
   for (const name of ["core-native", "metrics", "decoding", "cli"]) {
-    copyPackage(workspace(name), join(dist, "node_modules/@steerbeam", name));
+    const folders = name === "decoding" ? ["dist", "guides"] : ["dist"];
+    copyPackage(workspace(name), join(dist, "node_modules/@steerbeam", name), folders);
   }
   const runtime = dirname(
     createRequire(join(workspace("decoding"), "index.js")).resolve("onnxruntime-node/package.json"),

@@ -3,7 +3,7 @@ import { SteerbeamError } from "@steerbeam/core-native";
 import type { TokenEmbedder } from "@steerbeam/metrics";
 import { bertScoreModel } from "@steerbeam/metrics/internal";
 import { resolveCheckpoint } from "./checkpoint/index.js";
-import type { JsonObject } from "./checkpoint/types.js";
+import type { Checkpoint, JsonObject } from "./checkpoint/types.js";
 import { LOAD_SETTINGS, type LoadOptions, resolveLoadOptions } from "./load-options.js";
 import { readSentenceRecipe } from "./pooling.js";
 import type { Precision } from "./runtime/engine.js";
@@ -33,12 +33,14 @@ const SCHEMA = settings({ ...LOAD_SETTINGS, layer: wholeNumber(0, 1024) }).parti
 /** Its vocabulary spells a word differently after a space, and BERTScore gives the first word that spelling too. */
 const takesLeadingSpace = (config: JsonObject) => config.model_type === "roberta";
 
-function layerToCutAt(name: string, config: JsonObject, asked: number | undefined): number {
-  const depth = Number(config.num_hidden_layers ?? config.n_layers ?? config.encoder_layers);
-  if (asked !== undefined && asked > depth) {
-    throw new SteerbeamError("INVALID_OPTION", `\`layer\` must be at most ${depth} for ${name}, but is ${asked}.`);
-  }
-  return asked ?? bertScoreModel(name)?.layer ?? depth;
+/** NaN for a model that is no encoder, which loading then refuses. */
+export const depthOf = ({ config }: Checkpoint) =>
+  Number(config.num_hidden_layers ?? config.n_layers ?? config.encoder_layers);
+
+export function checkLayer(checkpoint: Checkpoint, layer: number | undefined): void {
+  if (layer === undefined || !(layer > depthOf(checkpoint))) return;
+  const message = `\`layer\` must be at most ${depthOf(checkpoint)} for ${checkpoint.name}, but is ${layer}.`;
+  throw new SteerbeamError("INVALID_OPTION", message);
 }
 
 function checkList(list: unknown, isEntry: (entry: unknown) => boolean, message: string): void {
@@ -51,7 +53,8 @@ const isText = (value: unknown) => typeof value === "string";
 export async function loadEmbedder(name: string, options: EmbedderOptions = {}): Promise<Embedder> {
   const loading = { ...resolveLoadOptions(name, options, SCHEMA), precision: options.precision ?? "fp32" };
   const checkpoint = await resolveCheckpoint(name, loading);
-  const layer = layerToCutAt(name, checkpoint.config, options.layer);
+  checkLayer(checkpoint, options.layer);
+  const layer = options.layer ?? bertScoreModel(name)?.layer ?? depthOf(checkpoint);
   const [tokenizer, recipe] = await Promise.all([checkpoint.loadTokenizer(), readSentenceRecipe(checkpoint)]);
   const head = { kind: "hidden", layer: Number.isNaN(layer) ? undefined : layer } as const;
   const engine = await loadEncoderEngine(checkpoint, head, loading);

@@ -66,7 +66,7 @@ export const structureSimilarity: Metric<StructureItem, StructureOptions, EditSc
       measure: (items, threads) => measureTexts(KERNEL, items.map(spell), threads),
       measureSync: (item) => measureTextsSync(KERNEL, [spell(item)]),
       scores: editScores,
-      headline: ({ similarity }) => ({ structure: similarity }),
+      headline: ({ similarity }) => ({ [unit === "segment" ? "segmentStructure" : "structure"]: similarity }),
     };
   },
 });

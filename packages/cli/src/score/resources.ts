@@ -1,5 +1,5 @@
 // What some metrics need beyond the text. Each is loaded only when asked for.
-import type { Embedder } from "@steerbeam/decoding";
+import type { Embedder, Tagger } from "@steerbeam/decoding";
 import { SteerbeamError, type Thesaurus } from "@steerbeam/metrics";
 import { loadOptionsOf } from "../model-options.js";
 import type { ScoreFlags } from "./flags.js";
@@ -7,6 +7,7 @@ import type { ScoreFlags } from "./flags.js";
 export interface Resources {
   readonly synonyms?: Thesaurus;
   readonly embedder?: Embedder;
+  readonly judge?: Tagger;
 }
 
 /** Named through a constant, since the compiler must not need an optional package. */

@@ -1,57 +1,50 @@
 // A sequence-classification checkpoint as a guide.
 import { SteerbeamError } from "@steerbeam/core-native";
-import { resolveCheckpoint } from "../checkpoint/index.js";
-import type { JsonObject } from "../checkpoint/types.js";
-import { type LoadOptions, resolveLoadOptions } from "../load-options.js";
-import { loadEncoderEngine } from "../runtime/load.js";
-import type { Guide } from "./guide.js";
+import type { Checkpoint } from "../checkpoint/types.js";
+import { type LoadOptions, loadEncoderEngine } from "../runtime/load.js";
+import { type Guide, guideOf } from "./guide.js";
+import { softmax } from "./linear.js";
 
-function softmax(logits: readonly number[]): number[] {
-  const largest = Math.max(...logits);
-  const weights = logits.map((logit) => Math.exp(logit - largest));
-  const total = weights.reduce((sum, weight) => sum + weight);
-  return weights.map((weight) => weight / total);
+export interface Classifier {
+  readonly labels: readonly string[];
+  /** Whether a text may have several of them. */
+  readonly multiLabel: boolean;
+  logits(inputs: readonly { readonly text: string; readonly pair?: string }[]): Promise<Float32Array[]>;
+  dispose(): Promise<void>;
 }
 
-const sigmoids = (logits: readonly number[]): number[] => logits.map((logit) => 1 / (1 + Math.exp(-logit)));
+/** The names that the config gives its labels, which are known before any weights are fetched. */
+export const namedLabels = ({ config }: Checkpoint) => (config.id2label ?? {}) as Readonly<Record<string, unknown>>;
 
-function labelsOf(config: JsonObject, count: number): string[] {
-  const names = (config.id2label ?? {}) as JsonObject;
-  return Array.from({ length: count }, (_, id) => String(names[id] ?? `LABEL_${id}`));
-}
-
-/** Loads a sentence classifier, by hub name or from a folder, to guide a plan. */
-export async function loadGuide(name: string, options?: LoadOptions): Promise<Guide> {
-  const settings = resolveLoadOptions(name, options);
-  const checkpoint = await resolveCheckpoint(name, settings);
-  const engine = await loadEncoderEngine(checkpoint, { kind: "sequence" }, settings);
+export async function loadClassifier(checkpoint: Checkpoint, options: LoadOptions): Promise<Classifier> {
+  const engine = await loadEncoderEngine(checkpoint, { kind: "sequence" }, options);
   try {
     const problem = checkpoint.config.problem_type;
     if (problem === "regression" || engine.width < 2) {
       throw new SteerbeamError(
         "UNSUPPORTED_CONFIG",
-        `${name} gives a score, not labels. A guide must be a classifier.`,
+        `${checkpoint.name} gives a score, not labels. A guide must be a classifier.`,
       );
     }
-    const probabilities = problem === "multi_label_classification" ? sigmoids : softmax;
-    const labels = labelsOf(checkpoint.config, engine.width);
     const tokenizer = await checkpoint.loadTokenizer();
-    const dispose = () => engine.dispose();
+    const { maxTokens } = engine;
     return {
-      labels,
-      async classify(sentences) {
-        if (!Array.isArray(sentences) || sentences.some((sentence) => typeof sentence !== "string")) {
-          throw new SteerbeamError("INVALID_SOURCE", "classify() takes a list of strings.");
-        }
-        const inputs = sentences.map((sentence) => tokenizer.encode(sentence, { maxTokens: engine.maxTokens }));
-        const outputs = await engine.run(await Promise.all(inputs));
-        return outputs.map((logits) => Object.fromEntries(probabilities([...logits]).map((p, id) => [labels[id], p])));
-      },
-      dispose,
-      [Symbol.asyncDispose]: dispose,
+      labels: Array.from({ length: engine.width }, (_, id) => String(namedLabels(checkpoint)[id] ?? `LABEL_${id}`)),
+      multiLabel: problem === "multi_label_classification",
+      logits: async (inputs) =>
+        engine.run(await Promise.all(inputs.map(({ text, pair }) => tokenizer.encode(text, { pair, maxTokens })))),
+      dispose: () => engine.dispose(),
     };
   } catch (error) {
     await engine.dispose();
     throw error;
   }
+}
+
+const sigmoids = (logits: Float32Array): number[] => Array.from(logits, (logit) => 1 / (1 + Math.exp(-logit)));
+
+export function classifierGuide({ labels, multiLabel, logits, dispose }: Classifier): Guide {
+  return guideOf(labels, dispose, async (sentences) =>
+    (await logits(sentences.map((text) => ({ text })))).map((row) => (multiLabel ? sigmoids(row) : softmax(row))),
+  );
 }

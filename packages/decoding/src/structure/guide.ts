@@ -2,6 +2,7 @@
 import { SteerbeamError } from "@steerbeam/core-native";
 import type { LabelProbabilities } from "../search/tree.js";
 import { quote } from "../validate.js";
+import { checkSentences } from "./examples.js";
 
 /** Gives each sentence's probability under each label. */
 export type GuideFunction = (
@@ -14,6 +15,23 @@ export interface Guide extends AsyncDisposable {
   readonly openers?: Readonly<Record<string, readonly string[]>>;
   classify(sentences: readonly string[]): Promise<LabelProbabilities[]>;
   dispose(): Promise<void>;
+}
+
+/** `probabilities` gives a row for each sentence, in the order of the labels. */
+export function guideOf(
+  labels: readonly string[],
+  dispose: () => Promise<void>,
+  probabilities: (sentences: readonly string[]) => Promise<number[][]>,
+): Guide {
+  return {
+    labels,
+    async classify(sentences) {
+      checkSentences(sentences, "classify");
+      return (await probabilities(sentences)).map((row) => Object.fromEntries(row.map((p, id) => [labels[id], p])));
+    },
+    dispose,
+    [Symbol.asyncDispose]: dispose,
+  };
 }
 
 export function isGuide(value: unknown): boolean {
