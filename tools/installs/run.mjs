@@ -1,0 +1,88 @@
+// Installs Steerbeam as users do, each way in an empty folder outside the checkout, and uses what was installed.
+//
+//   npm run test:installs -- [tarball] [metrics] [git]
+//
+// `git` installs the last commit, and compiles the addon afresh.
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
+
+const root = fileURLToPath(new URL("../..", import.meta.url));
+const MODEL = join(root, "packages/decoding/test/fixtures/models/bart");
+
+// `npm run` passes on this repository's settings and tools, which a user's install has not.
+const env = Object.fromEntries(
+  Object.entries(process.env).filter(([name]) => !/^npm_(?!config_(registry|cafile)$)/.test(name)),
+);
+env.PATH = env.PATH.split(":")
+  .filter((folder) => !folder.includes("node_modules"))
+  .join(":");
+
+const run = (cwd, program, ...args) =>
+  execFileSync(program, args, { cwd, env, encoding: "utf8", stdio: ["ignore", "pipe", "inherit"] });
+
+function pack(source, folder) {
+  run(source, "npm", "pack", "--silent", "--ignore-scripts", "--pack-destination", folder);
+  return `./${readdirSync(folder).find((name) => name.endsWith(".tgz"))}`;
+}
+
+/** Type-checks a program as an ES module and as CommonJS, under strict settings, and runs both. */
+function useFromCode(folder, program, name) {
+  const source = readFileSync(new URL(`consumer/${program}.ts`, import.meta.url), "utf8");
+  for (const kind of ["mts", "cts"]) {
+    writeFileSync(join(folder, `${program}.${kind}`), source.replace("steerbeam/metrics", name));
+  }
+  const types = ["--types", "node", "--typeRoots", join(root, "node_modules/@types")];
+  const strict = ["--strict", "--exactOptionalPropertyTypes", "--module", "nodenext", "--target", "es2022", ...types];
+  run(
+    folder,
+    process.execPath,
+    join(root, "node_modules/typescript/bin/tsc"),
+    ...strict,
+    `${program}.mts`,
+    `${program}.cts`,
+  );
+  for (const kind of ["mjs", "cjs"]) assert.equal(run(folder, process.execPath, `${program}.${kind}`), "done\n");
+}
+
+function useWhole(folder) {
+  cpSync(MODEL, join(folder, "model"), { recursive: true });
+  const steerbeam = (...args) => run(folder, join(folder, "node_modules/.bin/steerbeam"), ...args);
+  writeFileSync(join(folder, "rows.csv"), "source,reference\nthe cat sat,a cat\n");
+  steerbeam("generate", "--model", "./model", "--input", "rows.csv", "--output", "out.jsonl", "--require", "cat");
+  assert.ok(
+    JSON.parse(steerbeam("score", "--input", "out.jsonl", "--metrics", "rouge", "--json")).rouge1.recall >= 0.5,
+  );
+  useFromCode(folder, "generate", "steerbeam/metrics");
+  useFromCode(folder, "metrics", "steerbeam/metrics");
+}
+
+function useMetrics(folder) {
+  const files = readdirSync(join(folder, "node_modules"), { recursive: true });
+  assert.deepEqual(
+    files.filter((file) => /onnxruntime/i.test(file)),
+    [],
+  );
+  useFromCode(folder, "metrics", "@steerbeam/metrics");
+}
+
+const WAYS = {
+  tarball: { source: (folder) => pack(root, folder), use: useWhole },
+  metrics: { source: (folder) => pack(join(root, "build/metrics"), folder), use: useMetrics },
+  git: { source: () => `git+${pathToFileURL(root).href.replace(/\/$/, "")}`, use: useWhole },
+};
+
+for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(WAYS)) {
+  assert.ok(Object.hasOwn(WAYS, name), `"${name}" is not one of ${Object.keys(WAYS).join(", ")}.`);
+  const folder = mkdtempSync(join(tmpdir(), `steerbeam-${name}-`));
+  env.STEERBEAM_CACHE = join(folder, "cache");
+  writeFileSync(join(folder, "package.json"), '{ "private": true }\n');
+  run(folder, "npm", "install", WAYS[name].source(folder));
+  WAYS[name].use(folder);
+  // After a failure the folder stays, to be looked at.
+  rmSync(folder, { recursive: true });
+  console.log(`${name}: installs and runs`);
+}
