@@ -7,10 +7,13 @@ import {
   chrf,
   coco,
   editDistance,
+  type FulfilmentItem,
+  type FulfilmentOptions,
   meteor,
   type Phrase,
   type PrecisionRecall,
   phraseCoverage,
+  phraseFulfilment,
   rouge,
   type StructureItem,
   structureSimilarity,
@@ -77,6 +80,13 @@ function coverageItemOf(fields: Fields): CoverageItem {
   return { candidate: candidateOf(fields), phrases: listField(given, "require") as Phrase[] };
 }
 
+function fulfilmentItemOf(fields: Fields): FulfilmentItem {
+  const given = fields.phrases ?? fields.require ?? pluck(fields.constraints, "phrase");
+  if (given === undefined) refuseRow('The fulfilment metric needs "phrases", as "steerbeam extract" writes them.');
+  const source = (fields.source ?? refuseRow('The fulfilment metric needs the row\'s "source".')) as string;
+  return { candidate: candidateOf(fields), source, phrases: listField(given, "phrases") as Phrase[] };
+}
+
 function chrfEntry(key: string, label: string, wordOrder: number): Entry {
   return entry({
     key,
@@ -97,7 +107,7 @@ function editEntry(key: string, label: string, unit: "character" | "word"): Entr
   });
 }
 
-export const CATALOG: Readonly<Record<MetricName, Entry>> = {
+export const CATALOG: Readonly<Record<MetricName | "fulfilment", Entry>> = {
   rouge: entry({
     itemOf: textItemOf,
     start: ({ stem, splitSentences, rougeTokenizer, rougeOrder }, corpus) =>
@@ -155,6 +165,19 @@ export const CATALOG: Readonly<Record<MetricName, Entry>> = {
     figures: ({ score, met, total, complete }) => [
       share("coverage", "Coverage", score, `${met} of ${total} phrases; ${percent(complete)}% of rows have all theirs`),
     ],
+  }),
+  fulfilment: entry({
+    key: "fulfilment",
+    itemOf: fulfilmentItemOf,
+    start: (flags, corpus) => phraseFulfilment.tally({ ...corpus, match: (flags as FulfilmentOptions).match }),
+    figures({ availability, fulfilment, fulfilmentOfAvailable, total, available, fulfilled, fulfilledAvailable }) {
+      const both = `${fulfilledAvailable} of ${available} are in both`;
+      return [
+        share("availability", "Availability", availability, `${available} of ${total} phrases are in the source`),
+        share("fulfilment", "Fulfilment", fulfilment, `${fulfilled} of ${total} are in the output`),
+        share("fulfilmentOfAvailable", "Of the available", fulfilmentOfAvailable, both),
+      ];
+    },
   }),
   bertscore: entry({
     key: "bertScore",
