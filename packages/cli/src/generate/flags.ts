@@ -1,5 +1,5 @@
 // The flags that say what to generate, and the library options that they stand for.
-import type { GenerateOptions, Phrase } from "@steerbeam/decoding";
+import type { GenerateOptions, Phrase, StructureOptions } from "@steerbeam/decoding";
 import { SteerbeamError } from "@steerbeam/metrics";
 import { type Command, Option } from "commander";
 import { listField } from "../io/fields.js";
@@ -35,7 +35,11 @@ const AS_GIVEN = [
 
 type Decoding = Pick<GenerateOptions, keyof typeof NUMBERS | (typeof AS_GIVEN)[number]>;
 
-export interface GenerationFlags extends ModelFlags, Decoding {
+const PLANNING = ["unit", "maxSentences", "options", "keep", "mix", "guideWeight", "guideOn"] as const;
+
+type Planning = Pick<StructureOptions, (typeof PLANNING)[number]>;
+
+export interface GenerationFlags extends ModelFlags, Decoding, Planning {
   readonly model: string;
   readonly batch?: number;
   readonly input?: string;
@@ -50,14 +54,15 @@ export interface GenerationFlags extends ModelFlags, Decoding {
   readonly maxPhrases?: number;
   readonly minScore?: number;
   readonly structure?: string;
-  readonly unit?: "sentence" | "segment";
   readonly guide?: string;
-  readonly options?: number;
-  readonly keep?: number;
-  readonly guideWeight?: number;
+  readonly guideLabels?: string;
+  readonly openers?: boolean;
+  readonly openersFile?: string;
 }
 
 const collect = (value: string, earlier: readonly string[] = []) => [...earlier, value];
+
+const choice = (flag: string, description: string, choices: readonly string[]) => new Option(flag, description).choices(choices);
 
 export function addGenerationFlags(command: Command): Command {
   command
@@ -74,7 +79,7 @@ export function addGenerationFlags(command: Command): Command {
     .option("--chat", "wrap the source in the checkpoint's chat template")
     .option("--system <text>", "a system turn for the chat template")
     .option("--max-source-tokens <n>", "default: the model's limit", parseNumber)
-    .addOption(new Option("--truncate <how>", "what a longer source gets; default: cut").choices(["cut", "error"]));
+    .addOption(choice("--truncate <how>", "what a longer source gets; default: cut", ["cut", "error"]));
 
   command
     .optionsGroup("Phrases:")
@@ -88,7 +93,7 @@ export function addGenerationFlags(command: Command): Command {
     .option("--max-phrases <n>", "extract at most n phrases; default: as the extractor says", parseNumber)
     .option("--min-score <x>", "extract only phrases with this score", parseNumber)
     .addOption(
-      new Option("--enforce <how>", "filter writes a phrase only where it is plausible; default: strict").choices([
+      choice("--enforce <how>", "filter writes a phrase only where it is plausible; default: strict", [
         "strict",
         "filter",
       ]),
@@ -99,10 +104,17 @@ export function addGenerationFlags(command: Command): Command {
   command
     .optionsGroup("Plan:")
     .option("--structure <labels>", 'one label for each sentence, as in "POSITIVE | NEGATIVE"')
-    .option("--guide <name|dir>", "the sentence classifier that has those labels")
+    .option("--guide <name|dir|file>", "what has those labels: meta-review, a trained guide, or a classifier")
+    .option("--guide-labels <file>", "for an NLI guide: a JSON object from labels to their descriptions")
+    .addOption(choice("--unit <unit>", "what a label stands for; default: sentence", ["sentence", "segment"]))
+    .option("--max-sentences <n>", "the most in all the segments; default: two each, and two more", parseNumber)
+    .addOption(choice("--mix <name>", "how options are written; default: beam-nucleus", ["beam-nucleus", "nucleus", "beam-sampling", "all"]))
+    .option("--openers", "begin some options with the words that the guide learnt for their label")
+    .option("--openers-file <file>", "the same with your own: a JSON object from labels to lists of opening words")
     .option("--options <k>", "options written for each sentence of each draft; default: 8", parseNumber)
     .option("--keep <n>", "drafts kept after each sentence; default: 4", parseNumber)
-    .option("--guide-weight <x>", "the guide's weight against the model's; default: 1", parseNumber);
+    .option("--guide-weight <x>", "the guide's weight against the model's; default: 1", parseNumber)
+    .addOption(choice("--guide-on <which>", "the sentences whose labels count for a draft; default: all", ["all", "newest"]));
 
   command.optionsGroup("Decoding (when unset, as the checkpoint says):");
   for (const [flag, description] of Object.values(NUMBERS)) {
@@ -145,6 +157,9 @@ export function decodingOf(flags: GenerationFlags): Decoding {
   return Object.fromEntries(names.map((name) => [name, flags[name]]));
 }
 
+export const planningOf = (flags: GenerationFlags): Planning =>
+  Object.fromEntries(PLANNING.map((name) => [name, flags[name]]));
+
 /** Whether the template shows the plan to the model, which then has a use for one even with no guide. */
 export const promptsWithPlan = ({ template = "" }: GenerationFlags): boolean =>
   template.replaceAll("{{", "").includes("{structure}");
@@ -156,7 +171,7 @@ export function refuseUsage(message: string): never {
 /** Refuses flags that would do nothing. */
 export function checkFlags(flags: GenerationFlags): void {
   const given = (...names: (keyof GenerationFlags)[]) => names.find((name) => flags[name] !== undefined);
-  const needsGuide = given("options", "keep", "guideWeight") ?? (!promptsWithPlan(flags) && given("structure", "unit"));
+  const needsGuide = given(...PLANNING.filter((name) => name !== "unit"), "guideLabels", "openers", "openersFile") ?? (!promptsWithPlan(flags) && given("structure", "unit"));
   if (needsGuide && flags.guide === undefined)
     refuseUsage(`\`${needsGuide}\` needs a classifier. Name one with --guide.`);
   const needsExtractor = given("extractModel", "maxPhrases", "minScore");

@@ -11,8 +11,9 @@ import {
 import { checkOptions } from "@steerbeam/decoding/internal";
 import { SteerbeamError } from "@steerbeam/metrics";
 import { loadOptionsOf } from "../model-options.js";
-import { type Controls, controlsOf, decodingOf, type GenerationFlags, promptsWithPlan, refuseUsage } from "./flags.js";
+import { type Controls, controlsOf, decodingOf, type GenerationFlags, planningOf, promptsWithPlan, refuseUsage } from "./flags.js";
 import { readGlossary } from "./glossary.js";
+import { readByLabel } from "./label-file.js";
 import type { Row } from "./rows.js";
 
 /** What one input brings. */
@@ -37,6 +38,7 @@ function contextOf({ contextField }: Extractor, row: Row): string | undefined {
 export class Steering {
   #glossary: Glossary | undefined;
   #guide: Guide | undefined;
+  #openers: Record<string, string[]> | undefined;
   #extractor: Extractor | undefined;
 
   private constructor(private readonly flags: GenerationFlags) {}
@@ -78,8 +80,13 @@ export class Steering {
     const options = { ...loadOptionsOf(flags), revision: undefined };
     if (flags.glossary !== undefined) this.#glossary = await readGlossary(flags.glossary);
     checkOptions(this.optionsFor({ controls: { structure: undefined } }));
-    if (flags.guide !== undefined) this.#guide = await loadGuide(flags.guide, options);
-    checkOptions(this.optionsFor({ controls: {} }));
+    if (flags.openersFile !== undefined) this.#openers = await readByLabel(flags.openersFile);
+    if (flags.guide !== undefined) {
+      const descriptions = flags.guideLabels === undefined ? {} : { descriptions: await readByLabel<string>(flags.guideLabels) };
+      this.#guide = await loadGuide(flags.guide, { ...options, ...descriptions });
+      // Where only the rows have plans, any label will do to check the other settings.
+      checkOptions(this.optionsFor({ controls: { structure: controlsOf(flags).structure ?? this.#guide.labels.slice(0, 1) } }));
+    }
     if (flags.extract === undefined) return;
     this.#extractor = await loadExtractor(flags.extract, { ...options, model: flags.extractModel });
   }
@@ -96,7 +103,6 @@ export class Steering {
     const guide = this.#guide;
     if (!guide && promptsWithPlan(this.flags)) return undefined;
     if (!guide) refuseUsage("The row has a structure, which needs a classifier. Name one with --guide.");
-    const { options, keep, guideWeight } = this.flags;
-    return { plan, guide, options, keep, guideWeight };
+    return { ...planningOf(this.flags), plan, guide, openers: this.#openers ?? this.flags.openers };
   }
 }

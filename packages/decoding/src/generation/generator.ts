@@ -1,5 +1,6 @@
 import { SteerbeamError } from "@steerbeam/core-native";
 import { pMapIterable } from "p-map";
+import type { Tokenizer } from "../checkpoint/types.js";
 import { type Recorder, SILENT } from "../profile/recorder.js";
 import { Admission } from "../runtime/admission.js";
 import type { GeneratorEngine } from "../runtime/engine.js";
@@ -12,7 +13,7 @@ import { abortable } from "./abort.js";
 import { checkOptions, type GenerateOptions } from "./options.js";
 import { phrasesFor } from "./phrases.js";
 import { type ModelFacts, prepareRequest, type Request } from "./request.js";
-import { type Found, type GenerateResult, resultOf } from "./result.js";
+import { type Found, type GenerateResult, resultOf, sentenceStream } from "./result.js";
 import { checkSource } from "./source.js";
 
 /** A source, alone or with options of its own that override the shared ones. */
@@ -39,12 +40,16 @@ const USUAL_BATCH = { inputs: 32, tokens: 3072 };
 /** Inputs to read ahead, so that one slow input at the head of a stream does not leave the batch half empty. */
 export const readAhead = (batch = USUAL_BATCH.inputs): number => 4 * batch;
 
-function* search({ task, strategy }: Request, tree: Tree): Search<Found[]> {
+function* search(request: Request, tree: Tree, tokenizer: Tokenizer): Search<Found[]> {
+  const { task, strategy } = request;
   if (strategy.kind === "plan") {
-    return (yield* searchPlan({ ...task, tree }, strategy)).map(({ hypothesis, sentences, cut }) => ({
+    const onAgreed = sentenceStream(request, tokenizer);
+    const drafts = yield* searchPlan({ ...task, tree }, { ...strategy, onAgreed });
+    onAgreed(drafts[0]?.sentences ?? []);
+    return drafts.map(({ hypothesis, sentences, place, cut }) => ({
       hypothesis,
       sentences,
-      finish: cut || sentences.length < strategy.plan.length ? "length" : "plan",
+      finish: cut || place < strategy.plan.length - 1 ? "length" : "plan",
     }));
   }
   return (yield* searchOutput({ ...task, tree }, strategy)).map(({ hypothesis, reason }) => ({
@@ -133,7 +138,7 @@ export class EngineGenerator implements TextGenerator {
       const found = await this.#scheduler.run({
         context: request.context,
         rootToken: request.task.prefix.at(-1)!,
-        search: (tree) => search(request, tree),
+        search: (tree) => search(request, tree, this.#model.tokenizer),
         classify: structure && checkedGuide(structure.plan, structure.guide),
         signal,
       });

@@ -1,1 +1,1 @@
-export { segmentsOf } from "../search/plan.js";
+export { segmentsOf } from "../search/draft.js";

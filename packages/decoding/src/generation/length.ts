@@ -2,7 +2,7 @@
 import { SteerbeamError } from "@steerbeam/core-native";
 import type { GeneratorShape } from "../runtime/engine.js";
 import type { Defaults } from "./defaults.js";
-import { type GenerateOptions, refuseClash } from "./options.js";
+import { type GenerateOptions, outlineOf, refuseClash } from "./options.js";
 
 /** The limit of a decoder-only model that has none of its own. */
 const CONTINUATION = 128;
@@ -13,7 +13,9 @@ const SHORTEST_SENTENCE = 3;
 const PHRASE_ROOM = 4;
 
 export class LengthRules {
+  /** The fewest and the most that the plan may take. */
   readonly #sentences: number;
+  readonly #mostSentences: number;
 
   /** `owed` is the number of tokens in the required phrases. */
   constructor(
@@ -22,7 +24,9 @@ export class LengthRules {
     private readonly shape: GeneratorShape,
     private readonly owed: number,
   ) {
-    this.#sentences = options.structure?.plan.length ?? 0;
+    const outline = options.structure && outlineOf(options.structure);
+    this.#sentences = outline?.plan.length ?? 0;
+    this.#mostSentences = outline?.maxSentences ?? 0;
   }
 
   /** A plan ends the text by itself. */
@@ -69,7 +73,7 @@ export class LengthRules {
   }
 
   #grown(limit: number): number {
-    const forPlan = this.#sentences * TOKENS_A_SENTENCE + this.owed;
+    const forPlan = this.#mostSentences * TOKENS_A_SENTENCE + this.owed;
     return Math.max(limit, forPlan, PHRASE_ROOM * this.owed, 2 * (this.options.minNewTokens ?? 0));
   }
 

@@ -3,6 +3,10 @@ import { SteerbeamError } from "@steerbeam/core-native";
 import type { Phrase } from "@steerbeam/metrics";
 import { z } from "zod";
 import { type Glossary, indexGlossary } from "../constraints/glossary.js";
+import type { Constraint } from "../constraints/phrases.js";
+import { segmentsOf } from "../search/draft.js";
+import { MIXES, type Mix } from "../search/sentence-options.js";
+import type { PlannedSentence } from "./sentences.js";
 import type { Extractor } from "../extraction/extractor.js";
 import type { LogitsRule } from "../search/rules.js";
 import type { SentenceEnd } from "../search/sentence-ending.js";
@@ -11,17 +15,32 @@ import { abortSignal, callback, flag, number, oneOf, settings, text, validate, w
 
 /** Which kind of sentence comes where. */
 export interface StructureOptions {
-  /** One of the guide's labels for each sentence. */
+  /** One of the guide's labels for each sentence, or for each segment. */
   readonly plan: readonly string[];
   readonly guide: Guide | GuideFunction;
-  /** Options written for each sentence of each draft: one by beam search, the rest by nucleus sampling. Default 8. */
+  /** What a label stands for: one `sentence`, the default, or a `segment` of one or more. */
+  readonly unit?: "sentence" | "segment";
+  /** The most sentences in all the segments together. Default: two for each, and two more. */
+  readonly maxSentences?: number;
+  /** Options written for each sentence of each draft. Default 8. */
   readonly options?: number;
+  /**
+   * How they are written. `beam-nucleus`, the default: one by beam search and the rest by nucleus sampling. `nucleus` and
+   * `beam-sampling`: all in that way. `all`: one by beam search, and half of the rest in each of those two ways.
+   */
+  readonly mix?: Mix;
+  /** Words with which up to half of the options begin, by label and best first. `true` takes the guide's own. */
+  readonly openers?: boolean | Readonly<Record<string, readonly string[]>>;
   /** Drafts kept after each sentence. Default 4. */
   readonly keep?: number;
   /** The guide's weight against the model's mean log-probability. Default 1. */
   readonly guideWeight?: number;
+  /** Whose labels count towards a draft's score: `all` its sentences', the default, or the `newest` one's. */
+  readonly guideOn?: "all" | "newest";
   /** Replaces the built-in test for the end of a sentence. */
   readonly sentenceEnd?: SentenceEnd;
+  /** Gets each sentence of the output once no draft disputes it, with the phrases that lie in its text. */
+  readonly onSentence?: (sentence: PlannedSentence, phrases: readonly Constraint[]) => void;
 }
 
 /** Gives a source's key phrases, best first. */
@@ -87,6 +106,8 @@ export interface GenerateOptions {
   readonly maxSourceTokens?: number;
   /** What a longer source gets. Default `cut`, with a warning. */
   readonly truncate?: "cut" | "error";
+  /** Adds an `explanation` to the result. The output is the same. */
+  readonly explain?: boolean;
   readonly signal?: AbortSignal;
 }
 
@@ -119,10 +140,16 @@ const isExtractor = (value: unknown): boolean =>
 const structure = settings({
   plan: listOf(z.string("a list of labels, none of them empty").min(1), 1, MOST.sentences, "labels"),
   guide: z.custom<Guide | GuideFunction>(isGuide, "a guide from loadGuide(), or a function"),
+  unit: oneOf(["sentence", "segment"]).optional(),
+  maxSentences: wholeNumber(1, MOST.sentences).optional(),
   options: wholeNumber(1, 64).optional(),
+  mix: oneOf(MIXES).optional(),
+  openers: z.union([flag, z.record(text, listOf(phrase, 0, MOST.required, "openers"))], { error: "true, or an object from labels to lists of opening words" }).optional(),
   keep: wholeNumber(1, 64).optional(),
   guideWeight: number(0, 1000).optional(),
+  guideOn: oneOf(["all", "newest"]).optional(),
   sentenceEnd: callback<SentenceEnd>().optional(),
+  onSentence: callback<StructureOptions["onSentence"]>().optional(),
 });
 
 const schema = settings({
@@ -154,6 +181,7 @@ const schema = settings({
   system: text,
   maxSourceTokens: wholeNumber(4, MOST.tokens),
   truncate: oneOf(["cut", "error"]),
+  explain: flag,
   signal: abortSignal,
 }).partial();
 
@@ -163,8 +191,26 @@ export function refuseClash(message: string): never {
   throw new SteerbeamError("CONFLICTING_OPTIONS", message);
 }
 
-function checkStructure({ plan, guide, keep = DEFAULT_KEEP }: StructureOptions, options: GenerateOptions): void {
-  checkPlan(plan, guide);
+/** The labels to follow, and the most sentences that they may take. */
+export function outlineOf({ plan, unit, maxSentences }: StructureOptions) {
+  if (unit !== "segment") return { plan, maxSentences: plan.length };
+  const segments = segmentsOf(plan);
+  return { plan: segments, maxSentences: maxSentences ?? 2 * segments.length + 2 };
+}
+
+function checkStructure(structure: StructureOptions, options: GenerateOptions): void {
+  const { guide, unit, openers, keep = DEFAULT_KEEP } = structure;
+  const { plan, maxSentences } = outlineOf(structure);
+  checkPlan([...plan, ...Object.keys(openers ?? {})], guide);
+  if (openers === true && (typeof guide === "function" || !guide.openers)) {
+    refuseClash("This guide has no openers of its own. Use one from `steerbeam train guide`, or list the openers yourself.");
+  }
+  if (unit !== "segment" && structure.maxSentences !== undefined) {
+    refuseClash("`structure.maxSentences` acts only on segments. Set `structure.unit` to segment, or remove it.");
+  }
+  if (maxSentences < plan.length) {
+    refuseClash(`\`structure.maxSentences\` is ${maxSentences}, but the plan has ${plan.length} segments. Raise it.`);
+  }
   if (options.sample) refuseClash("A plan mixes beam search and sampling by itself. Remove `sample`.");
   if (options.minNewTokens) refuseClash("A plan ends with its last sentence. Remove `minNewTokens`, or add labels.");
   if ((options.best ?? 1) > keep) {

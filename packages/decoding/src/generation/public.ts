@@ -6,4 +6,6 @@ export type { LabelProbabilities } from "../search/tree.js";
 export type { GenerateInput, GenerateOutcome, TextGenerator } from "./generator.js";
 export { type GeneratorOptions, loadGenerator } from "./load.js";
 export type { ExtractFunction, GenerateOptions, StructureOptions } from "./options.js";
-export type { GenerateResult, Output, PlannedSentence, Warning } from "./result.js";
+export type { GenerateResult, Output, Warning } from "./result.js";
+export type { PlannedSentence } from "./sentences.js";
+export type { Explanation } from "./explanation.js";

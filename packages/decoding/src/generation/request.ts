@@ -6,6 +6,8 @@ import type { Vocabulary } from "../constraints/vocabulary.js";
 import type { GeneratorShape } from "../runtime/engine.js";
 import type { Task } from "../search/hypothesis.js";
 import { combineRules, type LogitsRule } from "../search/rules.js";
+import { Trace } from "../search/trace.js";
+import { encodeOpeners } from "./openers.js";
 import { quote } from "../validate.js";
 import type { Defaults } from "./defaults.js";
 import { LengthRules } from "./length.js";
@@ -106,9 +108,10 @@ export async function prepareRequest(
   const { structure, system, chat = system !== undefined } = options;
   const decoderOnly = shape.kind === "decoder-only";
   const seed = chooseSeed(options, defaults);
+  const before = decoderOnly && !chat ? source : "";
   const filter = filterOf(options);
   const { phrases, dropped, required, forbidden } = await compilePhrases(asked, model, {
-    before: decoderOnly && !chat ? source : "",
+    before,
     room: new LengthRules(options, defaults, shape, 0).phraseRoom(),
   });
   const compulsory = filter ? 0 : required.owed;
@@ -125,7 +128,7 @@ export async function prepareRequest(
     seed,
     context: decoderOnly ? ids.slice(0, -1) : ids,
     strategy: structure
-      ? planStrategy(structure, options, defaults, randomness!, phrases)
+      ? planStrategy(structure, options, defaults, randomness!, { phrases, openers: await encodeOpeners(structure, model, before) })
       : outputStrategy(options, defaults, randomness, required.owed),
     task: {
       prefix,
@@ -139,6 +142,7 @@ export async function prepareRequest(
       filter,
       forbidden,
       spell: (tokens) => vocabulary.spell(tokens),
+ trace: options.explain ? new Trace() : undefined,
     },
     warnings: [warning, ...dropped.map(droppedWarning), narrowBeamWarning(options, compulsory)].filter(
       (each) => each !== undefined,

@@ -3,24 +3,15 @@ import { findPhrases } from "@steerbeam/metrics/internal";
 import type { Tokenizer } from "../checkpoint/types.js";
 import { type Constraint, constraintsIn } from "../constraints/phrases.js";
 import type { Hypothesis } from "../search/hypothesis.js";
-import type { DraftSentence } from "../search/plan.js";
+import type { DraftSentence } from "../search/draft.js";
 import { quote } from "../validate.js";
+import { type Explanation, explain } from "./explanation.js";
 import type { Request } from "./request.js";
+import { type PlannedSentence, planned } from "./sentences.js";
 
 export interface Warning {
-  readonly code: "SOURCE_CUT" | "OUTPUT_CUT" | "NARROW_BEAM" | "PHRASE_NOT_MET" | "PHRASE_DROPPED";
+  readonly code: "SOURCE_CUT" | "OUTPUT_CUT" | "NARROW_BEAM" | "PHRASE_NOT_MET" | "PHRASE_DROPPED" | "LABEL_MISSED";
   readonly message: string;
-}
-
-export interface PlannedSentence {
-  readonly text: string;
-  /** The label that the plan asked for. */
-  readonly label: string;
-  /** The label that the guide finds likeliest. */
-  readonly predicted: string;
-  /** The guide's probability of `label`. */
-  readonly probability: number;
-  readonly met: boolean;
 }
 
 export interface Output {
@@ -47,6 +38,8 @@ export interface GenerateResult extends Output {
   /** The seed that gives this output again, if anything was drawn at random. */
   readonly seed?: number;
   readonly warnings: readonly Warning[];
+  /** Only when `explain` asks for it. */
+  readonly explanation?: Explanation;
 }
 
 /** What any search found. */
@@ -66,9 +59,17 @@ function cleanUpFor(text: string, { phrases }: Request, tokenizer: Tokenizer): (
   return tidied === text || verdicts(tidied) !== verdicts(text) ? (same) => same : (each) => tokenizer.tidy(each);
 }
 
-function planned(text: string, labels: DraftSentence["labels"], label: string): PlannedSentence {
-  const [predicted] = Object.entries(labels).reduce((best, entry) => (entry[1] > best[1] ? entry : best));
-  return { text: text.trim(), label, predicted, probability: labels[label] ?? 0, met: predicted === label };
+/** Passes the output's sentences to `onSentence`, each once, from ever longer lists of its first ones. */
+export function sentenceStream(request: Request, tokenizer: Tokenizer): (sentences: readonly DraftSentence[]) => void {
+  const onSentence = request.options.structure?.onSentence;
+  let passed = 0;
+  return (sentences) => {
+    for (; onSentence && passed < sentences.length; passed++) {
+      const cleanUp = cleanUpFor(sentences.map(({ text }) => text).join(""), request, tokenizer);
+      const sentence = planned(sentences[passed]!, cleanUp(sentences[passed]!.text));
+      onSentence(sentence, constraintsIn(sentence.text, request.phrases).filter(({ met }) => met));
+    }
+  };
 }
 
 async function outputOf(
@@ -76,7 +77,6 @@ async function outputOf(
   request: Request,
   tokenizer: Tokenizer,
 ): Promise<Output> {
-  const { options } = request;
   const tokenIds = hypothesis.node.tokens();
   const decoded = await tokenizer.decode(tokenIds);
   const cleanUp = cleanUpFor(decoded, request, tokenizer);
@@ -89,17 +89,19 @@ async function outputOf(
     finish,
     // From the text itself, not from the search's account of it.
     constraints: constraintsIn(text, request.phrases),
-    sentences: sentences.map((each, index) =>
-      planned(cleanUp(each.text), each.labels, options.structure!.plan[index]!),
-    ),
+    sentences: sentences.map((each) => planned(each, cleanUp(each.text))),
   };
 }
 
-function* warningsAbout({ finish, constraints }: Output, { task }: Request): Generator<Warning> {
+function* warningsAbout({ finish, constraints, sentences }: Output, { task }: Request): Generator<Warning> {
   if (finish === "length") {
     const message = `The output was cut at its limit of ${task.maxNewTokens} tokens. Raise \`maxNewTokens\` for more.`;
     yield { code: "OUTPUT_CUT", message };
   }
+  const missed = sentences.flatMap(({ met, label, predicted }, index) =>
+    met ? [] : [`sentence ${index + 1} reads as ${quote(predicted)}, not ${quote(label)}`],
+  );
+  if (missed.length > 0) yield { code: "LABEL_MISSED", message: `The plan was not all met: ${missed.join("; ")}.` };
   if (task.filter) return;
   for (const { phrase } of constraints.filter(({ met }) => !met)) {
     const message = `${quote(phrase)} is missing: bans or the length limit blocked every way to write it.`;
@@ -119,11 +121,13 @@ export async function resultOf(
       "The bans leave the model nothing to write. Remove some, or raise `topK` or `topP`.",
     );
   }
+  const explanation = explain(found[0]!, request.task);
   return {
     ...best,
     truncated: request.warnings.some(({ code }) => code === "SOURCE_CUT"),
     alternatives,
     ...(request.seed === undefined ? {} : { seed: request.seed }),
     warnings: [...request.warnings, ...warningsAbout(best, request)],
+ ...(explanation && { explanation }),
   };
 }

@@ -8,7 +8,7 @@ import type { PlanStrategy } from "../search/plan.js";
 import { deriveSeed } from "../search/seed.js";
 import { outsidePhrases } from "../search/sentence-ending.js";
 import type { Defaults } from "./defaults.js";
-import { DEFAULT_KEEP, type GenerateOptions, refuseClash, type StructureOptions } from "./options.js";
+import { DEFAULT_KEEP, type GenerateOptions, outlineOf, refuseClash, type StructureOptions } from "./options.js";
 
 export type Strategy = OutputStrategy | PlanStrategy;
 
@@ -51,12 +51,17 @@ export function planStrategy(
   options: GenerateOptions,
   defaults: Defaults,
   randomness: Randomness,
-  { require, added }: Phrases,
+  { phrases: { require, added }, openers }: { readonly phrases: Phrases; readonly openers: PlanStrategy["openers"] },
 ): PlanStrategy {
+  const { unit = "sentence", mix = "beam-nucleus", guideOn = "all", options: count = 8 } = structure;
   return {
     kind: "plan",
-    plan: structure.plan,
-    options: structure.options ?? 8,
+    ...outlineOf(structure),
+    unit,
+    mix,
+    guideOn,
+    openers,
+    options: count,
     keep: structure.keep ?? DEFAULT_KEEP,
     guideWeight: structure.guideWeight ?? 1,
     sentenceEnd: outsidePhrases(
@@ -65,6 +70,7 @@ export function planStrategy(
     ),
     best: options.best ?? 1,
     width: (owed) => options.beams ?? widened(USUAL_BEAMS, owed),
+    sampledWidth: options.beams ?? (mix === "beam-sampling" ? count : USUAL_BEAMS),
     lengthPenalty: options.lengthPenalty ?? defaults.length_penalty,
     randomness,
   };

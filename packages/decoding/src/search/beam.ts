@@ -46,6 +46,13 @@ function bestOfRow(row: Hypothesis, ranked: readonly Move[]): Move[] {
   return [...ranked.slice(0, 1), ...(keeping ? [keeping] : [])];
 }
 
+/** Where the filter kept a phrase from going on. */
+function refusedIn(rows: readonly { proposed: readonly Move[] }[], overall: readonly Move[]): Hypothesis[] {
+  const implausible = rows.flatMap(({ proposed }) => proposed.filter(({ plausible }) => !plausible).map(({ next }) => next));
+  const advances = ({ required, parent }: Hypothesis) => required.owed < parent!.required.owed;
+  return implausible.filter((each) => advances(each) && !overall.some(({ next }) => next.node === each.node));
+}
+
 /** Fills the pool. Returns the last live hypotheses, which matter only if it stayed empty. */
 export function* beamSearch(task: Task, stretch: Stretch, settings: BeamSettings, pool: Pool): Search<Hypothesis[]> {
   const { width, randomness } = settings;
@@ -92,6 +99,7 @@ export function* beamSearch(task: Task, stretch: Stretch, settings: BeamSettings
     next.push(...chosen.filter((move) => !isSafe(move)));
     if (next.length === 0) return live;
     live = next.map((move) => move.next).sort((a, b) => b.score - a.score);
+    if (!stretch.ending) task.trace?.steps.push({ live, refused: refusedIn(rows, overall) });
     if (pool.isSettled(live[0]!)) return live;
   }
 }

@@ -1,5 +1,6 @@
 import type { Edits, Sampling } from "@steerbeam/core-native";
 import type { Prohibitions, Requirements } from "./constraints.js";
+import type { Trace } from "./trace.js";
 import type { Tree, TreeNode } from "./tree.js";
 
 /** What a token must have to pass for plausible (Mao et al., 2021). 0 turns a test off. */
@@ -27,6 +28,7 @@ export interface Task {
   readonly forbidden: Prohibitions;
   /** The text that tokens add, with no clean-up. */
   readonly spell: (tokens: readonly number[]) => string;
+  readonly trace: Trace | undefined;
 }
 
 export type Randomness = Omit<Sampling, "keep">;

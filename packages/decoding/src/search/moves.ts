@@ -84,6 +84,9 @@ export class Moves {
       floor: this.#floor(replies.at(index - rows.length)!),
     }));
     const moves = rows.map((row, index) => this.#read(row, first[index]!, scales[index]!));
+    for (const [index, row] of this.#task.trace ? rows.entries() : []) {
+      this.#task.trace!.offer(row, moves[index]!.ranked.map(({ next }) => next));
+    }
     if (!mayRefuse) return moves;
 
     // Phrases and sentence ends are tested on a few candidates, not on the vocabulary. Where too few pass, ask for the next.
@@ -100,6 +103,22 @@ export class Moves {
         moves[index]!.ranked = moves[index]!.ranked.concat(this.#moves(row, answers[index]!.ranked, scales[index]!));
       }
     }
+  }
+
+  /** The hypothesis after these very tokens, unless a rule refuses one of them or the stretch ends among them. */
+  *through(start: Hypothesis, tokens: readonly number[]): Search<Hypothesis | undefined> {
+    let row = start;
+    for (const left = [...tokens]; left.length > 0; ) {
+      let move: Move | undefined;
+      if (this.#forcedToken(row.node.depth + 1) === undefined) {
+        const query = { ...this.#query(row, 0, { count: 0, seen: [] }), scored: left.splice(0, 1) };
+        const { scored, logMass } = (yield* expand([{ node: row.node, query }]))[0]!;
+        [move] = this.#moves(row, scored.filter(({ score }) => score > -Infinity), { logMass, floor: -Infinity });
+      } else [move] = (yield* this.from([row]))[0]!.ranked;
+      if (!move || move.finished) return undefined;
+      row = move.next;
+    }
+    return row;
   }
 
   /** Whether the tokens that are left are sure to be enough for the phrases that are owed. */

@@ -1,50 +1,55 @@
 // Sentence-level beam search (Shen et al., 2022): each round writes options for the next sentence of each draft, and
 // keeps the drafts that are both likely and true to the plan.
-import { allocateBanks } from "@steerbeam/core-native";
-import { inPhase } from "../profile/stopwatch.js";
-import { asRead, emptyHypothesis, type Hypothesis, type Task } from "./hypothesis.js";
+import { Contest, type ContestRules } from "./contest.js";
+import { ceiling, type Draft, type DraftSentence, guideTerm, likelihood, type Option, type Scoring } from "./draft.js";
+import { asRead, emptyHypothesis, type Stretch, type Task } from "./hypothesis.js";
+import { Moves } from "./moves.js";
 import { deriveSeed } from "./seed.js";
 import { type SentenceEnd, SentenceEnding } from "./sentence-ending.js";
 import { type OptionSettings, sentenceOptions } from "./sentence-options.js";
-import { classify, type LabelProbabilities, lockstep, type Search } from "./tree.js";
+import { type LabelProbabilities, lockstep, type Search } from "./tree.js";
 
-export interface PlanStrategy extends OptionSettings {
+/** A label's opening words as tokens: at the start of the text, and after a sentence. */
+export interface Opener {
+  readonly first: readonly number[];
+  readonly later: readonly number[];
+}
+
+export interface PlanStrategy extends OptionSettings, Scoring {
   readonly kind: "plan";
-  readonly plan: readonly string[];
+  /** What a label stands for: one sentence, or a run of them. */
+  readonly unit: "sentence" | "segment";
+  /** By sentence, this is the plan's length. */
+  readonly maxSentences: number;
   readonly keep: number;
-  readonly guideWeight: number;
   readonly best: number;
   readonly sentenceEnd: SentenceEnd;
+  readonly openers: ReadonlyMap<string, readonly Opener[]>;
+  /** Hears, after each round, the sentences that the output is now sure to begin with. */
+  readonly onAgreed?: (sentences: readonly DraftSentence[]) => void;
 }
 
-export interface DraftSentence {
-  /** As written, with its leading space. */
-  readonly text: string;
-  readonly labels: LabelProbabilities;
-}
-
-export interface Draft {
-  readonly hypothesis: Hypothesis;
-  readonly sentences: readonly DraftSentence[];
-  /** The sum over its sentences of the log-probability of the label asked for. */
-  readonly obedience: number;
-  /** Whether the length limit fell inside its last sentence. */
-  readonly cut: boolean;
-}
-
-interface Option {
-  readonly parent: Draft;
-  readonly hypothesis: Hypothesis;
-  readonly text: string;
-  readonly cut: boolean;
+interface Round {
+  readonly number: number;
+  readonly parents: readonly Draft[];
+  /** With `all`, a sentence may use every token that is left, and so has to meet the phrases that are still owed. */
+  readonly budget: "share" | "all";
 }
 
 /** Options are given up at this length, unless none ends sooner: the whole round waits for the longest. */
 const LONG_SENTENCE = 96;
-/** Keeps a guide's flat "no" from making all drafts equally impossible. */
-const LEAST_PROBABILITY = 1e-12;
+/** A last segment is over when the guide's term for the model's next sentence is below this. */
+const OFF_LABEL = -5;
+
+function agreedBy([first, ...others]: readonly Draft[]): readonly DraftSentence[] {
+  return first?.sentences.filter((sentence, at) => others.every(({ sentences }) => sentences[at] === sentence)) ?? [];
+}
 
 class PlanSearch {
+  readonly #verdicts = new Map<string, LabelProbabilities>();
+  /** Drafts whose last segment is over. */
+  readonly #done: Draft[] = [];
+
   constructor(
     private readonly task: Task,
     private readonly strategy: PlanStrategy,
@@ -52,97 +57,171 @@ class PlanSearch {
 
   *run(): Search<Draft[]> {
     const { task, strategy } = this;
-    let drafts: Draft[] = [{ hypothesis: emptyHypothesis(task), sentences: [], obedience: 0, cut: false }];
-    for (const [round, label] of strategy.plan.entries()) {
-      let options = (yield* this.#options(drafts, round, "share")).filter((option) => !option.cut);
-      if (options.length === 0) options = yield* this.#options(drafts, round, "all");
-      if (options.length === 0) break;
-      const whole = options.filter((option) => !option.cut);
-
-      const judged = yield* this.#judge(whole.length > 0 ? whole : options, label);
-      drafts = inPhase("banks", () => this.#survivors(judged, round));
+    const hypothesis = emptyHypothesis(task);
+    let drafts: readonly Draft[] = [{ hypothesis, sentences: [], place: -1, obedience: 0, score: 0, cut: false }];
+    for (let number = 0; number < strategy.maxSentences; number++) {
+      drafts = yield* this.#unfinished(drafts);
+      let survivors = yield* this.#play({ number, parents: drafts, budget: "share" });
+      if (survivors.length === 0 && this.#done.length === 0) {
+        survivors = yield* this.#play({ number, parents: drafts, budget: "all" });
+      }
+      if (survivors.length === 0) return this.#best(this.#done.length > 0 ? [] : drafts);
+      drafts = survivors;
+      if (drafts[0]!.cut) break;
       task.tree.held.clear();
       for (const { hypothesis } of drafts) task.tree.held.add(hypothesis.node);
-      if (whole.length === 0) break;
+      strategy.onAgreed?.(agreedBy([...drafts, ...this.#done]));
     }
-    return drafts
+    return this.#best(drafts);
+  }
+
+  #best(last: readonly Draft[]): Draft[] {
+    const { guideWeight, guideOn, unit, best } = this.strategy;
+    const unmet = ({ hypothesis }: Draft) => (this.task.filter ? 0 : hypothesis.required.unmet);
+    // Segments end after different numbers of sentences, and a sum over them would favour the fewest.
+    const score = (draft: Draft) =>
+      unit === "segment" && guideOn === "all"
+        ? likelihood(draft.hypothesis) + (guideWeight * draft.obedience) / draft.sentences.length
+        : draft.score;
+    return [...this.#done, ...last]
       .filter((draft) => draft.sentences.length > 0)
-      .sort((a, b) => (task.filter ? 0 : a.hypothesis.required.unmet - b.hypothesis.required.unmet))
-      .slice(0, strategy.best);
+      .sort((a, b) => unmet(a) - unmet(b) || b.place - a.place || score(b) - score(a))
+      .slice(0, best);
   }
 
-  /** With `all`, a sentence may use every token that is left, and so has to meet the phrases that are still owed. */
-  *#options(drafts: readonly Draft[], round: number, budget: "share" | "all"): Search<Option[]> {
-    const searches = drafts.map((draft, index) => this.#optionsOf(draft, round, index, budget));
-    return (yield* lockstep(searches)).flat();
+  #inLastSegment({ place }: Draft): boolean {
+    return place === this.strategy.plan.length - 1;
   }
 
-  *#optionsOf(parent: Draft, round: number, index: number, budget: "share" | "all"): Search<Option[]> {
+  #mayEnd(draft: Draft): boolean {
+    return this.#inLastSegment(draft) && (this.task.filter !== undefined || draft.hypothesis.required.owed === 0);
+  }
+
+  /** Sets aside the drafts that have followed the whole plan, and that the model would now end. */
+  *#unfinished(drafts: readonly Draft[]): Search<Draft[]> {
+    const { task } = this;
+    const ends = function* ({ hypothesis }: Draft): Search<boolean> {
+      if (hypothesis.node.depth >= task.maxNewTokens) return true;
+      const stretch = { start: hypothesis, limit: task.maxNewTokens, final: false };
+      const [row] = yield* new Moves(task, stretch, { count: 1, beam: false, randomness: undefined }).from([hypothesis]);
+      return row!.ranked[0]?.finished !== undefined;
+    };
+    const complete = drafts.filter((draft) => this.#mayEnd(draft));
+    const verdicts = yield* lockstep(complete.map(ends));
+    this.#done.push(...complete.filter((_, index) => verdicts[index]));
+    return drafts.filter((draft) => !this.#done.includes(draft));
+  }
+
+  /**
+   * A round's survivors, best first. Drafts that are far behind wait for the others' options, which usually show that
+   * theirs cannot win: no sentence can score more than one of certain tokens, as long as the limit, that the guide is
+   * sure of.
+   */
+  *#play(round: Round): Search<Draft[]> {
+    const { task, strategy } = this;
+    const rules = this.#rules(round);
+    const contest = new Contest(round.parents, rules, this.#verdicts);
+    const hope = (parent: Draft) =>
+      ceiling(parent, parent.hypothesis.ruledLogProb / this.#stretch(parent, round).limit, strategy);
+    const waits = (parent: Draft) =>
+      !rules.exhaustive && rules.banks === 1 && !this.#mayEnd(parent) && hope(parent) < round.parents[0]!.score;
+
+    yield* this.#enter(contest, round.parents.filter((parent) => !waits(parent)), round);
+    yield* this.#enter(contest, round.parents.filter((parent) => waits(parent) && contest.admits(hope(parent))), round);
+    const survivors = contest.survivors();
+    task.trace?.round(contest.ranking(), survivors);
+    return survivors;
+  }
+
+  *#enter(contest: Contest, parents: readonly Draft[], round: Round): Search<void> {
+    const written = (yield* lockstep(parents.map((parent) => this.#optionsOf(parent, round)))).flat();
+    const whole = written.filter(({ cut }) => !cut);
+    const options = round.budget === "all" && whole.length === 0 ? written : whole;
+    // A draft's first option speaks for the model. If it leaves the last label, or there is none, the draft is done.
+    const complete = parents.filter((parent) => this.#mayEnd(parent));
+    const leads = complete.flatMap((parent) => options.find((option) => option.parent === parent) ?? []);
+    const terms = (yield* contest.judge(leads)).map(({ sentences }) => guideTerm(sentences.at(-1)!));
+    const goingOn = leads.filter((_, index) => terms[index]! >= OFF_LABEL).map(({ parent }) => parent);
+    this.#done.push(...complete.filter((parent) => !goingOn.includes(parent)));
+    yield* contest.enter(options.filter(({ parent }) => !this.#done.includes(parent)));
+  }
+
+  /**
+   * With phrases the places are shared among banks, so that a draft which has placed one survives beside a likelier one
+   * that has put it off. All that keep an even pace through the plan share the top bank: a reward for being further ahead
+   * would pile the phrases into the first sentence.
+   */
+  #rules({ number, budget }: Round): ContestRules {
+    const { task, strategy } = this;
+    const last = number === strategy.maxSentences - 1;
+    const phrases = task.required.unmet;
+    const due = Math.min(phrases, Math.ceil((phrases * (number + 1)) / strategy.plan.length));
+    const top = last ? 0 : Math.min(due, strategy.keep - 1);
+    return {
+      ...strategy,
+      places: last && strategy.unit === "sentence" ? strategy.best : strategy.keep,
+      banks: top + 1,
+      bankOf: ({ required }) => Math.max(0, top - Math.max(0, due - (phrases - required.unmet))),
+      exhaustive: task.trace !== undefined || budget === "all",
+    };
+  }
+
+  /** A segment may go on only while there are sentences to spare for the labels after it. */
+  #placesAfter({ place, sentences }: Draft): number[] {
+    const { plan, maxSentences } = this.strategy;
+    const mayStay = place >= 0 && maxSentences - sentences.length > plan.length - 1 - place;
+    return [...(mayStay ? [place] : []), ...(place + 1 < plan.length ? [place + 1] : [])];
+  }
+
+  #stretch(parent: Draft, { number, budget }: Round): Stretch & { readonly ending: SentenceEnding } {
     const { task, strategy } = this;
     const start = parent.hypothesis;
-    const { owed } = start.required;
-    const later = strategy.plan.length - 1 - round;
+    const owed = task.filter ? 0 : start.required.owed;
+    const last = number === strategy.maxSentences - 1;
+    const later = Math.max(0, strategy.plan.length - 2 - parent.place);
     const left = task.maxNewTokens - start.node.depth;
     // Up to about twice an even share, keeping back what the phrases need.
     const share = later === 0 ? left : Math.floor((2 * (left - owed)) / (later + 2));
     const length = budget === "all" ? left : Math.min(share, LONG_SENTENCE + owed);
-    if (length < 1) return [];
-
     const previous = parent.sentences.at(-1)?.text;
-    const ending = new SentenceEnding(task, { sentenceEnd: strategy.sentenceEnd, start, previous, last: later === 0 });
-    const stretch = {
+    return {
       start,
-      ending,
-      limit: start.node.depth + length,
-      final: !task.filter && (later === 0 || budget === "all"),
+      ending: new SentenceEnding(task, { sentenceEnd: strategy.sentenceEnd, start, previous, last }),
+      limit: start.node.depth + Math.max(0, length),
+      final: !task.filter && (last || this.#inLastSegment(parent) || budget === "all"),
     };
-    const randomness = { ...strategy.randomness, seed: deriveSeed(strategy.randomness.seed, [round, index]) };
-    const options = new Map<string, Option>();
-    for (const finished of yield* sentenceOptions(task, stretch, { ...strategy, randomness })) {
+  }
+
+  *#optionsOf(parent: Draft, round: Round): Search<Option[]> {
+    const { task, strategy } = this;
+    const stretch = this.#stretch(parent, round);
+    if (stretch.limit === stretch.start.node.depth) return [];
+    const index = round.parents.indexOf(parent);
+    const randomness = { ...strategy.randomness, seed: deriveSeed(strategy.randomness.seed, [round.number, index]) };
+    const openers = this.#openersFor(parent, index);
+    const places = this.#placesAfter(parent);
+    const options = new Map<unknown, Option>();
+    for (const { method, ...finished } of yield* sentenceOptions(task, stretch, { ...strategy, randomness }, openers)) {
       // The plan decides where the text ends, so the model's wish to stop is only the end of a sentence.
       const hypothesis = finished.reason === "eos" ? finished.hypothesis.parent! : finished.hypothesis;
-      const option = { parent, hypothesis, text: ending.textOf(hypothesis), cut: finished.reason === "length" };
-      const key = asRead(option.text);
-      if (key !== "" && !options.has(key)) options.set(key, option);
+      const text = stretch.ending.textOf(hypothesis);
+      const key = hypothesis.node.tokens(stretch.start.node.depth).join();
+      if (asRead(text) === "" || options.has(key)) continue;
+      options.set(key, { parent, hypothesis, text, method, places, cut: finished.reason === "length" });
     }
     return [...options.values()];
   }
 
-  *#judge(options: readonly Option[], label: string): Search<Draft[]> {
-    const sentences = [...new Set(options.map(({ text }) => text.trim()))];
-    const verdicts = yield* classify(sentences);
-    return options.map(({ parent, hypothesis, text, cut }) => {
-      const labels = verdicts[sentences.indexOf(text.trim())]!;
-      const obedience = parent.obedience + Math.log(Math.max(labels[label] ?? 0, LEAST_PROBABILITY));
-      return { hypothesis, sentences: [...parent.sentences, { text, labels }], obedience, cut };
-    });
-  }
-
-  /**
-   * The drafts that go on, best first. With phrases they are shared among banks, so that a draft which has placed one
-   * survives beside a likelier one that has put it off. All that keep an even pace through the plan share the top bank:
-   * a reward for being further ahead would pile the phrases into the first sentence.
-   */
-  #survivors(drafts: readonly Draft[], round: number): Draft[] {
-    const { plan, keep, guideWeight } = this.strategy;
-    const phrases = this.task.required.unmet;
-    const due = Math.ceil((phrases * (round + 1)) / plan.length);
-    const top = Math.min(due, keep - 1);
-    const banks = drafts.map(({ hypothesis }) => {
-      const behind = Math.max(0, due - (phrases - hypothesis.required.unmet));
-      return Math.max(0, top - behind);
-    });
-    const scores = drafts.map(
-      ({ hypothesis, obedience }) => hypothesis.ruledLogProb / hypothesis.node.depth + guideWeight * obedience,
-    );
-    return Array.from(allocateBanks(new Float64Array(scores), new Int32Array(banks), top + 1, keep), (i) => drafts[i]!);
+  /** Up to half of a draft's options begin with its next label's openers. Each draft takes the next few in the list. */
+  #openersFor({ place }: Draft, index: number): (readonly number[])[] {
+    const { plan, openers, options } = this.strategy;
+    const all = place + 1 < plan.length ? (openers.get(plan[place + 1]!) ?? []) : [];
+    const count = Math.min(all.length, Math.ceil(options / 2));
+    return Array.from({ length: count }, (_, at) => all[(index * count + at) % all.length]![place < 0 ? "first" : "later"]);
   }
 }
 
-/** The best drafts. One that the length limit stopped may have fewer sentences than the plan has labels. */
+/** The best drafts. One that the length limit stopped may not have reached the plan's last label. */
 export function searchPlan(task: Task, strategy: PlanStrategy): Search<Draft[]> {
   return new PlanSearch(task, strategy).run();
 }
-
-/** A plan with its runs of one label merged. */
-export const segmentsOf = (plan: readonly string[]): string[] => plan.filter((label, at) => label !== plan[at - 1]);

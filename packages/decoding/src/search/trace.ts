@@ -1,0 +1,32 @@
+// A record of what a search weighed, for those who ask why it chose as it did.
+import type { Judged } from "./contest.js";
+import type { Draft } from "./draft.js";
+import type { Hypothesis } from "./hypothesis.js";
+
+export interface TracedStep {
+  /** The hypotheses that went on. */
+  readonly live: readonly Hypothesis[];
+  /** Those that would have written more of a phrase, had the filter let them. */
+  readonly refused: readonly Hypothesis[];
+}
+
+export interface TracedRound {
+  readonly ranking: readonly Judged[];
+  readonly survivors: readonly Draft[];
+}
+
+export class Trace {
+  readonly steps: TracedStep[] = [];
+  readonly rounds: TracedRound[] = [];
+  /** For each hypothesis that was continued, the likeliest of the continuations that it was offered. */
+  readonly favourites = new WeakMap<Hypothesis, Hypothesis>();
+
+  offer(row: Hypothesis, continuations: readonly Hypothesis[]): void {
+    const [favourite] = continuations.toSorted((a, b) => b.logProb - a.logProb);
+    if (favourite) this.favourites.set(row, favourite);
+  }
+
+  round(ranking: readonly Judged[], survivors: readonly Draft[]): void {
+    if (ranking.length > 0) this.rounds.push({ ranking, survivors });
+  }
+}
