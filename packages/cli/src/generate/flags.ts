@@ -53,6 +53,7 @@ export interface GenerationFlags extends ModelFlags, Decoding, Planning {
   readonly extractModel?: string;
   readonly maxPhrases?: number;
   readonly minScore?: number;
+  readonly copy?: string;
   readonly structure?: string;
   readonly guide?: string;
   readonly guideLabels?: string;
@@ -62,7 +63,8 @@ export interface GenerationFlags extends ModelFlags, Decoding, Planning {
 
 const collect = (value: string, earlier: readonly string[] = []) => [...earlier, value];
 
-const choice = (flag: string, description: string, choices: readonly string[]) => new Option(flag, description).choices(choices);
+const choice = (flag: string, description: string, choices: readonly string[]) =>
+  new Option(flag, description).choices(choices);
 
 export function addGenerationFlags(command: Command): Command {
   command
@@ -89,6 +91,7 @@ export function addGenerationFlags(command: Command): Command {
     .option("--ignore-case", "phrases match in any case")
     .option("--glossary <file>", "rows of source and target: a term in the source requires its target")
     .option("--extract <entities|file>", "require the source's names and numbers, or what a trained extractor finds")
+    .option("--copy <file>", "favour the source's own words, with a gate from train copy-gate")
     .option("--extract-model <name|dir>", "the checkpoint that the extractor runs on")
     .option("--max-phrases <n>", "extract at most n phrases; default: as the extractor says", parseNumber)
     .option("--min-score <x>", "extract only phrases with this score", parseNumber)
@@ -108,13 +111,22 @@ export function addGenerationFlags(command: Command): Command {
     .option("--guide-labels <file>", "for an NLI guide: a JSON object from labels to their descriptions")
     .addOption(choice("--unit <unit>", "what a label stands for; default: sentence", ["sentence", "segment"]))
     .option("--max-sentences <n>", "the most in all the segments; default: two each, and two more", parseNumber)
-    .addOption(choice("--mix <name>", "how options are written; default: beam-nucleus", ["beam-nucleus", "nucleus", "beam-sampling", "all"]))
+    .addOption(
+      choice("--mix <name>", "how options are written; default: beam-nucleus", [
+        "beam-nucleus",
+        "nucleus",
+        "beam-sampling",
+        "all",
+      ]),
+    )
     .option("--openers", "begin some options with the words that the guide learnt for their label")
     .option("--openers-file <file>", "the same with your own: a JSON object from labels to lists of opening words")
     .option("--options <k>", "options written for each sentence of each draft; default: 8", parseNumber)
     .option("--keep <n>", "drafts kept after each sentence; default: 4", parseNumber)
     .option("--guide-weight <x>", "the guide's weight against the model's; default: 1", parseNumber)
-    .addOption(choice("--guide-on <which>", "the sentences whose labels count for a draft; default: all", ["all", "newest"]));
+    .addOption(
+      choice("--guide-on <which>", "the sentences whose labels count for a draft; default: all", ["all", "newest"]),
+    );
 
   command.optionsGroup("Decoding (when unset, as the checkpoint says):");
   for (const [flag, description] of Object.values(NUMBERS)) {
@@ -171,7 +183,9 @@ export function refuseUsage(message: string): never {
 /** Refuses flags that would do nothing. */
 export function checkFlags(flags: GenerationFlags): void {
   const given = (...names: (keyof GenerationFlags)[]) => names.find((name) => flags[name] !== undefined);
-  const needsGuide = given(...PLANNING.filter((name) => name !== "unit"), "guideLabels", "openers", "openersFile") ?? (!promptsWithPlan(flags) && given("structure", "unit"));
+  const needsGuide =
+    given(...PLANNING.filter((name) => name !== "unit"), "guideLabels", "openers", "openersFile") ??
+    (!promptsWithPlan(flags) && given("structure", "unit"));
   if (needsGuide && flags.guide === undefined)
     refuseUsage(`\`${needsGuide}\` needs a classifier. Name one with --guide.`);
   const needsExtractor = given("extractModel", "maxPhrases", "minScore");

@@ -8,10 +8,18 @@ import {
   loadExtractor,
   loadGuide,
 } from "@steerbeam/decoding";
-import { checkOptions } from "@steerbeam/decoding/internal";
+import { checkOptions, loadCopyGateFor } from "@steerbeam/decoding/internal";
 import { SteerbeamError } from "@steerbeam/metrics";
 import { loadOptionsOf } from "../model-options.js";
-import { type Controls, controlsOf, decodingOf, type GenerationFlags, planningOf, promptsWithPlan, refuseUsage } from "./flags.js";
+import {
+  type Controls,
+  controlsOf,
+  decodingOf,
+  type GenerationFlags,
+  planningOf,
+  promptsWithPlan,
+  refuseUsage,
+} from "./flags.js";
 import { readGlossary } from "./glossary.js";
 import { readByLabel } from "./label-file.js";
 import type { Row } from "./rows.js";
@@ -37,6 +45,7 @@ function contextOf({ contextField }: Extractor, row: Row): string | undefined {
 
 export class Steering {
   #glossary: Glossary | undefined;
+  #copy: GenerateOptions["copy"];
   #guide: Guide | undefined;
   #openers: Record<string, string[]> | undefined;
   #extractor: Extractor | undefined;
@@ -65,6 +74,7 @@ export class Steering {
       ...decodingOf(flags),
       ...phrases,
       glossary: this.#glossary,
+      copy: this.#copy,
       extract: this.#extract(row ?? {}),
       phrasesFrom: this.#glossary || this.#extractor ? body : undefined,
       structure: plan?.length ? this.#structure(plan) : undefined,
@@ -80,12 +90,19 @@ export class Steering {
     const options = { ...loadOptionsOf(flags), revision: undefined };
     if (flags.glossary !== undefined) this.#glossary = await readGlossary(flags.glossary);
     checkOptions(this.optionsFor({ controls: { structure: undefined } }));
-    if (flags.openersFile !== undefined) this.#openers = await readByLabel(flags.openersFile);
+    if (flags.copy !== undefined) this.#copy = await loadCopyGateFor(flags.copy, flags.model, loadOptionsOf(flags));
+    if (flags.openersFile !== undefined)
+      this.#openers = await readByLabel(flags.openersFile, { decision: ["I recommend"] });
     if (flags.guide !== undefined) {
-      const descriptions = flags.guideLabels === undefined ? {} : { descriptions: await readByLabel<string>(flags.guideLabels) };
+      const descriptions =
+        flags.guideLabels === undefined
+          ? {}
+          : { descriptions: await readByLabel(flags.guideLabels, { praise: "This is praise." }) };
       this.#guide = await loadGuide(flags.guide, { ...options, ...descriptions });
       // Where only the rows have plans, any label will do to check the other settings.
-      checkOptions(this.optionsFor({ controls: { structure: controlsOf(flags).structure ?? this.#guide.labels.slice(0, 1) } }));
+      checkOptions(
+        this.optionsFor({ controls: { structure: controlsOf(flags).structure ?? this.#guide.labels.slice(0, 1) } }),
+      );
     }
     if (flags.extract === undefined) return;
     this.#extractor = await loadExtractor(flags.extract, { ...options, model: flags.extractModel });

@@ -45,7 +45,10 @@ export interface Explanation {
   /** The bank of a hypothesis that has met every phrase. */
   readonly topBank: number;
   /** A beam's steps: who went on, and the phrases' tokens that the filter refused. Empty with a plan. */
-  readonly steps: readonly { readonly live: readonly ExplainedHypothesis[]; readonly refused: readonly ExplainedHypothesis[] }[];
+  readonly steps: readonly {
+    readonly live: readonly ExplainedHypothesis[];
+    readonly refused: readonly ExplainedHypothesis[];
+  }[];
   /** A plan's rounds, each with its options, best first. */
   readonly rounds: readonly (readonly ExplainedOption[])[];
 }
@@ -89,7 +92,9 @@ export function explain(
   return {
     path: path.map((each) => {
       const favourite = trace.favourites.get(each.parent!);
-      return favourite && favourite.logProb > each.logProb ? { ...tokenOf(each), favourite: tokenOf(favourite) } : tokenOf(each);
+      return favourite && favourite.logProb > each.logProb
+        ? { ...tokenOf(each), favourite: tokenOf(favourite) }
+        : tokenOf(each);
     }),
     topBank,
     steps: trace.steps.map(explainStep),

@@ -137,6 +137,7 @@ export class EngineGenerator implements TextGenerator {
       const { structure } = options;
       const found = await this.#scheduler.run({
         context: request.context,
+        copyGate: request.copyGate,
         rootToken: request.task.prefix.at(-1)!,
         search: (tree) => search(request, tree, this.#model.tokenizer),
         classify: structure && checkedGuide(structure.plan, structure.guide),

@@ -1,5 +1,6 @@
 import { resolveCheckpoint } from "../checkpoint/index.js";
 import { Vocabulary } from "../constraints/vocabulary.js";
+import { gateReader } from "../copying/gate.js";
 import { LOAD_SETTINGS, type LoadOptions, resolveLoadOptions } from "../load-options.js";
 import type { ProfileEvent } from "../profile/events.js";
 import { ListeningRecorder } from "../profile/recorder.js";
@@ -42,7 +43,13 @@ export async function openGenerator(
     const { precision, device, threads } = resolved;
     const generator = new EngineGenerator(
       engine,
-      { shape, defaults, tokenizer, vocabulary: new Vocabulary(tokenizer.tokenBytes) },
+      {
+        shape,
+        defaults,
+        tokenizer,
+        vocabulary: new Vocabulary(tokenizer.tokenBytes),
+        readGate: gateReader(checkpoint),
+      },
       options.batch,
       options.onProfile && new ListeningRecorder(engine, options.onProfile),
     );

@@ -6,7 +6,11 @@ import type { StructureOptions } from "./options.js";
 import type { ModelFacts } from "./request.js";
 
 /** `before` is the text that the output continues: a prompt, or nothing. */
-async function encodeOpener(text: string, { tokenizer, vocabulary }: ModelFacts, before: string): Promise<Opener | undefined> {
+async function encodeOpener(
+  text: string,
+  { tokenizer, vocabulary }: ModelFacts,
+  before: string,
+): Promise<Opener | undefined> {
   const later = [...(await tokenizer.encodeTarget(` ${text}`))];
   if (vocabulary.spell(later) !== ` ${text}`) return undefined;
   // Some vocabularies begin a text with a space that decoding drops. The others begin it with none.
@@ -21,7 +25,8 @@ export async function encodeOpeners(
   model: ModelFacts,
   before: string,
 ): Promise<Map<string, Opener[]>> {
-  const byLabel = Object.entries((openers === true && typeof guide !== "function" ? guide.openers : openers) || {});
+  const learnt = typeof guide === "function" ? undefined : guide.openers;
+  const byLabel = Object.entries((openers === true ? learnt : openers) || {});
   const encoded = new Map<string, Opener[]>();
   for (const [label, texts] of byLabel.filter(([label]) => plan.includes(label))) {
     const all = await Promise.all(texts.map((text) => encodeOpener(text.trim(), model, before)));
@@ -31,7 +36,10 @@ export async function encodeOpeners(
         `This model's vocabulary cannot write the opener ${quote(texts[all.indexOf(undefined)])}. Reword it.`,
       );
     }
-    encoded.set(label, all.filter((opener) => opener !== undefined));
+    encoded.set(
+      label,
+      all.filter((opener) => opener !== undefined),
+    );
   }
   return encoded;
 }

@@ -4,14 +4,15 @@ import type { Phrase } from "@steerbeam/metrics";
 import { z } from "zod";
 import { type Glossary, indexGlossary } from "../constraints/glossary.js";
 import type { Constraint } from "../constraints/phrases.js";
-import { segmentsOf } from "../search/draft.js";
-import { MIXES, type Mix } from "../search/sentence-options.js";
-import type { PlannedSentence } from "./sentences.js";
+import { type CopyGate, copyGateSchema } from "../copying/gate.js";
 import type { Extractor } from "../extraction/extractor.js";
+import { segmentsOf } from "../search/draft.js";
 import type { LogitsRule } from "../search/rules.js";
 import type { SentenceEnd } from "../search/sentence-ending.js";
+import { MIXES, type Mix } from "../search/sentence-options.js";
 import { checkPlan, type Guide, type GuideFunction, isGuide } from "../structure/guide.js";
 import { abortSignal, callback, flag, number, oneOf, settings, text, validate, wholeNumber } from "../validate.js";
+import type { PlannedSentence } from "./sentences.js";
 
 /** Which kind of sentence comes where. */
 export interface StructureOptions {
@@ -74,6 +75,8 @@ export interface GenerateOptions {
   readonly filterRank?: number;
   /** The filter passes a token that has at least this probability. Default 0. */
   readonly filterProbability?: number;
+  /** Mixes the source's own tokens into each step's distribution. From `loadCopyGate()`, for this model. */
+  readonly copy?: CopyGate;
   readonly structure?: StructureOptions;
 
   /** When unset, required phrases widen the checkpoint's beam. */
@@ -144,7 +147,11 @@ const structure = settings({
   maxSentences: wholeNumber(1, MOST.sentences).optional(),
   options: wholeNumber(1, 64).optional(),
   mix: oneOf(MIXES).optional(),
-  openers: z.union([flag, z.record(text, listOf(phrase, 0, MOST.required, "openers"))], { error: "true, or an object from labels to lists of opening words" }).optional(),
+  openers: z
+    .union([flag, z.record(text, listOf(phrase, 0, MOST.required, "openers"))], {
+      error: "true, or an object from labels to lists of opening words",
+    })
+    .optional(),
   keep: wholeNumber(1, 64).optional(),
   guideWeight: number(0, 1000).optional(),
   guideOn: oneOf(["all", "newest"]).optional(),
@@ -163,6 +170,7 @@ const schema = settings({
   enforce: oneOf(["strict", "filter"]),
   filterRank: wholeNumber(0, 1000),
   filterProbability: number(0, 1),
+  copy: copyGateSchema,
   structure,
   beams: wholeNumber(1, MOST.beams),
   best: wholeNumber(1, MOST.beams),
@@ -203,7 +211,9 @@ function checkStructure(structure: StructureOptions, options: GenerateOptions): 
   const { plan, maxSentences } = outlineOf(structure);
   checkPlan([...plan, ...Object.keys(openers ?? {})], guide);
   if (openers === true && (typeof guide === "function" || !guide.openers)) {
-    refuseClash("This guide has no openers of its own. Use one from `steerbeam train guide`, or list the openers yourself.");
+    refuseClash(
+      "This guide has no openers of its own. Use one from `steerbeam train guide`, or list the openers yourself.",
+    );
   }
   if (unit !== "segment" && structure.maxSentences !== undefined) {
     refuseClash("`structure.maxSentences` acts only on segments. Set `structure.unit` to segment, or remove it.");

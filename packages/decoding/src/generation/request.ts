@@ -3,14 +3,15 @@ import { SteerbeamError } from "@steerbeam/core-native";
 import type { Tokenizer } from "../checkpoint/types.js";
 import { compilePhrases, type Phrases } from "../constraints/phrases.js";
 import type { Vocabulary } from "../constraints/vocabulary.js";
+import type { CopyGate } from "../copying/gate.js";
 import type { GeneratorShape } from "../runtime/engine.js";
 import type { Task } from "../search/hypothesis.js";
 import { combineRules, type LogitsRule } from "../search/rules.js";
 import { Trace } from "../search/trace.js";
-import { encodeOpeners } from "./openers.js";
 import { quote } from "../validate.js";
 import type { Defaults } from "./defaults.js";
 import { LengthRules } from "./length.js";
+import { encodeOpeners } from "./openers.js";
 import type { GenerateOptions } from "./options.js";
 import type { Warning } from "./result.js";
 import { encodeSource } from "./source.js";
@@ -22,6 +23,7 @@ export interface ModelFacts {
   readonly defaults: Defaults;
   readonly tokenizer: Tokenizer;
   readonly vocabulary: Vocabulary;
+  readonly readGate: (gate: CopyGate) => Promise<Float32Array>;
 }
 
 export interface Request {
@@ -29,6 +31,7 @@ export interface Request {
   readonly phrases: Phrases;
   /** The encoder's input, or the prompt less its last token. */
   readonly context: Int32Array;
+  readonly copyGate: Float32Array | undefined;
   readonly task: Omit<Task, "tree">;
   readonly strategy: Strategy;
   readonly seed: number | undefined;
@@ -127,8 +130,12 @@ export async function prepareRequest(
     phrases,
     seed,
     context: decoderOnly ? ids.slice(0, -1) : ids,
+    copyGate: options.copy && (await model.readGate(options.copy)),
     strategy: structure
-      ? planStrategy(structure, options, defaults, randomness!, { phrases, openers: await encodeOpeners(structure, model, before) })
+      ? planStrategy(structure, options, defaults, randomness!, {
+          phrases,
+          openers: await encodeOpeners(structure, model, before),
+        })
       : outputStrategy(options, defaults, randomness, required.owed),
     task: {
       prefix,
@@ -142,7 +149,7 @@ export async function prepareRequest(
       filter,
       forbidden,
       spell: (tokens) => vocabulary.spell(tokens),
- trace: options.explain ? new Trace() : undefined,
+      trace: options.explain ? new Trace() : undefined,
     },
     warnings: [warning, ...dropped.map(droppedWarning), narrowBeamWarning(options, compulsory)].filter(
       (each) => each !== undefined,

@@ -2,8 +2,8 @@ import { SteerbeamError } from "@steerbeam/core-native";
 import { findPhrases } from "@steerbeam/metrics/internal";
 import type { Tokenizer } from "../checkpoint/types.js";
 import { type Constraint, constraintsIn } from "../constraints/phrases.js";
-import type { Hypothesis } from "../search/hypothesis.js";
 import type { DraftSentence } from "../search/draft.js";
+import type { Hypothesis } from "../search/hypothesis.js";
 import { quote } from "../validate.js";
 import { type Explanation, explain } from "./explanation.js";
 import type { Request } from "./request.js";
@@ -67,7 +67,10 @@ export function sentenceStream(request: Request, tokenizer: Tokenizer): (sentenc
     for (; onSentence && passed < sentences.length; passed++) {
       const cleanUp = cleanUpFor(sentences.map(({ text }) => text).join(""), request, tokenizer);
       const sentence = planned(sentences[passed]!, cleanUp(sentences[passed]!.text));
-      onSentence(sentence, constraintsIn(sentence.text, request.phrases).filter(({ met }) => met));
+      onSentence(
+        sentence,
+        constraintsIn(sentence.text, request.phrases).filter(({ met }) => met),
+      );
     }
   };
 }
@@ -128,6 +131,6 @@ export async function resultOf(
     alternatives,
     ...(request.seed === undefined ? {} : { seed: request.seed }),
     warnings: [...request.warnings, ...warningsAbout(best, request)],
- ...(explanation && { explanation }),
+    ...(explanation && { explanation }),
   };
 }

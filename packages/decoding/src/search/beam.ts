@@ -48,7 +48,9 @@ function bestOfRow(row: Hypothesis, ranked: readonly Move[]): Move[] {
 
 /** Where the filter kept a phrase from going on. */
 function refusedIn(rows: readonly { proposed: readonly Move[] }[], overall: readonly Move[]): Hypothesis[] {
-  const implausible = rows.flatMap(({ proposed }) => proposed.filter(({ plausible }) => !plausible).map(({ next }) => next));
+  const implausible = rows.flatMap(({ proposed }) =>
+    proposed.filter(({ plausible }) => !plausible).map(({ next }) => next),
+  );
   const advances = ({ required, parent }: Hypothesis) => required.owed < parent!.required.owed;
   return implausible.filter((each) => advances(each) && !overall.some(({ next }) => next.node === each.node));
 }

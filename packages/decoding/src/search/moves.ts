@@ -85,7 +85,10 @@ export class Moves {
     }));
     const moves = rows.map((row, index) => this.#read(row, first[index]!, scales[index]!));
     for (const [index, row] of this.#task.trace ? rows.entries() : []) {
-      this.#task.trace!.offer(row, moves[index]!.ranked.map(({ next }) => next));
+      this.#task.trace!.offer(
+        row,
+        moves[index]!.ranked.map(({ next }) => next),
+      );
     }
     if (!mayRefuse) return moves;
 
@@ -113,7 +116,11 @@ export class Moves {
       if (this.#forcedToken(row.node.depth + 1) === undefined) {
         const query = { ...this.#query(row, 0, { count: 0, seen: [] }), scored: left.splice(0, 1) };
         const { scored, logMass } = (yield* expand([{ node: row.node, query }]))[0]!;
-        [move] = this.#moves(row, scored.filter(({ score }) => score > -Infinity), { logMass, floor: -Infinity });
+        [move] = this.#moves(
+          row,
+          scored.filter(({ score }) => score > -Infinity),
+          { logMass, floor: -Infinity },
+        );
       } else [move] = (yield* this.from([row]))[0]!.ranked;
       if (!move || move.finished) return undefined;
       row = move.next;

@@ -103,7 +103,9 @@ class PlanSearch {
     const ends = function* ({ hypothesis }: Draft): Search<boolean> {
       if (hypothesis.node.depth >= task.maxNewTokens) return true;
       const stretch = { start: hypothesis, limit: task.maxNewTokens, final: false };
-      const [row] = yield* new Moves(task, stretch, { count: 1, beam: false, randomness: undefined }).from([hypothesis]);
+      const [row] = yield* new Moves(task, stretch, { count: 1, beam: false, randomness: undefined }).from([
+        hypothesis,
+      ]);
       return row!.ranked[0]?.finished !== undefined;
     };
     const complete = drafts.filter((draft) => this.#mayEnd(draft));
@@ -126,8 +128,16 @@ class PlanSearch {
     const waits = (parent: Draft) =>
       !rules.exhaustive && rules.banks === 1 && !this.#mayEnd(parent) && hope(parent) < round.parents[0]!.score;
 
-    yield* this.#enter(contest, round.parents.filter((parent) => !waits(parent)), round);
-    yield* this.#enter(contest, round.parents.filter((parent) => waits(parent) && contest.admits(hope(parent))), round);
+    yield* this.#enter(
+      contest,
+      round.parents.filter((parent) => !waits(parent)),
+      round,
+    );
+    yield* this.#enter(
+      contest,
+      round.parents.filter((parent) => waits(parent) && contest.admits(hope(parent))),
+      round,
+    );
     const survivors = contest.survivors();
     task.trace?.round(contest.ranking(), survivors);
     return survivors;
@@ -217,7 +227,10 @@ class PlanSearch {
     const { plan, openers, options } = this.strategy;
     const all = place + 1 < plan.length ? (openers.get(plan[place + 1]!) ?? []) : [];
     const count = Math.min(all.length, Math.ceil(options / 2));
-    return Array.from({ length: count }, (_, at) => all[(index * count + at) % all.length]![place < 0 ? "first" : "later"]);
+    return Array.from(
+      { length: count },
+      (_, at) => all[(index * count + at) % all.length]![place < 0 ? "first" : "later"],
+    );
   }
 }
 

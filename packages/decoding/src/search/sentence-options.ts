@@ -92,8 +92,17 @@ function* sampled(task: Task, stretch: Stretch, settings: OptionSettings, place:
 }
 
 /** The opener's tokens count at the model's own probabilities, so the option competes like any other. */
-function* opened(task: Task, stretch: Stretch, settings: OptionSettings, place: number, opener: readonly number[]): Search<Written[]> {
-  const start = yield* new Moves(task, stretch, { count: 0, beam: true, randomness: undefined }).through(stretch.start, opener);
+function* opened(
+  task: Task,
+  stretch: Stretch,
+  settings: OptionSettings,
+  place: number,
+  opener: readonly number[],
+): Search<Written[]> {
+  const start = yield* new Moves(task, stretch, { count: 0, beam: true, randomness: undefined }).through(
+    stretch.start,
+    opener,
+  );
   if (!start) return [];
   const rest = { ...stretch, start };
   const owes = stretch.final && start.required.owed > 0;
@@ -121,11 +130,20 @@ function* withPhrases(task: Task, stretch: Stretch, settings: OptionSettings, co
 }
 
 /** `openers` take the places of the last sampled options. */
-export function* sentenceOptions(task: Task, stretch: Stretch, settings: OptionSettings, openers: readonly (readonly number[])[]): Search<Written[]> {
+export function* sentenceOptions(
+  task: Task,
+  stretch: Stretch,
+  settings: OptionSettings,
+  openers: readonly (readonly number[])[],
+): Search<Written[]> {
   const { options, mix } = settings;
   const owes = stretch.start.required.owed > 0;
   // Only a beam is offered phrases, so every mix has one while any are owed.
-  const beams = owes ? [withPhrases(task, stretch, settings, options)] : mix === "beam-nucleus" || mix === "all" ? [searched(task, stretch, settings, 1)] : [];
+  const beams = owes
+    ? [withPhrases(task, stretch, settings, options)]
+    : mix === "beam-nucleus" || mix === "all"
+      ? [searched(task, stretch, settings, 1)]
+      : [];
   // While phrases are owed, half the samples leave them for later; but the last sentence has no later.
   const free = owes ? (stretch.final ? 0 : Math.floor((options - 1) / 2)) : options - beams.length;
   const openings = openers.slice(0, owes ? Math.max(1, free) : free);
@@ -133,7 +151,9 @@ export function* sentenceOptions(task: Task, stretch: Stretch, settings: OptionS
   const inBeams = mix === "beam-sampling" ? drawn : mix === "all" ? Math.ceil(drawn / 2) : 0;
   return (yield* lockstep([
     ...beams,
-    ...Array.from({ length: drawn }, (_, place) => (place < inBeams ? beamSampled : sampled)(task, stretch, settings, place)),
+    ...Array.from({ length: drawn }, (_, place) =>
+      (place < inBeams ? beamSampled : sampled)(task, stretch, settings, place),
+    ),
     ...openings.map((opener, index) => opened(task, stretch, settings, drawn + index, opener)),
   ])).flat();
 }

@@ -94,7 +94,11 @@ test("a missed label is flagged, and a limit that stops the plan is reported", a
     probability: 0.1,
     met: false,
   });
-  expect(result).toMatchObject({ finish: "length", tokens: 10, warnings: [{ code: "OUTPUT_CUT" }] });
+  expect(result).toMatchObject({
+    finish: "length",
+    tokens: 10,
+    warnings: [{ code: "OUTPUT_CUT" }, { code: "LABEL_MISSED" }],
+  });
 });
 
 test("one seed gives one output, and another seed another", async () => {
