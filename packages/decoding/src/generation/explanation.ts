@@ -13,6 +13,9 @@ export interface ExplainedToken {
 }
 
 export interface ExplainedChoice extends ExplainedToken {
+  /** Where it lies in the output's text, without the space around it. */
+  readonly start: number;
+  readonly end: number;
   /** The likeliest token that was on offer instead, unless this was it. */
   readonly favourite?: ExplainedToken;
 }
@@ -69,7 +72,21 @@ function explainRound({ ranking, survivors }: TracedRound, before: readonly Draf
   });
 }
 
+/** Each token's place in the final text, which differs from what the tokens spell by white space alone. */
+function spansIn(text: string, tokens: readonly number[], spell: Task["spell"]): { start: number; end: number }[] {
+  const offsets = Array.from(text.matchAll(/\S/gu), ({ index, 0: character }) => [index, index + character.length]);
+  const count = (spelt: string) => spelt.match(/\S/gu)?.length ?? 0;
+  return tokens.map((_, at) => {
+    // A token may begin or end inside a character.
+    const first = count(spell(tokens.slice(0, at)).replace(/\uFFFD$/, ""));
+    const last = count(spell(tokens.slice(0, at + 1))) - 1;
+    const end = offsets[Math.min(last, offsets.length - 1)]?.[1] ?? 0;
+    return { start: Math.min(offsets[first]?.[0] ?? end, end), end };
+  });
+}
+
 export function explain(
+  text: string,
   { hypothesis, sentences }: Pick<Draft, "hypothesis" | "sentences">,
   { trace, spell, required: { owed: topBank } }: Omit<Task, "tree">,
 ): Explanation | undefined {
@@ -90,11 +107,10 @@ export function explain(
     return { live: live.map(linked), refused: refused.map(linked) };
   };
   return {
-    path: path.map((each) => {
-      const favourite = trace.favourites.get(each.parent!);
-      return favourite && favourite.logProb > each.logProb
-        ? { ...tokenOf(each), favourite: tokenOf(favourite) }
-        : tokenOf(each);
+    path: spansIn(text, hypothesis.node.tokens(), spell).map((span, at) => {
+      const choice = { ...tokenOf(path[at]!), ...span };
+      const favourite = trace.favourites.get(path[at]!.parent!);
+      return favourite && favourite.logProb > path[at]!.logProb ? { ...choice, favourite: tokenOf(favourite) } : choice;
     }),
     topBank,
     steps: trace.steps.map(explainStep),

@@ -124,7 +124,7 @@ export async function resultOf(
       "The bans leave the model nothing to write. Remove some, or raise `topK` or `topP`.",
     );
   }
-  const explanation = explain(found[0]!, request.task);
+  const explanation = explain(best.text, found[0]!, request.task);
   return {
     ...best,
     truncated: request.warnings.some(({ code }) => code === "SOURCE_CUT"),
