@@ -4,7 +4,7 @@ import type { GenerateResult } from "@steerbeam/decoding";
 import { readAhead } from "@steerbeam/decoding/internal";
 import { SteerbeamError } from "@steerbeam/metrics";
 import { pMapIterable } from "p-map";
-import { readJsonl } from "../io/jsonl.js";
+import { readRows as readEntries } from "../io/read.js";
 import { type Controls, checkFlags, type GenerationFlags, refuseUsage } from "./flags.js";
 import type { Job } from "./job.js";
 import { type Row, RowReader } from "./rows.js";
@@ -29,7 +29,7 @@ export type Outcome = Failure | (Input & { readonly result: GenerateResult });
 
 async function* fromFile(path: string, reader: RowReader): AsyncGenerator<Input | Failure> {
   let number = 0;
-  for await (const entry of readJsonl(path)) {
+  for await (const entry of readEntries(path)) {
     number++;
     if ("error" in entry) {
       yield { id: number, ...entry };

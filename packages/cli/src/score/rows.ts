@@ -1,8 +1,8 @@
 // The rows to score, from JSON Lines or from parallel text files, each beside its baseline's if there is one.
 import { groupBySource, type Item, SteerbeamError } from "@steerbeam/metrics";
 import { listField } from "../io/fields.js";
-import { readJsonl } from "../io/jsonl.js";
 import { inputName, readLines } from "../io/lines.js";
+import { readRows as readEntries } from "../io/read.js";
 import type { ScoreFlags } from "./flags.js";
 
 export type Fields = Readonly<Record<string, unknown>>;
@@ -59,7 +59,7 @@ function earlierFailure({ error, candidate, text }: Fields, place: string): Fail
 
 async function* jsonRows(path: string): AsyncGenerator<Row | Failure> {
   let number = 0;
-  for await (const entry of readJsonl(path)) {
+  for await (const entry of readEntries(path)) {
     number++;
     if ("error" in entry) {
       yield { id: number, ...entry };
@@ -93,7 +93,11 @@ async function* inStep<T>(streams: readonly AsyncGenerator<T>[], paths: readonly
 
 async function* plainRows({ candidates, references = [], baseline }: ScoreFlags): AsyncGenerator<Row | Failure> {
   const paths = [candidates!, ...references, ...(baseline === undefined ? [] : [baseline])];
-  for await (const lines of inStep(paths.map(readLines), paths, "lines")) {
+  for await (const lines of inStep(
+    paths.map((path) => readLines(path)),
+    paths,
+    "lines",
+  )) {
     const { line } = lines[0]!;
     const failure = lines.find((entry) => "error" in entry);
     const texts = lines.map((entry) => ("text" in entry ? entry.text : ""));

@@ -3,8 +3,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, describe, expect, test } from "vitest";
 import { listField } from "../../src/io/fields.js";
-import { readJsonl } from "../../src/io/jsonl.js";
 import { openOutput } from "../../src/io/output.js";
+import { readRows as readJsonl } from "../../src/io/read.js";
 
 const folder = mkdtempSync(join(tmpdir(), "steerbeam-io-"));
 afterAll(() => rmSync(folder, { recursive: true }));

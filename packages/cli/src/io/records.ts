@@ -1,0 +1,102 @@
+// From the lines of a CSV or TSV file to records. Each is parsed alone, so that a stray quote spoils only its own.
+import type { SteerbeamError } from "@steerbeam/metrics";
+import { parse } from "csv-parse/sync";
+import { badEntry, MAX_ROW_BYTES, type Place } from "./entry.js";
+import type { Line } from "./lines.js";
+
+export interface Dialect {
+  readonly delimiter: string;
+  /** Whether a quote at the start of a cell opens it. */
+  readonly quotes: boolean;
+}
+
+export type Cells = Place & { readonly cells: readonly string[] };
+export type TableRecord = Cells | (Place & { readonly error: SteerbeamError });
+
+/** How a line leaves its record. `open` says that it starts inside a quoted cell. */
+function scan(text: string, delimiter: string, open: boolean): "closed" | "open" | "broken" {
+  const isPadding = (at: number) => text[at] === " " && delimiter !== " ";
+  for (let at = 0, quoted = open; ; at += delimiter.length, quoted = false) {
+    if (!quoted) {
+      while (isPadding(at)) at++;
+      quoted = text[at] === '"';
+      if (quoted) at++;
+    }
+    if (quoted) {
+      for (at = text.indexOf('"', at); at !== -1 && text[at + 1] === '"'; ) at = text.indexOf('"', at + 2);
+      if (at === -1) return "open";
+      do at++;
+      while (isPadding(at));
+      if (at < text.length && !text.startsWith(delimiter, at)) return "broken";
+    }
+    at = text.indexOf(delimiter, at);
+    if (at === -1) return "closed";
+  }
+}
+
+export class RecordCutter {
+  /** The lines of a record whose quoted cell is still open. */
+  #held: Line[] = [];
+  #size = 0;
+
+  constructor(
+    private readonly name: string,
+    private readonly dialect: Dialect,
+  ) {}
+
+  /** `last` says that no lines follow these. */
+  cut(lines: readonly Line[], last = false): TableRecord[] {
+    const records: TableRecord[] = [];
+    const waiting = lines.toReversed();
+    while (waiting.length > 0 || (last && this.#held.length > 0)) {
+      const line = waiting.pop();
+      const state = line ? this.#hold(line) : "broken";
+      if (state === "open") continue;
+      const held = this.#held;
+      this.#held = [];
+      this.#size = 0;
+      if (state === "closed") records.push(this.#parse(held));
+      else {
+        // Only the line that opened the quote fails. Those that it swallowed are read again.
+        records.push(this.#misquoted(held[0]!));
+        for (let index = held.length - 1; index > 0; index--) waiting.push(held[index]!);
+      }
+    }
+    return records;
+  }
+
+  #hold(line: Line): ReturnType<typeof scan> {
+    const open = this.#held.push(line) > 1;
+    if (!this.dialect.quotes) return "closed";
+    const text = "text" in line ? line.text : (line.outline ?? "");
+    this.#size += Buffer.byteLength(text) + 1;
+    return open && this.#size > MAX_ROW_BYTES ? "broken" : scan(text, this.dialect.delimiter, open);
+  }
+
+  #parse(lines: readonly Line[]): TableRecord {
+    const { line, place } = lines[0]!;
+    const spoiled = lines.find((each) => "error" in each);
+    if (spoiled) return { line, place, error: spoiled.error };
+    const text = lines.map((each) => ("text" in each ? each.text : "")).join("\n");
+    const { delimiter, quotes } = this.dialect;
+    if (!quotes || !text.includes('"')) return { line, place, cells: text.split(delimiter).map((cell) => cell.trim()) };
+    try {
+      const [cells = []] = parse(text, { delimiter, record_delimiter: "\0", relax_quotes: true, trim: true });
+      return { line, place, cells };
+    } catch {
+      return this.#misquoted(lines[0]!);
+    }
+  }
+
+  #misquoted(first: Line): TableRecord {
+    if ("error" in first) return first;
+    const { line, place, text } = first;
+    const { delimiter } = this.dialect;
+    // Most programs write TSV with no quoting, so there `"No," he said` is a cell as it stands.
+    if (delimiter === "\t" && text.split("\t").every((cell) => cell.split('"').length % 2 === 1)) {
+      return { line, place, cells: text.split("\t").map((cell) => cell.trim()) };
+    }
+    const problem = `opens a quote that does not close at the end of its cell, within ${MAX_ROW_BYTES / 2 ** 20} MB.`;
+    return badEntry(first, this.name, `${problem} Double each quote inside a cell, or give --no-quotes.`);
+  }
+}

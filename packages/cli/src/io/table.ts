@@ -1,0 +1,168 @@
+// CSV and TSV: finds the delimiter and the header, then names each record's cells.
+import { SteerbeamError } from "@steerbeam/metrics";
+import { peek } from "./bytes.js";
+import { foldName } from "./columns.js";
+import { badEntry, type Entry, MAX_FIELDS } from "./entry.js";
+import type { Line } from "./lines.js";
+import { type Cells, RecordCutter, type TableRecord } from "./records.js";
+
+export interface TableOptions {
+  readonly delimiter?: string | undefined;
+  readonly quotes?: boolean | undefined;
+  readonly headerLine?: number | undefined;
+  /** The columns' names, for a file that has no header. */
+  readonly columns?: readonly string[] | undefined;
+}
+
+interface Table extends TableOptions {
+  readonly name: string;
+  /** Names that mark a header, folded. */
+  readonly known: ReadonlySet<string>;
+  /** The likeliest first. */
+  readonly delimiters: readonly string[];
+  readonly warn: (message: string) => void;
+}
+
+/** One way to read the top of a file. */
+interface Layout {
+  readonly delimiter: string;
+  readonly header: Cells | undefined;
+  /** Whether the header has a known name. */
+  readonly named: boolean;
+  readonly width: number;
+  /** The share of the records under the header that are as wide as it. */
+  readonly fit: number;
+  /** What stands above the header. */
+  readonly title: readonly Cells[];
+}
+
+/** The header is looked for among this many records. */
+const TOP = 20;
+/** Excel's way to name the delimiter, on a first line of its own. */
+const DELIMITER_LINE = /^"?sep=(.)"?$/i;
+
+const filled = ({ cells }: Cells) => cells.filter((cell) => cell !== "").length;
+
+function commonestWidth(records: readonly Cells[]): number {
+  const widths = records.map(({ cells }) => cells.length);
+  const count = (width: number) => widths.filter((each) => each === width).length;
+  return widths.toSorted((a, b) => count(b) - count(a) || b - a)[0] ?? 0;
+}
+
+function layoutOf(lines: readonly Line[], delimiter: string, table: Table): Layout {
+  const records = new RecordCutter(table.name, { delimiter, quotes: table.quotes !== false })
+    .cut(lines, true)
+    .filter((record): record is Cells => "cells" in record && filled(record) > 0)
+    .slice(0, TOP);
+  const known = ({ cells }: Cells) => cells.filter((cell) => table.known.has(foldName(cell))).length;
+  const usual = commonestWidth(records);
+  // A title has one cell filled, and may itself be a known name, such as "Summary".
+  const wide = records.filter((record) => filled(record) > 1);
+  const likely = usual > 1 && wide.length > 0 ? wide : records;
+  let header = likely.find((record) => known(record) > 0);
+  // A first record that is a known name above blanks is the header of a single column.
+  if (!header && records[0] && known(records[0]) > 0 && records[0].cells.length === 1) header = records[0];
+  header ??= likely.find(({ cells }) => cells.length >= usual);
+  if (table.headerLine !== undefined || table.columns) header = table.columns ? undefined : records[0];
+  const at = header ? records.indexOf(header) : -1;
+  const width = (table.columns ?? header?.cells)?.length ?? 0;
+  const body = records.slice(at + 1);
+  const fit = body.length === 0 ? 1 : body.filter(({ cells }) => cells.length === width).length / body.length;
+  const title = records.slice(0, Math.max(at, 0));
+  return { delimiter, header, named: header !== undefined && known(header) > 0, width, fit, title };
+}
+
+function bestLayout(lines: readonly Line[], table: Table): Layout {
+  const first = lines[0];
+  const declared = first && "text" in first ? DELIMITER_LINE.exec(first.text)?.[1] : undefined;
+  const given = table.delimiter ?? declared;
+  const top = lines.slice(declared ? 1 : 0).filter(({ line }) => line >= (table.headerLine ?? 1));
+  const layouts = (given === undefined ? table.delimiters : [given]).map((each) => layoutOf(top, each, table));
+  const merit = ({ named, width, fit }: Layout) => (named ? 4 : 0) + (width > 1 ? 1 + fit : 0);
+  const [best, next] = layouts.toSorted((a, b) => merit(b) - merit(a)) as [Layout, Layout?];
+  if (next && merit(next) === merit(best) && best.width > 1 && !table.columns && !best.named) {
+    const both = [best, next].map(({ delimiter }) => JSON.stringify(delimiter)).join(" and at ");
+    const message = `${table.name} splits as well at ${both}. Choose with --delimiter.`;
+    throw new SteerbeamError("AMBIGUOUS_INPUT", message);
+  }
+  return best;
+}
+
+/** Whether lines of an unknown format are a table: they have a header with a known name, or of bare words. */
+export function isTable(lines: readonly Line[], table: Table): boolean {
+  return table.delimiters.some((delimiter) => {
+    const { header, named, width, fit, title } = layoutOf(lines, delimiter, table);
+    if (!header || width < 2 || fit < 0.5) return false;
+    if (named) return header.cells.every((cell) => cell.length <= 40 && !/[.!?]$/.test(cell));
+    const first = lines[0]!;
+    return title.length === 0 && fit === 1 && "text" in first && /^[a-z_]\w*([,;\t][a-z_]\w*)+$/i.test(first.text);
+  });
+}
+
+/** The names of the columns. One that has none is named by its number, and left out of rows where it is blank. */
+function namesOf({ header, title }: Layout, table: Table): readonly string[] {
+  const { name, columns, headerLine } = table;
+  const refuse = (problem: string): never => {
+    throw new SteerbeamError("AMBIGUOUS_INPUT", `${name} ${problem}`);
+  };
+  const names = columns ?? header?.cells.map((cell) => cell.trim());
+  if (!names) return refuse(`has no header${headerLine ? ` on line ${headerLine}` : ""}. Check --header-line.`);
+  if (names.length > MAX_FIELDS) refuse(`is over the limit of ${MAX_FIELDS} columns.`);
+  const rival = header && title.find((record) => filled(record) > 1 && filled(record) >= filled(header));
+  if (rival && !names.every((each) => each === "" || table.known.has(foldName(each)))) {
+    refuse(`could have its header on ${rival.place} or on ${header.place}. Choose with --header-line.`);
+  }
+  const seen = new Set<string>();
+  const twice = names.find((each) => each !== "" && seen.size === seen.add(each).size);
+  if (twice) refuse(`has two columns named ${JSON.stringify(twice)}. Rename one, or name them all with --columns.`);
+  if (header && title.length > 0) {
+    table.warn(
+      `${name} has its header on ${header.place}, so what is above it is left out. --header-line sets another.`,
+    );
+  }
+  return names;
+}
+
+function entryFor(record: Cells, names: readonly string[], name: string): Entry {
+  const { line, place, cells } = record;
+  const needed = names.findLastIndex((each) => each !== "") + 1;
+  if (cells.length < needed || cells.slice(names.length).some((cell) => cell !== "")) {
+    const problem = `has ${cells.length} ${cells.length === 1 ? "cell" : "cells"}, but the header has ${names.length}.`;
+    return badEntry(record, name, `${problem} Put quotes around a cell that holds a delimiter or a line break.`);
+  }
+  const fields = names.flatMap((each, index) =>
+    each || cells[index] ? [[each || `column${index + 1}`, cells[index]]] : [],
+  );
+  return { line, place, row: Object.fromEntries(fields) };
+}
+
+export async function* tableRows(blocks: AsyncIterable<Line[]>, table: Table): AsyncGenerator<Entry[]> {
+  const { name, headerLine = 1, columns } = table;
+  const { seen, all } = await peek(blocks, (some) => {
+    const lines = some.flat();
+    if (lines.length >= headerLine + 5 * TOP) return true;
+    const { named, width } = bestLayout(lines, { ...table, delimiter: table.delimiter ?? table.delimiters[0] });
+    return named && width > 1;
+  });
+  const top = seen.flat().slice(0, headerLine + 50 * TOP);
+  if (top.every((line) => "text" in line && line.text.trim() === "") && top.length < headerLine + 5 * TOP) return;
+  const layout = bestLayout(top, table);
+  const start = layout.header?.line ?? headerLine;
+  const spoiled = top.find(
+    (line) => "error" in line && line.line >= headerLine && (!layout.header || line.line < start),
+  );
+  // What was taken for the header might then be a row.
+  if (spoiled && "error" in spoiled && !columns && !layout.named) throw spoiled.error;
+  const names = namesOf(layout, table);
+  const cutter = new RecordCutter(name, { delimiter: layout.delimiter, quotes: table.quotes !== false });
+  // With --columns, --header-line names a header that is to be replaced.
+  const skipped = columns && table.headerLine === undefined ? 0 : start;
+  const entries = (records: readonly TableRecord[]) =>
+    records.flatMap((record) => {
+      if (record.line === skipped) return [];
+      if ("error" in record) return record;
+      return filled(record) === 0 ? [] : entryFor(record, names, name);
+    });
+  for await (const block of all) yield entries(cutter.cut(block.filter(({ line }) => line >= start)));
+  yield entries(cutter.cut([], true));
+}
