@@ -1,11 +1,12 @@
 import type { Command } from "commander";
 import { EXIT } from "../exit.js";
 import { report } from "../messages.js";
-import { addScoreFlags, checkFlags, type ScoreFlags } from "../score/flags.js";
+import { addScoreFlags, checkFlags, type ScoreFlags, withTaggerMetrics } from "../score/flags.js";
 import { summaryAsJson, summaryAsTable } from "../score/format.js";
 import { scoreRows } from "../score/run.js";
 
-async function score(flags: ScoreFlags): Promise<void> {
+async function score(given: ScoreFlags, command: Command): Promise<void> {
+  const flags = withTaggerMetrics(given, command.getOptionValueSource("metrics") !== "default");
   checkFlags(flags);
   const { counts, summary } = await scoreRows(flags);
   console.log(flags.json ? summaryAsJson(counts, summary) : summaryAsTable(counts, summary));

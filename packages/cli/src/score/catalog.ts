@@ -8,15 +8,12 @@ import {
   coco,
   editDistance,
   type FulfilmentItem,
-  type FulfilmentOptions,
   meteor,
   type Phrase,
   type PrecisionRecall,
   phraseCoverage,
   phraseFulfilment,
   rouge,
-  type StructureItem,
-  structureSimilarity,
   type Tally,
   unigramF1,
 } from "@steerbeam/metrics";
@@ -24,6 +21,7 @@ import { listField } from "../io/fields.js";
 import type { MetricFlags, MetricName } from "./flags.js";
 import type { Resources } from "./resources.js";
 import { candidateOf, type Fields, refuseRow, textItemOf } from "./rows.js";
+import { STRUCTURE_ENTRIES } from "./structure.js";
 
 /** A line of the table. */
 export interface Figure {
@@ -41,7 +39,7 @@ export interface Entry<Input = unknown, Scores = object> {
   readonly key?: string;
   itemOf(fields: Fields): Input;
   start(flags: MetricFlags & Resources, corpus: CorpusOptions<object>): Tally<Input, Scores>;
-  figures(scores: Scores): Figure[];
+  figures(scores: Scores, resources: Resources): Figure[];
 }
 
 /** Checks that an entry's parts agree on their types, and then forgets them, so that entries can share a list. */
@@ -63,15 +61,6 @@ const fScore = (name: string, label: string, { precision, recall, f1 }: Precisio
 /** One field of each object in one of `generate`'s lists. */
 function pluck(list: unknown, field: string): unknown[] | undefined {
   return Array.isArray(list) ? list.map((each) => (each as Fields | null)?.[field]) : undefined;
-}
-
-function structureItemOf({ structure, sentences }: Fields): StructureItem {
-  const plan = listField(structure, "structure");
-  if (plan.length === 0) refuseRow('The structure metric needs the row\'s plan, as "structure".');
-  const predicted =
-    pluck(sentences, "predicted") ??
-    refuseRow('The structure metric needs "sentences", each with its "predicted" label.');
-  return { candidate: predicted as string[], references: [plan as string[]] };
 }
 
 function coverageItemOf(fields: Fields): CoverageItem {
@@ -107,7 +96,7 @@ function editEntry(key: string, label: string, unit: "character" | "word"): Entr
   });
 }
 
-export const CATALOG: Readonly<Record<MetricName | "fulfilment", Entry>> = {
+export const CATALOG: Readonly<Record<MetricName, Entry>> = {
   rouge: entry({
     itemOf: textItemOf,
     start: ({ stem, splitSentences, rougeTokenizer, rougeOrder }, corpus) =>
@@ -150,14 +139,7 @@ export const CATALOG: Readonly<Record<MetricName | "fulfilment", Entry>> = {
   }),
   edit: editEntry("editDistance", "Edit distance", "character"),
   "word-edit": editEntry("wordEditDistance", "Word edit distance", "word"),
-  structure: entry({
-    key: "structure",
-    itemOf: structureItemOf,
-    start: ({ unit }, corpus) => structureSimilarity.tally({ ...corpus, unit }),
-    figures: ({ similarity, totalEdits }) => [
-      share("structure", "Structure", similarity, `total edits ${totalEdits}, by the guide's own labels`),
-    ],
-  }),
+  ...STRUCTURE_ENTRIES,
   coverage: entry({
     key: "coverage",
     itemOf: coverageItemOf,
@@ -169,7 +151,7 @@ export const CATALOG: Readonly<Record<MetricName | "fulfilment", Entry>> = {
   fulfilment: entry({
     key: "fulfilment",
     itemOf: fulfilmentItemOf,
-    start: (flags, corpus) => phraseFulfilment.tally({ ...corpus, match: (flags as FulfilmentOptions).match }),
+    start: ({ match }, corpus) => phraseFulfilment.tally({ ...corpus, match }),
     figures({ availability, fulfilment, fulfilmentOfAvailable, total, available, fulfilled, fulfilledAvailable }) {
       const both = `${fulfilledAvailable} of ${available} are in both`;
       return [

@@ -1,4 +1,4 @@
-import { type BleuOptions, type RougeOptions, SteerbeamError, type StructureOptions } from "@steerbeam/metrics";
+import { type BleuOptions, type FulfilmentOptions, type RougeOptions, SteerbeamError } from "@steerbeam/metrics";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { addModelOptions, type ModelFlags, parseNumber } from "../model-options.js";
 
@@ -13,8 +13,10 @@ const METRIC_FLAGS = {
   f1: [],
   edit: [],
   "word-edit": [],
-  structure: ["unit"],
+  structure: ["tagger"],
+  segments: ["tagger"],
   coverage: [],
+  fulfilment: ["match"],
   bertscore: ["model", "layer", "idf", "rescale", "precision", "device", "revision"],
 } as const satisfies Record<string, readonly (keyof MetricFlags)[]>;
 
@@ -22,7 +24,9 @@ export type MetricName = keyof typeof METRIC_FLAGS;
 
 const METRIC_NAMES = Object.keys(METRIC_FLAGS) as MetricName[];
 
-export interface MetricFlags extends ModelFlags, StructureOptions {
+const JUDGED: readonly MetricName[] = ["structure", "segments"];
+
+export interface MetricFlags extends ModelFlags, FulfilmentOptions {
   readonly stem?: boolean;
   readonly splitSentences?: boolean;
   readonly rougeTokenizer?: RougeOptions["tokenizer"];
@@ -31,6 +35,7 @@ export interface MetricFlags extends ModelFlags, StructureOptions {
   readonly lowercase?: boolean;
   readonly smoothing?: BleuOptions["smoothing"];
   readonly wordnet?: boolean;
+  readonly tagger?: string;
   readonly model?: string;
   readonly layer?: number;
   readonly idf?: boolean;
@@ -86,12 +91,16 @@ export function addScoreFlags(command: Command): Command {
     .option("--lowercase", "bleu, chrf, coco: ignore case")
     .addOption(choice("--smoothing <name>", "bleu: exp by default", ["exp", "floor", "add-k", "none"]))
     .option("--wordnet", "meteor: match synonyms too; needs the package @steerbeam/wordnet")
-    .addOption(choice("--unit <name>", "structure: segment merges runs of one label", ["sentence", "segment"]))
+    .option("--tagger <file>", "structure, segments: the judge, from train tagger; by itself it chooses both metrics")
+    .addOption(choice("--match <name>", "fulfilment: whole words by default", ["words", "substring"]))
     .option("--model <name|dir>", "bertscore: the encoder; default: roberta-large")
     .option("--layer <n>", "bertscore: layers to run; default: the published choice, or else all", parseNumber)
     .option("--idf", "bertscore: weigh tokens by their rarity in the references")
     .option("--rescale", "bertscore: map the published English baseline to 0");
-  addModelOptions(command, { precision: "bertscore: fp32 by default", threads: "default: the machine's" });
+  addModelOptions(command, {
+    precision: "bertscore: fp32 by default; a tagger: int8",
+    threads: "default: the machine's",
+  });
   return command
     .optionsGroup("Uncertainty:")
     .option("--bootstrap", "add 95% intervals")
@@ -104,8 +113,8 @@ export function addScoreFlags(command: Command): Command {
     .option("--overwrite", "replace the --per-item file if it exists");
 }
 
-export function inputPaths({ input, candidates, references = [], baseline }: ScoreFlags): string[] {
-  return [input, candidates, ...references, baseline].filter((path) => path !== undefined);
+export function inputPaths({ input, candidates, references = [], baseline, tagger }: ScoreFlags): string[] {
+  return [input, candidates, ...references, baseline, tagger].filter((path) => path !== undefined);
 }
 
 function refuse(message: string): never {
@@ -116,16 +125,23 @@ function checkInputs(flags: ScoreFlags): void {
   const plain = [flags.candidates, flags.references].filter((given) => given !== undefined).length;
   if (plain !== (flags.input === undefined ? 2 : 0)) refuse("Give either --input, or --candidates with --references.");
   if (inputPaths(flags).filter((path) => path === "-").length > 1) refuse("Only one input can be standard input.");
-  const needsFields = flags.metrics.find((name) => name === "structure" || name === "coverage");
+  const needsFields = flags.metrics.find((name) => [...JUDGED, "coverage", "fulfilment"].includes(name));
   if (flags.input === undefined && (needsFields || flags.groupBySource)) {
     refuse(`${needsFields ?? "--group-by-source"} reads fields that plain text lacks. Give JSON Lines with --input.`);
   }
+}
+
+/** A tagger brings its own metrics, unless one of them was named. `named` is whether --metrics was given. */
+export function withTaggerMetrics(flags: ScoreFlags, named: boolean): ScoreFlags {
+  if (flags.tagger === undefined || flags.metrics.some((name) => JUDGED.includes(name))) return flags;
+  return { ...flags, metrics: [...(named ? flags.metrics : []), ...JUDGED] };
 }
 
 /** Refuses flags that clash, or that would do nothing. */
 export function checkFlags(flags: ScoreFlags): void {
   checkInputs(flags);
   for (const flag of Object.keys(flags)) {
+    if (flags.tagger !== undefined && (flag === "precision" || flag === "device")) continue;
     const users = METRIC_NAMES.filter((name) => (METRIC_FLAGS[name] as readonly string[]).includes(flag));
     if (users.length > 0 && !users.some((name) => flags.metrics.includes(name))) {
       refuse(`\`${flag}\` is for ${users.join(" or ")}. Add that to --metrics, or leave the flag out.`);

@@ -28,9 +28,18 @@ async function loadModel(flags: ScoreFlags): Promise<Embedder> {
   return loadEmbedder(flags.model ?? "roberta-large", { ...loadOptionsOf(flags), layer: flags.layer });
 }
 
+async function loadJudge(file: string, flags: ScoreFlags): Promise<Tagger> {
+  const { loadTagger } = await import("@steerbeam/decoding");
+  return loadTagger(file, { ...loadOptionsOf(flags), revision: undefined });
+}
+
 export async function loadResources(flags: ScoreFlags): Promise<Resources> {
-  return {
-    synonyms: flags.wordnet ? await loadWordNet() : undefined,
-    embedder: flags.metrics.includes("bertscore") ? await loadModel(flags) : undefined,
-  };
+  const synonyms = flags.wordnet ? await loadWordNet() : undefined;
+  const judge = flags.tagger === undefined ? undefined : await loadJudge(flags.tagger, flags);
+  try {
+    return { synonyms, judge, embedder: flags.metrics.includes("bertscore") ? await loadModel(flags) : undefined };
+  } catch (error) {
+    await judge?.dispose();
+    throw error;
+  }
 }

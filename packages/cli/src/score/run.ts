@@ -7,6 +7,7 @@ import { type Counts, scoresAsJson } from "./format.js";
 import { loadResources } from "./resources.js";
 import { attempt, type Failure, type Fields, type Row, readRows } from "./rows.js";
 import { type Checked, Scoreboard, type Summary } from "./scoreboard.js";
+import { tagRow } from "./structure.js";
 
 /** A block has several batches for the threads to share, and two blocks are all that is held. In characters. */
 const BLOCK_SIZE = 2 ** 20;
@@ -93,8 +94,9 @@ export async function scoreRows(flags: ScoreFlags): Promise<{ counts: Counts; su
     // Inverse document frequencies need every reference before the first score.
     const run = new Run(board, perItem, flags.idf ? Infinity : BLOCK_SIZE);
     try {
-      run.take(first.value);
-      for await (const row of rows) if (run.take(row)) await run.flush();
+      const { judge } = resources;
+      run.take(judge ? await tagRow(first.value, judge) : first.value);
+      for await (const row of rows) if (run.take(judge ? await tagRow(row, judge) : row)) await run.flush();
       await run.flush();
     } finally {
       await run.close();
@@ -103,6 +105,6 @@ export async function scoreRows(flags: ScoreFlags): Promise<{ counts: Counts; su
     if (counts.count === 0) throw new SteerbeamError("NO_ITEMS", `No row could be scored: ${counts.failed} failed.`);
     return { counts, summary: await board.summary() };
   } finally {
-    await resources.embedder?.dispose();
+    await Promise.all([resources.embedder?.dispose(), resources.judge?.dispose()]);
   }
 }

@@ -1,4 +1,5 @@
 // All the chosen metrics, run over one pass of the rows.
+import { basename } from "node:path";
 import type { Difference, Interval, Result, Tally } from "@steerbeam/metrics";
 import { CATALOG, type Entry, type Figure } from "./catalog.js";
 import type { ScoreFlags } from "./flags.js";
@@ -37,10 +38,15 @@ interface Column {
 
 export class Scoreboard {
   readonly #columns: readonly Column[];
+  readonly #resources: Resources;
+  /** Scores by a tagger are not comparable with those by the guide, or by another tagger. */
+  readonly #judgeSignature: readonly string[];
 
   constructor(flags: ScoreFlags, resources: Resources) {
     const { threads, samples, seed } = flags;
     const bootstrap = (flags.bootstrap ?? flags.baseline) !== undefined && { samples, seed };
+    this.#resources = resources;
+    this.#judgeSignature = flags.tagger === undefined ? [] : [`tagger:${basename(flags.tagger)}`];
     const settings = { ...flags, ...resources };
     this.#columns = flags.metrics.map((name) => {
       const entry = CATALOG[name];
@@ -84,7 +90,7 @@ export class Scoreboard {
     return {
       ...this.#merge(results),
       figures: results.flatMap(({ signature: _, warnings: __, ...scores }, index) =>
-        this.#columns[index]!.entry.figures(scores),
+        this.#columns[index]!.entry.figures(scores, this.#resources),
       ),
       intervals: united(corpus.map(({ intervals }) => intervals)),
       comparison: united(comparisons.map((comparison) => comparison?.differences)),
@@ -98,7 +104,7 @@ export class Scoreboard {
       if (key === undefined) Object.assign(values, scores);
       else values[key] = scores;
     }
-    const signatures = results.map(({ signature }) => signature);
+    const signatures = [...results.map(({ signature }) => signature), ...this.#judgeSignature];
     return { values, signatures, warnings: results.flatMap(({ warnings }) => warnings) };
   }
 }

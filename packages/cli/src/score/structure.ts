@@ -3,7 +3,6 @@ import type { Tagger } from "@steerbeam/decoding";
 import { type EditScores, type StructureItem, splitSentences, structureSimilarity } from "@steerbeam/metrics";
 import { listField } from "../io/fields.js";
 import type { Entry } from "./catalog.js";
-import type { Resources } from "./resources.js";
 import { type Failure, type Fields, type Row, refuseRow } from "./rows.js";
 
 /** One field of each of `generate`'s sentences. */
@@ -25,8 +24,8 @@ function entryFor(key: string, label: string, unit: "sentence" | "segment"): Ent
     key,
     itemOf,
     start: (_, corpus) => structureSimilarity.tally({ ...corpus, unit }),
-    figures({ similarity, totalEdits }, resources?: Resources) {
-      const detail = `total edits ${totalEdits}, by ${resources?.judge ? "the tagger's" : "the guide's own"} labels`;
+    figures({ similarity, totalEdits }, { judge }) {
+      const detail = `total edits ${totalEdits}, by ${judge ? "the tagger's" : "the guide's own"} labels`;
       return [{ name: key, label, value: similarity, scale: 100, detail }];
     },
   };

@@ -106,7 +106,7 @@ test("it reads generate's rows, and counts those that failed", async () => {
   ]);
   expect(stderr).toContain("3 of 5 rows failed");
   expect(status).toBe(1);
-  expect((await score(...args, "--unit", "segment")).json.structure.totalEdits).toBe(0);
+  expect((await score(...args, "--metrics", "segments")).json.segmentStructure.totalEdits).toBe(0);
 });
 
 test("rows keep their order across blocks", async () => {
