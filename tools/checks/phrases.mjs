@@ -69,7 +69,9 @@ async function outputsOf(name, run, items) {
 
 async function measure(items, outputs) {
   const verdicts = items.flatMap(({ require }, index) => require.map((each) => holds(outputs[index].text, each)));
-  const { score } = await bleu.corpus(items.map(({ references }, index) => ({ candidate: outputs[index].text, references })));
+  const { score } = await bleu.corpus(
+    items.map(({ references }, index) => ({ candidate: outputs[index].text, references })),
+  );
   return { found: verdicts.filter(Boolean).length, asked: verdicts.length, score };
 }
 

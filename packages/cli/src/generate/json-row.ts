@@ -20,7 +20,7 @@ export function jsonRow(outcome: Outcome, shared: Controls): string {
   if ("error" in outcome) {
     return JSON.stringify({ id, error: { code: outcome.error.code, message: inFlagTerms(outcome.error.message) } });
   }
-  const { alternatives, warnings, truncated, seed, ...output } = outcome.result;
+  const { alternatives, warnings, truncated, seed, explanation: _, ...output } = outcome.result;
   const result = {
     ...withoutTokenIds(output),
     truncated,

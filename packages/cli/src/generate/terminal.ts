@@ -1,7 +1,7 @@
 // An output for a person at a terminal: required phrases in bold, and each sentence beside its label.
 import { styleText } from "node:util";
-import type { Output } from "@steerbeam/decoding";
 import { printable } from "../messages.js";
+import { piecesOf, type Shown } from "./pieces.js";
 
 type Style = Parameters<typeof styleText>[0];
 
@@ -9,32 +9,29 @@ type Style = Parameters<typeof styleText>[0];
 const emphasise = (text: string) => `\x1b[1;4m${text}\x1b[22;24m`;
 const colour = (style: Style, text: string) => (process.env.NO_COLOR ? text : styleText(style, text));
 
-/** The text from `from` to `to`, with its matches marked. Matches may overlap. */
-function marked({ text, constraints }: Output, from: number, to: number): string {
-  const spans = constraints.flatMap(({ start, end }) => (start === null || end === null ? [] : [{ start, end }]));
-  let shown = "";
-  let at = from;
-  for (const span of spans.sort((a, b) => a.start - b.start)) {
-    const start = Math.max(span.start, at);
-    const end = Math.min(span.end, to);
-    if (start >= end) continue;
-    shown += printable(text.slice(at, start)) + emphasise(printable(text.slice(start, end)));
-    at = end;
-  }
-  return shown + printable(text.slice(at, to));
-}
-
-export function forTerminal(output: Output): string {
-  const { text, sentences } = output;
-  if (sentences.length === 0) return marked(output, 0, text.length);
-  const width = Math.max(...sentences.map(({ label }) => label.length));
-  let at = 0;
-  const lines = sentences.map((sentence) => {
-    const start = Math.max(at, text.indexOf(sentence.text, at));
-    at = start + sentence.text.length;
+function linesOf(output: Shown, labels: readonly string[]): string {
+  const width = Math.max(...labels.map(({ length }) => length));
+  const lines = piecesOf(output).map(({ sentence, pieces }) => {
+    const text = pieces.map(({ text, marked }) => (marked ? emphasise(printable(text)) : printable(text))).join("");
+    if (!sentence) return text;
     const label = colour(sentence.met ? "cyan" : "yellow", `[${printable(sentence.label)}]`);
     const miss = sentence.met ? "" : colour("yellow", ` (reads as ${printable(sentence.predicted)})`);
-    return `${label}${" ".repeat(width - sentence.label.length)} ${marked(output, start, at)}${miss}`;
+    return `${label}${" ".repeat(width - sentence.label.length)} ${text}${miss}`;
   });
   return lines.join("\n");
+}
+
+export const forTerminal = (output: Shown): string =>
+  linesOf(
+    output,
+    output.sentences.map(({ label }) => label),
+  );
+
+/** One sentence of an output that is still being written, lined up with the others that `plan` will bring. */
+export function sentenceForTerminal(
+  sentence: Shown["sentences"][number],
+  constraints: Shown["constraints"],
+  plan: readonly string[],
+): string {
+  return linesOf({ text: sentence.text, constraints, sentences: [sentence] }, plan);
 }

@@ -3,6 +3,7 @@ import { createHash } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
+import { escaped } from "../explain/html.js";
 import { type Chart, chartsFor } from "./charts.js";
 import type { Profile } from "./saved.js";
 import type { Section } from "./sections.js";
@@ -28,8 +29,6 @@ figure div { position: relative; height: 280px }`;
 const DRAW = `for (const canvas of document.querySelectorAll("canvas")) {
   new Chart(canvas, JSON.parse(canvas.dataset.chart));
 }`;
-
-const escaped = (text: string): string => text.replace(/[&<>"']/g, (sign) => `&#${sign.charCodeAt(0)};`);
 
 const each = (tag: string, texts: readonly string[]): string =>
   texts.map((text) => `<${tag}>${escaped(text)}</${tag}>`).join("");

@@ -1,0 +1,54 @@
+// One HTML file that holds everything, and runs no script.
+import type { GenerateResult } from "@steerbeam/decoding";
+import { piecesOf } from "../generate/pieces.js";
+import { inFlagTerms } from "../messages.js";
+import { Html, html } from "./html.js";
+import { beamSection, phraseTable } from "./phrases.js";
+import { labelChip, planSection } from "./rounds.js";
+import { STYLE } from "./style.js";
+
+export interface Explained {
+  readonly id: unknown;
+  readonly source: string;
+  readonly result: GenerateResult;
+}
+
+/** A longer source is folded away. */
+const SHORT_SOURCE = 300;
+
+function outputOf(result: GenerateResult): Html {
+  const lines = piecesOf(result).map(({ sentence, pieces }) => {
+    const text = pieces.map(({ text, marked }) => (marked ? html`<mark>${text}</mark>` : text));
+    return html`<p>${text}${sentence && html` ${labelChip(sentence)}`}</p>`;
+  });
+  return html`<div class="output">${lines}</div>`;
+}
+
+function sectionOf({ id, source, result }: Explained, alone: boolean): Html {
+  const { constraints, warnings, explanation } = result;
+  const whole = html`<p class="source">${source}</p>`;
+  const search =
+    explanation &&
+    (explanation.rounds.length > 0
+      ? [planSection(explanation), phraseTable(constraints, explanation)]
+      : beamSection(constraints, explanation));
+  return html`<section>${!alone && html`<h2>Row ${typeof id === "string" ? id : JSON.stringify(id)}</h2>`}
+${source.length > SHORT_SOURCE ? html`<details><summary>${[...source].slice(0, 120).join("")}…</summary>${whole}</details>` : whole}
+${outputOf(result)}${warnings.map(({ message }) => html`<p class="miss">${inFlagTerms(message)}</p>`)}
+${search}</section>`;
+}
+
+export function explanationPage(model: string, rows: readonly Explained[]): string {
+  return html`<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<link rel="icon" href="data:,">
+<title>How the search went: ${model}</title>
+<style>${new Html(STYLE)}</style>
+<h1>How the search went</h1>
+<p class="note">${model}</p>
+${rows.map((row) => sectionOf(row, rows.length === 1))}
+</html>`.markup;
+}

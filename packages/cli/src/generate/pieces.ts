@@ -1,0 +1,36 @@
+// An output cut up for display: into its plan's sentences, and those at the edges of the phrases that were met.
+import type { Output, PlannedSentence } from "@steerbeam/decoding";
+
+export interface Line {
+  /** Without a plan, the whole text is one line. */
+  readonly sentence?: PlannedSentence;
+  readonly pieces: readonly { readonly text: string; readonly marked: boolean }[];
+}
+
+export type Shown = Pick<Output, "text" | "constraints" | "sentences">;
+
+/** Matches may overlap. */
+function piecesBetween({ text, constraints }: Shown, from: number, to: number): Line["pieces"] {
+  const spans = constraints.flatMap(({ start, end }) => (start === null || end === null ? [] : [{ start, end }]));
+  const pieces = [];
+  let at = from;
+  for (const span of spans.sort((a, b) => a.start - b.start)) {
+    const start = Math.max(span.start, at);
+    const end = Math.min(span.end, to);
+    if (start >= end) continue;
+    pieces.push({ text: text.slice(at, start), marked: false }, { text: text.slice(start, end), marked: true });
+    at = end;
+  }
+  return [...pieces, { text: text.slice(at, to), marked: false }];
+}
+
+export function piecesOf(output: Shown): Line[] {
+  const { text, sentences } = output;
+  if (sentences.length === 0) return [{ pieces: piecesBetween(output, 0, text.length) }];
+  let at = 0;
+  return sentences.map((sentence) => {
+    const start = Math.max(at, text.indexOf(sentence.text, at));
+    at = start + sentence.text.length;
+    return { sentence, pieces: piecesBetween(output, start, at) };
+  });
+}

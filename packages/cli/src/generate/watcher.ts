@@ -1,0 +1,78 @@
+// What a run shows besides its results: a plan's sentences as they settle, and the page of --explain.
+import { resolve } from "node:path";
+import type { GenerateOptions, StructureOptions } from "@steerbeam/decoding";
+import { type Explained, explanationPage } from "../explain/page.js";
+import { checkOutput, type OutputOptions, openOutput } from "../io/output.js";
+import { report } from "../messages.js";
+import { type GenerationFlags, refuseUsage } from "./flags.js";
+import type { Outcome } from "./inputs.js";
+import { sentenceForTerminal } from "./terminal.js";
+
+export interface WatchFlags extends GenerationFlags {
+  readonly explain?: string;
+  readonly output?: string;
+  readonly overwrite?: boolean;
+  readonly json?: boolean;
+}
+
+/** A page of more would be too slow to open, and too long to read. */
+const MOST_EXPLAINED = 20;
+
+export class Watcher {
+  /** Whether the output has been shown already, sentence by sentence. */
+  streamed = false;
+  readonly #explained: Explained[] = [];
+  #asked = 0;
+
+  private constructor(
+    private readonly flags: WatchFlags,
+    private readonly files: OutputOptions,
+  ) {}
+
+  /** Refuses a page that could not be written, before any work. */
+  static async open(flags: WatchFlags): Promise<Watcher> {
+    const { explain, output = "-", input, glossary, openersFile, guideLabels, guide, extract, copy } = flags;
+    const inputs = [input, glossary, openersFile, guideLabels, guide, extract, copy].filter(
+      (path) => path !== undefined,
+    );
+    const files = { inputs, overwrite: flags.overwrite };
+    if (explain !== undefined) {
+      if (explain === "-" || resolve(explain) === resolve(output))
+        refuseUsage("--explain needs a file of its own, such as search.html.");
+      await checkOutput(explain, files);
+    }
+    return new Watcher(flags, files);
+  }
+
+  /** Adds what it needs to each input's options, which must come in the inputs' order. */
+  readonly adjust = (options: GenerateOptions): GenerateOptions => {
+    const { explain, input, output = "-", json, best = 1 } = this.flags;
+    const { structure } = options;
+    const streams = structure && input === undefined && output === "-" && process.stdout.isTTY && !json && best === 1;
+    return {
+      ...options,
+      explain: explain !== undefined && this.#asked++ < MOST_EXPLAINED,
+      structure: streams ? { ...structure, onSentence: this.#printer(structure) } : structure,
+    };
+  };
+
+  note(outcome: Outcome): void {
+    if ("result" in outcome && outcome.result.explanation) this.#explained.push(outcome);
+  }
+
+  async writePage(): Promise<void> {
+    const { explain, model } = this.flags;
+    if (explain === undefined || this.#explained.length === 0) return;
+    const page = await openOutput(explain, this.files);
+    await page.write(explanationPage(model, this.#explained));
+    await page.close();
+    if (this.#asked > MOST_EXPLAINED) report("warning", `${explain} shows only the first ${MOST_EXPLAINED} rows.`);
+  }
+
+  #printer({ plan }: StructureOptions): StructureOptions["onSentence"] {
+    return (sentence, constraints) => {
+      this.streamed = true;
+      console.log(sentenceForTerminal(sentence, constraints, plan));
+    };
+  }
+}
