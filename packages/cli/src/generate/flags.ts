@@ -3,6 +3,7 @@ import type { GenerateOptions, Phrase, StructureOptions } from "@steerbeam/decod
 import { SteerbeamError } from "@steerbeam/metrics";
 import { type Command, Option } from "commander";
 import { listField } from "../io/fields.js";
+import { addReadFlags, INPUT_HELP, type ReadFlags, readFlagOf } from "../io/read-flags.js";
 import { addModelOptions, type ModelFlags, parseNumber } from "../model-options.js";
 
 const NUMBERS = {
@@ -39,7 +40,7 @@ const PLANNING = ["unit", "maxSentences", "options", "keep", "mix", "guideWeight
 
 type Planning = Pick<StructureOptions, (typeof PLANNING)[number]>;
 
-export interface GenerationFlags extends ModelFlags, Decoding, Planning {
+export interface GenerationFlags extends ModelFlags, ReadFlags, Decoding, Planning {
   readonly model: string;
   readonly batch?: number;
   readonly input?: string;
@@ -72,9 +73,7 @@ export function addGenerationFlags(command: Command): Command {
     .requiredOption("--model <name|dir>", "a Hugging Face checkpoint, by hub name or folder");
   addModelOptions(command).option("--batch <n>", "inputs decoded at once; default: up to 32", parseNumber);
 
-  command
-    .optionsGroup("Input:")
-    .option("--input <file>", "JSON Lines with a source in each row; - for standard input")
+  addReadFlags(command.optionsGroup("Input:").option("--input <file>", INPUT_HELP))
     .option("--field <name>", "the field that holds the source; default: source, or text")
     .option("--template <text>", 'make the source from fields of the row, as in "summarize: {source}"')
     .option("--map <control=field>", "read require, forbid, structure or id from another field; repeatable", collect)
@@ -197,6 +196,7 @@ export function checkFlags(flags: GenerationFlags): void {
     : given("enforce", ...(given("forbid") ? [] : ["ignoreCase" as const]));
   const idle = needsPhrases ?? (given("require") ? undefined : given("ordered"));
   if (idle) refuseUsage(`\`${idle}\` has no phrase to act on. Add --require, or remove it.`);
-  const needsRows = given("field", "map");
-  if (needsRows) refuseUsage(`--${needsRows} applies to the rows of a file. Add --input, or remove it.`);
+  const ofRows = given("field", "map");
+  const needsRows = ofRows ? `--${ofRows}` : readFlagOf(flags);
+  if (needsRows) refuseUsage(`${needsRows} applies to the rows of a file. Add --input, or remove it.`);
 }

@@ -1,20 +1,32 @@
 import type { Glossary } from "@steerbeam/decoding";
 import { SteerbeamError } from "@steerbeam/metrics";
-import { readJsonl } from "../io/jsonl.js";
+import { listField } from "../io/fields.js";
+import { readRows } from "../io/read.js";
+
+const FORM =
+  'A glossary has the columns "source" and "target", under a header, or is one JSON object from terms to targets.';
 
 const isTerm = (value: unknown): value is string => typeof value === "string" && value.trim() !== "";
 
-/** Rows of `source` and `target`. Several targets of one term, in a list or in several rows, are alternatives. */
+function refuse(problem: string): never {
+  throw new SteerbeamError("INVALID_GLOSSARY", `${problem} ${FORM}`);
+}
+
+/** Several targets of one term, in a list or in several rows, are alternatives. */
 export async function readGlossary(path: string): Promise<Glossary> {
   const terms = new Map<string, string[]>();
-  for await (const entry of readJsonl(path)) {
-    if ("error" in entry)
-      throw new SteerbeamError("INVALID_GLOSSARY", `${path}, line ${entry.line}: ${entry.error.message}`);
-    const { source, target } = entry.row;
-    const targets = [target].flat();
-    if (!isTerm(source) || !targets.every(isTerm))
-      throw new SteerbeamError("INVALID_GLOSSARY", `${path}, line ${entry.line}`);
-    terms.set(source, [...(terms.get(source) ?? []), ...targets]);
+  for await (const entry of readRows(path, {}, { names: ["target"] })) {
+    if ("error" in entry) throw entry.error;
+    const { row, place } = entry;
+    const isMapping = /\.json$/i.test(path) && !("source" in row && "target" in row);
+    for (const [source, target] of isMapping ? Object.entries(row) : [[row.source, row.target]]) {
+      const targets = typeof target === "string" || Array.isArray(target) ? listField(target, "target") : [];
+      if (!isTerm(source) || targets.length === 0 || !targets.every(isTerm)) {
+        refuse(`${path} lacks a term or its target at ${place}.`);
+      }
+      terms.set(source.trim(), [...new Set([...(terms.get(source.trim()) ?? []), ...targets])]);
+    }
   }
+  if (terms.size === 0) refuse(`${path} has no terms.`);
   return Object.freeze(Object.fromEntries(terms));
 }

@@ -1,57 +1,40 @@
 // A command line's models and settings, loaded and checked once, then applied to rows.
-import {
-  type GenerateOptions,
-  type GenerateResult,
-  type Guide,
-  loadGenerator,
-  loadGuide,
-  type TextGenerator,
-} from "@steerbeam/decoding";
-import { checkOptions } from "@steerbeam/decoding/internal";
+import { type GenerateOptions, type GenerateResult, loadGenerator, type TextGenerator } from "@steerbeam/decoding";
 import { loadOptionsOf } from "../model-options.js";
-import { type Controls, controlsOf, decodingOf, type GenerationFlags, refuseUsage } from "./flags.js";
+import type { Controls, GenerationFlags } from "./flags.js";
+import { type Steered, Steering } from "./steering.js";
 
-function optionsFor(
-  flags: GenerationFlags,
-  guide: Guide | undefined,
-  { structure: plan, ...phrases }: Controls,
-): GenerateOptions {
-  const options = { ...decodingOf(flags), ...phrases };
-  if (!plan?.length) return options;
-  if (!guide) refuseUsage("The row has a structure, which needs a classifier. Name one with --guide.");
-  const { keep, guideWeight } = flags;
-  return { ...options, structure: { plan, guide, options: flags.options, keep, guideWeight } };
+export interface Extras extends Omit<Steered, "controls"> {
+  /** In place of those that the job was loaded with. They must name the same files and models. */
+  readonly flags?: GenerationFlags;
+  /** Has the last word on the library's options. */
+  readonly adjust?: (options: GenerateOptions) => GenerateOptions;
 }
 
 export class Job {
   private constructor(
-    private readonly flags: GenerationFlags,
     private readonly model: TextGenerator,
-    private readonly guide: Guide | undefined,
+    private readonly steering: Steering,
   ) {}
 
-  /** Each check comes before the slow work that does not need it: a mistyped label costs no download of the model. */
+  /** The model comes last, so that a mistyped label costs no download of it. */
   static async load(flags: GenerationFlags, loadModel = loadGenerator): Promise<Job> {
-    const controls = controlsOf(flags);
-    checkOptions(optionsFor(flags, undefined, { ...controls, structure: undefined }));
-    const options = loadOptionsOf(flags);
-    const guide =
-      flags.guide === undefined ? undefined : await loadGuide(flags.guide, { ...options, revision: undefined });
+    const steering = await Steering.load(flags);
     try {
-      checkOptions(optionsFor(flags, guide, controls));
-      return new Job(flags, await loadModel(flags.model, { ...options, batch: flags.batch }), guide);
+      return new Job(await loadModel(flags.model, { ...loadOptionsOf(flags), batch: flags.batch }), steering);
     } catch (error) {
-      await guide?.dispose();
+      await steering.dispose();
       throw error;
     }
   }
 
-  /** `own` are the row's controls, which override the flags'. */
-  generate(source: string, own: Controls): Promise<GenerateResult> {
-    return this.model.generate(source, optionsFor(this.flags, this.guide, { ...controlsOf(this.flags), ...own }));
+  /** `controls` are the row's, which override the flags'. */
+  generate(source: string, controls: Controls, { body, row, flags, adjust }: Extras = {}): Promise<GenerateResult> {
+    const options = this.steering.optionsFor({ controls, body, row }, flags);
+    return this.model.generate(source, adjust?.(options) ?? options);
   }
 
   async dispose(): Promise<void> {
-    await Promise.all([this.model.dispose(), this.guide?.dispose()]);
+    await Promise.all([this.model.dispose(), this.steering.dispose()]);
   }
 }

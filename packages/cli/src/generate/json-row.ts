@@ -15,10 +15,10 @@ function carriedFields(row: Row, taken: ReadonlySet<string>): Row {
 }
 
 /** `shared` are the flags' controls. Those in force are written out, as `score` reads them. */
-export function jsonRow(outcome: Outcome, shared: Controls): string {
+export function resultRow(outcome: Outcome, shared: Controls): Row {
   const { id } = outcome;
   if ("error" in outcome) {
-    return JSON.stringify({ id, error: { code: outcome.error.code, message: inFlagTerms(outcome.error.message) } });
+    return { id, error: { code: outcome.error.code, message: inFlagTerms(outcome.error.message) } };
   }
   const { alternatives, warnings, truncated, seed, explanation: _, ...output } = outcome.result;
   const result = {
@@ -30,5 +30,7 @@ export function jsonRow(outcome: Outcome, shared: Controls): string {
   };
   const taken = new Set([...Object.keys(result), "error", "candidate", ...(outcome.row.id === id ? [] : ["id"])]);
   const inForce = Object.entries({ ...shared, ...outcome.controls }).filter(([, value]) => value !== undefined);
-  return JSON.stringify({ id, ...result, ...carriedFields(outcome.row, taken), ...Object.fromEntries(inForce) });
+  return { id, ...result, ...carriedFields(outcome.row, taken), ...Object.fromEntries(inForce) };
 }
+
+export const jsonRow = (outcome: Outcome, shared: Controls): string => JSON.stringify(resultRow(outcome, shared));

@@ -10,6 +10,8 @@ import {
 } from "@steerbeam/decoding";
 import { checkOptions, loadCopyGateFor } from "@steerbeam/decoding/internal";
 import { SteerbeamError } from "@steerbeam/metrics";
+import { findField } from "../io/columns.js";
+import type { Row } from "../io/entry.js";
 import { loadOptionsOf } from "../model-options.js";
 import {
   type Controls,
@@ -22,7 +24,6 @@ import {
 } from "./flags.js";
 import { readGlossary } from "./glossary.js";
 import { readByLabel } from "./label-file.js";
-import type { Row } from "./rows.js";
 
 /** What one input brings. */
 export interface Steered {
@@ -35,7 +36,7 @@ export interface Steered {
 
 function contextOf({ contextField }: Extractor, row: Row): string | undefined {
   if (contextField === undefined) return undefined;
-  const context = row[contextField];
+  const context = row[findField(row, contextField) ?? contextField];
   if (typeof context === "string") return context;
   throw new SteerbeamError(
     "INVALID_ROW",
@@ -64,8 +65,7 @@ export class Steering {
     }
   }
 
-  optionsFor({ controls, body, row }: Steered): GenerateOptions {
-    const { flags } = this;
+  optionsFor({ controls, body, row }: Steered, flags = this.flags): GenerateOptions {
     const { structure: plan, ...phrases } = { ...controlsOf(flags), ...controls };
     if (this.#guide && !plan && row && flags.input === undefined) {
       refuseUsage('--guide needs a plan. Add --structure "a | b", or begin the source with "a | b  ==> ".');
@@ -75,9 +75,9 @@ export class Steering {
       ...phrases,
       glossary: this.#glossary,
       copy: this.#copy,
-      extract: this.#extract(row ?? {}),
+      extract: this.#extract(row ?? {}, flags),
       phrasesFrom: this.#glossary || this.#extractor ? body : undefined,
-      structure: plan?.length ? this.#structure(plan) : undefined,
+      structure: plan?.length ? this.#structure(plan, flags) : undefined,
     };
   }
 
@@ -108,18 +108,17 @@ export class Steering {
     this.#extractor = await loadExtractor(flags.extract, { ...options, model: flags.extractModel });
   }
 
-  #extract(row: Row): ExtractFunction | undefined {
+  #extract(row: Row, { maxPhrases, minScore }: GenerationFlags): ExtractFunction | undefined {
     const extractor = this.#extractor;
     if (!extractor) return undefined;
-    const { maxPhrases, minScore } = this.flags;
     return (source, { signal }) =>
       extractor.extract(source, { context: contextOf(extractor, row), maxPhrases, minScore, signal });
   }
 
-  #structure(plan: readonly string[]): GenerateOptions["structure"] {
+  #structure(plan: readonly string[], flags: GenerationFlags): GenerateOptions["structure"] {
     const guide = this.#guide;
-    if (!guide && promptsWithPlan(this.flags)) return undefined;
+    if (!guide && promptsWithPlan(flags)) return undefined;
     if (!guide) refuseUsage("The row has a structure, which needs a classifier. Name one with --guide.");
-    return { ...planningOf(this.flags), plan, guide, openers: this.#openers ?? this.flags.openers };
+    return { ...planningOf(flags), plan, guide, openers: this.#openers ?? flags.openers };
   }
 }
