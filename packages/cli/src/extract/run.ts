@@ -1,0 +1,117 @@
+import { text as readAll } from "node:stream/consumers";
+import { type CutOff, type ExtractedPhrase, type Extractor, loadExtractor } from "@steerbeam/decoding";
+import { checkCutOff } from "@steerbeam/decoding/internal";
+import { SteerbeamError } from "@steerbeam/metrics";
+import { EXIT } from "../exit.js";
+import { refuseUsage } from "../generate/flags.js";
+import type { Entry, Row } from "../io/entry.js";
+import { readRows } from "../io/read.js";
+import { type ReadFlags, readFlagOf } from "../io/read-flags.js";
+import { openWriter, outputFormatOf, type RowWriter, type WriteFlags } from "../io/write.js";
+import { inFlagTerms, report } from "../messages.js";
+import { loadOptionsOf, type ModelFlags } from "../model-options.js";
+import { fieldOf, sourceOf, textOf } from "./fields.js";
+
+interface Flags extends ModelFlags, ReadFlags, WriteFlags, CutOff {
+  readonly extractor: string;
+  readonly model?: string;
+  readonly input?: string;
+  readonly field?: string;
+  readonly context?: string;
+}
+
+function checkFlags(text: string | undefined, flags: Flags): void {
+  checkCutOff(cutOffOf(flags));
+  if (flags.input !== undefined) {
+    if (text !== undefined) refuseUsage("Give a text or --input, not both.");
+    if (flags.context !== undefined) refuseUsage("Each row gives its own context. Remove --context.");
+    return;
+  }
+  const forRows = flags.field === undefined ? readFlagOf(flags) : "--field";
+  if (forRows) refuseUsage(`${forRows} applies to the rows of a file. Add --input, or remove it.`);
+  if (text === undefined && process.stdin.isTTY)
+    refuseUsage("There is no source. Give a text, or a file with --input.");
+}
+
+const cutOffOf = ({ maxPhrases, minScore }: Flags): CutOff => ({ maxPhrases, minScore });
+
+const load = (flags: Flags) => loadExtractor(flags.extractor, { ...loadOptionsOf(flags), model: flags.model });
+
+/** The row's own fields come too, so that the file can go on to `generate` or `score`. None is written over. */
+function withPhrases(id: unknown, row: Row, matches: readonly ExtractedPhrase[]): Row {
+  const result = { phrases: matches.map(({ text }) => text), matches };
+  const rename = (name: string): string => {
+    const other = `input${name[0]!.toUpperCase()}${name.slice(1)}`;
+    return Object.hasOwn(row, other) ? rename(other) : other;
+  };
+  const taken = [...Object.keys(result), "error"];
+  const carried = Object.entries(row).map(([name, value]) => [taken.includes(name) ? rename(name) : name, value]);
+  return { id, ...result, ...Object.fromEntries(carried) };
+}
+
+async function extractText(source: string, flags: Flags, writer: RowWriter): Promise<void> {
+  if (source.trim() === "") throw new SteerbeamError("EMPTY_SOURCE", "The source is empty. Give some text.");
+  const extractor = await load(flags);
+  try {
+    const matches = await extractor.extract(source, { ...cutOffOf(flags), context: flags.context });
+    if (outputFormatOf(flags) !== "text") await writer.write(withPhrases(1, { source }, matches));
+    else if (matches.length === 0) report("warning", "No phrase was found that passes the cut-off.");
+    else for (const { text } of matches) await writer.write({ phrases: [text] });
+  } finally {
+    await extractor.dispose();
+  }
+}
+
+async function extractRow(entry: Entry, number: number, extractor: Extractor, flags: Flags): Promise<Row> {
+  const id = ("row" in entry ? entry.row.id : undefined) ?? number;
+  try {
+    if ("error" in entry) throw entry.error;
+    const { contextField: field } = extractor;
+    const context =
+      field === undefined
+        ? undefined
+        : textOf(entry.row, fieldOf(entry.row, field, "The extractor was trained to read it."));
+    const matches = await extractor.extract(sourceOf(entry.row, flags.field), { ...cutOffOf(flags), context });
+    return withPhrases(id, entry.row, matches);
+  } catch (error) {
+    if (!(error instanceof SteerbeamError)) throw error;
+    report("error", "error" in entry ? error.message : `${entry.place}: ${error.message}`);
+    return { id, error: { code: error.code, message: inFlagTerms(error.message) } };
+  }
+}
+
+async function extractRows(input: string, flags: Flags, writer: RowWriter): Promise<void> {
+  let extractor: Extractor | undefined;
+  let [rows, failed] = [0, 0];
+  try {
+    for await (const entry of readRows(input, flags, { names: [flags.field] })) {
+      // After the first row, so that a missing file costs no download.
+      extractor ??= await load(flags);
+      const row = await extractRow(entry, ++rows, extractor, flags);
+      if (row.error) failed++;
+      await writer.write(row);
+    }
+  } finally {
+    await extractor?.dispose();
+  }
+  if (rows === 0)
+    throw new SteerbeamError("EMPTY_INPUT", `${input} has no rows. Give a file with a source in each row.`);
+  if (failed === 0) return;
+  report("error", `${failed} of ${rows} rows failed.`);
+  process.exitCode = EXIT.failed;
+}
+
+export async function extract(text: string | undefined, flags: Flags): Promise<void> {
+  checkFlags(text, flags);
+  const { input } = flags;
+  const writer = await openWriter(flags, {
+    inputs: [input, flags.extractor].filter((path) => path !== undefined),
+    text: ({ phrases = [] }) => (phrases as string[]).join(" | "),
+  });
+  try {
+    if (input !== undefined) await extractRows(input, flags, writer);
+    else await extractText(text ?? (await readAll(process.stdin)).trimEnd(), flags, writer);
+  } finally {
+    await writer.close();
+  }
+}

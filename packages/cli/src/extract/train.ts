@@ -1,0 +1,142 @@
+// `train extractor`: rows to examples, and the report.
+import { type CutOff, loadExtractor } from "@steerbeam/decoding";
+import {
+  checkExtractorTraining,
+  type ExtractorExample,
+  type ExtractorReport,
+  type Quality,
+  trainExtractor,
+} from "@steerbeam/decoding/internal";
+import { SteerbeamError } from "@steerbeam/metrics";
+import { refuseUsage } from "../generate/flags.js";
+import { inputName } from "../io/bytes.js";
+import { columnOf, REFERENCE } from "../io/columns.js";
+import type { Row } from "../io/entry.js";
+import { listField } from "../io/fields.js";
+import { checkOutput } from "../io/output.js";
+import { readRows } from "../io/read.js";
+import type { ReadFlags } from "../io/read-flags.js";
+import { printable } from "../messages.js";
+import { loadOptionsOf, type ModelFlags } from "../model-options.js";
+import { fieldOf, refuseRow, sourceOf, textOf } from "./fields.js";
+
+interface Flags extends ModelFlags, ReadFlags {
+  readonly input: string;
+  readonly validation?: string;
+  readonly test?: string;
+  readonly field?: string;
+  readonly contextField?: string;
+  readonly referenceField?: string;
+  readonly phrasesField?: string;
+  readonly model?: string;
+  readonly entityModel?: string;
+  readonly cutOff?: "count" | "score";
+  readonly epochs?: number;
+  readonly seed?: number;
+  readonly output: string;
+  readonly overwrite?: boolean;
+  readonly json?: boolean;
+}
+
+/** Its phrases are the row's own, or else still to be found in `reference`. */
+type Example = Omit<ExtractorExample, "phrases"> & { phrases: string[]; readonly reference?: string };
+
+function exampleOf(row: Row, flags: Flags): Example {
+  const source = sourceOf(row, flags.field);
+  if (source.trim() === "") refuseRow("The source is empty. Fill it in, or remove the row.");
+  const context =
+    flags.contextField === undefined
+      ? undefined
+      : textOf(row, fieldOf(row, flags.contextField, "Check --context-field."));
+  if (flags.phrasesField === undefined) {
+    return { source, context, phrases: [], reference: textOf(row, columnOf(row, REFERENCE, flags.referenceField)) };
+  }
+  const phrases = listField(row[fieldOf(row, flags.phrasesField, "Check --phrases-field.")], flags.phrasesField);
+  if (!phrases.every((phrase) => typeof phrase === "string"))
+    refuseRow(`"${flags.phrasesField}" must be a list of texts.`);
+  return { source, context, phrases };
+}
+
+/** A bad row ends the run: training on fewer rows than were meant would show nowhere. */
+async function readExamples(path: string, flags: Flags): Promise<Example[]> {
+  const examples: Example[] = [];
+  const names = [flags.field, flags.contextField, flags.referenceField, flags.phrasesField];
+  for await (const entry of readRows(path, flags, { names })) {
+    if ("error" in entry) throw entry.error;
+    try {
+      examples.push(exampleOf(entry.row, flags));
+    } catch (error) {
+      if (!(error instanceof SteerbeamError)) throw error;
+      throw new SteerbeamError(error.code, `${inputName(path)}, ${entry.place}: ${error.message}`);
+    }
+  }
+  if (examples.length > 0) return examples;
+  throw new SteerbeamError("EMPTY_INPUT", `${inputName(path)} has no rows. Give sources with their references.`);
+}
+
+/** A line on stderr at each tenth of the work. */
+const tenths = (label: string) => (done: number, total: number) => {
+  if (total >= 100 && Math.floor((10 * done) / total) > Math.floor((10 * (done - 1)) / total)) {
+    console.error(`${label}: ${done} of ${total}`);
+  }
+};
+
+async function findEntities(examples: readonly Example[], flags: Flags): Promise<void> {
+  const entities = await loadExtractor("entities", {
+    ...loadOptionsOf(flags),
+    revision: undefined,
+    model: flags.entityModel,
+  });
+  const show = tenths("Finding the references' entities");
+  try {
+    for (const [index, example] of examples.entries()) {
+      const found = example.reference?.trim() ? await entities.extract(example.reference, { minScore: 0 }) : [];
+      example.phrases = found.map(({ text }) => text);
+      show(index + 1, examples.length);
+    }
+  } finally {
+    await entities.dispose();
+  }
+}
+
+const describe = ({ maxPhrases, minScore }: CutOff) =>
+  maxPhrases === undefined ? `--min-score ${minScore}` : `--max-phrases ${maxPhrases}`;
+
+function formatReport({ rows, cutOff, cutOffs, test }: ExtractorReport, output: string): string {
+  const line = (...cells: string[]) =>
+    cells.map((cell, column) => (column < 2 ? cell.padEnd(17) : cell.padStart(10))).join("");
+  const figures = (name: string, used: CutOff, { precision, recall, f1, gold }: Quality) =>
+    line(name, describe(used), ...[precision, recall, f1].map((value) => value.toFixed(3)), String(gold));
+  return [
+    line("rows", "cut-off", "precision", "recall", "F1", "gold"),
+    ...Object.values(cutOffs).map((each) => figures(`${rows.validation} validation`, each.cutOff, each)),
+    ...(test ? [figures(`${rows.test} test`, cutOff, test)] : []),
+    `Wrote ${printable(output)}, trained on ${rows.training} rows, with the cut-off ${describe(cutOff)}.`,
+  ].join("\n");
+}
+
+export async function train(flags: Flags): Promise<void> {
+  const { output, overwrite, model, contextField, cutOff, epochs, seed } = flags;
+  const inputs = [flags.input, flags.validation, flags.test].filter((path) => path !== undefined);
+  if (inputs.filter((path) => path === "-").length > 1) refuseUsage("Only one input can be standard input.");
+  if (output === "-") refuseUsage("The report goes to standard output. Give --output a file.");
+  await checkOutput(output, { inputs, overwrite });
+  const read = (path: string | undefined) => (path === undefined ? undefined : readExamples(path, flags));
+  const training = await readExamples(flags.input, flags);
+  const [validation, test] = [await read(flags.validation), await read(flags.test)];
+  const options = { output, overwrite, model, contextField, cutOff, epochs, seed, loading: loadOptionsOf(flags) };
+  if (flags.phrasesField === undefined) {
+    await checkExtractorTraining(options);
+    await findEntities([training, validation ?? [], test ?? []].flat(), flags);
+  }
+  const report = await trainExtractor(
+    { training, validation, test },
+    {
+      ...options,
+      onEncoded: tenths("Encoding the sources"),
+      onEpoch: (epoch, loss, heldOut) =>
+        console.error(`Epoch ${epoch}: loss ${loss.toFixed(3)}, on the validation rows ${heldOut.toFixed(3)}`),
+    },
+  );
+  console.log(flags.json ? JSON.stringify(report) : formatReport(report, output));
+}
