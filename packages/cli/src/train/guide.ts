@@ -1,3 +1,11 @@
 import type { Command } from "commander";
+import { addLabelCommand } from "./label-command.js";
 
-export function addTrainGuide(_parent: Command): void {}
+export function addTrainGuide(parent: Command): void {
+  addLabelCommand(parent, {
+    name: "guide",
+    description: "learn a guide for --structure, and its openers, from labelled sentences",
+    inputHelp: "rows of sentence and label, or of the lists sentences and labels",
+    defaultModel: "sentence-transformers/all-MiniLM-L6-v2",
+  });
+}
