@@ -107,7 +107,7 @@ class RequiredStates {
         }
       }
     }
-    return { owed: owed - headStart, unmet, proposals: [...proposals] };
+    return { owed: owed - headStart, owedAfresh: owed, unmet, proposals: [...proposals] };
   }
 }
 

@@ -88,7 +88,7 @@ function spansIn(text: string, tokens: readonly number[], spell: Task["spell"]):
 export function explain(
   text: string,
   { hypothesis, sentences }: Pick<Draft, "hypothesis" | "sentences">,
-  { trace, spell, required: { owed: topBank } }: Omit<Task, "tree">,
+  { trace, spell, required: { owedAfresh: topBank } }: Omit<Task, "tree">,
 ): Explanation | undefined {
   if (!trace) return undefined;
   const path: Hypothesis[] = [];

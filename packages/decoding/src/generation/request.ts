@@ -136,7 +136,7 @@ export async function prepareRequest(
           phrases,
           openers: await encodeOpeners(structure, model, before),
         })
-      : outputStrategy(options, defaults, randomness, required.owed),
+      : outputStrategy(options, defaults, randomness, required.owedAfresh),
     task: {
       prefix,
       eos: defaults.eos_token_id,

@@ -61,7 +61,7 @@ export function* beamSearch(task: Task, stretch: Stretch, settings: BeamSettings
   // Enough that `width` go on even if every end-of-text token of every row is among them.
   const count = Math.max(2, 1 + task.eos.length) * width;
   const moves = new Moves(task, stretch, { count, beam: true, randomness });
-  const topBank = stretch.start.required.owed;
+  const topBank = stretch.start.required.owedAfresh;
   const allocate = (candidates: readonly Move[], by: (move: Move) => number, places = width): Move[] =>
     inPhase("banks", () => {
       const scores = new Float64Array(candidates.map(by));

@@ -2,8 +2,13 @@
 
 /** Progress towards the required phrases after some tokens. */
 export interface Requirements {
-  /** Tokens that are enough to meet them all; phrases that overlap may take fewer. The bank is the starting value less this. */
+  /** Tokens that are enough to meet them all; phrases that overlap may take fewer. */
   readonly owed: number;
+  /**
+   * The same with no phrase under way, not even by its space. A hypothesis's bank is this, at the start of the search,
+   * less its own `owed`.
+   */
+  readonly owedAfresh: number;
   /** Phrases still to be written. */
   readonly unmet: number;
   /** Tokens that make progress. At least one does, whenever anything is owed. */
@@ -22,6 +27,7 @@ export interface Prohibitions {
 
 export const NOTHING_REQUIRED: Requirements = {
   owed: 0,
+  owedAfresh: 0,
   unmet: 0,
   proposals: [],
   after: () => NOTHING_REQUIRED,

@@ -68,7 +68,7 @@ class SentencePool implements Pool {
 
 function* searched(task: Task, stretch: Stretch, settings: OptionSettings, count: number): Search<Written[]> {
   const pool = new SentencePool(task, stretch.start, count, settings.lengthPenalty);
-  yield* beamSearch(task, stretch, { width: settings.width(stretch.start.required.owed) }, pool);
+  yield* beamSearch(task, stretch, { width: settings.width(stretch.start.required.owedAfresh) }, pool);
   return pool.entries.map((entry) => ({ ...entry, method: "beam" }));
 }
 

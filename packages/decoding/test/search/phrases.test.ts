@@ -178,3 +178,16 @@ test("outputs that differ only by a space before a stop count once", async () =>
   ]);
   expect((await model.generate("x", { beams: 3, best: 2 })).alternatives[0].text).toBe(" art.");
 });
+
+test("a phrase that begins with a token for its space has a bank for that token", async () => {
+  const words = [" so", " ", "Rome", ...[..."abcdefghijklmnop"].map((letter) => ` ${letter}`)];
+  // The space is unlikelier than any filler, and the name is plausible after it at the third place alone.
+  const { model } = tableModel(words, (tokens) => [
+    tokens.length >= 6 ? 9 : -20,
+    0,
+    tokens.length === 2 ? -6 : -15,
+    tokens.length === 3 && tokens[2] === 2 ? 9 : -25,
+    ...words.slice(3).map(() => -4),
+  ]);
+  expect((await model.generate("x", { require: ["Rome"] })).text).toBe(" so so Rome so so");
+});
