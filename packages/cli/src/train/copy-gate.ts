@@ -1,3 +1,127 @@
+import type { CopyExample, CopyGateReport } from "@steerbeam/decoding";
+import { SteerbeamError } from "@steerbeam/metrics";
 import type { Command } from "commander";
+import { refuseUsage } from "../generate/flags.js";
+import { RowReader } from "../generate/rows.js";
+import { inputName } from "../io/bytes.js";
+import { columnOf, REFERENCE } from "../io/columns.js";
+import type { Row } from "../io/entry.js";
+import { checkOutput } from "../io/output.js";
+import { readRows } from "../io/read.js";
+import { addReadFlags, INPUT_HELP, type ReadFlags } from "../io/read-flags.js";
+import { printable, report } from "../messages.js";
+import { addModelOptions, loadOptionsOf, type ModelFlags, parseNumber } from "../model-options.js";
 
-export function addTrainCopyGate(_parent: Command): void {}
+interface Flags extends ModelFlags, ReadFlags {
+  readonly model: string;
+  readonly input: string;
+  readonly validation?: string;
+  readonly field?: string;
+  readonly template?: string;
+  readonly target?: string;
+  readonly maxSourceTokens?: number;
+  readonly maxTokens?: number;
+  readonly seed?: number;
+  readonly output: string;
+  readonly overwrite?: boolean;
+  readonly json?: boolean;
+}
+
+export function addTrainCopyGate(train: Command): void {
+  const command = train
+    .command("copy-gate")
+    .description("learn when a model should copy a token from its source")
+    .optionsGroup("Rows:")
+    .requiredOption("--input <file>", `the training rows: ${INPUT_HELP}`)
+    .option("--validation <file>", "rows that choose the penalty and give the losses; default: a tenth of the input")
+    .option("--field <name>", "the field that holds the source; default: source, or text")
+    .option("--template <text>", "make the source from fields of the row, as it will be made for generate")
+    .option("--target <name>", "the field that holds the reference; default: reference");
+  addReadFlags(command)
+    .optionsGroup("Model:")
+    .requiredOption("--model <name|dir>", "an encoder-decoder checkpoint, which stays as it is");
+  addModelOptions(command)
+    .option("--max-source-tokens <n>", "default: the model's limit", parseNumber)
+    .optionsGroup("Training:")
+    .option("--max-tokens <n>", "draw rows until their references have this many tokens; default: 30000", parseNumber)
+    .option("--seed <n>", "fixes the split and the draw; default: 0", parseNumber)
+    .optionsGroup("Output:")
+    .requiredOption("--output <file>", "the gate to write")
+    .option("--overwrite", "replace that file if it exists")
+    .option("--json", "the report as one JSON object")
+    .action(trainGate);
+}
+
+/** A list of references gives an example for each. */
+function examplesOf(row: Row, reader: RowReader, target: string | undefined): CopyExample[] {
+  const source = reader.source(row);
+  const name = columnOf(row, { ...REFERENCE, flag: "--target" }, target);
+  const references = [row[name]].flat().map((value) => (typeof value === "number" ? String(value) : value));
+  if (references.length === 0 || !references.every((value) => typeof value === "string" && value.trim() !== "")) {
+    throw new SteerbeamError(
+      "INVALID_ROW",
+      `The field "${name}" must hold a reference. Fill it in, or remove the row.`,
+    );
+  }
+  return references.map((reference) => ({ source, reference: reference as string }));
+}
+
+/** A bad row ends the run: training on fewer rows than were meant would show nowhere. */
+async function readExamples(path: string, flags: Flags): Promise<CopyExample[]> {
+  const reader = new RowReader(flags);
+  const examples: CopyExample[] = [];
+  for await (const entry of readRows(path, flags, { names: [flags.field, flags.target] })) {
+    if ("error" in entry) throw entry.error;
+    try {
+      examples.push(...examplesOf(entry.row, reader, flags.target));
+    } catch (error) {
+      if (!(error instanceof SteerbeamError)) throw error;
+      throw new SteerbeamError(error.code, `${inputName(path)}, ${entry.place}: ${error.message}`);
+    }
+  }
+  if (examples.length > 0) return examples;
+  throw new SteerbeamError("EMPTY_INPUT", `${inputName(path)} has no rows. Give sources with their references.`);
+}
+
+/** A line on stderr now and then. */
+function showProgress(): (part: string, share: number) => void {
+  let shown = performance.now();
+  return (part, share) => {
+    if (performance.now() - shown < 10_000) return;
+    shown = performance.now();
+    console.error(`Reading the ${part} rows: ${Math.floor(100 * share)}%`);
+  };
+}
+
+function describe({ training, validation, validationLoss }: CopyGateReport, output: string): string {
+  const [without, gated] = [validationLoss.withoutGate, validationLoss.withGate].map((loss) => loss.toFixed(4));
+  return [
+    `Trained on ${training.examples} examples (${training.tokens} tokens), and validated on ${validation.examples} (${validation.tokens} tokens).`,
+    `Validation loss, in nats a token: ${without} without the gate, ${gated} with it.`,
+    `Wrote ${printable(output)}.`,
+  ].join("\n");
+}
+
+async function trainGate(flags: Flags): Promise<void> {
+  const { model, output, overwrite, maxSourceTokens, maxTokens, seed } = flags;
+  const inputs = [flags.input, flags.validation].filter((path) => path !== undefined);
+  if (flags.input === "-" && flags.validation === "-") refuseUsage("Only one input can be standard input.");
+  if (output === "-") refuseUsage("The report goes to standard output. Give --output a file.");
+  // Loaded here, so that other commands and --help start without the decoder.
+  const { trainCopyGate } = await import("@steerbeam/decoding");
+  const { checkHeadPath } = await import("@steerbeam/decoding/internal");
+  await checkOutput(output, { inputs, overwrite });
+  await checkHeadPath(output, { overwrite });
+  const examples = await readExamples(flags.input, flags);
+  const validation = flags.validation === undefined ? undefined : await readExamples(flags.validation, flags);
+
+  const options = { ...loadOptionsOf(flags), validation, maxSourceTokens, maxTokens, seed, onExample: showProgress() };
+  const { gate, report: found } = await trainCopyGate(model, examples, options);
+  await gate.save(output, { overwrite });
+  const cut = found.training.cut + found.validation.cut;
+  if (cut > 0) report("warning", `${cut} of the examples were longer than the limit, and were cut.`);
+  if (found.validationLoss.withGate >= found.validationLoss.withoutGate) {
+    report("warning", "The gate does not lower the validation loss. Train it on more rows, or do without it.");
+  }
+  console.log(flags.json ? JSON.stringify(found) : describe(found, output));
+}
