@@ -16,7 +16,7 @@ export function addModelOptions(command: Command, help: { precision?: string; th
   return command
     .option("--revision <name>", "a branch, tag or commit of a hub model")
     .addOption(
-      new Option("--precision <name>", help.precision ?? "default: int8 on the CPU; fp32 is exact").choices([
+      new Option("--precision <name>", help.precision ?? "default: int8 on the CPU, fp16 on CUDA; fp32 is exact").choices([
         "int8",
         "fp32",
         "fp16",

@@ -1,16 +1,10 @@
 import { addon } from "./addon.js";
 import type { Isa } from "./cpu.js";
 
-export interface NativeModelOptions {
+interface CommonOptions {
   /** The path of ONNX Runtime's shared library. */
   readonly library: string;
-  /** The path of the file to which the graphs' offsets refer. It is mapped, so it must not change in place. */
-  readonly weights: string;
-  /** An ONNX model that reads whole sequences: an encoder, or what makes a tree's context. */
-  readonly sequenceGraph: Uint8Array;
-  /** An ONNX model of one step of the decoder. Empty for an encoder. */
-  readonly stepGraph: Uint8Array;
-  /** The shape of a token's keys, and of its values. */
+  /** The shape of a token's keys, and of its values. An encoder has no layers. */
   readonly layers: number;
   readonly keyHeads: number;
   readonly headSize: number;
@@ -18,12 +12,41 @@ export interface NativeModelOptions {
   readonly trunk: boolean;
   /** The positions that the decoder has. */
   readonly maxPositions: number;
-  /** What the last cross-attention multiplies its scores by, for copying. Default 1. */
-  readonly sourceScale?: number;
   readonly threads: number;
-  readonly isa?: Isa | undefined;
   /** Where ONNX Runtime's profiler writes a trace for each graph, at disposal. Empty for no profile. */
   readonly profilePrefix: string;
+}
+
+/** For graphs of the addon's own operators. */
+export interface NativeModelOptions extends CommonOptions {
+  /** The path of the file to which the graphs' offsets refer. It is mapped, so it must not change in place. */
+  readonly weights: string;
+  /** An ONNX model that reads whole sequences: an encoder, or what makes a tree's context. */
+  readonly sequenceGraph: Uint8Array;
+  /** An ONNX model of one step of the decoder. Empty for an encoder. */
+  readonly stepGraph: Uint8Array;
+  /** What the last cross-attention multiplies its scores by, for copying. Default 1. */
+  readonly sourceScale?: number;
+  readonly isa?: Isa | undefined;
+}
+
+/** For graphs of stock operators, whose tensors stay in a provider's memory. */
+export interface DeviceModelOptions extends CommonOptions {
+  readonly folder: string;
+  /** The CUDA provider, or else the CPU's. */
+  readonly cuda: boolean;
+  /** Whether keys and values are fp16. */
+  readonly half: boolean;
+  /** Of a row of logits, or of an encoder's output. */
+  readonly width: number;
+}
+
+export interface StepReport {
+  /** The part of the step that went on choosing candidates from the logits. */
+  readonly selectMs: number;
+  /** The host's tensors that its runs read and wrote. 0 with the addon's own operators, which have no device. */
+  readonly bytesToDevice: number;
+  readonly bytesFromDevice: number;
 }
 
 /** What every graph declares: a value for each row, but for `picked`, the rows whose outputs are wanted. */
@@ -42,6 +65,9 @@ export const nativeModel = addon as {
   packMatrix(weights: Float32Array, outputs: number, inputs: number, biases: Float32Array): Uint8Array;
   createModel(): ModelHandle;
   loadModel(handle: ModelHandle, options: NativeModelOptions): Promise<void>;
+  loadDeviceModel(handle: ModelHandle, options: DeviceModelOptions): Promise<void>;
+  /** Rejects unless the CUDA provider makes a session of `graph`. It leaves the handle as it was. */
+  probeCuda(handle: ModelHandle, library: string, graph: Uint8Array): Promise<void>;
   /** Resolves to the sequence graph's output. */
   encode(handle: ModelHandle, lengths: Int32Array, inputs: GraphInputs): Promise<Float32Array>;
   /** A tree with a gate copies: its steps mix the source's tokens into their logits. */
@@ -56,8 +82,8 @@ export const nativeModel = addon as {
   observe(handle: ModelHandle, source: Int32Array, tokens: Int32Array): Promise<Float32Array>;
   /** `rows` is `[count, 4]`: tree, token, slot and parent. Resolves to packed answers. */
   step(handle: ModelHandle, rows: Int32Array, outputs: Int32Array, queries: Float64Array): Promise<Float64Array>;
-  /** The part of the latest step that went on choosing candidates from the logits. */
-  selectMs(handle: ModelHandle): number;
+  /** Of the latest step. */
+  stepReport(handle: ModelHandle): StepReport;
   closeTree(handle: ModelHandle, tree: number): Promise<void>;
   disposeModel(handle: ModelHandle): Promise<void>;
 };

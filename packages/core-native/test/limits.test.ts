@@ -13,5 +13,5 @@ test("bad arguments are refused", () => {
   expect(() => measureLimits(0, 1, "int8")).toThrow(/^threads/);
   expect(() => measureLimits(1, 2 ** 31, "int8")).toThrow(/^bytes/);
   expect(() => measureLimits(1, 1, "fp16")).toThrow(/^precision/);
-  expect(() => nativeModel.selectMs({})).toThrow(/^handle/);
+  expect(() => nativeModel.stepReport({})).toThrow(/^handle/);
 });

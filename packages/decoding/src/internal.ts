@@ -2,6 +2,7 @@
 
 export { measureLimits } from "@steerbeam/core-native";
 export * from "./copying/internal.js";
+export { installCudaProvider } from "./doctor/cuda.js";
 export { describeMachine, examineMachine, type MachineReport } from "./doctor/machine.js";
 export { type CachedModel, type CacheReport, examineCaches, type Removal, removeModel } from "./doctor/models.js";
 export * from "./extraction/internal.js";

@@ -7,7 +7,7 @@ import { abortSignal, callback, oneOf, quote, settings, text, validate, wholeNum
 
 /** How to load any model. */
 export interface LoadOptions extends CheckpointOptions {
-  /** Default: `int8` on the CPU and `fp32` on CUDA. `fp32` is the exact mode. */
+  /** Default: `int8` on the CPU and `fp16` on CUDA. `fp32` is the exact mode. */
   readonly precision?: Precision;
   /** Default `cpu`. */
   readonly device?: Device;
@@ -40,7 +40,7 @@ export function resolveLoadOptions(
   return {
     ...rest,
     device,
-    precision: precision ?? (device === "cpu" ? "int8" : "fp32"),
+    precision: precision ?? (device === "cpu" ? "int8" : "fp16"),
     threads: threads ?? Math.min(availableParallelism(), MOST_DEFAULT_THREADS),
   };
 }

@@ -1,12 +1,13 @@
 import type { CachedModel, CacheReport, MachineReport, Removal } from "@steerbeam/decoding/internal";
 import { SteerbeamError } from "@steerbeam/metrics";
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import { EXIT } from "../exit.js";
 
 interface Flags {
   readonly json?: boolean;
   readonly remove?: string;
   readonly withDownload?: boolean;
+  readonly installCuda?: boolean;
 }
 
 export function addDoctorCommand(program: Command): void {
@@ -16,19 +17,21 @@ export function addDoctorCommand(program: Command): void {
     .option("--json", "print one JSON object")
     .option("--remove <model>", "remove the graphs built for a model; they are built again when needed")
     .option("--with-download", "with --remove: its download too, which Python's transformers shares")
+    .addOption(new Option("--install-cuda", "download ONNX Runtime's CUDA provider into the cache").conflicts("remove"))
     .action(doctor);
 }
 
-async function doctor({ json, remove, withDownload = false }: Flags): Promise<void> {
+async function doctor({ json, remove, withDownload = false, installCuda }: Flags): Promise<void> {
   if (withDownload && remove === undefined) {
     throw new SteerbeamError("CONFLICTING_OPTIONS", "--with-download needs --remove MODEL, to say which download.");
   }
-  const { examineCaches, examineMachine, removeModel } = await import("@steerbeam/decoding/internal");
+  const { examineCaches, examineMachine, installCudaProvider, removeModel } = await import("@steerbeam/decoding/internal");
   if (remove !== undefined) {
     const removal = await removeModel(remove, { withDownload });
     console.log(json ? JSON.stringify(removal) : describeRemoval(removal));
     return;
   }
+  if (installCuda) console.error(`The CUDA provider is in ${await installCudaProvider()}.`);
   const [machine, caches] = await Promise.all([examineMachine(), examineCaches()]);
   const text = [table([...machineRows(machine), ...cacheRows(caches)]), describeModels(caches.models)].join("\n\n");
   console.log(json ? JSON.stringify({ ...machine, ...caches }) : text);
@@ -44,6 +47,7 @@ function machineRows({ system, cpu, threads, onnxRuntime, cuda }: MachineReport)
     ["Kernels", `${cpu.kernels} (this CPU runs ${cpu.instructionSets.join(", ")})`],
     ["Threads", `${threads.default} by default, of ${threads.available}`],
     ["ONNX Runtime", onnxRuntime.version + (onnxRuntime.problem ? `, not usable: ${onnxRuntime.problem}` : "")],
+    ["", onnxRuntime.folder],
     ["CUDA", cuda.usable ? "usable" : "not usable"],
     ...(cuda.usable ? [] : obstacles.map((obstacle) => ["", obstacle])),
   ];

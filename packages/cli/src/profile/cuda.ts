@@ -14,15 +14,17 @@ async function deviceMemoryBytes(): Promise<number | undefined> {
   return own.length > 0 ? sum(own.map(([, , mebibytes]) => Number(mebibytes) * 2 ** 20)) : undefined;
 }
 
-/** Transfers are those of a mean step, counted from shapes: all K/V go in, and logits and the new K/V come back. */
+/**
+ * Transfers are those of a mean step. In fp16 the runtime counts them. In fp32 they follow from shapes: all K/V go in,
+ * and logits and the new K/V come back.
+ */
 export async function cudaUseOf(runs: readonly Run[], { facts }: Setup): Promise<Measurement["cuda"]> {
   const steps = eventsOf(runs, "step");
-  const floatsBack = steps.map(
-    ({ requests, merged, rows }) => (requests - merged) * facts.shape.vocabularySize + rows * facts.keyValueWidth.tree,
-  );
+  const floatsBack = ({ requests, merged, rows }: (typeof steps)[number]) =>
+    (requests - merged) * facts.shape.vocabularySize + rows * facts.keyValueWidth.tree;
   return {
-    bytesToDevice: mean(steps.map(({ keyValueBytes }) => keyValueBytes)),
-    bytesFromDevice: Float32Array.BYTES_PER_ELEMENT * mean(floatsBack),
+    bytesToDevice: mean(steps.map((step) => step.bytesToDevice ?? step.keyValueBytes)),
+    bytesFromDevice: mean(steps.map((step) => step.bytesFromDevice ?? Float32Array.BYTES_PER_ELEMENT * floatsBack(step))),
     memoryBytes: await deviceMemoryBytes(),
   };
 }

@@ -1,9 +1,6 @@
 // The bound runtime's calls. Each copies its arguments, runs on Node's thread pool and returns a promise. Node lets
 // such work finish before it ends a worker thread or the process, and an idle model holds nothing that keeps either
 // alive.
-#include "runtime/model.h"
-
-#include <atomic>
 #include <functional>
 #include <mutex>
 #include <variant>
@@ -11,6 +8,8 @@
 #include "bindings/arguments.h"
 #include "bindings/exports.h"
 #include "kernels/tensor/packed_matrix.h"
+#include "runtime/cpu_model.h"
+#include "runtime/device_model.h"
 
 namespace steerbeam::bindings {
 namespace {
@@ -18,8 +17,9 @@ namespace {
 // Calls in flight share this with the JavaScript handle, so the handle may be collected at any time.
 struct ModelSlot {
   std::mutex mutex;
-  std::optional<Model> model;
-  std::atomic<double> select_ms = 0;  // Read without the mutex, which the next call may hold.
+  std::unique_ptr<Model> model;
+  std::mutex report_mutex;  // The report is read while the next call may hold the other.
+  StepReport report;
 
   Model& loaded() {
     if (!model) throw std::invalid_argument("The model is not loaded, or has been disposed of.");
@@ -96,29 +96,74 @@ Napi::Value create_model(const Napi::CallbackInfo& info) {
   return handle;
 }
 
+// The options that both kinds of model take.
+class LoadOptions {
+ public:
+  explicit LoadOptions(const Napi::Value& value) {
+    if (!value.IsObject()) throw Napi::TypeError::New(value.Env(), "options must be an object.");
+    given_ = value.As<Napi::Object>();
+  }
+
+  Napi::Value operator[](const char* name) const { return given_.Get(name); }
+  std::string path(const char* name) const { return text(given_.Get(name), name); }
+  std::size_t size(const char* name, std::int32_t min, std::int32_t max) const {
+    return integer(given_.Get(name), name, min, max);
+  }
+
+  std::size_t threads() const { return size("threads", 1, 1024); }
+  CacheShape cache() const {
+    return {size("layers", 0, 1 << 10), size("keyHeads", 0, 1 << 12), size("headSize", 0, 1 << 12)};
+  }
+  DecoderShape decoder() const { return {given_.Get("trunk").ToBoolean(), size("maxPositions", 0, INT32_MAX)}; }
+
+ private:
+  Napi::Object given_;
+};
+
+template <typename Kind, typename Options>
+Napi::Value start_loading(const Napi::CallbackInfo& info, std::string library, Options options) {
+  return ModelCall::start(info, [library, options = std::move(options)](ModelSlot& slot) {
+    ort::load(library);
+    slot.model.reset();
+    slot.model = std::make_unique<Kind>(options);
+    return Result();
+  });
+}
+
 // loadModel(handle, options)
 Napi::Value load_model(const Napi::CallbackInfo& info) {
-  if (!info[1].IsObject()) throw Napi::TypeError::New(info.Env(), "options must be an object.");
-  const auto given = info[1].As<Napi::Object>();
-  const auto size = [&](const char* name, std::int32_t min, std::int32_t max) -> std::size_t {
-    return integer(given.Get(name), name, min, max);
-  };
-  const auto graph = [&](const char* name) { return copy<std::uint8_t>(given.Get(name), name); };
-  const auto path = [&](const char* name) { return text(given.Get(name), name); };
-  ModelOptions options{
-      .weights = path("weights"),
-      .sequence_graph = graph("sequenceGraph"),
-      .step_graph = graph("stepGraph"),
-      .cache = {size("layers", 0, 1 << 10), size("keyHeads", 0, 1 << 12), size("headSize", 0, 1 << 12)},
-      .trunk = given.Get("trunk").ToBoolean(),
-      .positions = size("maxPositions", 0, INT32_MAX),
-      .source_scale = given.Has("sourceScale") ? real(given.Get("sourceScale"), "sourceScale") : 1,
-      .threads = size("threads", 1, 1024),
-      .isa = instruction_set(given.Get("isa")),
-      .profile_prefix = path("profilePrefix")};
-  return ModelCall::start(info, [options = std::move(options), library = path("library")](ModelSlot& slot) {
+  const LoadOptions given(info[1]);
+  const Napi::Value scale = given["sourceScale"];
+  CpuModelOptions options{.weights = given.path("weights"),
+                          .sequence_graph = copy<std::uint8_t>(given["sequenceGraph"], "sequenceGraph"),
+                          .step_graph = copy<std::uint8_t>(given["stepGraph"], "stepGraph"),
+                          .cache = given.cache(),
+                          .decoder = given.decoder(),
+                          .source_scale = scale.IsUndefined() ? 1 : real(scale, "sourceScale"),
+                          .threads = given.threads(),
+                          .isa = instruction_set(given["isa"]),
+                          .profile_prefix = given.path("profilePrefix")};
+  return start_loading<CpuModel>(info, given.path("library"), std::move(options));
+}
+
+// loadDeviceModel(handle, options)
+Napi::Value load_device_model(const Napi::CallbackInfo& info) {
+  const LoadOptions given(info[1]);
+  DeviceModelOptions options{.folder = given.path("folder"),
+                             .provider = {given["cuda"].ToBoolean(), given.threads(), given.path("profilePrefix")},
+                             .type = given["half"].ToBoolean() ? ort::kFloat16 : ort::kFloat,
+                             .cache = given.cache(),
+                             .decoder = given.decoder(),
+                             .width = given.size("width", 1, 1 << 24)};
+  return start_loading<DeviceModel>(info, given.path("library"), std::move(options));
+}
+
+// probeCuda(handle, library, graph)
+Napi::Value probe_cuda(const Napi::CallbackInfo& info) {
+  return ModelCall::start(info, [library = text(info[1], "library"),
+                                 graph = copy<std::uint8_t>(info[2], "graph")](ModelSlot&) {
     ort::load(library);
-    slot.model.emplace(options);
+    ort::probe({.cuda = true, .threads = 1, .profile_prefix = ""}, graph);
     return Result();
   });
 }
@@ -159,8 +204,10 @@ Napi::Value open_trees(const Napi::CallbackInfo& info) {
 Napi::Value step(const Napi::CallbackInfo& info) {
   return ModelCall::start(info, [rows = copy(info[1], "rows"), outputs = copy(info[2], "outputs"),
                                  queries = copy<double>(info[3], "queries")](ModelSlot& slot) {
-    Result answers(slot.loaded().step(rows, outputs, queries));
-    slot.select_ms = slot.loaded().select_ms();
+    StepReport report;
+    Result answers(slot.loaded().step(rows, outputs, queries, report));
+    const std::lock_guard lock(slot.report_mutex);
+    slot.report = report;
     return answers;
   });
 }
@@ -172,9 +219,15 @@ Napi::Value observe(const Napi::CallbackInfo& info) {
   });
 }
 
-// selectMs(handle)
-Napi::Value select_ms(const Napi::CallbackInfo& info) {
-  return Napi::Number::New(info.Env(), handle_of(info[0])->select_ms);
+// stepReport(handle)
+Napi::Value step_report(const Napi::CallbackInfo& info) {
+  ModelSlot& slot = *handle_of(info[0]);
+  const StepReport report = (std::lock_guard(slot.report_mutex), slot.report);
+  auto result = Napi::Object::New(info.Env());
+  result.Set("selectMs", report.select_ms);
+  result.Set("bytesToDevice", static_cast<double>(report.bytes_to_device));
+  result.Set("bytesFromDevice", static_cast<double>(report.bytes_from_device));
+  return result;
 }
 
 // closeTree(handle, tree)
@@ -212,11 +265,13 @@ void export_model(Napi::Env env, Napi::Object exports) {
   exports.Set("packMatrix", Napi::Function::New(env, pack_matrix_binding));
   exports.Set("createModel", Napi::Function::New(env, create_model));
   exports.Set("loadModel", Napi::Function::New(env, load_model));
+  exports.Set("loadDeviceModel", Napi::Function::New(env, load_device_model));
+  exports.Set("probeCuda", Napi::Function::New(env, probe_cuda));
   exports.Set("encode", Napi::Function::New(env, encode));
   exports.Set("openTrees", Napi::Function::New(env, open_trees));
   exports.Set("step", Napi::Function::New(env, step));
   exports.Set("observe", Napi::Function::New(env, observe));
-  exports.Set("selectMs", Napi::Function::New(env, select_ms));
+  exports.Set("stepReport", Napi::Function::New(env, step_report));
   exports.Set("closeTree", Napi::Function::New(env, close_tree));
   exports.Set("disposeModel", Napi::Function::New(env, dispose_model));
 }

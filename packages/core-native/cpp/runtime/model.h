@@ -1,12 +1,11 @@
-// A loaded model of the bound runtime: its graphs, its threads and its open trees. One call at a time.
+// A loaded model of the bound runtime: its graphs and its open trees. One call at a time.
 // Bad arguments throw std::invalid_argument.
 #pragma once
 
+#include <cstdint>
 #include <optional>
-#include <unordered_map>
-
-#include "kernels/search/copier.h"
-#include "runtime/operators.h"
+#include <span>
+#include <vector>
 
 namespace steerbeam {
 
@@ -14,20 +13,7 @@ using Numbers = std::span<const std::int32_t>;
 // The weights of a tree's copy gate, if it copies.
 using Gate = std::optional<std::vector<float>>;
 
-struct ModelOptions {
-  std::string weights;
-  std::vector<std::uint8_t> sequence_graph;  // Reads whole sequences: an encoder, or what makes a tree's context.
-  std::vector<std::uint8_t> step_graph;      // Empty for an encoder.
-  CacheShape cache;
-  bool trunk;             // Whether a tree's positions follow those of its context.
-  std::size_t positions;  // That the decoder has.
-  float source_scale;     // Of the last cross-attention's scores, for copying.
-  std::size_t threads;
-  Isa isa;
-  std::string profile_prefix;  // Empty for no profile.
-};
-
-// Every graph declares all of these, and has the output `result`. Those that it does not read may be empty.
+// An encoder's inputs. Those that it does not read may be empty.
 struct GraphInputs {
   Numbers tokens;  // [rows], as are the next three.
   Numbers positions;
@@ -42,41 +28,50 @@ struct Sequences {
   Numbers tokens;
 };
 
+struct DecoderShape {
+  bool trunk;             // Whether a tree's positions follow those of its context.
+  std::size_t positions;  // That the decoder has.
+};
+
+// A row of a step is a tree, a token, a slot and a parent.
+constexpr std::size_t kRowWidth = 4;
+
+struct StepReport {
+  double select_ms = 0;  // The part of the step that went on choosing candidates from the logits.
+  std::size_t bytes_to_device = 0;
+  std::size_t bytes_from_device = 0;
+};
+
 class Model {
  public:
-  explicit Model(const ModelOptions& options);
+  virtual ~Model() = default;
 
-  std::vector<float> encode(Numbers lengths, const GraphInputs& inputs);
+  virtual std::vector<float> encode(Numbers lengths, const GraphInputs& inputs) = 0;
 
   // Opens a tree for each sequence, replacing any of that number, in one pass over the weights. If that fails, it opens
   // none. `gates` is empty, or has one for each tree.
-  void open(Numbers trees, const Sequences& contexts, std::span<const Gate> gates);
-  // rows: [count, 4], each a tree, token, slot and parent. Queries and answers are packed as in kernels/search/query.h.
-  std::vector<double> step(Numbers rows, Numbers outputs, std::span<const double> queries);
-  void close(std::int32_t tree);
+  virtual void open(Numbers trees, const Sequences& contexts, std::span<const Gate> gates) = 0;
+  // rows: [count, kRowWidth]. Queries and answers are packed as in kernels/search/query.h.
+  virtual std::vector<double> step(Numbers rows, Numbers outputs, std::span<const double> queries,
+                                   StepReport& report) = 0;
+  virtual void close(std::int32_t tree) = 0;
   // What `Copier::observe` gives as the decoder reads each of `tokens` but the last. It uses the tree numbered -1.
-  std::vector<float> observe(Numbers source, Numbers tokens);
+  virtual std::vector<float> observe(Numbers source, Numbers tokens) = 0;
 
-  // The part of the latest step that went on choosing candidates from the logits.
-  double select_ms() const { return select_ms_; }
+ protected:
+  static void check_encoding(Numbers lengths, const GraphInputs& inputs);
+  static void check_opening(Numbers trees, const Sequences& contexts, const DecoderShape& shape);
+  static void check_step(Numbers rows, Numbers outputs);
+  static void check_position(std::size_t position, const DecoderShape& shape);
+
+  template <typename Trees>
+  static auto& open_tree(Trees& trees, std::int32_t tree) {
+    if (!trees.contains(tree)) refuse_tree(tree);
+    return trees.at(tree);
+  }
 
  private:
-  // Sets a segment for each sequence that has tokens.
-  void lay_out(const Sequences& sequences, std::span<TreeCache> trees);
-  // Runs the step graph. Gives the logits and, if a tree of the step copies, what a `DecoderRow` is made of.
-  std::vector<ort::Owned<OrtValue>> advance(Numbers rows, Numbers outputs);
-  std::vector<double> answer(const ort::Matrix<const float>& logits, std::span<const double> queries);
-
-  OperatorState state_;
-  ort::Domain domain_;
-  ort::Session sequence_session_;
-  std::optional<ort::Session> step_session_;
-  bool trunk_;
-  std::size_t positions_;
-  float source_scale_;
-  std::unordered_map<std::int32_t, TreeCache> trees_;
-  std::unordered_map<std::int32_t, Copier> copiers_;
-  double select_ms_ = 0;
+  [[noreturn]] static void refuse_tree(std::int32_t tree);
 };
 
 }  // namespace steerbeam

@@ -15,22 +15,6 @@ OrtEnv* environment = nullptr;
 // Guards loading, and the making of sessions, which registers our operators' domain in a table that ONNX keeps.
 std::mutex setup;
 
-Owned<OrtSession> create_session(std::span<const std::uint8_t> graph, OrtCustomOpDomain* operators,
-                                 const std::string& profile_prefix) {
-  const auto options = create(api().ReleaseSessionOptions, api().CreateSessionOptions);
-  check(api().SetIntraOpNumThreads(options.get(), 1));
-  // Patterns are remembered for each shape, and shapes here are ever new.
-  check(api().DisableMemPattern(options.get()));
-  check(api().SetSessionGraphOptimizationLevel(options.get(), kNoOptimisation));
-  // A failure reaches the caller as an exception, and need not be printed too.
-  check(api().SetSessionLogSeverityLevel(options.get(), kLogFatal));
-  check(api().AddCustomOpDomain(options.get(), operators));
-  if (!profile_prefix.empty()) check(api().EnableProfiling(options.get(), profile_prefix.c_str()));
-  const std::lock_guard lock(setup);
-  return create(api().ReleaseSession, api().CreateSessionFromArray, environment, graph.data(), graph.size(),
-                options.get());
-}
-
 }  // namespace
 
 const Api& api() { return loaded_api; }
@@ -46,7 +30,7 @@ void load(const std::string& path) {
 #define STEERBEAM_FETCH(index, name, type) std::memcpy(&loaded_api.name, table + index * sizeof(void*), sizeof(void*));
   STEERBEAM_ORT_ENTRIES(STEERBEAM_FETCH)
 #undef STEERBEAM_FETCH
-  check(api().CreateEnv(kLogErrors, "steerbeam", &environment));
+  check(api().CreateEnv(kLogFatal, "steerbeam", &environment));
   check(api().DisableTelemetryEvents(environment));
 }
 
@@ -54,6 +38,28 @@ void check(OrtStatus* status) {
   if (!status) return;
   const Owned<OrtStatus> owned(status, api().ReleaseStatus);
   throw std::runtime_error(api().GetErrorMessage(status));
+}
+
+Owned<OrtSessionOptions> session_options(std::size_t threads, const std::string& profile_prefix) {
+  auto options = create(api().ReleaseSessionOptions, api().CreateSessionOptions);
+  check(api().SetIntraOpNumThreads(options.get(), static_cast<int>(threads)));
+  // Patterns are remembered for each shape, and shapes here are ever new.
+  check(api().DisableMemPattern(options.get()));
+  check(api().SetSessionGraphOptimizationLevel(options.get(), kNoOptimisation));
+  // A failure reaches the caller as an exception, and need not be printed too.
+  check(api().SetSessionLogSeverityLevel(options.get(), kLogFatal));
+  if (!profile_prefix.empty()) check(api().EnableProfiling(options.get(), profile_prefix.c_str()));
+  return options;
+}
+
+Owned<OrtSession> create_session(std::span<const std::uint8_t> graph, const OrtSessionOptions* options) {
+  const std::lock_guard lock(setup);
+  return create(api().ReleaseSession, api().CreateSessionFromArray, environment, graph.data(), graph.size(), options);
+}
+
+Owned<OrtSession> create_session(const std::string& path, const OrtSessionOptions* options) {
+  const std::lock_guard lock(setup);
+  return create(api().ReleaseSession, api().CreateSession, environment, path.c_str(), options);
 }
 
 template <typename T>
@@ -78,7 +84,11 @@ template Matrix<const std::int32_t> view(const OrtValue*);
 
 Session::Session(std::span<const std::uint8_t> graph, OrtCustomOpDomain* operators, const std::string& profile_prefix)
     : memory_(create(api().ReleaseMemoryInfo, api().CreateCpuMemoryInfo, kDeviceAllocator, kDefaultMemory)),
-      session_(create_session(graph, operators, profile_prefix)) {}
+      session_(nullptr, api().ReleaseSession) {
+  const auto options = session_options(1, profile_prefix);
+  check(api().AddCustomOpDomain(options.get(), operators));
+  session_ = create_session(graph, options.get());
+}
 
 std::vector<Owned<OrtValue>> Session::run(std::span<const Input> inputs, std::span<const char* const> outputs) {
   std::vector<Owned<OrtValue>> owned;

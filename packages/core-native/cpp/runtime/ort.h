@@ -29,6 +29,11 @@ Owned<T> create(void (*release)(T*), Create entry, Arguments... arguments) {
   return {object, release};
 }
 
+// With a `profile_prefix`, ONNX Runtime's profiler times each node, and writes a trace when the session ends.
+Owned<OrtSessionOptions> session_options(std::size_t threads, const std::string& profile_prefix);
+Owned<OrtSession> create_session(std::span<const std::uint8_t> graph, const OrtSessionOptions* options);
+Owned<OrtSession> create_session(const std::string& path, const OrtSessionOptions* options);
+
 // A tensor of one axis has a width of 1.
 template <typename T>
 struct Matrix {
@@ -56,8 +61,7 @@ struct Input {
 // Runs a graph on the calling thread alone: the operators have threads of their own.
 class Session {
  public:
-  // `operators` must outlive the session. With a `profile_prefix`, ONNX Runtime's profiler times each node, and
-  // writes a trace when the session ends.
+  // `operators` must outlive the session.
   Session(std::span<const std::uint8_t> graph, OrtCustomOpDomain* operators, const std::string& profile_prefix);
 
   std::vector<Owned<OrtValue>> run(std::span<const Input> inputs, std::span<const char* const> outputs);

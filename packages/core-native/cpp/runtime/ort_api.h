@@ -5,7 +5,9 @@
 #include <cstddef>
 #include <cstdint>
 
+struct OrtAllocator;
 struct OrtApi;
+struct OrtCUDAProviderOptionsV2;
 struct OrtCustomOpDomain;
 struct OrtEnv;
 struct OrtKernelContext;
@@ -25,11 +27,13 @@ constexpr std::uint32_t kApiVersion = 17;
 // Values of the API's enumerations, which are all ints.
 constexpr int kFloat = 1;
 constexpr int kInt32 = 6;
+constexpr int kInt64 = 7;
+constexpr int kFloat16 = 10;
 constexpr int kFailure = 1;
-constexpr int kLogErrors = 3;
 constexpr int kLogFatal = 4;
 constexpr int kNoOptimisation = 0;
 constexpr int kDeviceAllocator = 0;
+constexpr int kArenaAllocator = 1;
 constexpr int kDefaultMemory = 0;
 constexpr int kRequired = 0;
 constexpr int kOptional = 1;
@@ -70,6 +74,7 @@ constexpr std::uint32_t kCustomOpVersion = 16;
   ENTRY(2, GetErrorMessage, const char*(const OrtStatus*)) \
   ENTRY(3, CreateEnv, OrtStatus*(int, const char*, OrtEnv**)) \
   ENTRY(6, DisableTelemetryEvents, OrtStatus*(const OrtEnv*)) \
+  ENTRY(7, CreateSession, OrtStatus*(const OrtEnv*, const char*, const OrtSessionOptions*, OrtSession**)) \
   ENTRY(8, CreateSessionFromArray, OrtStatus*(const OrtEnv*, const void*, std::size_t, const OrtSessionOptions*, OrtSession**)) \
   ENTRY(9, Run, OrtStatus*(OrtSession*, const OrtRunOptions*, const char* const*, const OrtValue* const*, std::size_t, \
                            const char* const*, std::size_t, OrtValue**)) \
@@ -82,6 +87,9 @@ constexpr std::uint32_t kCustomOpVersion = 16;
   ENTRY(26, CreateCustomOpDomain, OrtStatus*(const char*, OrtCustomOpDomain**)) \
   ENTRY(27, CustomOpDomain_Add, OrtStatus*(OrtCustomOpDomain*, const CustomOp*)) \
   ENTRY(28, AddCustomOpDomain, OrtStatus*(OrtSessionOptions*, OrtCustomOpDomain*)) \
+  ENTRY(30, SessionGetInputCount, OrtStatus*(const OrtSession*, std::size_t*)) \
+  ENTRY(36, SessionGetInputName, OrtStatus*(const OrtSession*, std::size_t, OrtAllocator*, char**)) \
+  ENTRY(48, CreateTensorAsOrtValue, OrtStatus*(OrtAllocator*, const std::int64_t*, std::size_t, int, OrtValue**)) \
   ENTRY(49, CreateTensorWithDataAsOrtValue, OrtStatus*(const OrtMemoryInfo*, void*, std::size_t, const std::int64_t*, \
                                                        std::size_t, int, OrtValue**)) \
   ENTRY(51, GetTensorMutableData, OrtStatus*(OrtValue*, void**)) \
@@ -89,7 +97,10 @@ constexpr std::uint32_t kCustomOpVersion = 16;
   ENTRY(61, GetDimensionsCount, OrtStatus*(const OrtTensorTypeAndShapeInfo*, std::size_t*)) \
   ENTRY(62, GetDimensions, OrtStatus*(const OrtTensorTypeAndShapeInfo*, std::int64_t*, std::size_t)) \
   ENTRY(65, GetTensorTypeAndShape, OrtStatus*(const OrtValue*, OrtTensorTypeAndShapeInfo**)) \
+  ENTRY(68, CreateMemoryInfo, OrtStatus*(const char*, int, int, int, OrtMemoryInfo**)) \
   ENTRY(69, CreateCpuMemoryInfo, OrtStatus*(int, int, OrtMemoryInfo**)) \
+  ENTRY(76, AllocatorFree, OrtStatus*(OrtAllocator*, void*)) \
+  ENTRY(78, GetAllocatorWithDefaultOptions, OrtStatus*(OrtAllocator**)) \
   ENTRY(85, KernelInfoGetAttribute_float, OrtStatus*(const OrtKernelInfo*, const char*, float*)) \
   ENTRY(86, KernelInfoGetAttribute_int64, OrtStatus*(const OrtKernelInfo*, const char*, std::int64_t*)) \
   ENTRY(87, KernelInfoGetAttribute_string, OrtStatus*(const OrtKernelInfo*, const char*, char*, std::size_t*)) \
@@ -101,7 +112,13 @@ constexpr std::uint32_t kCustomOpVersion = 16;
   ENTRY(96, ReleaseValue, void(OrtValue*)) \
   ENTRY(99, ReleaseTensorTypeAndShapeInfo, void(OrtTensorTypeAndShapeInfo*)) \
   ENTRY(100, ReleaseSessionOptions, void(OrtSessionOptions*)) \
-  ENTRY(101, ReleaseCustomOpDomain, void(OrtCustomOpDomain*))
+  ENTRY(101, ReleaseCustomOpDomain, void(OrtCustomOpDomain*)) \
+  ENTRY(130, AddSessionConfigEntry, OrtStatus*(OrtSessionOptions*, const char*, const char*)) \
+  ENTRY(131, CreateAllocator, OrtStatus*(const OrtSession*, const OrtMemoryInfo*, OrtAllocator**)) \
+  ENTRY(132, ReleaseAllocator, void(OrtAllocator*)) \
+  ENTRY(204, SessionOptionsAppendExecutionProvider_CUDA_V2, OrtStatus*(OrtSessionOptions*, const OrtCUDAProviderOptionsV2*)) \
+  ENTRY(205, CreateCUDAProviderOptions, OrtStatus*(OrtCUDAProviderOptionsV2**)) \
+  ENTRY(208, ReleaseCUDAProviderOptions, void(OrtCUDAProviderOptionsV2*))
 // clang-format on
 
 template <typename Function>

@@ -1,4 +1,4 @@
-// Makes the output layer fit for int8, without changing what it computes.
+// Makes the output layer fit for int8 or fp16, without changing what it computes.
 //
 // Its weights are embeddings, which share a large common part, and the last norm amplifies a few inputs many times over.
 // Rounded as they are, they give more error than all other layers together: GPT-2 then changes one best token in ten.

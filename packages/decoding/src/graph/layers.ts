@@ -19,7 +19,7 @@ export interface Style {
 /** Modules that read the same input, each with its width. They become one product. */
 type Modules = Readonly<Record<string, number>>;
 
-type ProductOptions = Partial<Pick<Linear, "activation" | "gated" | "residual" | "needs">> & {
+type ProductOptions = Partial<Pick<Linear, "activation" | "gated" | "residual" | "needs" | "large">> & {
   readonly bias?: boolean;
 };
 
@@ -29,6 +29,7 @@ interface Sublayer {
   /** The module that projects back to the model's width. */
   readonly output: string;
   readonly outputNeeds?: Needs;
+  readonly largeOutput?: boolean;
 }
 
 export interface AttentionOptions extends Sublayer {
@@ -127,8 +128,8 @@ export class Layers {
   }
 
   #project(group: Group, input: Operation, options: Sublayer & { readonly bias?: boolean }): Operation {
-    const { residual, output, outputNeeds, bias } = options;
-    return this.#product(group, input, { [output]: residual.width }, { residual, bias, needs: outputNeeds });
+    const { residual, output, outputNeeds, largeOutput: large, bias } = options;
+    return this.#product(group, input, { [output]: residual.width }, { residual, bias, needs: outputNeeds, large });
   }
 
   #product(group: Group, input: Operation, modules: Modules, options: ProductOptions = {}): Linear {

@@ -1,7 +1,7 @@
 // What an architecture makes of a checkpoint, and the facts about it that a runtime needs without the weights.
 
 import type { EncoderHead, GeneratorShape, Precision } from "../runtime/engine.js";
-import { type Heads, inOrder, inputsOf, type Operation } from "./operations.js";
+import { type Heads, inOrder, inputsOf, type Linear, type Operation } from "./operations.js";
 import type { Parameters } from "./parameters.js";
 import { sizeOf } from "./tensor.js";
 
@@ -110,6 +110,11 @@ function entries(operations: readonly Operation[], index: "tokens" | "types"): n
   return lookups.find((lookup) => lookup.index === index)?.table.shape[0] ?? 0;
 }
 
+function bytesOfWeight({ needs, large }: Linear, precision: Precision): number {
+  if (needs === "float" || precision === "fp32") return 4;
+  return precision === "int8" ? 1 : large ? 4 : 2;
+}
+
 function costOf(operations: readonly Operation[], precision: Precision): Cost {
   let weightBytes = 0;
   let multiplyAdds = 0;
@@ -117,7 +122,7 @@ function costOf(operations: readonly Operation[], precision: Precision): Cost {
     if (operation.kind !== "linear") continue;
     const size = sizeOf(operation.weight);
     multiplyAdds += size;
-    weightBytes += size * (precision === "int8" && operation.needs !== "float" ? 1 : 4);
+    weightBytes += size * bytesOfWeight(operation, precision);
   }
   return { weightBytes, multiplyAdds };
 }

@@ -42,6 +42,8 @@ export interface Linear {
   readonly gated?: boolean;
   readonly residual?: Operation;
   readonly needs: Needs;
+  /** Its inputs or its outputs can pass 65,504, so it stays in fp32 in an fp16 model. */
+  readonly large?: boolean;
 }
 
 /** Layer norm if `centred`, and else root-mean-square norm, which has no bias. */

@@ -44,6 +44,9 @@ export interface StepEvent extends Interval {
   readonly keyValueBytes: number;
   /** Multiplications and additions, counted likewise. */
   readonly operations: number;
+  /** In fp16, where the model stays on a device: the bytes that the step sent there, and those that came back. */
+  readonly bytesToDevice?: number;
+  readonly bytesFromDevice?: number;
 }
 
 /** An input's stay in the batch. */

@@ -112,7 +112,7 @@ export class ListeningRecorder implements Recorder {
     this.#span("model", served, selecting);
     this.#span("select", selecting, end);
     for (const { tree } of members) this.#inputs.get(tree.id)!.firstToken ??= end;
-    event.end = end;
+    Object.assign(event, { end }, this.engine.transfers?.());
     this.#emit(event);
     return result;
   }
@@ -131,7 +131,7 @@ export class ListeningRecorder implements Recorder {
   }
 
   /** One plain loop, as it runs on caches that the last step has emptied. The members' rows lie in their order. */
-  #count({ rows, outputs }: Step, members: readonly Member[], start: number): StepEvent & { end: number } {
+  #count({ rows, outputs }: Step, members: readonly Member[], start: number): StepEvent {
     const costs = this.#costs;
     let requests = 0;
     let slots = 0;

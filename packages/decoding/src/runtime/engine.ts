@@ -10,7 +10,7 @@ export interface EngineOptions {
   readonly precision: Precision;
   readonly device: Device;
   readonly threads: number;
-  /** By default the bound runtime wherever it can run, which is for int8 on the CPU. */
+  /** By default the bound runtime for int8 and fp16. In fp32 it runs the graphs of fp16 with no rounding, for tests. */
   readonly runtime?: Runtime;
   /** Has ONNX Runtime time each node. Disposal writes a trace for each graph, the decoder's at `<prefix>-step`. */
   readonly profilePrefix?: string;
@@ -44,12 +44,20 @@ export interface Step {
   readonly queries: Float64Array;
 }
 
+/** The host's tensors that a step's runs read and wrote, in bytes. */
+export interface Transfers {
+  readonly bytesToDevice: number;
+  readonly bytesFromDevice: number;
+}
+
 export interface GeneratorEngine {
   readonly shape: GeneratorShape;
   readonly runtime: Runtime;
   readonly facts: GeneratorFacts;
   /** The part of the latest step that went on choosing candidates from the logits. */
   selectMs(): number;
+  /** Of the latest step, if the model stays on a device. Such a model does not copy. */
+  readonly transfers?: () => Transfers;
   /**
    * Starts a tree. `context` is the source, which goes through the encoder; or, for a decoder-only model, the prompt
    * less its last token (so possibly empty), which is the trunk that the root follows. With the weights of a `copyGate`,

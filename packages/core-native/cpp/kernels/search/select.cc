@@ -2,12 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <optional>
-
-#include "kernels/search/edited_row.h"
+#include <stdexcept>
 
 namespace steerbeam {
 namespace {
+
+// A nucleus is nearly always small, so a few tokens are looked at before many are sorted.
+constexpr std::size_t kUsualNucleus = 32;
 
 // A number in (0, 1) that depends on the seed and the token alone: output `token` of the SplitMix64 generator.
 double uniform(std::uint64_t seed, TokenId token) {
@@ -30,7 +31,8 @@ std::optional<std::size_t> nucleus_size(std::span<const Scored> ranked, double l
 }
 
 // The tokens that top-k and then top-p leave. At least one of the two is in force.
-std::vector<Scored> shortlist(const EditedRow& row, const Query& query) {
+template <typename Row>
+std::vector<Scored> shortlist(Row& row, const Query& query) {
   if (query.top_k > 0) {
     auto ranked = row.best(std::max(query.top_k, query.keep), true);
     if (query.top_p == 1 || ranked.empty()) return ranked;
@@ -40,9 +42,8 @@ std::vector<Scored> shortlist(const EditedRow& row, const Query& query) {
     ranked.resize(nucleus_size(ranked, log_mass, query).value_or(ranked.size()));
     return ranked;
   }
-  // A nucleus is nearly always small, so look at a few tokens before sorting many.
   const double log_mass = row.log_mass(query.temperature);
-  for (std::size_t count = 32;; count *= 4) {
+  for (std::size_t count = kUsualNucleus;; count *= 4) {
     auto ranked = row.best(count);
     const auto size = nucleus_size(ranked, log_mass, query);
     if (size) ranked.resize(*size);
@@ -51,7 +52,8 @@ std::vector<Scored> shortlist(const EditedRow& row, const Query& query) {
 }
 
 // Draws without replacement: the largest of score / temperature + Gumbel noise. The results hold those keys.
-std::vector<Scored> draw(const EditedRow& row, const Query& query) {
+template <typename Row>
+std::vector<Scored> draw(Row& row, const Query& query) {
   const auto count = static_cast<std::size_t>(query.count);
   std::vector<Scored> drawn;  // A heap with the weakest in front.
   double weakest = kImpossible;
@@ -68,7 +70,7 @@ std::vector<Scored> draw(const EditedRow& row, const Query& query) {
     }
     if (drawn.size() == count) weakest = drawn.front().score;
   };
-  if (query.top_k > 0 || query.top_p < 1) {
+  if (!draws_from_all(query)) {
     for (const Scored& each : shortlist(row, query)) offer(each.token, each.score);
   } else {
     constexpr double kLargestNoise = 23;
@@ -78,10 +80,57 @@ std::vector<Scored> draw(const EditedRow& row, const Query& query) {
   return drawn;
 }
 
-}  // namespace
+// An excerpt, read as an `EditedRow` is. It notes when it is asked for more than it is sure of.
+class PartialRow {
+ public:
+  explicit PartialRow(const Excerpt& excerpt) : excerpt_(excerpt) {
+    for (const auto& [token, score, logit] : excerpt.best) {
+      if (score > kImpossible) ranked_.push_back({token, score});
+    }
+    std::ranges::sort(ranked_, outranks);
+    whole_ = ranked_.size() < excerpt.best.size() || ranked_.size() == size();
+    for (const auto* list : {&excerpt.best, &excerpt.scored}) known_.insert(known_.end(), list->begin(), list->end());
+    std::ranges::sort(known_, {}, &Excerpt::Token::token);
+  }
 
-Answer select(std::span<const float> logits, const Query& query, Isa isa) {
-  const EditedRow row(logits, query, isa);
+  bool fell_short() const { return short_; }
+
+  std::size_t size() const { return excerpt_.vocabulary; }
+  double log_sum_exp() const { return excerpt_.log_sum_exp; }
+  double log_prob(TokenId token) const { return find(token).logit - log_sum_exp(); }
+  double score(TokenId token) const { return find(token).score; }
+  double log_mass(double temperature) const {
+    return temperature == 1 ? excerpt_.log_mass : excerpt_.tempered_log_mass;
+  }
+
+  std::vector<Scored> best(std::size_t count, bool ties = false) {
+    // Tokens that tie with the excerpt's last may have been left out of it.
+    if (!whole_ && (count > ranked_.size() || ranked_[count - 1].score == ranked_.back().score)) short_ = true;
+    count = std::min(count, ranked_.size());
+    while (ties && count < ranked_.size() && ranked_[count].score == ranked_[count - 1].score) ++count;
+    return {ranked_.begin(), ranked_.begin() + count};
+  }
+
+  // Only a draw from all tokens calls this, and then the excerpt holds the winners.
+  template <typename Floor, typename Visit>
+  void for_each_above(Floor, Visit visit) const {
+    for (const Scored& each : ranked_) visit(each.token, each.score);
+  }
+
+ private:
+  const Excerpt::Token& find(TokenId token) const {
+    return *std::ranges::lower_bound(known_, token, {}, &Excerpt::Token::token);
+  }
+
+  const Excerpt& excerpt_;
+  std::vector<Scored> ranked_;
+  std::vector<Excerpt::Token> known_;
+  bool whole_;  // Whether it has every token that is possible.
+  bool short_ = false;
+};
+
+template <typename Row>
+Answer answer_from(Row& row, const Query& query) {
   Answer answer{.log_sum_exp = row.log_sum_exp(), .log_mass = row.log_mass(1), .ranked = {}, .scored = {}};
   const auto candidate = [&](TokenId token, double key) {
     return Candidate{token, row.score(token), row.log_prob(token), key};
@@ -93,6 +142,36 @@ Answer select(std::span<const float> logits, const Query& query, Isa isa) {
   }
   for (const TokenId token : query.scored) answer.scored.push_back(candidate(token, row.score(token)));
   return answer;
+}
+
+}  // namespace
+
+Answer select(std::span<const float> logits, const Query& query, Isa isa) {
+  const EditedRow row(logits, query, isa);
+  return answer_from(row, query);
+}
+
+std::optional<Answer> select(const Excerpt& excerpt, const Query& query) {
+  if (!std::isfinite(excerpt.log_sum_exp))
+    throw std::domain_error("The model gave logits that are not finite numbers.");
+  PartialRow row(excerpt);
+  Answer answer = answer_from(row, query);
+  if (row.fell_short()) return std::nullopt;
+  return answer;
+}
+
+std::size_t usual_excerpt(const Query& query) {
+  // Room for a few ties.
+  constexpr std::size_t kSpare = 4;
+  if (query.count == 0 || !query.sample || draws_from_all(query)) return query.count + kSpare;
+  return (query.top_k > 0 ? std::max(query.top_k, query.keep) : 4 * kUsualNucleus) + kSpare;
+}
+
+bool draws_from_all(const Query& query) { return query.sample && query.top_k == 0 && query.top_p == 1; }
+
+void write_noise(const Query& query, std::span<float> noise) {
+  for (TokenId token = 0; token < std::ssize(noise); ++token)
+    noise[token] = static_cast<float>(query.temperature * gumbel(uniform(query.seed, token)));
 }
 
 }  // namespace steerbeam

@@ -89,6 +89,7 @@ function stack(parameters: Parameters, layers: Layers, config: Config, source?: 
       inputs: config.feed_forward_proj.startsWith("gated-") ? [`${dense}.wi_0`, `${dense}.wi_1`] : [`${dense}.wi`],
       output: `${dense}.wo`,
       outputNeeds: "wide-input",
+      largeOutput: true,
       width: config.d_ff,
       activation: config.dense_act_fn ?? ACTIVATIONS[config.feed_forward_proj],
       residual: x,

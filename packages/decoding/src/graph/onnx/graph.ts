@@ -13,10 +13,11 @@ import type { Group } from "../operations.js";
 import { type Extent, WEIGHTS_FILE } from "./weight-file.js";
 
 const IR_VERSION = 11n;
-const OPSET = 23n;
+const OPSET = 23;
 
 export const DATA_TYPES = {
   float32: DataType.FLOAT,
+  float16: DataType.FLOAT16,
   uint8: DataType.UINT8,
   int8: DataType.INT8,
   int32: DataType.INT32,
@@ -40,6 +41,11 @@ export class OnnxGraph {
   readonly #inputs = new Map<string, MessageInitShape<typeof ValueInfoProtoSchema>>();
   readonly #outputs: MessageInitShape<typeof ValueInfoProtoSchema>[] = [];
   readonly #constants = new Map<string, string>();
+  readonly #opset: bigint;
+
+  constructor(opset = OPSET) {
+    this.#opset = BigInt(opset);
+  }
 
   /** Declares an input, unless it is declared already. */
   input(name: string, type: ElementType, shape: readonly Dimension[]): string {
@@ -56,7 +62,7 @@ export class OnnxGraph {
   }
 
   /** A few numbers, kept in the graph itself. A bare number is a scalar. */
-  constant(type: ElementType, values: number | readonly number[]): string {
+  constant(type: Exclude<ElementType, "float16">, values: number | readonly number[]): string {
     const key = JSON.stringify([type, values]);
     const known = this.#constants.get(key);
     if (known) return known;
@@ -112,7 +118,7 @@ export class OnnxGraph {
     const model = create(ModelProtoSchema, {
       irVersion: IR_VERSION,
       producerName: "steerbeam",
-      opsetImport: [...domains].map((domain) => ({ domain, version: domain === "" ? OPSET : 1n })),
+      opsetImport: [...domains].map((domain) => ({ domain, version: domain === "" ? this.#opset : 1n })),
       graph: {
         name,
         node: this.#nodes,

@@ -26,7 +26,8 @@ export class BoundEncoder implements EncoderEngine {
     return this.#model.call(async (handle) => {
       const outputs: Float32Array[] = [];
       for (const { lengths, joined } of passes) {
-        const values = await nativeModel.encode(handle, lengths, joined);
+        const picked = this.#head.kind === "sequence" ? joined.picked : new Int32Array();
+        const values = await nativeModel.encode(handle, lengths, { ...joined, picked });
         let at = 0;
         for (const length of lengths) {
           const size = this.width * (this.#head.kind === "sequence" ? 1 : length);

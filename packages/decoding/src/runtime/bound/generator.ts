@@ -1,6 +1,6 @@
 import { nativeModel, SteerbeamError } from "@steerbeam/core-native";
 import type { GeneratorFacts } from "../../graph/model.js";
-import { type GeneratorEngine, type GeneratorShape, ROW, type Step } from "../engine.js";
+import { type GeneratorEngine, type GeneratorShape, ROW, type Step, type Transfers } from "../engine.js";
 import { checkIds, checkLength } from "../feeds.js";
 import { concatenate, TOKENS_PER_PASS } from "./batches.js";
 import type { BoundModel } from "./model.js";
@@ -18,6 +18,7 @@ export class BoundGenerator implements GeneratorEngine {
   readonly shape: GeneratorShape;
   readonly runtime = "bound";
   readonly facts: GeneratorFacts;
+  readonly transfers?: () => Transfers;
   readonly #model: BoundModel;
   /** The last call made, if it opens trees and has not started, so that more may join it. */
   #opening: Opening | undefined;
@@ -26,11 +27,17 @@ export class BoundGenerator implements GeneratorEngine {
     this.shape = facts.shape;
     this.facts = facts;
     this.#model = model;
+    if (!model.onDevice) return;
+    this.transfers = () => {
+      const { bytesToDevice, bytesFromDevice } = model.stepReport();
+      return { bytesToDevice, bytesFromDevice };
+    };
   }
 
   async open(tree: number, context: Int32Array, copyGate?: Float32Array): Promise<void> {
     // Checked here, so that a bad context does not fail the others in its pass.
     this.#checkContext(context);
+    if (copyGate) this.#checkCanCopy();
     if (!this.#opening || this.#opening.tokens + context.length > TOKENS_PER_PASS) this.#opening = this.#queueOpening();
     this.#opening.trees.push(tree);
     this.#opening.contexts.push(context.slice());
@@ -52,6 +59,7 @@ export class BoundGenerator implements GeneratorEngine {
 
   async observe(source: Int32Array, tokens: Int32Array): Promise<Float32Array> {
     this.#opening = undefined;
+    this.#checkCanCopy();
     this.#checkContext(source);
     checkIds(tokens, this.shape.vocabularySize);
     const copies = [source.slice(), tokens.slice()] as const;
@@ -59,7 +67,7 @@ export class BoundGenerator implements GeneratorEngine {
   }
 
   selectMs(): number {
-    return this.#model.selectMs();
+    return this.#model.stepReport().selectMs;
   }
 
   close(tree: number): void {
@@ -71,6 +79,14 @@ export class BoundGenerator implements GeneratorEngine {
   dispose(): Promise<void> {
     this.#opening = undefined;
     return this.#model.dispose();
+  }
+
+  #checkCanCopy(): void {
+    if (!this.#model.onDevice) return;
+    throw new SteerbeamError(
+      "CONFLICTING_OPTIONS",
+      "`copy` mixes whole rows of logits on the CPU, and in fp16 they stay on the device. Set `precision` to fp32.",
+    );
   }
 
   #checkContext(context: Int32Array): void {

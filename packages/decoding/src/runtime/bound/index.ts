@@ -1,18 +1,22 @@
-// The bound runtime: the addon drives ONNX Runtime off the main thread, with its own operators and the K/V in place.
+// The bound runtime: the addon drives ONNX Runtime off the main thread, with the K/V in place. In int8 it runs its
+// own operators, and otherwise stock ones on a device.
 
 import type { Checkpoint } from "../../checkpoint/types.js";
 import { boundLowering } from "../../graph/bound/index.js";
 import { encoderBuilder, generatorBuilder } from "../../graph/build.js";
+import { deviceLowering } from "../../graph/device/index.js";
 import type { EncoderEngine, EncoderHead, GeneratorEngine } from "../engine.js";
 import type { LoadOptions } from "../load.js";
 import { BoundEncoder } from "./encoder.js";
 import { BoundGenerator } from "./generator.js";
 import { BoundModel } from "./model.js";
 
+const loweringFor = ({ precision }: LoadOptions) => (precision === "int8" ? boundLowering : deviceLowering);
+
 export async function loadBoundGenerator(checkpoint: Checkpoint, options: LoadOptions): Promise<GeneratorEngine> {
   options.signal?.throwIfAborted();
-  const { folder, facts } = await generatorBuilder(checkpoint, boundLowering, options)();
-  return new BoundGenerator(facts, await BoundModel.load(folder, options, facts));
+  const built = await generatorBuilder(checkpoint, loweringFor(options), options)();
+  return new BoundGenerator(built.facts, await BoundModel.load(built, options));
 }
 
 export async function loadBoundEncoder(
@@ -21,6 +25,6 @@ export async function loadBoundEncoder(
   options: LoadOptions,
 ): Promise<EncoderEngine> {
   options.signal?.throwIfAborted();
-  const { folder, facts } = await encoderBuilder(checkpoint, head, boundLowering, options)();
-  return new BoundEncoder(facts, head, await BoundModel.load(folder, options));
+  const built = await encoderBuilder(checkpoint, head, loweringFor(options), options)();
+  return new BoundEncoder(built.facts, head, await BoundModel.load(built, options));
 }

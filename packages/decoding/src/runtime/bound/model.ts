@@ -1,12 +1,13 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { type ModelHandle, nativeModel, SteerbeamError } from "@steerbeam/core-native";
+import { type ModelHandle, nativeModel, SteerbeamError, type StepReport } from "@steerbeam/core-native";
+import type { Built } from "../../graph/cache.js";
 import { graphPath } from "../../graph/lowering.js";
-import type { GeneratorFacts } from "../../graph/model.js";
+import type { EncoderFacts, GeneratorFacts } from "../../graph/model.js";
 import { WEIGHTS_FILE } from "../../graph/onnx/weight-file.js";
 import { ENCODER_GRAPH, STEP_GRAPH } from "../../graph/stock/names.js";
 import type { LoadOptions } from "../load.js";
-import { findLibrary } from "./library.js";
+import { needLibrary } from "./library.js";
 
 /** A model in the addon, whose calls it puts in order. */
 export class BoundModel {
@@ -15,31 +16,40 @@ export class BoundModel {
   #served: Promise<unknown> = Promise.resolve();
   #disposal: Promise<void> | undefined;
 
-  /** With no `generator`, the folder holds an encoder. */
-  static async load(folder: string, options: LoadOptions, generator?: GeneratorFacts): Promise<BoundModel> {
-    const library = findLibrary();
-    if (library === undefined) {
-      throw new SteerbeamError(
-        "RUNTIME_UNAVAILABLE",
-        `onnxruntime-node has no library for the bound runtime on ${process.platform}-${process.arch}. Use the portable runtime.`,
-      );
-    }
-    const model = new BoundModel();
+  private constructor(readonly onDevice: boolean) {}
+
+  /** `folder` holds graphs of the addon's own operators for int8, and otherwise those that stay on a device. */
+  static async load({ folder, facts }: Built<GeneratorFacts | EncoderFacts>, options: LoadOptions): Promise<BoundModel> {
+    const generator = "shape" in facts ? facts : undefined;
+    const common = {
+      library: needLibrary(),
+      layers: generator?.treeLayers.length ?? 0,
+      keyHeads: generator?.treeLayers[0]?.keyCount ?? 0,
+      headSize: generator?.treeLayers[0]?.size ?? 0,
+      trunk: generator?.shape.kind === "decoder-only",
+      maxPositions: Math.min(generator?.shape.maxPositions ?? 0, 2 ** 31 - 1),
+      threads: options.threads,
+      profilePrefix: options.profilePrefix ?? "",
+    };
+    const model = new BoundModel(options.precision !== "int8");
     try {
-      await nativeModel.loadModel(model.#handle, {
-        library,
-        weights: join(folder, WEIGHTS_FILE),
-        sequenceGraph: await readFile(graphPath(folder, ENCODER_GRAPH)),
-        stepGraph: generator ? await readFile(graphPath(folder, STEP_GRAPH)) : new Uint8Array(),
-        layers: generator?.treeLayers.length ?? 0,
-        keyHeads: generator?.treeLayers[0]?.keyCount ?? 0,
-        headSize: generator?.treeLayers[0]?.size ?? 0,
-        trunk: generator?.shape.kind === "decoder-only",
-        maxPositions: Math.min(generator?.shape.maxPositions ?? 0, 2 ** 31 - 1),
-        sourceScale: generator?.crossLayers.at(-1)?.scale ?? 1,
-        threads: options.threads,
-        profilePrefix: options.profilePrefix ?? "",
-      });
+      if (model.onDevice) {
+        await nativeModel.loadDeviceModel(model.#handle, {
+          ...common,
+          folder,
+          cuda: options.device === "cuda",
+          half: options.precision === "fp16",
+          width: "shape" in facts ? facts.shape.vocabularySize : facts.width,
+        });
+      } else {
+        await nativeModel.loadModel(model.#handle, {
+          ...common,
+          weights: join(folder, WEIGHTS_FILE),
+          sequenceGraph: await readFile(graphPath(folder, ENCODER_GRAPH)),
+          stepGraph: generator ? await readFile(graphPath(folder, STEP_GRAPH)) : new Uint8Array(),
+          sourceScale: generator?.crossLayers.at(-1)?.scale ?? 1,
+        });
+      }
     } catch (cause) {
       throw new SteerbeamError(
         "GRAPH_NOT_LOADED",
@@ -55,8 +65,8 @@ export class BoundModel {
     return this.#disposal !== undefined;
   }
 
-  selectMs(): number {
-    return nativeModel.selectMs(this.#handle);
+  stepReport(): StepReport {
+    return nativeModel.stepReport(this.#handle);
   }
 
   /** Starts `work` once every earlier call has ended. */
@@ -64,7 +74,7 @@ export class BoundModel {
     if (this.disposed) {
       return Promise.reject(new SteerbeamError("DISPOSED", "The model was disposed of. Load it again to use it."));
     }
-    const result = this.#served.then(() => work(this.#handle)).catch(rethrow);
+    const result = this.#served.then(() => work(this.#handle)).catch((cause) => this.#rethrow(cause));
     this.#served = result.catch(() => {});
     return result;
   }
@@ -74,9 +84,11 @@ export class BoundModel {
     this.#disposal ??= this.call(nativeModel.disposeModel);
     return this.#disposal;
   }
-}
 
-function rethrow(cause: Error): never {
-  if (cause instanceof SteerbeamError) throw cause;
-  throw new SteerbeamError("RUNTIME_FAILED", `The model failed to run: ${cause.message}`, { cause });
+  #rethrow(cause: Error): never {
+    if (cause instanceof SteerbeamError) throw cause;
+    const overflow = this.onDevice && cause.message.includes("not finite");
+    const advice = overflow ? " It may have overflowed in fp16: set `precision` to fp32." : "";
+    throw new SteerbeamError("RUNTIME_FAILED", `The model failed to run: ${cause.message}${advice}`, { cause });
+  }
 }

@@ -1,7 +1,6 @@
 // The portable runtime: stock graphs on onnxruntime-node's sessions, which block, so each model has a worker thread.
 
 import type { Checkpoint } from "../../checkpoint/types.js";
-import { describeEncoder, describeGenerator } from "../../graph/architectures/index.js";
 import { encoderBuilder, generatorBuilder } from "../../graph/build.js";
 import type { Lowering } from "../../graph/lowering.js";
 import { stockLowering } from "../../graph/stock/index.js";
@@ -9,7 +8,7 @@ import type { EncoderEngine, EncoderHead, EngineOptions, GeneratorEngine } from 
 import type { LoadOptions } from "../load.js";
 import { ModelThread } from "./thread.js";
 
-/** Gives `load` a thread on which the device works and the lowering that suits it, and ends the thread unless the load succeeds. */
+/** Gives `load` a thread and the lowering that suits the CPU, and ends the thread unless the load succeeds. */
 async function onNewThread<Engine>(
   { precision, device, threads, profilePrefix, signal }: LoadOptions,
   load: (thread: ModelThread, lowering: Lowering, options: EngineOptions) => Promise<Engine>,
@@ -17,7 +16,6 @@ async function onNewThread<Engine>(
   signal?.throwIfAborted();
   const thread = new ModelThread();
   try {
-    await thread.call("checkDevice", device);
     const lowering = stockLowering(precision === "int8" ? await thread.call("chooseWeightBytes") : undefined);
     const engine = await load(thread, lowering, { precision, device, threads, profilePrefix });
     signal?.throwIfAborted();
@@ -29,8 +27,6 @@ async function onNewThread<Engine>(
 }
 
 export async function loadPortableGenerator(checkpoint: Checkpoint, options: LoadOptions): Promise<GeneratorEngine> {
-  // An unsupported model is refused before a thread is started for it.
-  describeGenerator(checkpoint);
   return onNewThread(options, async (thread, lowering, engineOptions) => {
     const built = await generatorBuilder(checkpoint, lowering, options)();
     await thread.call("loadGenerator", built, engineOptions);
@@ -59,7 +55,6 @@ export async function loadPortableEncoder(
   head: EncoderHead,
   options: LoadOptions,
 ): Promise<EncoderEngine> {
-  describeEncoder(checkpoint, head);
   return onNewThread(options, async (thread, lowering, engineOptions) => {
     const built = await encoderBuilder(checkpoint, head, lowering, options)();
     await thread.call("loadEncoder", built, engineOptions);

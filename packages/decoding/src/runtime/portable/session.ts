@@ -1,26 +1,29 @@
+import { createRequire } from "node:module";
 import { parse } from "node:path";
 import { SteerbeamError } from "@steerbeam/core-native";
-import { env, InferenceSession, Tensor } from "onnxruntime-node";
+import type * as Ort from "onnxruntime-node";
 import { OnnxGraph } from "../../graph/onnx/graph.js";
 import type { WeightBytes } from "../../graph/stock/linear.js";
-import type { Device, EngineOptions } from "../engine.js";
+import type { EngineOptions } from "../engine.js";
+import { runtimePackage } from "../package.js";
 import { unlessExiting } from "./exit-gate.js";
 
+const { env, InferenceSession, Tensor }: typeof Ort = createRequire(import.meta.url)(runtimePackage().folder);
 // Failures come back as exceptions. ONNX Runtime would print them as well.
 env.logLevel = "fatal";
 const FATAL = 4;
 
-export type Feeds = Record<string, Tensor>;
+export type Feeds = Record<string, Ort.Tensor>;
 
 export const integers = (values: Int32Array) => new Tensor("int32", values, [values.length]);
 export const floats = (values: Float32Array, shape: readonly number[]) => new Tensor("float32", values, shape);
 
-function createSession(model: string | Uint8Array, options: InferenceSession.SessionOptions) {
+function createSession(model: string | Uint8Array, options: Ort.InferenceSession.SessionOptions) {
   // Its overloads take either, but not their union.
   return unlessExiting(() => InferenceSession.create(model as string, options));
 }
 
-export async function openSession(path: string, options: EngineOptions): Promise<InferenceSession> {
+export async function openSession(path: string, options: EngineOptions): Promise<Ort.InferenceSession> {
   const { device, threads, profilePrefix } = options;
   try {
     return await createSession(path, {
@@ -44,23 +47,6 @@ export async function openSession(path: string, options: EngineOptions): Promise
   }
 }
 
-/** Only making a session tells: the provider is listed as supported even where its libraries are missing. */
-export async function checkDevice(device: Device): Promise<void> {
-  if (device === "cpu") return;
-  const graph = new OnnxGraph();
-  graph.output("y", graph.node("Neg", [graph.input("x", "float32", [1])]));
-  try {
-    const options = { executionProviders: [device], intraOpNumThreads: 1, logSeverityLevel: FATAL } as const;
-    await (await createSession(graph.encode("probe"), options)).release();
-  } catch (cause) {
-    const reason = (cause as Error).message.trim().replace(/^.*\[ONNXRuntimeError\] : \d+ : \w+ : /s, "");
-    throw new SteerbeamError(
-      "DEVICE_UNAVAILABLE",
-      `CUDA is not usable here: ${reason}. Install ONNX Runtime's CUDA provider, CUDA and cuDNN, or use the device "cpu".`,
-    );
-  }
-}
-
 /** Signed weights, unless this CPU's kernel for them saturates. The largest product there is tells. */
 export async function chooseWeightBytes(): Promise<WeightBytes> {
   const side = 16;
@@ -78,7 +64,7 @@ export async function chooseWeightBytes(): Promise<WeightBytes> {
 }
 
 /** Runs with those of `feeds` that the graph declares, and fetches all its outputs but the `unwanted`. */
-export function run(session: InferenceSession, feeds: Feeds, unwanted: readonly string[] = []): Promise<Feeds> {
+export function run(session: Ort.InferenceSession, feeds: Feeds, unwanted: readonly string[] = []): Promise<Feeds> {
   const declared = Object.fromEntries(session.inputNames.map((name) => [name, feeds[name]!]));
   const wanted = session.outputNames.filter((name) => !unwanted.includes(name));
   return unlessExiting(() => session.run(declared, wanted)) as Promise<Feeds>;

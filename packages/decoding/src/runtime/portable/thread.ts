@@ -1,4 +1,5 @@
 import { disableTelemetry, SteerbeamError } from "@steerbeam/core-native";
+import { runtimePackage } from "../package.js";
 import { type Host, startHost } from "./host.js";
 import type { Call, Methods, Reply } from "./worker.js";
 
@@ -13,6 +14,8 @@ export class ModelThread {
 
   constructor() {
     disableTelemetry();
+    // A wrong setting is named here, and not as the death of the thread.
+    runtimePackage();
     this.#host = startHost();
     this.#host.events.on("message", (reply: Reply) => this.#settle(reply));
     this.#host.events.on("error", (cause) => this.#fail(cause.message));

@@ -7,13 +7,12 @@ import type { EncoderFacts, GeneratorFacts } from "../../graph/model.js";
 import type { EncoderInput, EngineOptions, Step } from "../engine.js";
 import { SessionEncoder } from "./encoder.js";
 import { SessionGenerator } from "./generator.js";
-import { checkDevice, chooseWeightBytes } from "./session.js";
+import { chooseWeightBytes } from "./session.js";
 
 let generator: SessionGenerator | undefined;
 let encoder: SessionEncoder | undefined;
 
 const methods = {
-  checkDevice,
   chooseWeightBytes,
   async loadGenerator(built: Built<GeneratorFacts>, options: EngineOptions) {
     generator = await SessionGenerator.load(built, options);

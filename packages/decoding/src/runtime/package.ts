@@ -1,0 +1,54 @@
+// Which copy of onnxruntime-node is in use. Both runtimes take ONNX Runtime from the same one.
+
+import { existsSync, readFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { dirname, join, resolve } from "node:path";
+import { SteerbeamError } from "@steerbeam/core-native";
+import { cacheFolder } from "../graph/cache.js";
+
+export const PACKAGE_NAME = "onnxruntime-node";
+
+export interface RuntimePackage {
+  readonly folder: string;
+  readonly version: string;
+}
+
+function packageAt(folder: string): RuntimePackage | undefined {
+  try {
+    const { name, version } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
+    return name === PACKAGE_NAME ? { folder, version } : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** The copy that came with Steerbeam. */
+export function bundledPackage(): RuntimePackage {
+  return packageAt(dirname(createRequire(import.meta.url).resolve(`${PACKAGE_NAME}/package.json`)))!;
+}
+
+/** Where `steerbeam doctor --install-cuda` puts the same version, with the CUDA provider. */
+export function cudaProject(): string {
+  return join(dirname(cacheFolder()), `onnxruntime-cuda-${bundledPackage().version}`);
+}
+
+export const packageIn = (project: string): string => join(project, "node_modules", PACKAGE_NAME);
+
+export const librariesOf = (folder: string): string => join(folder, "bin/napi-v6", process.platform, process.arch);
+
+export function hasCudaProvider(folder: string): boolean {
+  return existsSync(join(librariesOf(folder), "libonnxruntime_providers_cuda.so"));
+}
+
+/** The one that STEERBEAM_ONNXRUNTIME names, or else the one installed for CUDA, or else the bundled one. */
+export function runtimePackage(): RuntimePackage {
+  const named = process.env.STEERBEAM_ONNXRUNTIME;
+  if (!named) return packageAt(packageIn(cudaProject())) ?? bundledPackage();
+  const found = packageAt(resolve(named));
+  if (found) return found;
+  throw new SteerbeamError(
+    "RUNTIME_UNAVAILABLE",
+    `STEERBEAM_ONNXRUNTIME is ${JSON.stringify(named)}, which is not a folder of ${PACKAGE_NAME}. ` +
+      `Name one such as node_modules/${PACKAGE_NAME}, or unset it.`,
+  );
+}
