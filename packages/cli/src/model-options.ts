@@ -16,11 +16,10 @@ export function addModelOptions(command: Command, help: { precision?: string; th
   return command
     .option("--revision <name>", "a branch, tag or commit of a hub model")
     .addOption(
-      new Option("--precision <name>", help.precision ?? "default: int8 on the CPU, fp16 on CUDA; fp32 is exact").choices([
-        "int8",
-        "fp32",
-        "fp16",
-      ]),
+      new Option(
+        "--precision <name>",
+        help.precision ?? "default: int8 on the CPU, fp16 on CUDA; fp32 is exact",
+      ).choices(["int8", "fp32", "fp16"]),
     )
     .addOption(new Option("--device <name>", "default: cpu").choices(["cpu", "cuda"]))
     .option("--threads <n>", help.threads ?? "default: the machine's, up to 8", parseNumber);

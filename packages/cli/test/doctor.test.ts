@@ -46,7 +46,10 @@ it("reports the machine and the cached models, but not the token", () => {
   const { cpu, onnxRuntime, cuda, hub, models } = JSON.parse(stdout);
   expect(status).toBe(0);
   expect(cpu.kernels).toBe("portable");
-  expect(onnxRuntime).toEqual({ version: expect.stringMatching(/^1\.\d+\.\d+$/) });
+  expect(onnxRuntime).toEqual({
+    version: expect.stringMatching(/^1\.\d+\.\d+$/),
+    folder: expect.stringMatching(/onnxruntime-node$/),
+  });
   expect(cuda.usable).toBe(cuda.reason === undefined);
   expect(hub).toMatchObject({ hasToken: true, offline: true });
   expect(stdout).not.toContain(env.HF_TOKEN);

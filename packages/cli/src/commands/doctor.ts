@@ -25,7 +25,9 @@ async function doctor({ json, remove, withDownload = false, installCuda }: Flags
   if (withDownload && remove === undefined) {
     throw new SteerbeamError("CONFLICTING_OPTIONS", "--with-download needs --remove MODEL, to say which download.");
   }
-  const { examineCaches, examineMachine, installCudaProvider, removeModel } = await import("@steerbeam/decoding/internal");
+  const { examineCaches, examineMachine, installCudaProvider, removeModel } = await import(
+    "@steerbeam/decoding/internal"
+  );
   if (remove !== undefined) {
     const removal = await removeModel(remove, { withDownload });
     console.log(json ? JSON.stringify(removal) : describeRemoval(removal));

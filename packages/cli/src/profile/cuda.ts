@@ -24,7 +24,9 @@ export async function cudaUseOf(runs: readonly Run[], { facts }: Setup): Promise
     (requests - merged) * facts.shape.vocabularySize + rows * facts.keyValueWidth.tree;
   return {
     bytesToDevice: mean(steps.map((step) => step.bytesToDevice ?? step.keyValueBytes)),
-    bytesFromDevice: mean(steps.map((step) => step.bytesFromDevice ?? Float32Array.BYTES_PER_ELEMENT * floatsBack(step))),
+    bytesFromDevice: mean(
+      steps.map((step) => step.bytesFromDevice ?? Float32Array.BYTES_PER_ELEMENT * floatsBack(step)),
+    ),
     memoryBytes: await deviceMemoryBytes(),
   };
 }

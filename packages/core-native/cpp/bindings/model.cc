@@ -160,12 +160,12 @@ Napi::Value load_device_model(const Napi::CallbackInfo& info) {
 
 // probeCuda(handle, library, graph)
 Napi::Value probe_cuda(const Napi::CallbackInfo& info) {
-  return ModelCall::start(info, [library = text(info[1], "library"),
-                                 graph = copy<std::uint8_t>(info[2], "graph")](ModelSlot&) {
-    ort::load(library);
-    ort::probe({.cuda = true, .threads = 1, .profile_prefix = ""}, graph);
-    return Result();
-  });
+  return ModelCall::start(
+      info, [library = text(info[1], "library"), graph = copy<std::uint8_t>(info[2], "graph")](ModelSlot&) {
+        ort::load(library);
+        ort::probe({.cuda = true, .threads = 1, .profile_prefix = ""}, graph);
+        return Result();
+      });
 }
 
 // encode(handle, lengths, inputs)

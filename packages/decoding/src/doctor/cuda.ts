@@ -29,7 +29,10 @@ export async function installCudaProvider(): Promise<string> {
     const flags = ["--prefix", unfinished, "--no-global", "--ignore-scripts", "--no-audit", "--no-fund"];
     await run(`npm install ${wanted}`, "npm", ["install", ...flags, wanted]);
     const script = join(packageIn(unfinished), "script/install.js");
-    await run("the download from NuGet", process.execPath, [script], { ...process.env, ONNXRUNTIME_NODE_INSTALL: "true" });
+    await run("the download from NuGet", process.execPath, [script], {
+      ...process.env,
+      ONNXRUNTIME_NODE_INSTALL: "true",
+    });
     if (!hasCudaProvider(packageIn(unfinished))) throw new Error("the download held no provider");
     await rm(project, { recursive: true, force: true });
     await rename(unfinished, project);

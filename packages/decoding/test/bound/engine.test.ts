@@ -106,11 +106,6 @@ it("writes ONNX Runtime's profile, with each node under its group and one pass f
   expect(groups).toEqual(new Set(["embedding", "norm", "attention", "feed-forward", "output"]));
 });
 
-it("refuses a precision that it does not run", async () => {
-  const loading = load(loadGeneratorEngine, modelFolder("t5"), { ...BOUND, precision: "fp32" });
-  await expect(loading).rejects.toMatchObject({ code: "CONFLICTING_OPTIONS" });
-});
-
 it.runIf(process.platform === "linux")("leaves no thread or mapping of weights behind", async () => {
   const held = () => ({
     threads: readdirSync("/proc/self/task").length,

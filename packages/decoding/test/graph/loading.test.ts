@@ -74,7 +74,7 @@ describe("before any weights are fetched", () => {
   });
 
   it.each([
-    [{ precision: "fp16" }, "INVALID_OPTION", /fp16.*"int8" or "fp32"/],
+    [{ precision: "fp16", runtime: "portable" }, "CONFLICTING_OPTIONS", /portable/],
     [{ ...INT8, device: "cuda" }, "CONFLICTING_OPTIONS", /CPU only/],
   ])("%j is refused", async (options, code, message) => {
     await expect(load(await configOnly("bart"), "generator", options)).rejects.toMatchObject(failure(code, message));

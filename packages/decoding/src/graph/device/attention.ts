@@ -146,7 +146,9 @@ export class AttentionLowering {
         ? graph.reshape(graph.constant("float32", [0, 0, NEVER]), [1, -1])
         : await this.#storage.tensor(graph, kind);
     const places = graph.node("Clip", [graph.node("Add", [offsets, integer(reach)]), integer(0), integer(2 * reach)]);
-    const byHead = graph.node("Transpose", [graph.node("Gather", [table, places], { axis: 1 })], { perm: [1, 0, 2, 3] });
+    const byHead = graph.node("Transpose", [graph.node("Gather", [table, places], { axis: 1 })], {
+      perm: [1, 0, 2, 3],
+    });
     this.#biases.set(kind, graph.node("Add", [byHead, this.#mask()]));
     return this.#biases.get(kind)!;
   }

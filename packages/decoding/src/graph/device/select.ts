@@ -29,7 +29,10 @@ export function selectGraph(vocabularySize: number): DeviceGraph {
   const negative = node("Less", before, graph.constant("float32", 0));
   const penalised = node("Where", negative, node("Mul", before, penalties), node("Div", before, penalties));
   const after = node("Add", penalised, floats("biases", "edits"));
-  const edited = graph.reshape(node("ScatterND", unedited, graph.reshape(places, [-1, 1]), after), [-1, vocabularySize]);
+  const edited = graph.reshape(node("ScatterND", unedited, graph.reshape(places, [-1, 1]), after), [
+    -1,
+    vocabularySize,
+  ]);
   const scores = node("Max", edited, graph.constant("float32", NEVER));
 
   const keys = node("Add", scores, floats("noise", "queries", "noiseColumns"));

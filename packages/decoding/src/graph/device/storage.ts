@@ -20,7 +20,8 @@ export class Storage {
 
   async tensor(graph: OnnxGraph, tensor: Tensor, type: FloatType = "float32"): Promise<string> {
     if (type === "float32") return this.#build.floats(graph, tensor);
-    if (!this.#halves.has(tensor)) this.#halves.set(tensor, await this.#build.store(await toHalves(await tensor.read())));
+    if (!this.#halves.has(tensor))
+      this.#halves.set(tensor, await this.#build.store(await toHalves(await tensor.read())));
     return graph.external(type, tensor.shape, this.#halves.get(tensor)!);
   }
 }

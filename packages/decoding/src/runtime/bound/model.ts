@@ -19,7 +19,10 @@ export class BoundModel {
   private constructor(readonly onDevice: boolean) {}
 
   /** `folder` holds graphs of the addon's own operators for int8, and otherwise those that stay on a device. */
-  static async load({ folder, facts }: Built<GeneratorFacts | EncoderFacts>, options: LoadOptions): Promise<BoundModel> {
+  static async load(
+    { folder, facts }: Built<GeneratorFacts | EncoderFacts>,
+    options: LoadOptions,
+  ): Promise<BoundModel> {
     const generator = "shape" in facts ? facts : undefined;
     const common = {
       library: needLibrary(),
