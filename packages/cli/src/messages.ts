@@ -3,11 +3,16 @@
 /** A library option in backticks, outside the quotes that hold a user's own text. */
 const OPTION = /"(?:[^"\\]|\\.)*"|`(?:structure\.)?([a-zA-Z]+)`/g;
 
+const FLAGS = new Map([
+  ["plan", "--structure"],
+  ["descriptions", "--guide-labels"],
+]);
+
 /** Names the library's options by their flags: `maxNewTokens` becomes --max-new-tokens. */
 export function inFlagTerms(message: string): string {
   return message.replace(OPTION, (found, name?: string) => {
     if (name === undefined) return found;
-    return name === "plan" ? "--structure" : `--${name.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`)}`;
+    return FLAGS.get(name) ?? `--${name.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`)}`;
   });
 }
 

@@ -33,7 +33,7 @@ function formatFor(flags: Flags): (outcome: Outcome) => string {
 
 function reportProblems(outcome: Outcome): void {
   const place = outcome.line === undefined ? "" : `line ${outcome.line}: `;
-  if ("error" in outcome) report("error", place + outcome.error.message);
+  if ("error" in outcome) report("error", outcome.error.message);
   else for (const { message } of outcome.result.warnings) report("warning", place + message);
 }
 

@@ -1,76 +1,104 @@
 // The inputs of a run, from an argument, standard input or a file, and their outcomes in order.
-import { text as readAll } from "node:stream/consumers";
 import type { GenerateResult } from "@steerbeam/decoding";
 import { readAhead } from "@steerbeam/decoding/internal";
 import { SteerbeamError } from "@steerbeam/metrics";
-import { pMapIterable } from "p-map";
-import { readRows as readEntries } from "../io/read.js";
+import { inputName, peek } from "../io/bytes.js";
+import { SOURCE } from "../io/columns.js";
+import { atLine, type Place } from "../io/entry.js";
+import { readText } from "../io/folder.js";
+import { mapInOrder } from "../io/in-order.js";
+import { warnOnStderr } from "../io/lines.js";
+import { readRows } from "../io/read.js";
+import { type ReadFlags, readFlagOf } from "../io/read-flags.js";
 import { type Controls, checkFlags, type GenerationFlags, refuseUsage } from "./flags.js";
-import type { Job } from "./job.js";
-import { type Row, RowReader } from "./rows.js";
+import { type Request, type Row, RowReader } from "./rows.js";
 
-interface Place {
+/** A lone text has no place. */
+interface Named extends Partial<Place> {
   readonly id: unknown;
-  /** In the input file, if there is one. */
-  readonly line?: number;
 }
 
-export interface Input extends Place {
-  readonly row: Row;
-  readonly source: string;
-  readonly controls: Controls;
+export interface Input extends Named, Request {
+  /** Whether it is the first of its file. A resumed run starts later. */
+  readonly first?: boolean;
 }
 
-export interface Failure extends Place {
+export interface Failure extends Named {
+  /** Its message names the row's place. */
   readonly error: SteerbeamError;
+  readonly row?: Row;
 }
 
 export type Outcome = Failure | (Input & { readonly result: GenerateResult });
 
-async function* fromFile(path: string, reader: RowReader): AsyncGenerator<Input | Failure> {
+/** What turns inputs into results: a model here, or a queue. */
+export interface Runner {
+  generate(input: Input): Promise<GenerateResult>;
+  /** How many inputs it wants under way, if not what a batch needs. */
+  ahead?(): number;
+}
+
+/** When this many rows in turn lack a field, the flags are at fault, and not the rows. */
+const ROWS_TO_BLAME_FLAGS = 20;
+
+function failureAt({ id, line, place, row }: Named & { row: Row }, { code, message }: SteerbeamError): Failure {
+  return { id, line, place, row, error: new SteerbeamError(code, `${place}: ${message}`) };
+}
+
+async function* fromFile(path: string, flags: ReadFlags, reader: RowReader): AsyncGenerator<Input | Failure> {
   let number = 0;
-  for await (const entry of readEntries(path)) {
-    number++;
+  for await (const entry of readRows(path, flags, { names: reader.names })) {
+    let id: unknown = ++number;
     if ("error" in entry) {
-      yield { id: number, ...entry };
+      yield { id, ...entry };
       continue;
     }
-    const { row, line } = entry;
-    const place: { id: unknown; line: number } = { id: number, line };
     try {
-      place.id = reader.id(row) ?? number;
-      yield { ...place, row, source: reader.source(row), controls: reader.controls(row) };
+      id = reader.id(entry.row) ?? number;
+      yield { id, first: number === 1, ...entry, ...reader.request(entry.row) };
     } catch (error) {
       if (!(error instanceof SteerbeamError)) throw error;
-      yield { ...place, error };
+      yield failureAt({ id, ...entry }, error);
     }
   }
 }
 
-async function* startingWith<T>(first: T, rest: AsyncIterable<T>): AsyncGenerator<T> {
-  yield first;
-  yield* rest;
+const lacksField = (input: Input | Failure): input is Failure => "error" in input && /_FIELD$/.test(input.error.code);
+
+/** In many data sets, `source` says where the text is from. */
+function warnOfRival({ row = {} }: Input | Failure, { field, template }: GenerationFlags): void {
+  const rival = SOURCE.names.slice(1).find((name) => name in row);
+  if (rival && "source" in row && field === undefined && (template ?? "{source}").includes("{source}")) {
+    warnOnStderr(`The rows have both "source" and "${rival}", and "source" is read. Choose with --field.`);
+  }
 }
 
 /** Reads as far as the first input, so that a missing file or an empty source is reported before any model loads. */
 export async function openInputs(
   text: string | undefined,
-  flags: GenerationFlags,
+  flags: GenerationFlags & ReadFlags,
 ): Promise<Iterable<Input> | AsyncIterable<Input | Failure>> {
   checkFlags(flags);
   const reader = new RowReader(flags);
   if (flags.input !== undefined) {
     if (text !== undefined) refuseUsage("Give a text or --input, not both.");
-    const inputs = fromFile(flags.input, reader);
-    const first = await inputs.next();
-    if (first.done)
-      throw new SteerbeamError("EMPTY_INPUT", `${flags.input} has no rows. Write one JSON object a line.`);
-    return startingWith(first.value, inputs);
+    const { seen, all } = await peek(
+      fromFile(flags.input, flags, reader),
+      (inputs) => !inputs.every(lacksField) || inputs.length === ROWS_TO_BLAME_FLAGS,
+    );
+    if (!seen[0]) throw new SteerbeamError("EMPTY_INPUT", `${inputName(flags.input)} has no rows.`);
+    if (seen.every(lacksField)) throw seen[0].error;
+    warnOfRival(seen.at(-1)!, flags);
+    return all;
   }
-  if (text === undefined && process.stdin.isTTY)
+  const idle = readFlagOf(text === undefined ? { ...flags, encoding: undefined } : flags);
+  if (idle) refuseUsage(`${idle} applies to the rows of a file. Add --input, or remove it.`);
+  if (text === undefined && process.stdin.isTTY) {
     refuseUsage("There is no source. Give a text, or a file with --input.");
-  const row = { source: text ?? (await readAll(process.stdin)).trimEnd() };
-  return [{ id: 1, row, source: reader.source(row), controls: {} }];
+  }
+  const whole = { ...atLine(1), place: "the text" };
+  const source = text ?? (await readText("-", inputName("-"), whole, { encoding: flags.encoding, warn: warnOnStderr }));
+  return [{ id: 1, ...reader.request({ source }) }];
 }
 
 /** Whether the flags are at fault, and not the row's own controls. Messages name options in backticks. */
@@ -83,19 +111,18 @@ function isOfFlags({ code, message }: SteerbeamError, controls: Controls): boole
 /** A row fails alone. But a lone text's error ends the run, as does a mistake in the flags that the first row shows. */
 export function outcomesOf(
   inputs: Iterable<Input | Failure> | AsyncIterable<Input | Failure>,
-  job: Job,
+  runner: Runner,
   batch: number | undefined,
 ): AsyncIterable<Outcome> {
-  const attempt = async (input: Input | Failure, index: number): Promise<Outcome> => {
+  const attempt = async (input: Input | Failure): Promise<Outcome> => {
     if ("error" in input) return input;
-    const { id, line, source, controls } = input;
     try {
-      return { ...input, result: await job.generate(source, controls) };
+      return { ...input, result: await runner.generate(input) };
     } catch (error) {
-      if (!(error instanceof SteerbeamError) || line === undefined) throw error;
-      if (index === 0 && isOfFlags(error, controls)) throw error;
-      return { id, line, error };
+      if (!(error instanceof SteerbeamError) || input.line === undefined) throw error;
+      if (error.code.startsWith("QUEUE_") || (input.first && isOfFlags(error, input.controls))) throw error;
+      return failureAt(input, error);
     }
   };
-  return pMapIterable<Input | Failure, Outcome>(inputs, attempt, { concurrency: readAhead(batch) });
+  return mapInOrder(inputs, attempt, () => runner.ahead?.() ?? readAhead(batch));
 }

@@ -1,13 +1,29 @@
 // From a row of the input to what is asked of the model.
 import { SteerbeamError } from "@steerbeam/metrics";
+import { columnOf, findField, refuseMissing, SOURCE } from "../io/columns.js";
+import { MAX_ROW_BYTES, OVER_ROW_LIMIT, type Row } from "../io/entry.js";
 import { listField } from "../io/fields.js";
-import { type Controls, type GenerationFlags, refuseUsage } from "./flags.js";
+import { type Controls, controlsOf, type GenerationFlags, refuseUsage } from "./flags.js";
+import { planInPrompt, splitPlan } from "./plan-source.js";
 
-export type Row = Readonly<Record<string, unknown>>;
+export type { Row };
+
+export interface Request {
+  readonly row: Row;
+  /** The text for the model. */
+  readonly source: string;
+  /** The row's own source, before the template and without its plan. */
+  readonly body?: string;
+  /** Those that the row sets. */
+  readonly controls: Controls;
+}
 
 const CONTROLS = ["require", "forbid", "structure"] as const;
 const MAPPABLE: readonly string[] = [...CONTROLS, "id"];
+/** `{{` and `}}` stand for braces. */
 const PLACEHOLDER = /\{\{|\}\}|\{([^{}]+)\}/g;
+
+const isBlank = (value: unknown) => (value ?? "") === "" || (typeof value === "string" && value.trim() === "");
 
 function refuseRow(message: string): never {
   throw new SteerbeamError("INVALID_ROW", message);
@@ -25,61 +41,86 @@ function parseMap(entries: readonly string[]): Map<string, string> {
   );
 }
 
-function fieldOf(row: Row, name: string, advice: string): unknown {
-  if (Object.hasOwn(row, name)) return row[name];
-  return refuseRow(`The row has no field "${name}", only: ${Object.keys(row).join(", ")}. ${advice}`);
+function textOf(row: Row, name: string): string {
+  const parts = [row[name]].flat();
+  if (!parts.every((part) => typeof part === "string" || typeof part === "number")) {
+    refuseRow(`The field "${name}" must be text, but is ${JSON.stringify(row[name]).slice(0, 60)}.`);
+  }
+  return parts.join(", ");
 }
 
 export class RowReader {
-  readonly #field: string | undefined;
-  readonly #template: string | undefined;
+  readonly #flags: GenerationFlags;
+  readonly #template: string;
+  readonly #placeholders: readonly string[];
   readonly #map: Map<string, string>;
 
-  constructor({ field, template, map = [] }: GenerationFlags) {
-    if (template !== undefined && ![...template.matchAll(PLACEHOLDER)].some(([, name]) => name)) {
+  constructor(flags: GenerationFlags) {
+    this.#flags = flags;
+    this.#template = flags.template ?? "{source}";
+    this.#placeholders = [...this.#template.matchAll(PLACEHOLDER)].flatMap(([, name]) => name ?? []);
+    if (this.#placeholders.length === 0) {
       refuseUsage('--template names no field, so it would ignore the input. Write it like "summarize: {source}".');
     }
-    this.#field = field;
-    this.#template = template;
-    this.#map = parseMap(map);
+    this.#map = parseMap(flags.map ?? []);
+  }
+
+  /** The fields that the flags name. */
+  get names(): (string | undefined)[] {
+    return [this.#flags.field, ...this.#map.values(), ...this.#placeholders];
   }
 
   id(row: Row): unknown {
-    const mapped = this.#map.get("id");
-    return mapped === undefined ? row.id : fieldOf(row, mapped, "Check --map.");
+    const id = this.#mapped(row, "id");
+    return isBlank(id) ? undefined : id;
   }
 
-  /** The text for the model, with the template filled in. `{{` and `}}` stand for braces. */
-  source(row: Row): string {
-    if (this.#template === undefined) return this.#text(row, "source");
-    return this.#template.replace(PLACEHOLDER, (found, name?: string) => (name ? this.#text(row, name) : found[0]!));
+  request(row: Row): Request {
+    const { body, plan } = this.#source(row);
+    const controls: Controls = { ...(plan && { structure: plan }), ...this.#controls(row) };
+    let length = 0;
+    const source = this.#template.replace(PLACEHOLDER, (found, name?: string) => {
+      if (name === undefined) return found[0]!;
+      const text = name === "source" ? body! : this.#filling(row, name, controls);
+      length += text.length;
+      if (length > MAX_ROW_BYTES) throw new SteerbeamError("ROW_TOO_LARGE", `The source ${OVER_ROW_LIMIT}`);
+      return text;
+    });
+    return { row, source, body, controls };
   }
 
-  /** The controls that the row sets. An empty list switches a flag's control off; a blank leaves it in force. */
-  controls(row: Row): Controls {
+  #source(row: Row): { body?: string; plan?: string[] } {
+    const { field } = this.#flags;
+    const needed = this.#placeholders.includes("source");
+    const name =
+      needed || field !== undefined ? columnOf(row, SOURCE, field) : SOURCE.names.find((each) => each in row);
+    if (name === undefined || (!needed && typeof row[name] !== "string")) return {};
+    const split = splitPlan(textOf(row, name), this.#flags);
+    // A template's own words would hide that there is nothing to work on.
+    if (needed && isBlank(split.body)) {
+      throw new SteerbeamError("EMPTY_SOURCE", "The source is empty. Give the model some text.");
+    }
+    return split;
+  }
+
+  #filling(row: Row, name: string, controls: Controls): string {
+    if (name !== "structure") return textOf(row, findField(row, name) ?? refuseMissing(row, name, "Check --template."));
+    const plan = controls.structure ?? controlsOf(this.#flags).structure;
+    if (plan?.length && plan.every((label) => typeof label === "string")) return planInPrompt(plan, this.#flags);
+    return refuseRow("The template has {structure}, but the row has no plan. Add a structure field, or --structure.");
+  }
+
+  /** An empty list switches a flag's control off; a blank leaves it in force. */
+  #controls(row: Row): Controls {
     const entries = CONTROLS.flatMap((control) => {
-      const mapped = this.#map.get(control);
-      const value = mapped === undefined ? row[control] : fieldOf(row, mapped, "Check --map.");
-      const blank = value === undefined || value === null || (typeof value === "string" && value.trim() === "");
-      return blank ? [] : [[control, listField(value, mapped ?? control)]];
+      const value = this.#mapped(row, control);
+      return isBlank(value) ? [] : [[control, listField(value, this.#map.get(control) ?? control)]];
     });
     return Object.fromEntries(entries);
   }
 
-  #text(row: Row, placeholder: string): string {
-    const isSource = placeholder === "source";
-    const usual = Object.hasOwn(row, "source") || !Object.hasOwn(row, "text") ? "source" : "text";
-    const name = isSource ? (this.#field ?? usual) : placeholder;
-    const value = fieldOf(row, name, isSource ? "Name the source's field with --field." : "Check --template.");
-    const parts = [value].flat();
-    if (!parts.every((part) => typeof part === "string" || typeof part === "number")) {
-      refuseRow(`The field "${name}" must be text, but is ${JSON.stringify(value).slice(0, 60)}.`);
-    }
-    const text = parts.join(", ");
-    // A template's own words would hide that there is nothing to work on.
-    if (isSource && text.trim() === "") {
-      throw new SteerbeamError("EMPTY_SOURCE", "The source is empty. Give the model some text.");
-    }
-    return text;
+  #mapped(row: Row, control: string): unknown {
+    const name = this.#map.get(control);
+    return row[name === undefined ? control : (findField(row, name) ?? refuseMissing(row, name, "Check --map."))];
   }
 }
