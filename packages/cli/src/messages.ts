@@ -21,6 +21,29 @@ export function printable(text: string): string {
   return text.replace(/(?![\n\t])\p{Cc}/gu, "\uFFFD");
 }
 
-export function report(kind: "error" | "warning", message: string): void {
-  console.error(`${kind}: ${printable(inFlagTerms(message))}`);
+/** A mistyped command line can put a queue's URL where a message would quote it. */
+export function withoutCredentials(text: string): string {
+  return text.replace(/(rediss?:\/+)[^\n]*@/gi, "$1***@");
 }
+
+let statusShown = false;
+
+/** Shows a line at the foot of the terminal, in place of the last one. Every message clears it. */
+export function showStatus(line: string): void {
+  if (line === "" && !statusShown) return;
+  process.stderr.write(`\r\x1b[K${line.slice(0, (process.stderr.columns || 80) - 1)}`);
+  statusShown = line !== "";
+}
+
+/** A line on stderr that is neither an error nor a warning. */
+export function inform(message: string): void {
+  showStatus("");
+  console.error(printable(withoutCredentials(message)));
+}
+
+export function report(kind: "error" | "warning", message: string): void {
+  inform(`${kind}: ${inFlagTerms(message)}`);
+}
+
+export const counted = (count: number, noun: string) =>
+  `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;

@@ -1,4 +1,3 @@
-import { createRequire } from "node:module";
 import { SteerbeamError } from "@steerbeam/metrics";
 import { Command, CommanderError } from "commander";
 import { addDoctorCommand } from "./commands/doctor.js";
@@ -8,16 +7,16 @@ import { addProfileCommand } from "./commands/profile.js";
 import { addScoreCommand } from "./commands/score.js";
 import { addTrainCommand } from "./commands/train.js";
 import { addWorkerCommand } from "./commands/worker.js";
-import { EXIT, exitStatusOf } from "./exit.js";
+import { EXIT, exitStatusOf, isLeaving, leave } from "./exit.js";
 import { fileError } from "./io/file-error.js";
-import { report } from "./messages.js";
-
-const { version } = createRequire(import.meta.url)("../package.json") as { version: string };
+import { report, withoutCredentials } from "./messages.js";
+import { VERSION } from "./version.js";
 
 function createProgram(): Command {
   const program = new Command("steerbeam")
     .description("Text generation that obeys: required phrases and sentence plans, at the speed of plain beam search.")
-    .version(version)
+    .version(VERSION)
+    .configureOutput({ outputError: (text, write) => write(withoutCredentials(text)) })
     .showHelpAfterError("(add --help for usage)")
     .exitOverride();
   addGenerateCommand(program);
@@ -34,15 +33,17 @@ function createProgram(): Command {
 export async function main(argv: readonly string[]): Promise<number> {
   // A reader that has seen enough, such as `head`, is no failure.
   process.stdout.on("error", (error: NodeJS.ErrnoException) => {
-    if (error.code === "EPIPE") process.exit(EXIT.done);
-    report("error", fileError("write", "standard output", error).message);
-    process.exit(EXIT.failed);
+    if (error.code !== "EPIPE") report("error", fileError("write", "standard output", error).message);
+    void leave(error.code === "EPIPE" ? EXIT.done : EXIT.failed);
   });
+  // Nor is it worth a run that nobody reads its messages any more.
+  process.stderr.on("error", () => {});
   try {
     await createProgram().parseAsync(argv);
     return Number(process.exitCode ?? EXIT.done);
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.done : EXIT.usage;
+    if (isLeaving()) return EXIT.failed;
     if (!(error instanceof SteerbeamError)) throw error;
     report("error", error.message);
     // Rows that were still to come would keep the process waiting.

@@ -1,5 +1,6 @@
 import type { LoadProgress } from "@steerbeam/decoding";
 import { Presets, SingleBar } from "cli-progress";
+import { counted, showStatus } from "./messages.js";
 
 /** Downloads smaller than this are over before a bar could be read. */
 const WORTH_SHOWING = 5e6;
@@ -26,5 +27,62 @@ export function showLoadProgress(): (progress: LoadProgress) => void {
     }
     bar.update(progress.done);
     if (progress.done >= progress.total) bar.stop();
+  };
+}
+
+const BAR_WIDTH = 24;
+const REDRAW_MS = 250;
+
+function duration(seconds: number): string {
+  const minutes = Math.round(seconds / 60);
+  if (seconds < 100) return `${Math.ceil(seconds)} s`;
+  return minutes < 100 ? `${minutes} min` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+}
+
+interface Tally {
+  readonly rows: number;
+  readonly failed: number;
+}
+
+/** `perSecond` is 0 before the first row, and `total` is unknown in a stream. */
+export function progressLine({ rows, failed }: Tally, total: number | undefined, perSecond: number): string {
+  const rate = (value: number) => (value < 10 ? value.toFixed(1) : Math.round(value).toLocaleString("en"));
+  const parts = [counted(rows, "row")];
+  if (total) {
+    const bar = "■".repeat(Math.floor(BAR_WIDTH * Math.min(rows / total, 1))).padEnd(BAR_WIDTH, "·");
+    parts[0] = `${bar} ${rows.toLocaleString("en")} of ${counted(total, "row")}`;
+  }
+  if (perSecond > 0) parts.push(perSecond < 1 ? `${rate(1 / perSecond)} s a row` : `${rate(perSecond)} rows/s`);
+  if (perSecond > 0 && total) parts.push(`${duration(Math.max(total - rows, 0) / perSecond)} left`);
+  if (failed > 0) parts.push(`${failed.toLocaleString("en")} failed`);
+  return parts.join(", ");
+}
+
+/**
+ * Shows a run's rows, rate and time left on stderr if that is a terminal, until the function that it gives is called.
+ * `tally` is read at each redraw. `all` gives the rows again, if it can, and they are counted beside the run.
+ */
+export function showRowProgress(tally: Tally, all?: () => AsyncIterable<unknown>): () => void {
+  if (!process.stderr.isTTY) return () => {};
+  const start = { rows: tally.rows, time: performance.now() };
+  let total: number | undefined;
+  let stopped = false;
+  const count = async (rows: AsyncIterable<unknown>) => {
+    let seen = 0;
+    for await (const _ of rows) {
+      if (stopped) return;
+      seen++;
+    }
+    total = seen;
+  };
+  // The run itself reports a file that cannot be read.
+  if (all) count(all()).catch(() => {});
+  const timer = setInterval(() => {
+    showStatus(progressLine(tally, total, (1000 * (tally.rows - start.rows)) / (performance.now() - start.time)));
+  }, REDRAW_MS).unref();
+  return () => {
+    stopped = true;
+    clearInterval(timer);
+    showStatus("");
   };
 }

@@ -1,5 +1,5 @@
 // The inputs of a run, from an argument, standard input or a file, and their outcomes in order.
-import type { GenerateResult } from "@steerbeam/decoding";
+import type { GenerateOptions, GenerateResult } from "@steerbeam/decoding";
 import { readAhead } from "@steerbeam/decoding/internal";
 import { SteerbeamError } from "@steerbeam/metrics";
 import { inputName, peek } from "../io/bytes.js";
@@ -9,8 +9,9 @@ import { readText } from "../io/folder.js";
 import { mapInOrder } from "../io/in-order.js";
 import { warnOnStderr } from "../io/lines.js";
 import { readRows } from "../io/read.js";
-import { type ReadFlags, readFlagOf } from "../io/read-flags.js";
+import type { ReadFlags } from "../io/read-flags.js";
 import { type Controls, checkFlags, type GenerationFlags, refuseUsage } from "./flags.js";
+import type { Extras, Job } from "./job.js";
 import { type Request, type Row, RowReader } from "./rows.js";
 
 /** A lone text has no place. */
@@ -34,9 +35,25 @@ export type Outcome = Failure | (Input & { readonly result: GenerateResult });
 /** What turns inputs into results: a model here, or a queue. */
 export interface Runner {
   generate(input: Input): Promise<GenerateResult>;
-  /** How many inputs it wants under way, if not what a batch needs. */
-  ahead?(): number;
+  /** How many inputs it wants under way. */
+  ahead(): number;
+  dispose(): Promise<void>;
 }
+
+export function localRunner(job: Job, batch: number | undefined, adjust?: Extras["adjust"]): Runner {
+  return {
+    generate: ({ source, controls, body, row }) => job.generate(source, controls, { body, row, adjust }),
+    ahead: () => readAhead(batch),
+    dispose: () => job.dispose(),
+  };
+}
+
+/** Gives a run's seed to draws that have none. A plan has a fixed one of its own. */
+export function seeded(options: GenerateOptions, seed: number): GenerateOptions {
+  return options.structure ? options : { ...options, seed: options.seed ?? seed };
+}
+
+export type Inputs = Iterable<Input | Failure> | AsyncIterable<Input | Failure>;
 
 /** When this many rows in turn lack a field, the flags are at fault, and not the rows. */
 const ROWS_TO_BLAME_FLAGS = 20;
@@ -74,10 +91,7 @@ function warnOfRival({ row = {} }: Input | Failure, { field, template }: Generat
 }
 
 /** Reads as far as the first input, so that a missing file or an empty source is reported before any model loads. */
-export async function openInputs(
-  text: string | undefined,
-  flags: GenerationFlags & ReadFlags,
-): Promise<Iterable<Input> | AsyncIterable<Input | Failure>> {
+export async function openInputs(text: string | undefined, flags: GenerationFlags): Promise<Inputs> {
   checkFlags(flags);
   const reader = new RowReader(flags);
   if (flags.input !== undefined) {
@@ -91,13 +105,11 @@ export async function openInputs(
     warnOfRival(seen.at(-1)!, flags);
     return all;
   }
-  const idle = readFlagOf(text === undefined ? { ...flags, encoding: undefined } : flags);
-  if (idle) refuseUsage(`${idle} applies to the rows of a file. Add --input, or remove it.`);
   if (text === undefined && process.stdin.isTTY) {
     refuseUsage("There is no source. Give a text, or a file with --input.");
   }
   const whole = { ...atLine(1), place: "the text" };
-  const source = text ?? (await readText("-", inputName("-"), whole, { encoding: flags.encoding, warn: warnOnStderr }));
+  const source = text ?? (await readText("-", inputName("-"), whole, { warn: warnOnStderr }));
   return [{ id: 1, ...reader.request({ source }) }];
 }
 
@@ -109,11 +121,7 @@ function isOfFlags({ code, message }: SteerbeamError, controls: Controls): boole
 }
 
 /** A row fails alone. But a lone text's error ends the run, as does a mistake in the flags that the first row shows. */
-export function outcomesOf(
-  inputs: Iterable<Input | Failure> | AsyncIterable<Input | Failure>,
-  runner: Runner,
-  batch: number | undefined,
-): AsyncIterable<Outcome> {
+export function outcomesFrom(inputs: Inputs, runner: Runner): AsyncIterable<Outcome> {
   const attempt = async (input: Input | Failure): Promise<Outcome> => {
     if ("error" in input) return input;
     try {
@@ -124,5 +132,9 @@ export function outcomesOf(
       return failureAt(input, error);
     }
   };
-  return mapInOrder(inputs, attempt, () => runner.ahead?.() ?? readAhead(batch));
+  return mapInOrder(inputs, attempt, () => runner.ahead());
+}
+
+export function outcomesOf(inputs: Inputs, job: Job, batch: number | undefined): AsyncIterable<Outcome> {
+  return outcomesFrom(inputs, localRunner(job, batch));
 }

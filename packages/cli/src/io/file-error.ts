@@ -6,6 +6,8 @@ const REASONS: Readonly<Record<string, string>> = {
   EISDIR: "it is a folder. Name a file",
   EACCES: "permission is denied. Check the permissions, or use another path",
   ENOSPC: "the disk is full. Free some space",
+  EDQUOT: "the disk quota is used up. Free some space",
+  EFBIG: "it has reached the largest size that a file may have here. Raise that limit",
 };
 
 /** Words a failure of the file system for the user. */

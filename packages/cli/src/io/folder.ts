@@ -1,16 +1,16 @@
 // A folder of texts: each file is a row.
 import { readdir } from "node:fs/promises";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { SteerbeamError } from "@steerbeam/metrics";
 import { openBytes } from "./bytes.js";
 import type { Entry, Place } from "./entry.js";
 import { fileError } from "./file-error.js";
 import { Pieces, TextInput, type TextOptions } from "./text.js";
 
-export const TEXT_FILE = /(^[^.]+|\.(txt|text|md|story))(\.gz)?$/i;
+export const isTextFile = (path: string) => /(^[^.]+|\.(txt|text|md|story))(\.gz)?$/i.test(basename(path));
 
 /** Every file under a folder but hidden ones, by relative path. 2.txt comes before 10.txt, in any locale. */
-export async function filesIn(folder: string, within = ""): Promise<string[]> {
+async function filesIn(folder: string, within = ""): Promise<string[]> {
   const found = await readdir(join(folder, within), { withFileTypes: true }).catch((cause) => {
     throw fileError("read", join(folder, within), cause);
   });
@@ -26,6 +26,11 @@ export async function filesIn(folder: string, within = ""): Promise<string[]> {
   return files.flat();
 }
 
+export async function textFilesIn(folder: string): Promise<{ texts: string[]; others: string[] }> {
+  const files = await filesIn(folder);
+  return { texts: files.filter(isTextFile), others: files.filter((file) => !isTextFile(file)) };
+}
+
 /** All of a file or of standard input as one text, with plain line breaks and no space at its end. */
 export async function readText(path: string, name: string, at: Place, options: TextOptions): Promise<string> {
   const input = await TextInput.open(name, await openBytes(path), options);
@@ -37,14 +42,12 @@ export async function readText(path: string, name: string, at: Place, options: T
 }
 
 export async function* folderRows(folder: string, options: TextOptions): AsyncGenerator<Entry[]> {
-  const files = await filesIn(folder);
-  const isText = (file: string) => TEXT_FILE.test(file.slice(file.lastIndexOf("/") + 1));
-  const others = files.filter((file) => !isText(file));
+  const { texts, others } = await textFilesIn(folder);
   if (others.length > 0) {
     const which = others.length === 1 ? others[0] : `${others[0]} and ${others.length - 1} more`;
     options.warn(`Only the text files in ${folder} are read (.txt, .md). Left out: ${which}.`);
   }
-  for (const [index, id] of files.filter(isText).entries()) {
+  for (const [index, id] of texts.entries()) {
     const at = { line: index + 1, place: `file ${id}` };
     try {
       yield [{ ...at, row: { id, text: await readText(join(folder, id), folder, at, options) } }];

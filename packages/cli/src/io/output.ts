@@ -1,11 +1,12 @@
 import { once } from "node:events";
 import { constants, fstatSync, type Stats } from "node:fs";
-import { access, open, stat } from "node:fs/promises";
-import { dirname } from "node:path";
+import { access, open, realpath, stat } from "node:fs/promises";
+import { basename, dirname, join, sep } from "node:path";
 import type { Writable } from "node:stream";
 import { finished } from "node:stream/promises";
 import { SteerbeamError } from "@steerbeam/metrics";
 import { fileError } from "./file-error.js";
+import { isTextFile } from "./folder.js";
 
 export interface Output {
   /** Writes `line` and a line break. Resolves when there is room for more. */
@@ -18,9 +19,11 @@ export interface OutputOptions {
   /** The files that the command reads, with "-" for standard input. */
   readonly inputs: readonly string[];
   readonly overwrite?: boolean | undefined;
+  /** Whether --resume could go on with the file, if it exists. */
+  readonly resumable?: boolean;
 }
 
-async function statOf(path: string): Promise<Stats | undefined> {
+export async function statOf(path: string): Promise<Stats | undefined> {
   try {
     return path === "-" ? fstatSync(0) : await stat(path);
   } catch {
@@ -37,18 +40,32 @@ async function refuseInputs(path: string, target: Stats, inputs: readonly string
   }
 }
 
-function refuseExisting(path: string): never {
-  throw new SteerbeamError("OUTPUT_EXISTS", `${path} exists. Add --overwrite to replace it, or name another file.`);
+/** A text file in a folder that is read would be one of its rows, now or in the next run. */
+async function refuseAmongTexts(path: string, inputs: readonly string[]): Promise<void> {
+  const real = (each: string) => realpath(each).catch(() => undefined);
+  const target = (await real(path)) ?? join((await real(dirname(path))) ?? "", basename(path));
+  if (!isTextFile(target)) return;
+  for (const input of inputs) {
+    if (target.startsWith(`${await real(input)}${sep}`) && !(await statOf(join(input, "config.json")))) {
+      throw new SteerbeamError("CONFLICTING_OPTIONS", `${path} is among the texts in ${input}. Write it elsewhere.`);
+    }
+  }
+}
+
+function refuseExisting(path: string, resumable = false): never {
+  const ways = `--overwrite to replace it${resumable ? " or --resume to go on with it" : ""}`;
+  throw new SteerbeamError("OUTPUT_EXISTS", `${path} exists. Add ${ways}, or name another file.`);
 }
 
 /** Fails where `openOutput` would, but touches nothing: for a file that is written only after long work. */
-export async function checkOutput(path: string, { inputs, overwrite }: OutputOptions): Promise<void> {
+export async function checkOutput(path: string, { inputs, overwrite, resumable }: OutputOptions): Promise<void> {
   if (path === "-") return;
+  await refuseAmongTexts(path, inputs);
   const existing = await statOf(path);
   if (existing?.isDirectory()) throw fileError("write", path, { code: "EISDIR" });
   if (existing?.isFile()) {
     await refuseInputs(path, existing, inputs);
-    if (!overwrite) refuseExisting(path);
+    if (!overwrite) refuseExisting(path, resumable);
   }
   await access(existing ? path : `${dirname(path)}/`, constants.W_OK).catch((cause) => {
     throw fileError("write", path, cause);
@@ -87,6 +104,7 @@ export async function openOutput(path: string | undefined, { inputs, overwrite }
     const flush = () => new Promise<void>((resolve) => process.stdout.write("", () => resolve()));
     return outputTo(process.stdout, "standard output", flush);
   }
+  await refuseAmongTexts(path, inputs);
   const existing = await statOf(path);
   if (existing?.isFile()) await refuseInputs(path, existing, inputs);
   // A pipe or a device, such as /dev/null, holds nothing that could be lost.

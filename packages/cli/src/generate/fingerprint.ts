@@ -1,0 +1,127 @@
+// What decides a run's output, as digests: for --resume to compare, and for a queue to match runs with workers.
+// It is read from the flags' own definitions, so a new flag is covered as soon as it is added.
+import { createHash } from "node:crypto";
+import { createReadStream } from "node:fs";
+import { open, readdir, readFile } from "node:fs/promises";
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+import { resolveCheckpoint, resolveLoadOptions } from "@steerbeam/decoding/internal";
+import { fileError } from "../io/file-error.js";
+import { textFilesIn } from "../io/folder.js";
+import { statOf } from "../io/output.js";
+import { VERSION } from "../version.js";
+import { generationOptions, namesFile } from "./flag-kinds.js";
+import type { GenerationFlags } from "./flags.js";
+
+/** From a flag, such as "--beams", to a digest of its value. */
+export type Fingerprint = Readonly<Record<string, string>>;
+
+/** What a checkpoint's loader reads. Notes, logs and outputs may lie beside them. */
+const MODEL_FILE =
+  /\.(safetensors|model|spm|jinja)$|(config|tokenizer|vocab|merges|tokens|map|index|modules)\.(json|txt)$/;
+/** Weights are too large to read before each run, and any training changes every part of a tensor. */
+const SAMPLES = { count: 1024, bytes: 4096 };
+
+export function digestOf(value: unknown): string {
+  return createHash("sha256").update(JSON.stringify(value)).digest("hex").slice(0, 32);
+}
+
+async function fileDigest(path: string): Promise<string> {
+  const hash = createHash("sha256");
+  const size = (await statOf(path))?.size ?? 0;
+  try {
+    if (path.endsWith(".safetensors") && size > SAMPLES.count * SAMPLES.bytes) {
+      const file = await open(path);
+      const step = (size - SAMPLES.bytes) / (SAMPLES.count - 1);
+      const reads = Array.from({ length: SAMPLES.count }, (_, index) =>
+        file.read(Buffer.alloc(SAMPLES.bytes), 0, SAMPLES.bytes, Math.floor(index * step)),
+      );
+      for (const { buffer } of await Promise.all(reads).finally(() => file.close())) hash.update(buffer);
+    } else for await (const chunk of createReadStream(path, { highWaterMark: 2 ** 18 })) hash.update(chunk);
+  } catch (cause) {
+    throw fileError("read", path, cause);
+  }
+  return `${size} ${hash.digest("hex")}`;
+}
+
+async function folderDigest(folder: string, files: readonly string[]): Promise<string> {
+  const hash = createHash("sha256");
+  // A text that cannot be read fails alone, as a row.
+  for (const file of files) hash.update(`${file} ${await fileDigest(join(folder, file)).catch(() => "")}\n`);
+  return hash.digest("hex");
+}
+
+async function adapterBase(folder: string): Promise<string | undefined> {
+  try {
+    return JSON.parse(await readFile(join(folder, "adapter_config.json"), "utf8")).base_model_name_or_path;
+  } catch {
+    return undefined;
+  }
+}
+
+/** By content, so that a copy on another machine is the same. A name that is no file stands for itself, or its commit. */
+async function identify(
+  name: string,
+  hub: { always: boolean; revision?: string },
+  ofAdapter = false,
+): Promise<unknown> {
+  const path = name.replace(/^~(?=$|\/)/, homedir);
+  const stats = await statOf(resolve(path));
+  if (stats?.isFile()) return fileDigest(path);
+  if (stats?.isDirectory()) {
+    const files = (await readdir(path)).filter((file) => MODEL_FILE.test(file)).sort();
+    const base = ofAdapter || files.includes("config.json") ? undefined : await adapterBase(path);
+    return [await folderDigest(path, files), base && (await identify(base, { always: false }, true))];
+  }
+  if (stats) return "stream";
+  if (hub.always) return (await resolveCheckpoint(name, { revision: hub.revision })).fingerprint;
+  // What is neither a file nor a model is for the flag's own loader to refuse.
+  return /^[\w.-]+\/[\w.-]+$/.test(name) ? identify(name, { always: true }).catch(() => name) : name;
+}
+
+/** The program, the models and the files that are loaded: all that a worker settles for itself. */
+export async function loadedFingerprint(flags: GenerationFlags): Promise<Fingerprint> {
+  const { precision, device } = resolveLoadOptions(flags.model, { precision: flags.precision, device: flags.device });
+  const print: Record<string, string> = {
+    "the version of Steerbeam": VERSION,
+    "--precision": precision,
+    "--device": device,
+  };
+  for (const option of generationOptions().filter(namesFile)) {
+    const key = option.attributeName() as keyof GenerationFlags;
+    if (key === "input" || flags[key] === undefined) continue;
+    const hub = key === "model" ? { always: true, revision: flags.revision } : { always: false };
+    print[option.long!] = digestOf(await Promise.all([flags[key]].flat().map((name) => identify(String(name), hub))));
+  }
+  return print;
+}
+
+async function inputDigest(path: string): Promise<string> {
+  const stats = path === "-" ? undefined : await statOf(path);
+  if (stats?.isDirectory()) return folderDigest(path, (await textFilesIn(path)).texts);
+  // A stream cannot be read twice. The journal compares the rows of it that are done.
+  return stats?.isFile() ? fileDigest(path) : "stream";
+}
+
+/** The flags that leave the output as it is, and --revision, which the model's digest holds. */
+const NEUTRAL = new Set(["--threads", "--batch", "--revision"]);
+
+export async function runFingerprint(flags: GenerationFlags & { readonly input: string }): Promise<Fingerprint> {
+  const given = generationOptions()
+    .filter((option) => !NEUTRAL.has(option.long!) && !namesFile(option))
+    .map((option) => [
+      option.long!.replace(/^--no-sample/, "--sample"),
+      flags[option.attributeName() as keyof GenerationFlags],
+    ])
+    .filter(([, value]) => value !== undefined);
+  const [loaded, input] = await Promise.all([loadedFingerprint(flags), inputDigest(flags.input)]);
+  return {
+    "the input": input,
+    ...Object.fromEntries(given.map(([flag, value]) => [flag, digestOf(value)])),
+    ...loaded,
+  };
+}
+
+export function differences(one: Fingerprint, other: Fingerprint): string[] {
+  return Object.keys({ ...one, ...other }).filter((key) => one[key] !== other[key]);
+}

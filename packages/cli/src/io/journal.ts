@@ -1,0 +1,177 @@
+// An output file that can be resumed. A record beside it says how much of it is sound, and what made it.
+import { createHash } from "node:crypto";
+import {
+  closeSync,
+  constants,
+  createReadStream,
+  fdatasyncSync,
+  ftruncateSync,
+  openSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+  writeSync,
+} from "node:fs";
+import { readFile } from "node:fs/promises";
+import { SteerbeamError } from "@steerbeam/metrics";
+import { z } from "zod";
+import { fileError } from "./file-error.js";
+import { statOf } from "./output.js";
+
+const count = z.int().min(0);
+
+const progressSchema = z.object({
+  rows: count,
+  failed: count,
+  /** A digest of the input's rows that are done. */
+  input: z.string(),
+  /** A CSV file's header. */
+  columns: z.array(z.string()).readonly().optional(),
+});
+
+const recordSchema = z.object({
+  format: z.literal("steerbeam-run"),
+  version: z.literal(1),
+  fingerprint: z.record(z.string(), z.string()).readonly(),
+  seed: count,
+  finished: z.boolean(),
+  bytes: count,
+  sha256: z.string(),
+  progress: progressSchema,
+});
+
+export type Progress = z.infer<typeof progressSchema>;
+export type RunRecord = z.infer<typeof recordSchema>;
+
+/** The most work that a kill can cost, beside the rows that were under way. */
+const SAVE_MS = 250;
+
+export const recordPathOf = (output: string) => `${output}.resume`;
+
+export function refuseResume(output: string, reason: string, fix = ""): never {
+  const message = `Cannot resume ${output}: ${reason}. ${fix}To start again, give --overwrite in place of --resume.`;
+  throw new SteerbeamError("CANNOT_RESUME", message);
+}
+
+/** The record of the run that wrote `output`, or `undefined` if nothing has been written. */
+export async function readRecord(output: string): Promise<RunRecord | undefined> {
+  const path = recordPathOf(output);
+  const stats = await statOf(output);
+  if (!stats) return undefined;
+  if (!(await statOf(path)))
+    return stats.size === 0 ? undefined : refuseResume(output, `its record, ${path}, is missing`);
+  const text = await readFile(path, "utf8").catch((cause) => Promise.reject(fileError("read", path, cause)));
+  try {
+    return recordSchema.parse(JSON.parse(text));
+  } catch {
+    return refuseResume(output, `its record, ${path}, is damaged or from another version of Steerbeam`);
+  }
+}
+
+/** Writes are synchronous, so that a signal's handler never finds half a row. */
+export class Journal {
+  readonly #hash = createHash("sha256");
+  #bytes = 0;
+  #file: number | undefined;
+  #timer: NodeJS.Timeout | undefined;
+  #failure: unknown;
+  #saves = 0;
+  #closed = false;
+
+  /** Touches nothing before the first row. `progress` is asked for at each save, and must match what was appended. */
+  constructor(
+    private readonly path: string,
+    private readonly run: Pick<RunRecord, "fingerprint" | "seed">,
+    private readonly progress: () => Progress,
+  ) {}
+
+  /** Goes on from `record`, if the output still begins with what that describes. */
+  async restore({ bytes, sha256, finished }: RunRecord): Promise<void> {
+    try {
+      if (bytes > 0)
+        for await (const chunk of createReadStream(this.path, { end: bytes - 1 })) this.#hash.update(chunk);
+    } catch (cause) {
+      throw fileError("read", this.path, cause);
+    }
+    if (this.#hash.copy().digest("hex") !== sha256 || (finished && (await statOf(this.path))?.size !== bytes)) {
+      refuseResume(this.path, "it has been changed since the run wrote it");
+    }
+    this.#bytes = bytes;
+  }
+
+  /** Call it before `progress` counts these lines. */
+  append(lines: readonly string[]): void {
+    if (this.#failure) throw this.#failure;
+    const bytes = Buffer.from(`${lines.join("\n")}\n`);
+    this.#guarded(() => {
+      const file = this.#open();
+      for (let at = 0; at < bytes.length; ) at += writeSync(file, bytes, at, bytes.length - at, this.#bytes + at);
+    });
+    this.#hash.update(bytes);
+    // The first rows are saved at once, so that even a run that is killed again and again gets on.
+    this.#timer ??= setTimeout(() => this.#saveLater(), this.#saves++ === 0 ? 0 : SAVE_MS);
+    this.#bytes += bytes.length;
+  }
+
+  /** Saves what is sound, and takes off any part of a row that a full disk left. */
+  close(finished: boolean): void {
+    clearTimeout(this.#timer);
+    if (this.#closed || (this.#file === undefined && !finished)) return;
+    this.#closed = true;
+    this.#guarded(() => {
+      const file = this.#open();
+      ftruncateSync(file, this.#bytes);
+      this.#save(finished);
+      closeSync(file);
+    });
+  }
+
+  #open(): number {
+    if (this.#file !== undefined) return this.#file;
+    // The record comes first: an output without one could not be told from a stranger's file.
+    this.#save(false);
+    this.#file = openSync(this.path, constants.O_WRONLY | constants.O_CREAT);
+    ftruncateSync(this.#file, this.#bytes);
+    return this.#file;
+  }
+
+  #saveLater(): void {
+    this.#timer = undefined;
+    try {
+      this.#guarded(() => this.#save(false));
+    } catch (error) {
+      this.#failure = error;
+    }
+  }
+
+  /** The output reaches the disk before the record that vouches for it, and a record is replaced whole or not at all. */
+  #save(finished: boolean): void {
+    if (this.#file !== undefined) fdatasyncSync(this.#file);
+    const record: RunRecord = {
+      format: "steerbeam-run",
+      version: 1,
+      ...this.run,
+      finished,
+      bytes: this.#bytes,
+      sha256: this.#hash.copy().digest("hex"),
+      progress: this.progress(),
+    };
+    const draft = `${recordPathOf(this.path)}.tmp`;
+    try {
+      rmSync(draft, { force: true });
+      writeFileSync(draft, `${JSON.stringify(record, null, 2)}\n`, { flag: "wx", flush: true });
+      renameSync(draft, recordPathOf(this.path));
+    } finally {
+      rmSync(draft, { force: true });
+    }
+  }
+
+  #guarded(step: () => void): void {
+    try {
+      step();
+    } catch (cause) {
+      const { code, message } = fileError("write", this.path, cause);
+      throw new SteerbeamError(code, this.#bytes > 0 ? `${message} Then go on with --resume.` : message, { cause });
+    }
+  }
+}
