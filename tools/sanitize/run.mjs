@@ -4,10 +4,16 @@ import { execFileSync, spawnSync } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { supportedIsas } from "@steerbeam/core-native";
 
-/** These go through the instruction sets by themselves. */
-const KERNEL_TESTS = ["packages/core-native/test", "bound/linear.test", "bound/attention.test"];
+/** These go through the instruction sets by themselves, or use none. */
+const KERNEL_TESTS = [
+  "packages/core-native/test",
+  "bound/linear.test",
+  "bound/attention.test",
+  "device/select.test",
+  "device/generate.test",
+];
 /** These use the default one. */
-const ENGINE_TESTS = ["bound/arguments.test", "bound/engine.test"];
+const ENGINE_TESTS = ["bound/arguments.test", "bound/engine.test", "copying/mixture.test"];
 
 const path = (relative) => fileURLToPath(new URL(relative, import.meta.url));
 const [root, folder] = [path("../.."), path("../../build/sanitize")];

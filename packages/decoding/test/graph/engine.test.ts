@@ -9,6 +9,7 @@ import { resolveCheckpoint } from "../../src/checkpoint/index.js";
 import { loadEncoderEngine, loadGeneratorEngine } from "../../src/runtime/load.js";
 import {
   chain,
+  FP16,
   FP32,
   INT8,
   largestGap,
@@ -24,6 +25,7 @@ const scratch = useScratch();
 describe.each([
   ["portable", FP32, 1e-4],
   ["bound", { ...INT8, threads: 2 }, 0.1],
+  ["bound fp16", FP16, 0.05],
 ])("the %s runtime", (_, options, tolerance) => {
   async function generator(model: string) {
     const engine = await loadGeneratorEngine(await resolveCheckpoint(modelFolder(model)), options);

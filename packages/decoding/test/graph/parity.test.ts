@@ -1,10 +1,29 @@
 import { describe, expect, it, onTestFinished } from "vitest";
 import { resolveCheckpoint } from "../../src/checkpoint/index.js";
 import { loadEncoderEngine, loadGeneratorEngine } from "../../src/runtime/load.js";
-import { chain, FP32, INT8, largestGap, lastFour, logitsOf, modelFolder, references, useScratch } from "./support.js";
+import {
+  chain,
+  FP16,
+  FP32,
+  INT8,
+  largestGap,
+  lastFour,
+  logitsOf,
+  modelFolder,
+  references,
+  UNROUNDED,
+  useScratch,
+} from "./support.js";
 
 const { copyOf } = useScratch();
 const TOLERANCE = 1e-4;
+/** A GPU multiplies fp32 in TF32, which is as coarse as fp16. */
+const EXACT = [
+  { name: "portable fp32", options: FP32, tolerance: TOLERANCE },
+  { name: "the device's graphs, unrounded", options: UNROUNDED, tolerance: FP16.device === "cuda" ? 0.05 : TOLERANCE },
+  { name: "fp16", options: FP16, tolerance: 0.05 },
+];
+const inEach = (cases) => EXACT.flatMap((setup) => cases.map((each) => ({ ...each, ...setup })));
 const RUNTIMES = ["portable", "bound"];
 
 async function disposedAfter<Engine extends { dispose(): Promise<void> }>(loading: Promise<Engine>) {
@@ -24,8 +43,9 @@ const rootMeanSquare = (values: number[]) => Math.hypot(...values) / Math.sqrt(v
 describe("generators", () => {
   const generators = references.filter(({ trees }) => trees);
 
-  it.each(generators)("$model, $variant, gives transformers' logits", async ({ model, config, scored, trees }) => {
-    const engine = await generator(copyOf(model, config), FP32);
+  it.each(inEach(generators))("$model, $variant, gives transformers' logits in $name", async (setup) => {
+    const { model, config, scored, trees, options, tolerance } = setup;
+    const engine = await generator(copyOf(model, config), options);
     await Promise.all(trees.map(({ context }, tree) => engine.open(tree, Int32Array.from(context))));
 
     // Both trees' long paths in one step, each row the child of the row before.
@@ -33,7 +53,7 @@ describe("generators", () => {
     const outputs = [...lastFour(first.length), ...lastFour(first.length + second.length)];
     const expected = trees.flatMap(({ paths }) => paths[0].logits);
     expect(largestGap(await logitsOf(engine, [...first, ...second], outputs, scored), expected)).toBeLessThan(
-      TOLERANCE,
+      tolerance,
     );
 
     for (const [tree, { paths }] of trees.entries()) {
@@ -44,7 +64,7 @@ describe("generators", () => {
         const row = [tree, paths[1].tokens[at], slots[at], slots[at - 1]];
         stepwise.push(...(await logitsOf(engine, [row], [0], scored)));
       }
-      expect(largestGap(stepwise, paths[1].logits)).toBeLessThan(TOLERANCE);
+      expect(largestGap(stepwise, paths[1].logits)).toBeLessThan(tolerance);
 
       // Two branches in one step, over those slots again.
       const [shallow, deep] = [
@@ -53,7 +73,7 @@ describe("generators", () => {
       ];
       const woven = shallow.flatMap((row, index) => [row, deep[index]]);
       const logits = await logitsOf(engine, woven, [1, 3, 5, 7], scored);
-      expect(largestGap(logits, paths[2].logits)).toBeLessThan(TOLERANCE);
+      expect(largestGap(logits, paths[2].logits)).toBeLessThan(tolerance);
     }
   });
 
@@ -91,7 +111,8 @@ describe("encoders", () => {
         expect(engine.width * (head === "tokens" ? texts[0].ids.length : 1)).toBe(texts[0].logits.length);
         return (await engine.run(inputsOf(texts))).flatMap((values) => [...values]);
       };
-      expect(largestGap(await logits(FP32), expected)).toBeLessThan(TOLERANCE);
+      for (const { options, tolerance } of EXACT)
+        expect(largestGap(await logits(options), expected)).toBeLessThan(tolerance);
       for (const runtime of RUNTIMES) {
         const errors = (await logits({ ...INT8, runtime })).map((logit, index) => logit - expected[index]);
         expect(rootMeanSquare(errors) / rootMeanSquare(expected)).toBeLessThan(0.2);
@@ -106,9 +127,11 @@ describe("encoders", () => {
     ["roberta", 1],
   ])("%s gives transformers' states at layer %s", async (model, layer) => {
     const { texts } = encoders.find((reference) => reference.model === model);
-    const engine = await encoder(modelFolder(model), { kind: "hidden", layer }, FP32);
-    const states = (await engine.run(inputsOf(texts))).flatMap((values) => [...values.slice(-engine.width)]);
     const expected = texts.flatMap(({ lastTokenStates }) => lastTokenStates.at(layer ?? -1));
-    expect(largestGap(states, expected)).toBeLessThan(TOLERANCE);
+    for (const { options, tolerance } of EXACT) {
+      const engine = await encoder(modelFolder(model), { kind: "hidden", layer }, options);
+      const states = (await engine.run(inputsOf(texts))).flatMap((values) => [...values.slice(-engine.width)]);
+      expect(largestGap(states, expected)).toBeLessThan(tolerance);
+    }
   });
 });

@@ -110,8 +110,11 @@ export class AttentionLowering {
     const asked = regroup(byHead(graph.times(queries, scale), this.#grouped(), count, [0, 2, 1, 3]), keyCount);
     const keys = graph.widen(byHead(tables[0]!, columns, keyCount, [0, 2, 3, 1]), type);
     const scores = graph.node("Add", [regroup(graph.node("MatMul", [asked, keys]), count), bias]);
-    const shares = regroup(graph.narrow(graph.node("Softmax", [scores]), type), keyCount);
-    const mixed = regroup(graph.node("MatMul", [shares, byHead(tables[1]!, columns, keyCount, [0, 2, 1, 3])]), count);
+    const shares = regroup(graph.node("Softmax", [scores]), keyCount);
+    const mixed = regroup(
+      graph.product("MatMul", shares, byHead(tables[1]!, columns, keyCount, [0, 2, 1, 3]), type),
+      count,
+    );
     const padded = graph.reshape(graph.node("Transpose", [mixed], { perm: [0, 2, 1, 3] }), [-1, count * size]);
     return graph.widen(graph.node("Gather", [padded, graph.indices("places", "rows")]), type);
   }
@@ -166,7 +169,7 @@ export class AttentionLowering {
     }
     const [cosines, sines] = this.#turns.get(rotary)!;
     const heads = graph.reshape(value, [0, count, size]);
-    const swapped = graph.node("Concat", graph.split(heads, [size / 2, size / 2]).reverse(), { axis: -1 });
+    const swapped = graph.node("Concat", graph.split(heads, [size / 2, size / 2]).toReversed(), { axis: -1 });
     const sum = graph.node("Add", [graph.node("Mul", [heads, cosines!]), graph.node("Mul", [swapped, sines!])]);
     return graph.reshape(sum, [0, count * size]);
   }

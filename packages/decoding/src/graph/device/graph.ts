@@ -1,4 +1,4 @@
-import { DATA_TYPES, OnnxGraph } from "../onnx/graph.js";
+import { type Attributes, DATA_TYPES, OnnxGraph } from "../onnx/graph.js";
 
 export type FloatType = "float16" | "float32";
 
@@ -21,6 +21,15 @@ export class DeviceGraph extends OnnxGraph {
 
   widen(value: string, from: FloatType): string {
     return from === "float32" ? value : this.toFloats(value);
+  }
+
+  /**
+   * Multiplies `left`, which is fp32, by `right`, and gives the result in `type`. The CPU provider multiplies in fp32,
+   * and would drop the casts next to the product. An Identity, which copies nothing, makes it round as a GPU does.
+   */
+  product(operator: string, left: string, right: string, type: FloatType, attributes?: Attributes): string {
+    const kept = (value: string) => (type === "float32" ? value : this.node("Identity", [value]));
+    return kept(this.node(operator, [kept(this.narrow(left, type)), right], attributes));
   }
 
   toFloats(value: string): string {

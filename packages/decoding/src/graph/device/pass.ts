@@ -82,8 +82,8 @@ export class Pass {
   async #linear(linear: Linear, input: string): Promise<string> {
     const { graph } = this;
     const type = linear.needs === "float" || linear.large ? "float32" : this.#storage.type;
-    const operands = [graph.narrow(input, type), await this.#storage.tensor(graph, linear.weight, type)];
-    let y = graph.widen(graph.node("Gemm", operands, { transB: 1 }), type);
+    const weight = await this.#storage.tensor(graph, linear.weight, type);
+    let y = graph.widen(graph.product("Gemm", input, weight, type, { transB: 1 }), type);
     if (linear.bias) y = graph.node("Add", [y, await this.#storage.tensor(graph, linear.bias)]);
     const [gate, gated] = linear.gated ? graph.split(y, [linear.width, linear.width]) : [y];
     y = gate!;

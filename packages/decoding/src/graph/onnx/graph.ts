@@ -100,7 +100,7 @@ export class OnnxGraph {
       output,
       attribute,
     });
-    return output;
+    return [...output];
   }
 
   /** A 0 in `shape` keeps that size, and a -1 takes what is left. */
