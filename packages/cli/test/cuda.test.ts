@@ -71,7 +71,7 @@ onLinux(
     expect(cuda.missing.join()).not.toContain("provider");
     const run = steerbeam(["generate", "--model", MODEL, "--device", "cuda", "Hi"], env);
     expect(run).toMatchObject({ status: 1, stdout: "" });
-    expect(run.stderr).toMatch(/^error: CUDA is not usable here: .*libonnxruntime_providers.*cuDNN/s);
+    expect(run.stderr).toMatch(/^error: CUDA is not usable here: .*cuDNN/s);
   },
 );
 

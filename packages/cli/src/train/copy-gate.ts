@@ -54,7 +54,7 @@ export function addTrainCopyGate(train: Command): void {
 
 /** A list of references gives an example for each. */
 function examplesOf(row: Row, reader: RowReader, target: string | undefined): CopyExample[] {
-  const source = reader.source(row);
+  const { source } = reader.request(row);
   const name = columnOf(row, { ...REFERENCE, flag: "--target" }, target);
   const references = [row[name]].flat().map((value) => (typeof value === "number" ? String(value) : value));
   if (references.length === 0 || !references.every((value) => typeof value === "string" && value.trim() !== "")) {
@@ -70,7 +70,7 @@ function examplesOf(row: Row, reader: RowReader, target: string | undefined): Co
 async function readExamples(path: string, flags: Flags): Promise<CopyExample[]> {
   const reader = new RowReader(flags);
   const examples: CopyExample[] = [];
-  for await (const entry of readRows(path, flags, { names: [flags.field, flags.target] })) {
+  for await (const entry of readRows(path, flags, { names: [...reader.names, flags.target] })) {
     if ("error" in entry) throw entry.error;
     try {
       examples.push(...examplesOf(entry.row, reader, flags.target));
