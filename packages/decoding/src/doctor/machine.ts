@@ -3,7 +3,7 @@ import { availableParallelism, cpus, totalmem } from "node:os";
 import { defaultIsa, SteerbeamError, supportedIsas } from "@steerbeam/core-native";
 import { resolveLoadOptions } from "../load-options.js";
 import { checkDevice } from "../runtime/bound/library.js";
-import { hasCudaProvider, runtimePackage } from "../runtime/package.js";
+import { hasCudaProvider, missingCudaLibraries, runtimePackage } from "../runtime/package.js";
 import { ModelThread } from "../runtime/portable/thread.js";
 import { CUDA_SYSTEM, offersCuda } from "./cuda.js";
 
@@ -39,7 +39,7 @@ export async function examineMachine(): Promise<MachineReport> {
     ...machine,
     onnxRuntime: { ...machine.onnxRuntime, problem: cpuProblem },
     cuda: cudaProblem
-      ? { usable: false, reason: cudaProblem, missing: missingForCuda() }
+      ? { usable: false, reason: cudaProblem, missing: await missingForCuda() }
       : { usable: true, missing: [] },
   };
 }
@@ -54,13 +54,15 @@ async function problemWith(trial: Promise<unknown>): Promise<string | undefined>
   }
 }
 
-function missingForCuda(): string[] {
+async function missingForCuda(): Promise<string[]> {
   if (!offersCuda()) return [CUDA_SYSTEM];
   // The second is the GPU's device under WSL.
   const hasDriver = existsSync("/dev/nvidiactl") || existsSync("/dev/dxg");
-  const hasProvider = hasCudaProvider(runtimePackage().folder);
+  const { folder } = runtimePackage();
   return [
     ...(hasDriver ? [] : ["an NVIDIA GPU and its driver"]),
-    ...(hasProvider ? [] : ["ONNX Runtime's CUDA provider (steerbeam doctor --install-cuda)"]),
+    ...(hasCudaProvider(folder)
+      ? await missingCudaLibraries(folder)
+      : ["ONNX Runtime's CUDA provider (steerbeam doctor --install-cuda)"]),
   ];
 }

@@ -1,8 +1,10 @@
 // Which copy of onnxruntime-node is in use. Both runtimes take ONNX Runtime from the same one.
 
+import { execFile } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join, resolve } from "node:path";
+import { promisify } from "node:util";
 import { SteerbeamError } from "@steerbeam/core-native";
 import { cacheFolder } from "../graph/cache.js";
 
@@ -36,8 +38,14 @@ export const packageIn = (project: string): string => join(project, "node_module
 
 export const librariesOf = (folder: string): string => join(folder, "bin/napi-v6", process.platform, process.arch);
 
-export function hasCudaProvider(folder: string): boolean {
-  return existsSync(join(librariesOf(folder), "libonnxruntime_providers_cuda.so"));
+const cudaProviderOf = (folder: string) => join(librariesOf(folder), "libonnxruntime_providers_cuda.so");
+
+export const hasCudaProvider = (folder: string): boolean => existsSync(cudaProviderOf(folder));
+
+/** NVIDIA's libraries that the provider needs and the system does not find. ONNX Runtime's error names none. */
+export async function missingCudaLibraries(folder: string): Promise<string[]> {
+  const { stdout } = await promisify(execFile)("ldd", [cudaProviderOf(folder)]).catch(() => ({ stdout: "" }));
+  return [...stdout.matchAll(/(\S+) => not found/g)].map(([, name]) => name!);
 }
 
 /** The one that STEERBEAM_ONNXRUNTIME names, or else the one installed for CUDA, or else the bundled one. */

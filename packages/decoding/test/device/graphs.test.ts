@@ -22,7 +22,7 @@ const allOf = (operators: string, types: string[]) => operators.split(" ").map((
  * `Shape` is left out on purpose: it gives its result to the host, and the nodes after it then follow.
  */
 const CUDA_KERNELS = new Map([
-  ...allOf("Add Sub Mul Div Max Clip Less Where Cast TopK ReduceMax ReduceSum", NUMBERS),
+  ...allOf("Add Sub Mul Div Max Clip Less Where Cast TopK ReduceSum", NUMBERS),
   ...allOf("Identity Concat Split Reshape Transpose Gather GatherElements ScatterND", NUMBERS),
   ...allOf("Gemm MatMul Softmax Exp Log Sin Cos Relu Tanh Pad LayerNormalization SimplifiedLayerNormalization", FLOATS),
   ...allOf("com.microsoft.Gelu com.microsoft.FastGelu com.microsoft.QuickGelu", FLOATS),

@@ -13,7 +13,7 @@ import { Storage } from "./storage.js";
 
 export const deviceLowering: Lowering = {
   /** Raise it too when the addon feeds the graphs differently. */
-  name: "device2",
+  name: "device3",
 
   async generator({ shape, logits }, build) {
     const storage = new Storage(build);

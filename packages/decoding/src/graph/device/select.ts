@@ -16,7 +16,8 @@ export function selectGraph(vocabularySize: number): DeviceGraph {
   const node = (operator: string, ...inputs: string[]) => graph.node(operator, inputs);
   const floats = (name: string, ...shape: (string | number)[]) => graph.input(name, "float32", shape);
   const logSumExp = (values: string) => {
-    const largest = graph.node("ReduceMax", [values], { axes: [1] });
+    // ReduceMax would be the only node that needs cuDNN.
+    const largest = graph.nodeWithOutputs(2, "TopK", [values, graph.constant("int64", [1])])[0]!;
     const sum = node("ReduceSum", node("Exp", node("Sub", values, largest)), graph.constant("int64", [1]));
     return node("Add", largest, node("Log", sum));
   };

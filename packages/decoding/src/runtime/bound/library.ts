@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { disableTelemetry, nativeModel, SteerbeamError } from "@steerbeam/core-native";
 import { DeviceGraph } from "../../graph/device/graph.js";
 import type { Device } from "../engine.js";
-import { hasCudaProvider, librariesOf, runtimePackage } from "../package.js";
+import { hasCudaProvider, librariesOf, missingCudaLibraries, runtimePackage } from "../package.js";
 
 /** The shared library inside onnxruntime-node, or `undefined` where there is none that the addon can load. */
 export function findLibrary(): string | undefined {
@@ -27,6 +27,15 @@ export function needLibrary(): string {
   );
 }
 
+async function whyNoCuda({ message }: Error): Promise<string> {
+  const { folder } = runtimePackage();
+  if (!hasCudaProvider(folder))
+    return `ONNX Runtime's CUDA provider is not installed. Run "steerbeam doctor --install-cuda"`;
+  const missing = await missingCudaLibraries(folder);
+  const reason = missing.length > 0 ? `the system has no ${missing.join(", ")}` : message.trim();
+  return `${reason}. Install NVIDIA's driver, CUDA and cuDNN, with their libraries on LD_LIBRARY_PATH`;
+}
+
 /** Only making a session tells: the provider is listed as supported even where its libraries are missing. */
 export async function checkDevice(device: Device): Promise<void> {
   if (device === "cpu") return;
@@ -36,10 +45,7 @@ export async function checkDevice(device: Device): Promise<void> {
     await nativeModel.probeCuda(nativeModel.createModel(), needLibrary(), graph.encode("probe"));
   } catch (cause) {
     if (cause instanceof SteerbeamError) throw cause;
-    const reason = (cause as Error).message.trim().replace(/^.*\[ONNXRuntimeError\] : \d+ : \w+ : /s, "");
-    const problem = hasCudaProvider(runtimePackage().folder)
-      ? `${reason}. Install NVIDIA's driver, CUDA and cuDNN`
-      : `ONNX Runtime's CUDA provider is not installed. Run "steerbeam doctor --install-cuda"`;
+    const problem = await whyNoCuda(cause as Error);
     throw new SteerbeamError("DEVICE_UNAVAILABLE", `CUDA is not usable here: ${problem}, or use the device "cpu".`, {
       cause,
     });
