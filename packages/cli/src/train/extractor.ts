@@ -30,7 +30,7 @@ export function addTrainExtractor(train: Command): void {
   addModelOptions(command)
     .optionsGroup("Training:")
     .addOption(new Option("--cut-off <kind>", "default: whichever has the better F1").choices(["count", "score"]))
-    .option("--epochs <n>", "passes over the rows; default: 4", parseNumber)
+    .option("--epochs <n>", "passes over the rows; default: 4, or more for few rows", parseNumber)
     .option("--seed <n>", "fixes the split, the order and the first weights; default: 0", parseNumber)
     .optionsGroup("Output:")
     .requiredOption("--output <file>", "the extractor to write")

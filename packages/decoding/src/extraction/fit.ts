@@ -14,7 +14,8 @@ export interface EncodedSource {
 
 export interface FitOptions {
   readonly width: number;
-  readonly epochs: number;
+  /** Default: 4, or up to 30 where the rows are too few to give 1,000 steps in that many. */
+  readonly epochs?: number;
   readonly seed: number;
   readonly signal?: AbortSignal;
   /** The losses are for one row. */
@@ -44,11 +45,14 @@ function* batchesOf(sources: readonly EncodedSource[]): Generator<EncodedSource[
   }
 }
 
+const usualEpochs = (sources: readonly EncodedSource[]) =>
+  Math.min(30, Math.max(4, Math.ceil(1000 / [...batchesOf(sources)].length)));
+
 /** Gives the head as it was after the epoch with the lowest validation loss. */
 export async function fitHead(
   training: readonly EncodedSource[],
   validation: readonly EncodedSource[],
-  { width, epochs, seed, signal, onEpoch }: FitOptions,
+  { width, epochs = usualEpochs(training), seed, signal, onEpoch }: FitOptions,
 ): Promise<Head> {
   const [head, gradient] = [Head.initial(width, seededRandom(seed)), new Head(width)];
   const rest = ({ values, projection }: Head) => values.subarray(projection.length);

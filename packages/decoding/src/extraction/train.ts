@@ -59,7 +59,7 @@ export interface ExtractorReport {
 
 const DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2";
 const VALIDATION_SHARE = 0.1;
-const NUMBERS = settings({ epochs: wholeNumber(1, 1000).default(4), seed: wholeNumber(0, 2 ** 30).default(0) });
+const NUMBERS = settings({ epochs: wholeNumber(1, 1000).optional(), seed: wholeNumber(0, 2 ** 30).default(0) });
 
 /** The checks that need no rows, for a caller who must work to make them. */
 export async function checkExtractorTraining(options: ExtractorTraining) {
