@@ -47,3 +47,5 @@ export function report(kind: "error" | "warning", message: string): void {
 
 export const counted = (count: number, noun: string) =>
   `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+
+export const listed = (items: readonly string[]) => new Intl.ListFormat("en-GB").format(items);

@@ -12,6 +12,7 @@ export function addGenerateCommand(program: Command): void {
     .option("--explain <file.html>", "draw the search as a page")
     .optionsGroup("Long runs:")
     .option("--resume", "go on with --output from where an earlier run stopped")
+    .option("--queue <url>", "give the rows to workers, through Redis: redis://host:6379")
     .action(async (text: string | undefined, flags: RunFlags) => {
       // Loaded here, so that other commands and --help start without the decoder.
       const { generate } = await import("../generate/run.js");

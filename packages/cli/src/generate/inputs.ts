@@ -20,8 +20,8 @@ interface Named extends Partial<Place> {
 }
 
 export interface Input extends Named, Request {
-  /** Whether it is the first of its file. A resumed run starts later. */
-  readonly first?: boolean;
+  /** Among the rows of its file, from 1. */
+  readonly number?: number;
 }
 
 export interface Failure extends Named {
@@ -72,7 +72,7 @@ async function* fromFile(path: string, flags: ReadFlags, reader: RowReader): Asy
     }
     try {
       id = reader.id(entry.row) ?? number;
-      yield { id, first: number === 1, ...entry, ...reader.request(entry.row) };
+      yield { id, number, ...entry, ...reader.request(entry.row) };
     } catch (error) {
       if (!(error instanceof SteerbeamError)) throw error;
       yield failureAt({ id, ...entry }, error);
@@ -128,7 +128,7 @@ export function outcomesFrom(inputs: Inputs, runner: Runner): AsyncIterable<Outc
       return { ...input, result: await runner.generate(input) };
     } catch (error) {
       if (!(error instanceof SteerbeamError) || input.line === undefined) throw error;
-      if (error.code.startsWith("QUEUE_") || (input.first && isOfFlags(error, input.controls))) throw error;
+      if (error.code.startsWith("QUEUE_") || (input.number === 1 && isOfFlags(error, input.controls))) throw error;
       return failureAt(input, error);
     }
   };

@@ -4,7 +4,7 @@ import { inputName, peek } from "../io/bytes.js";
 import { Journal, type Progress, type RunRecord, readRecord, recordPathOf, refuseResume } from "../io/journal.js";
 import { checkOutput, type Output, reserveOutput, statOf } from "../io/output.js";
 import { onOneLine, outputFormatOf, RowEncoder, type WriteFlags } from "../io/write.js";
-import { showStatus } from "../messages.js";
+import { listed, showStatus } from "../messages.js";
 import { differences, runFingerprint } from "./fingerprint.js";
 import { filesOf } from "./flag-kinds.js";
 import { type Controls, controlsOf, type GenerationFlags, refuseUsage } from "./flags.js";
@@ -120,7 +120,7 @@ export class Results {
     const fingerprint = { ...(await runFingerprint({ ...this.#flags, input })), "the output's format": this.#format };
     const changed = record ? differences(record.fingerprint, fingerprint) : [];
     if (changed.length > 0) {
-      const what = `${new Intl.ListFormat("en-GB").format(changed)} ${changed.length > 1 ? "have" : "has"} changed`;
+      const what = `${listed(changed)} ${changed.length > 1 ? "have" : "has"} changed`;
       refuseResume(output, what, "Go back to what the run began with. ");
     }
     this.#record = record;

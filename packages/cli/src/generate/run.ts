@@ -37,6 +37,10 @@ class Problems {
 }
 
 async function openRunner(flags: RunFlags, seed: number, watcher: Watcher): Promise<Runner> {
+  if (flags.queue !== undefined) {
+    const { Submitter } = await import("../queue/submitter.js");
+    return Submitter.open(flags.queue, flags, seed);
+  }
   return localRunner(await Job.load(flags), flags.batch, (options) => watcher.adjust(seeded(options, seed)));
 }
 

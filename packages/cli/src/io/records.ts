@@ -8,23 +8,27 @@ export interface Dialect {
   readonly delimiter: string;
   /** Whether a quote at the start of a cell opens it. */
   readonly quotes: boolean;
+  /** Whether spaces around a cell are only padding. */
+  readonly padded: boolean;
 }
 
 export type Cells = Place & { readonly cells: readonly string[] };
 export type TableRecord = Cells | (Place & { readonly error: SteerbeamError });
 
-/** How a line leaves its record. `open` says that it starts inside a quoted cell. */
-function scan(text: string, delimiter: string, open: boolean): "closed" | "open" | "broken" {
+/** How a line leaves its record. `open` says that it starts inside a quoted cell. `onPadding` hears of spaces by quotes. */
+function scan(text: string, delimiter: string, open: boolean, onPadding: () => void): "closed" | "open" | "broken" {
   const isPadding = (at: number) => text[at] === " " && delimiter !== " ";
   for (let at = 0, quoted = open; ; at += delimiter.length, quoted = false) {
     if (!quoted) {
       while (isPadding(at)) at++;
       quoted = text[at] === '"';
+      if (quoted && isPadding(at - 1)) onPadding();
       if (quoted) at++;
     }
     if (quoted) {
       for (at = text.indexOf('"', at); at !== -1 && text[at + 1] === '"'; ) at = text.indexOf('"', at + 2);
       if (at === -1) return "open";
+      if (isPadding(at + 1)) onPadding();
       do at++;
       while (isPadding(at));
       if (at < text.length && !text.startsWith(delimiter, at)) return "broken";
@@ -38,6 +42,7 @@ export class RecordCutter {
   /** The lines of a record whose quoted cell is still open. */
   #held: Line[] = [];
   #size = 0;
+  #padded = false;
 
   constructor(
     private readonly name: string,
@@ -67,10 +72,14 @@ export class RecordCutter {
 
   #hold(line: Line): ReturnType<typeof scan> {
     const open = this.#held.push(line) > 1;
+    if (!open) this.#padded = this.dialect.padded;
     if (!this.dialect.quotes) return "closed";
     const text = "text" in line ? line.text : (line.outline ?? "");
     this.#size += Buffer.byteLength(text) + 1;
-    return open && this.#size > MAX_ROW_BYTES ? "broken" : scan(text, this.dialect.delimiter, open);
+    if (open && this.#size > MAX_ROW_BYTES) return "broken";
+    return scan(text, this.dialect.delimiter, open, () => {
+      this.#padded = true;
+    });
   }
 
   #parse(lines: readonly Line[]): TableRecord {
@@ -79,13 +88,18 @@ export class RecordCutter {
     if (spoiled) return { line, place, error: spoiled.error };
     const text = lines.map((each) => ("text" in each ? each.text : "")).join("\n");
     const { delimiter, quotes } = this.dialect;
-    if (!quotes || !text.includes('"')) return { line, place, cells: text.split(delimiter).map((cell) => cell.trim()) };
+    if (!quotes || !text.includes('"')) return { line, place, cells: this.#split(text) };
     try {
-      const [cells = []] = parse(text, { delimiter, record_delimiter: "\0", relax_quotes: true, trim: true });
+      const [cells = []] = parse(text, { delimiter, record_delimiter: "\0", relax_quotes: true, trim: this.#padded });
       return { line, place, cells };
     } catch {
       return this.#misquoted(lines[0]!);
     }
+  }
+
+  #split(text: string): string[] {
+    const cells = text.split(this.dialect.delimiter);
+    return this.dialect.padded ? cells.map((cell) => cell.trim()) : cells;
   }
 
   #misquoted(first: Line): TableRecord {
@@ -94,7 +108,7 @@ export class RecordCutter {
     const { delimiter } = this.dialect;
     // Most programs write TSV with no quoting, so there `"No," he said` is a cell as it stands.
     if (delimiter === "\t" && text.split("\t").every((cell) => cell.split('"').length % 2 === 1)) {
-      return { line, place, cells: text.split("\t").map((cell) => cell.trim()) };
+      return { line, place, cells: this.#split(text) };
     }
     const problem = `opens a quote that does not close at the end of its cell, within ${MAX_ROW_BYTES / 2 ** 20} MB.`;
     return badEntry(first, this.name, `${problem} Double each quote inside a cell, or give --no-quotes.`);

@@ -41,7 +41,7 @@ const TOP = 20;
 /** Excel's way to name the delimiter, on a first line of its own. */
 const DELIMITER_LINE = /^"?sep=(.)"?$/i;
 
-const filled = ({ cells }: Cells) => cells.filter((cell) => cell !== "").length;
+const filled = ({ cells }: Cells) => cells.filter((cell) => /\S/.test(cell)).length;
 
 function commonestWidth(records: readonly Cells[]): number {
   const widths = records.map(({ cells }) => cells.length);
@@ -50,7 +50,7 @@ function commonestWidth(records: readonly Cells[]): number {
 }
 
 function layoutOf(lines: readonly Line[], delimiter: string, table: Table): Layout {
-  const records = new RecordCutter(table.name, { delimiter, quotes: table.quotes !== false })
+  const records = new RecordCutter(table.name, { delimiter, quotes: table.quotes !== false, padded: false })
     .cut(lines, true)
     .filter((record): record is Cells => "cells" in record && filled(record) > 0)
     .slice(0, TOP);
@@ -126,7 +126,7 @@ function namesOf({ header, title }: Layout, table: Table): readonly string[] {
 function entryFor(record: Cells, names: readonly string[], name: string): Entry {
   const { line, place, cells } = record;
   const needed = names.findLastIndex((each) => each !== "") + 1;
-  if (cells.length < needed || cells.slice(names.length).some((cell) => cell !== "")) {
+  if (cells.length < needed || cells.slice(names.length).some((cell) => /\S/.test(cell))) {
     const problem = `has ${cells.length} ${cells.length === 1 ? "cell" : "cells"}, but the header has ${names.length}.`;
     return badEntry(record, name, `${problem} Put quotes around a cell that holds a delimiter or a line break.`);
   }
@@ -154,7 +154,8 @@ export async function* tableRows(blocks: AsyncIterable<Line[]>, table: Table): A
   // What was taken for the header might then be a row.
   if (spoiled && "error" in spoiled && !columns && !layout.named) throw spoiled.error;
   const names = namesOf(layout, table);
-  const cutter = new RecordCutter(name, { delimiter: layout.delimiter, quotes: table.quotes !== false });
+  const padded = layout.header?.cells.some((cell) => cell !== cell.trim()) ?? false;
+  const cutter = new RecordCutter(name, { delimiter: layout.delimiter, quotes: table.quotes !== false, padded });
   // With --columns, --header-line names a header that is to be replaced.
   const skipped = columns && table.headerLine === undefined ? 0 : start;
   const entries = (records: readonly TableRecord[]) =>

@@ -1,8 +1,10 @@
-// The rows to score, from JSON Lines or from parallel text files, each beside its baseline's if there is one.
+// The rows to score, from one file of rows or from parallel text files, each beside its baseline's if there is one.
 import { groupBySource, type Item, SteerbeamError } from "@steerbeam/metrics";
+import { columnOf, REFERENCE } from "../io/columns.js";
 import { listField } from "../io/fields.js";
 import { inputName, readLines } from "../io/lines.js";
 import { readRows as readEntries } from "../io/read.js";
+import { readFlagOf } from "../io/read-flags.js";
 import type { ScoreFlags } from "./flags.js";
 
 export type Fields = Readonly<Record<string, unknown>>;
@@ -44,31 +46,62 @@ export function candidateOf(fields: Fields): string {
 
 export function textItemOf(fields: Fields): Item {
   const { reference, references } = fields;
-  const given = references ?? reference ?? refuseRow('The row needs a "reference" or "references".');
+  const given =
+    references ??
+    reference ??
+    refuseRow('The row needs a "reference" or "references". --reference-field names another.');
   const list = given === references ? listField(references, "references") : [reference].flat();
   return { candidate: candidateOf(fields), references: list as string[] };
 }
 
 /** A row that `generate` could not make has an error and no text. */
 function earlierFailure({ error, candidate, text }: Fields, place: string): Failure["error"] | undefined {
-  if (!error || (candidate ?? text) !== undefined) return undefined;
-  const { code = "INVALID_ROW", message = error } = error as Fields;
+  // In a table, its text is an empty cell and its error is JSON.
+  const given = typeof error === "string" && text === "" ? (jsonIn(error) as Fields | undefined) : undefined;
+  if (!error || ((candidate ?? text) !== undefined && !given?.code)) return undefined;
+  const { code = "INVALID_ROW", message = error } = given?.code ? given : (error as Fields);
   const reason = typeof message === "string" ? message : JSON.stringify(message);
   return { code: typeof code === "string" ? code : "INVALID_ROW", message: `${place} had failed already: ${reason}` };
 }
 
-async function* jsonRows(path: string): AsyncGenerator<Row | Failure> {
+/** Puts the candidate and the references under the names that the metrics read. */
+function underUsualNames(fields: Fields, { field, referenceField }: ScoreFlags): Fields {
+  let renamed = fields;
+  if (field !== undefined) {
+    renamed = { ...renamed, candidate: fields[columnOf(fields, { names: [], flag: "--field" }, field)] };
+  }
+  const hasOwn = "reference" in fields || "references" in fields;
+  if (referenceField !== undefined || (!hasOwn && REFERENCE.names.some((name) => name in fields))) {
+    const name = columnOf(fields, REFERENCE, referenceField);
+    if (name !== "references") renamed = { ...renamed, reference: fields[name], references: undefined };
+  }
+  // A list in a cell of a table.
+  const { sentences } = fields;
+  return typeof sentences === "string" ? { ...renamed, sentences: jsonIn(sentences) } : renamed;
+}
+
+function jsonIn(cell: string): unknown {
+  try {
+    return cell === "" ? undefined : JSON.parse(cell);
+  } catch {
+    return cell;
+  }
+}
+
+async function* fileRows(path: string, flags: ScoreFlags): AsyncGenerator<Row | Failure> {
   let number = 0;
-  for await (const entry of readEntries(path)) {
+  for await (const entry of readEntries(path, flags, { names: [flags.field, flags.referenceField] })) {
     number++;
     if ("error" in entry) {
       yield { id: number, ...entry };
       continue;
     }
     const { row: fields, line } = entry;
-    const id = fields.id ?? number;
+    const id = fields.id === "" ? number : (fields.id ?? number);
     const error = earlierFailure(fields, `Line ${line} of ${inputName(path)}`);
-    yield error ? { id, line, error } : { id, line, fields };
+    yield error
+      ? { id, line, error }
+      : attempt({ id, line }, () => ({ id, line, fields: underUsualNames(fields, flags) }));
   }
 }
 
@@ -91,10 +124,13 @@ async function* inStep<T>(streams: readonly AsyncGenerator<T>[], paths: readonly
   }
 }
 
-async function* plainRows({ candidates, references = [], baseline }: ScoreFlags): AsyncGenerator<Row | Failure> {
+async function* plainRows(flags: ScoreFlags): AsyncGenerator<Row | Failure> {
+  const { candidates, references = [], baseline, encoding, field, referenceField } = flags;
+  const idle = field ? "--field" : referenceField ? "--reference-field" : readFlagOf({ ...flags, encoding: undefined });
+  if (idle) throw new SteerbeamError("CONFLICTING_OPTIONS", `${idle} applies to the rows of --input. Remove it.`);
   const paths = [candidates!, ...references, ...(baseline === undefined ? [] : [baseline])];
   for await (const lines of inStep(
-    paths.map((path) => readLines(path)),
+    paths.map((path) => readLines(path, { encoding })),
     paths,
     "lines",
   )) {
@@ -109,13 +145,15 @@ async function* plainRows({ candidates, references = [], baseline }: ScoreFlags)
 }
 
 /** A row that fails for either system counts for neither, so that the two stay paired. */
-async function* pairedRows(input: string, baseline: string): AsyncGenerator<Row | Failure> {
-  for await (const pair of inStep([jsonRows(input), jsonRows(baseline)], [input, baseline], "rows")) {
+async function* pairedRows(input: string, baseline: string, flags: ScoreFlags): AsyncGenerator<Row | Failure> {
+  for await (const pair of inStep([fileRows(input, flags), fileRows(baseline, flags)], [input, baseline], "rows")) {
     const [ours, theirs] = pair as [Row | Failure, Row | Failure];
     if ("error" in ours) yield ours;
     else if ("error" in theirs) yield { ...ours, error: theirs.error };
     else {
-      const [id, otherId] = [ours.fields.id, theirs.fields.id].map((each) => JSON.stringify(each));
+      const [id, otherId] = [ours.fields.id, theirs.fields.id].map((each) =>
+        JSON.stringify(typeof each === "number" ? String(each) : each),
+      );
       if (id && otherId && id !== otherId) {
         const where = `Line ${ours.line} of ${inputName(input)} has the id ${id}, but the baseline's row has ${otherId}.`;
         throw new SteerbeamError("ID_MISMATCH", `${where} Put both files in the same order.`);
@@ -144,6 +182,6 @@ async function* grouped(rows: AsyncIterable<Row | Failure>): AsyncGenerator<Row 
 export function readRows(flags: ScoreFlags): AsyncGenerator<Row | Failure> {
   const { input, baseline } = flags;
   if (input === undefined) return plainRows(flags);
-  const rows = baseline === undefined ? jsonRows(input) : pairedRows(input, baseline);
+  const rows = baseline === undefined ? fileRows(input, flags) : pairedRows(input, baseline, flags);
   return flags.groupBySource ? grouped(rows) : rows;
 }
