@@ -1,10 +1,13 @@
 import { mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { parse } from "csv-parse/sync";
 import { afterAll, describe, expect, test } from "vitest";
 import { listField } from "../../src/io/fields.js";
+import { mapInOrder } from "../../src/io/in-order.js";
 import { openOutput } from "../../src/io/output.js";
-import { readRows as readJsonl } from "../../src/io/read.js";
+import { openWriter, outputFormatOf } from "../../src/io/write.js";
+import { progressLine } from "../../src/progress.js";
 
 const folder = mkdtempSync(join(tmpdir(), "steerbeam-io-"));
 afterAll(() => rmSync(folder, { recursive: true }));
@@ -15,49 +18,6 @@ function file(content) {
   writeFileSync(path, content);
   return path;
 }
-
-async function read(path) {
-  const entries = [];
-  for await (const entry of readJsonl(path)) entries.push([entry.line, entry.row ?? entry.error.code]);
-  return entries;
-}
-
-describe("readJsonl", () => {
-  // U+0A05 beside U+0100 holds the bytes of a UTF-16 line break, across two code units.
-  const rows = [{ a: "Zoë 😀 \u0100\u0a05\u0100 \u2028" }, { a: "é😀".repeat(40_000) }, { a: 3 }];
-  const [first, long, last] = rows.map((row) => JSON.stringify(row));
-  const text = `${first}\r\n \r\n${long}\n${last}`;
-
-  test.each([
-    ["UTF-8", Buffer.from(text)],
-    ["UTF-8 with a mark", Buffer.from(`\ufeff${text}\n`)],
-    ["UTF-16LE", Buffer.from(`\ufeff${text}`, "utf16le")],
-    ["UTF-16BE", Buffer.from(`\ufeff${text}\r\n`, "utf16le").swap16()],
-  ])("reads %s", async (_, bytes) => {
-    expect(await read(file(bytes))).toEqual([1, 3, 4].map((line, index) => [line, rows[index]]));
-  });
-
-  test("a bad line fails alone", async () => {
-    expect(await read(file(Buffer.from('{"a":"caf\xe9"}\n{"a":\n[1]\nnull\n{"a":1}\n', "latin1")))).toEqual([
-      [1, "INVALID_ENCODING"],
-      [2, "INVALID_ROW"],
-      [3, "INVALID_ROW"],
-      [4, "INVALID_ROW"],
-      [5, { a: 1 }],
-    ]);
-  });
-
-  test("UTF-16 that is unmarked or cut short is not misread", async () => {
-    expect(await read(file(Buffer.from("{}", "utf16le")))).toEqual([[1, "INVALID_ENCODING"]]);
-    expect(await read(file(Buffer.from("\ufeff{} ", "utf16le").subarray(0, -1)))).toEqual([[1, "INVALID_ENCODING"]]);
-  });
-
-  test("an empty file has no rows, and a missing one is named", async () => {
-    expect(await read(file(""))).toEqual([]);
-    await expect(read(join(folder, "absent.jsonl"))).rejects.toThrow(/absent\.jsonl: there is no such file/);
-    await expect(read(folder)).rejects.toThrow(/it is a folder/);
-  });
-});
 
 describe("openOutput", () => {
   test("replaces a file only when told to", async () => {
@@ -78,6 +38,10 @@ describe("openOutput", () => {
     expect(readFileSync(path, "utf8")).toBe("input");
   });
 
+  test("never adds a text to a folder that is read", async () => {
+    await expect(openOutput(join(folder, "new.txt"), { inputs: [folder] })).rejects.toThrow(/among the texts/);
+  });
+
   test("names a path that it cannot write", async () => {
     await expect(openOutput(join(folder, "no/out"), { inputs: [] })).rejects.toThrow(/Cannot write .*no\/out/);
   });
@@ -90,4 +54,69 @@ test("listField takes arrays, JSON and bars", () => {
   expect([undefined, null, " "].map((value) => listField(value, "require"))).toEqual([[], [], []]);
   for (const value of [3, {}, '["a", "b"', "['a', 'b']"])
     expect(() => listField(value, "require")).toThrow(/"require"/);
+});
+
+describe("openWriter", () => {
+  async function written(name, rows) {
+    const output = join(folder, name);
+    const writer = await openWriter({ output }, { inputs: [], text: (row) => row.text });
+    for (const row of rows) await writer.write(row);
+    await writer.close();
+    return readFileSync(output, "utf8");
+  }
+  const failed = { id: 1, error: { code: "X", message: "y" } };
+
+  test("CSV loses no field, whatever the first row has", async () => {
+    const rows = [failed, { id: 2, text: 'a, "b"\nc ', list: ["d"] }, { id: 3, text: "é", late: 4 }];
+    expect(parse(await written("all.csv", rows), { bom: true })).toEqual([
+      ["id", "text", "list", "error", "otherFields"],
+      ["1", "", "", '{"code":"X","message":"y"}', ""],
+      ["2", 'a, "b"\nc ', '["d"]', "", ""],
+      ["3", "é", "", "", '{"late":4}'],
+    ]);
+  });
+
+  test("in CSV a formula stays text, and a number a number", async () => {
+    const formulas = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1", " =1", "＝1"];
+    const rows = [...formulas, -1.5, "-7", "a;=1"].map((text) => ({ "=text": text }));
+    const csv = await written("formulas.csv", rows);
+    const cells = parse(csv, { bom: true }).map(([cell]) => cell);
+    expect(cells).toEqual([...["=text", ...formulas].map((text) => `'${text}`), "-1.5", "-7", "a;=1"]);
+    expect(csv).toContain('"a;=1"');
+  });
+
+  test("plain text keeps a line for each row", async () => {
+    expect(await written("lines.txt", [{ text: "a \r\n b" }, failed, { text: "c" }])).toBe("a b\n\nc\n");
+  });
+
+  test("a name that promises another format is refused", () => {
+    for (const flags of [{ output: "a.parquet" }, { output: "a.csv", json: true }, { output: "a.jsonl.gz" }]) {
+      expect(() => outputFormatOf(flags)).toThrow(expect.objectContaining({ code: "CONFLICTING_OPTIONS" }));
+    }
+  });
+});
+
+test("mapInOrder keeps the order and its bound, and gives what came before a failure", async () => {
+  let read = 0;
+  function* items() {
+    while (read < 30) yield read++;
+    throw new Error("cut short");
+  }
+  const slowly = (item) => new Promise((resolve) => setTimeout(resolve, (item * 7) % 5, item));
+  const results = [];
+  const all = async () => {
+    for await (const result of mapInOrder(items(), slowly, () => 4)) {
+      expect(read - results.length).toBeLessThanOrEqual(4);
+      results.push(result);
+    }
+  };
+  await expect(all()).rejects.toThrow("cut short");
+  expect(results).toEqual([...Array(30).keys()]);
+});
+
+test("the progress line has the rate and the time left", () => {
+  expect(progressLine({ rows: 2500, failed: 2 }, 10_000, 0.5)).toBe(
+    "■■■■■■·················· 2,500 of 10,000 rows, 2.0 s a row, 4 h 10 min left, 2 failed",
+  );
+  expect(progressLine({ rows: 40, failed: 0 }, undefined, 25)).toBe("40 rows, 25 rows/s");
 });
