@@ -1,5 +1,5 @@
 // A search's trace, as plain data.
-import { type Draft, guideTerm, likelihood, type Method } from "../search/draft.js";
+import { type Draft, likelihood, type Method } from "../search/draft.js";
 import type { Hypothesis, Task } from "../search/hypothesis.js";
 import type { TracedRound, TracedStep } from "../search/trace.js";
 import { type PlannedSentence, planned } from "./sentences.js";
@@ -33,8 +33,7 @@ export interface ExplainedOption extends PlannedSentence {
   readonly method: Method;
   /** The mean log-probability of the draft's tokens. */
   readonly likelihood: number;
-  /** The logarithm of `probability`. */
-  readonly guideTerm: number;
+  /** That, plus the guide's weighted term. */
   readonly score: number;
   readonly survived: boolean;
   /** Whether the output holds it. */
@@ -64,7 +63,6 @@ function explainRound({ ranking, survivors }: TracedRound, before: readonly Draf
       parent: before.indexOf(option.parent),
       method: option.method,
       likelihood: likelihood(draft.hypothesis),
-      guideTerm: guideTerm(sentence),
       score: draft.score,
       survived: survivors.includes(draft),
       chosen: output.includes(sentence),

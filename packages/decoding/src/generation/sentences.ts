@@ -13,10 +13,6 @@ export interface PlannedSentence {
 
 /** `text` is the sentence's own, cleaned up. */
 export function planned({ label, labels }: DraftSentence, text: string): PlannedSentence {
-  const probability = labels[label] ?? 0;
-  const [predicted] = Object.entries(labels).reduce(
-    (best, entry) => (entry[1] > best[1] ? entry : best),
-    [label, probability],
-  );
-  return { text: text.trim(), label, predicted, probability, met: predicted === label };
+  const [predicted] = Object.entries(labels).reduce((best, entry) => (entry[1] > best[1] ? entry : best));
+  return { text: text.trim(), label, predicted, probability: labels[label] ?? 0, met: predicted === label };
 }
