@@ -35,7 +35,6 @@ const SETS = {
 
 const RUNS = {
   plain: () => ({ beams: 4 }),
-  filter: (require) => ({ require, enforce: "filter" }),
   strict: (require) => ({ require }),
 };
 

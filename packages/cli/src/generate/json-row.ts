@@ -1,4 +1,4 @@
-// An outcome as one row of JSON Lines.
+// An outcome as one row of the output.
 import type { Output } from "@steerbeam/decoding";
 import { inFlagTerms } from "../messages.js";
 import type { Controls } from "./flags.js";
@@ -32,5 +32,3 @@ export function resultRow(outcome: Outcome, shared: Controls): Row {
   const inForce = Object.entries({ ...shared, ...outcome.controls }).filter(([, value]) => value !== undefined);
   return { id, ...result, ...carriedFields(outcome.row, taken), ...Object.fromEntries(inForce) };
 }
-
-export const jsonRow = (outcome: Outcome, shared: Controls): string => JSON.stringify(resultRow(outcome, shared));

@@ -4,6 +4,7 @@ import type { GenerateOptions, StructureOptions } from "@steerbeam/decoding";
 import { type Explained, explanationPage } from "../explain/page.js";
 import { checkOutput, type OutputOptions, openOutput } from "../io/output.js";
 import { report } from "../messages.js";
+import { filesOf } from "./flag-kinds.js";
 import { type GenerationFlags, refuseUsage } from "./flags.js";
 import type { Outcome } from "./inputs.js";
 import { sentenceForTerminal } from "./terminal.js";
@@ -13,6 +14,7 @@ export interface WatchFlags extends GenerationFlags {
   readonly output?: string;
   readonly overwrite?: boolean;
   readonly json?: boolean;
+  readonly outputFormat?: string;
 }
 
 /** A page of more would be too slow to open, and too long to read. */
@@ -31,11 +33,8 @@ export class Watcher {
 
   /** Refuses a page that could not be written, before any work. */
   static async open(flags: WatchFlags): Promise<Watcher> {
-    const { explain, output = "-", input, glossary, openersFile, guideLabels, guide, extract, copy } = flags;
-    const inputs = [input, glossary, openersFile, guideLabels, guide, extract, copy].filter(
-      (path) => path !== undefined,
-    );
-    const files = { inputs, overwrite: flags.overwrite };
+    const { explain, output = "-" } = flags;
+    const files = { inputs: filesOf(flags), overwrite: flags.overwrite };
     if (explain !== undefined) {
       if (explain === "-" || resolve(explain) === resolve(output))
         refuseUsage("--explain needs a file of its own, such as search.html.");
@@ -46,9 +45,10 @@ export class Watcher {
 
   /** Adds what it needs to each input's options, which must come in the inputs' order. */
   readonly adjust = (options: GenerateOptions): GenerateOptions => {
-    const { explain, input, output = "-", json, best = 1 } = this.flags;
+    const { explain, input, output = "-", json, outputFormat = "text", best = 1 } = this.flags;
     const { structure } = options;
-    const streams = structure && input === undefined && output === "-" && process.stdout.isTTY && !json && best === 1;
+    const toTerminal = output === "-" && process.stdout.isTTY && !json && outputFormat === "text";
+    const streams = structure && toTerminal && input === undefined && best === 1;
     return {
       ...options,
       explain: explain !== undefined && this.#asked++ < MOST_EXPLAINED,
