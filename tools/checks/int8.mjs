@@ -1,6 +1,6 @@
-// How often int8's best token is fp32's, when both are fed the same tokens. Fails below 97%.
+// How often int8's (or fp16's) best token is fp32's, when both are fed the same tokens. Fails below 97%.
 //
-//   node tools/checks/int8.mjs [--count N] [--threads N] [--runtime bound|portable] REFERENCE.jsonl...
+//   node tools/checks/int8.mjs [--count N] [--threads N] [--precision int8|fp16] [--runtime bound|portable] REFERENCE.jsonl...
 //
 // The files come from tools/reference/make_generations.py. Each source is taken once, with its last output.
 
@@ -16,6 +16,7 @@ const LEAST_AGREEMENT = 0.97;
 const { values: options, positionals: files } = parseArgs({
   allowPositionals: true,
   options: {
+    precision: { type: "string", default: "int8" },
     runtime: { type: "string" },
     count: { type: "string", default: "50" },
     threads: { type: "string", default: `${availableParallelism()}` },
@@ -65,7 +66,7 @@ for (const file of files) {
   const rows = readRows(file);
   const checkpoint = await resolveCheckpoint(rows[0].model);
   const exact = await bestTokens(checkpoint, "fp32", rows);
-  const rounded = await bestTokens(checkpoint, "int8", rows);
+  const rounded = await bestTokens(checkpoint, options.precision, rows);
   const agreement = exact.filter((token, index) => token === rounded[index]).length / exact.length;
   console.log(`| ${checkpoint.name} | ${rows.length} | ${exact.length} | ${(100 * agreement).toFixed(1)}% |`);
   if (!(agreement >= LEAST_AGREEMENT)) process.exitCode = 1;

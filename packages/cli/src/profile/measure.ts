@@ -44,8 +44,8 @@ async function timeRun(outcomes: AsyncIterable<Outcome>, events: ProfileEvent[])
 function tellProblems(outcomes: readonly Outcome[], { sourceTokens, newTokens }: Settings, tell: Tell): void {
   const expected = [sourceTokens && "SOURCE_CUT", newTokens && "OUTPUT_CUT"];
   for (const outcome of outcomes) {
-    const place = outcome.line === undefined ? "" : `line ${outcome.line}: `;
-    if ("error" in outcome) tell("error", place + outcome.error.message);
+    const place = outcome.place === undefined ? "" : `${outcome.place}: `;
+    if ("error" in outcome) tell("error", outcome.error.message);
     const warnings = "result" in outcome ? outcome.result.warnings : [];
     for (const { code, message } of warnings) if (!expected.includes(code)) tell("warning", place + message);
   }

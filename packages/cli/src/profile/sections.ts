@@ -19,6 +19,7 @@ function figure(value: number): string {
 }
 const percent = (share: number) => `${(100 * share).toFixed(1)}%`;
 const signed = (value: number, shown: (size: number) => string) => (value < 0 ? "-" : "+") + shown(Math.abs(value));
+const kilobytes = (bytes: number) => `${figure(bytes / 1e3)} kB`;
 const megabytes = (bytes: number) => `${figure(bytes / 1e6)} MB`;
 const counted = (count: number, noun: string) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 const spread = ({ p50, p95, p99 }: Measurement["stepMs"]) =>
@@ -61,7 +62,7 @@ function speedSection(profile: Profile): Section {
     ["rows a step", `${figure(profile.rowsPerStep)}, after merging saved ${percent(profile.mergedShare)}`],
     ["K/V slots", `${figure(slots.mean)} on average, ${slots.peak} at most`],
     ["peak memory", megabytes(profile.peakMemoryBytes)],
-    cuda && ["copies a step", `${megabytes(cuda.bytesToDevice)} to the GPU, ${megabytes(cuda.bytesFromDevice)} back`],
+    cuda && ["copies a step", `${kilobytes(cuda.bytesToDevice)} to the GPU, ${kilobytes(cuda.bytesFromDevice)} back`],
     cuda && ["GPU memory", cuda.memoryBytes === undefined ? "not shown by nvidia-smi" : megabytes(cuda.memoryBytes)],
   ];
   return { id: "speed", title: "Speed", rows: rows.filter((row) => row !== undefined) };

@@ -87,7 +87,7 @@ test.each([
   [["--glossary", file("bare.tsv", "ferry\tboat\nsea\tocean\n")], 1, /bare.tsv lacks a term.*"source" and "target"/],
   [[...GUIDE], 2, /--guide needs a plan/],
   [["--structure", "POSITIVE", ...GUIDE, "--openers-file", file("o.json", "[")], 2, /o.json must hold one JSON object/],
-  [["--require", "a", "--explain", file("kept.html", "mine")], 2, /kept.html exists/],
+  [["--require", "a", "--explain", file("kept.html", "mine")], 1, /kept.html exists/],
 ])("%j is refused", { timeout: SLOW }, async (args, status, message) => {
   expect(await generate(["x", ...args])).toMatchObject({ status, stdout: "", stderr: expect.stringMatching(message) });
 });
