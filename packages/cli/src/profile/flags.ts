@@ -112,11 +112,24 @@ export function pointsOf(flags: ProfileFlags): Point[] {
 }
 
 export function settingsAt(flags: ProfileFlags, point: Point): Settings {
-  const { warmup, repeats, operators, sweep, compare, threshold, json, output, trace, html, overwrite, ...rest } =
-    flags;
+  const {
+    warmup,
+    repeats,
+    operators,
+    sweep,
+    compare,
+    threshold,
+    json,
+    output,
+    trace,
+    html,
+    overwrite,
+    quotes,
+    ...rest
+  } = flags;
   // Commander sets a flag that has only a --no- form to true when it is not given.
-  if (rest.quotes) delete (rest as { quotes?: boolean }).quotes;
-  return { ...rest, ...Object.fromEntries(Object.entries(point).map(([name, value]) => [keyOf(name), value])) };
+  const given = quotes === false ? { ...rest, quotes } : rest;
+  return { ...given, ...Object.fromEntries(Object.entries(point).map(([name, value]) => [keyOf(name), value])) };
 }
 
 export const labelOf = (point: Point): string =>

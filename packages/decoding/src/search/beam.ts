@@ -72,8 +72,13 @@ export function* beamSearch(task: Task, stretch: Stretch, settings: BeamSettings
   const passes = ({ plausible, finished, next }: Move) =>
     !task.filter || (plausible && !(finished && task.eos.includes(next.node.token) && next.required.owed > 0));
 
+  // Where the likeliest text would end, plus the phrases. A longer one is padded: a score is a mean, so any run of cheap
+  // tokens waters down what the phrases cost.
+  let longEnough = Infinity;
+
   for (let live = [stretch.start]; ; ) {
     const rows = yield* moves.from(live);
+    if (rows[0]!.wouldEnd) longEnough = Math.min(longEnough, live[0]!.node.depth + topBank);
     const overall = bestOverall(
       rows.flatMap(({ ranked }) => ranked.map(creditEnding)),
       count,
@@ -102,6 +107,6 @@ export function* beamSearch(task: Task, stretch: Stretch, settings: BeamSettings
     if (next.length === 0) return live;
     live = next.map((move) => move.next).sort((a, b) => b.score - a.score);
     if (!stretch.ending) task.trace?.steps.push({ live, refused: refusedIn(rows, overall) });
-    if (pool.isSettled(live[0]!)) return live;
+    if (pool.isSettled(live[0]!, live[0]!.node.depth > longEnough)) return live;
   }
 }

@@ -16,6 +16,16 @@ export interface Move {
   readonly plausible: boolean;
 }
 
+/** Where one hypothesis may go. */
+export interface Choices {
+  /** Those that the model ranked or drew. */
+  ranked: Move[];
+  /** The next tokens of the phrases that it owes. */
+  readonly proposed: Move[];
+  /** Whether the model would more likely than not end the output here. Known only where the output owes phrases. */
+  readonly wouldEnd: boolean;
+}
+
 /** How a search wants its candidates. */
 export interface Request {
   /** Usable moves wanted for each hypothesis. */
@@ -56,8 +66,8 @@ export class Moves {
     this.#request = request;
   }
 
-  /** The best moves of hypotheses of one length: for each, those that the model ranked or drew, then the proposed ones. */
-  *from(rows: readonly Hypothesis[]): Search<{ ranked: Move[]; proposed: Move[] }[]> {
+  /** The best moves of hypotheses of one length. */
+  *from(rows: readonly Hypothesis[]): Search<Choices[]> {
     const forced = this.#forcedToken(rows[0]!.node.depth + 1);
     if (forced !== undefined) {
       // The model is not asked. If a later step needs this node's K/V, the scheduler computes them then.
@@ -65,6 +75,7 @@ export class Moves {
       return rows.map((row) => ({
         ranked: this.#moves(row, [candidate], { logMass: 0, floor: -Infinity }),
         proposed: [],
+        wouldEnd: false,
       }));
     }
     const mayRefuse = this.#stretch.ending !== undefined || this.#task.forbidden !== NOTHING_FORBIDDEN;
@@ -84,12 +95,7 @@ export class Moves {
       floor: this.#floor(replies.at(index - rows.length)!),
     }));
     const moves = rows.map((row, index) => this.#read(row, first[index]!, scales[index]!));
-    for (const [index, row] of this.#task.trace ? rows.entries() : []) {
-      this.#task.trace!.offer(
-        row,
-        moves[index]!.ranked.map(({ next }) => next),
-      );
-    }
+    this.#task.trace?.offer(moves.map(({ ranked }) => ranked.map(({ next }) => next)));
     if (!mayRefuse) return moves;
 
     // Phrases and sentence ends are tested on a few candidates, not on the vocabulary. Where too few pass, ask for the next.
@@ -162,15 +168,16 @@ export class Moves {
   #query(row: Hypothesis, index: number, { count, seen }: Page): Query {
     const { prefix, eos, edits } = this.#task;
     const { beam, randomness } = this.#request;
-    const { final, ending } = this.#stretch;
+    const { start, final, ending } = this.#stretch;
     const { banned = [], ...others } = inPhase("rules", () => edits(prefix.concat(row.node.tokens()), row.node.depth));
     const mayEnd = !(final && row.required.owed > 0) && (ending?.allowsEos(row) ?? true);
+    const watched = final && !ending && start.required.owed > 0 ? eos.filter((token) => !banned.includes(token)) : [];
     return {
       ...others,
       count,
       normalise: beam,
       banned: banned.concat(seen, mayEnd ? [] : eos),
-      scored: beam ? row.required.proposals : undefined,
+      scored: beam ? row.required.proposals.concat(watched) : undefined,
       sampling: randomness && {
         ...randomness,
         keep: beam ? 1 + Math.max(1, eos.length) : 1,
@@ -179,15 +186,21 @@ export class Moves {
     };
   }
 
-  #read(row: Hypothesis, { ranked, scored }: Answer, scale: Scale) {
+  #read(row: Hypothesis, { ranked, scored }: Answer, scale: Scale): Choices {
     const temperature = this.#request.randomness?.temperature ?? 1;
+    const offered = scored.slice(0, row.required.proposals.length);
+    const ending = scored.slice(offered.length).reduce((sum, { logProb }) => sum + Math.exp(logProb), 0);
     // A phrase that is compulsory outranks a ban, such as that on repeated n-grams.
-    const allowed = this.#task.filter ? scored.filter(({ score }) => score > -Infinity) : scored;
+    const allowed = this.#task.filter ? offered.filter(({ score }) => score > -Infinity) : offered;
     const proposed = allowed.map((candidate) => {
       const score = candidate.score === -Infinity ? candidate.logProb : candidate.score;
       return { ...candidate, score, key: score / temperature };
     });
-    return { ranked: this.#moves(row, ranked, scale), proposed: this.#moves(row, proposed, scale) };
+    return {
+      ranked: this.#moves(row, ranked, scale),
+      proposed: this.#moves(row, proposed, scale),
+      wouldEnd: ending > 0.5,
+    };
   }
 
   #moves(row: Hypothesis, candidates: readonly Candidate[], { logMass, floor }: Scale): Move[] {

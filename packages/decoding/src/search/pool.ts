@@ -3,8 +3,8 @@ import type { Finished, Hypothesis } from "./hypothesis.js";
 /** Collects a beam's finished hypotheses, and says when looking for more is pointless. */
 export interface Pool {
   add(finished: Finished): void;
-  /** `best` is the live hypothesis with the highest score. */
-  isSettled(best: Hypothesis): boolean;
+  /** `best` is the live hypothesis with the highest score. `overlong` says that to go on would only pad the text. */
+  isSettled(best: Hypothesis, overlong: boolean): boolean;
 }
 
 export interface Ranked extends Finished {
@@ -48,10 +48,10 @@ export class OutputPool implements Pool {
     insertRanked(this.entries, { ...finished, rank }, capacity);
   }
 
-  isSettled(best: Hypothesis): boolean {
+  isSettled(best: Hypothesis, overlong: boolean): boolean {
     const { capacity, lengthPenalty, earlyStopping, maxNewTokens } = this.#settings;
     if (this.entries.length < capacity) return false;
-    if (earlyStopping === true) return true;
+    if (earlyStopping === true || (overlong && earlyStopping !== "never")) return true;
     const length = earlyStopping === "never" && lengthPenalty > 0 ? maxNewTokens : best.node.depth;
     return best.score / length ** lengthPenalty <= this.entries.at(-1)!.rank;
   }

@@ -21,9 +21,12 @@ export class Trace {
   /** For each hypothesis that was continued, the likeliest of the continuations that it was offered. */
   readonly favourites = new WeakMap<Hypothesis, Hypothesis>();
 
-  offer(row: Hypothesis, continuations: readonly Hypothesis[]): void {
-    const [favourite] = continuations.toSorted((a, b) => b.logProb - a.logProb);
-    if (favourite) this.favourites.set(row, favourite);
+  /** Takes the continuations of each row of a step. */
+  offer(rows: readonly (readonly Hypothesis[])[]): void {
+    for (const continuations of rows) {
+      const [favourite] = continuations.toSorted((a, b) => b.logProb - a.logProb);
+      if (favourite) this.favourites.set(favourite.parent!, favourite);
+    }
   }
 
   round(ranking: readonly Judged[], survivors: readonly Draft[]): void {

@@ -191,3 +191,16 @@ test("a phrase that begins with a token for its space has a bank for that token"
   ]);
   expect((await model.generate("x", { require: ["Rome"] })).text).toBe(" so so Rome so so");
 });
+
+test("a costly phrase is not put off behind padding that waters its cost down", async () => {
+  // The model ends after three words. Past that point it is sure of " so", for ever.
+  const { model } = tableModel([" a", " b", " so", " Rome"], (tokens) => {
+    const placed = tokens.includes(4);
+    if (tokens.length < 3 || (placed && tokens.length < 4)) return [-9, 0, -1, -9, -12];
+    return placed || tokens.length === 3 ? [0, -9, -9, -3, -14] : [-9, -9, -9, 0, -14];
+  });
+  const { text, finish } = await model.generate("x", { require: ["Rome"], maxNewTokens: 60 });
+  expect(text).toMatch(/Rome/);
+  expect(occurrences(text, "so"), text).toBeLessThan(3);
+  expect(finish).toBe("eos");
+});
