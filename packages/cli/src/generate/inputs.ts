@@ -101,7 +101,11 @@ export async function openInputs(text: string | undefined, flags: GenerationFlag
       (inputs) => !inputs.every(lacksField) || inputs.length === ROWS_TO_BLAME_FLAGS,
     );
     if (!seen[0]) throw new SteerbeamError("EMPTY_INPUT", `${inputName(flags.input)} has no rows.`);
-    if (seen.every(lacksField)) throw seen[0].error;
+    if (seen.every(lacksField)) {
+      const { code, message } = seen[0].error;
+      const isTable = code === "MISSING_FIELD" && /\.[ct]sv(\.gz)?$/i.test(flags.input);
+      throw new SteerbeamError(code, isTable ? `${message} A table with no header needs --columns.` : message);
+    }
     warnOfRival(seen.at(-1)!, flags);
     return all;
   }

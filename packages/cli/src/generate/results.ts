@@ -1,7 +1,15 @@
 // Where a run's outcomes go, and how many there have been. For a file of rows it keeps the journal that --resume reads.
 import { createHash, randomInt } from "node:crypto";
 import { inputName, peek } from "../io/bytes.js";
-import { Journal, type Progress, type RunRecord, readRecord, recordPathOf, refuseResume } from "../io/journal.js";
+import {
+  hasRecord,
+  Journal,
+  type Progress,
+  type RunRecord,
+  readRecord,
+  recordPathOf,
+  refuseResume,
+} from "../io/journal.js";
 import { checkOutput, type Output, reserveOutput, statOf } from "../io/output.js";
 import { onOneLine, outputFormatOf, RowEncoder, type WriteFlags } from "../io/write.js";
 import { listed, showStatus } from "../messages.js";
@@ -113,10 +121,10 @@ export class Results {
   async #openJournal(input: string, output: string): Promise<Journal> {
     const { resume, overwrite } = this.#flags;
     const inputs = filesOf(this.#flags);
-    const hasRecord = (await statOf(recordPathOf(output))) !== undefined;
-    await checkOutput(output, { inputs, overwrite: overwrite || resume, resumable: hasRecord });
-    await checkOutput(recordPathOf(output), { inputs, overwrite: true });
+    const resumable = await hasRecord(output);
+    await checkOutput(output, { inputs, overwrite: overwrite || resume, resumable });
     const record = resume ? await readRecord(output) : undefined;
+    await checkOutput(recordPathOf(output), { inputs, overwrite: overwrite || resumable });
     const fingerprint = { ...(await runFingerprint({ ...this.#flags, input })), "the output's format": this.#format };
     const changed = record ? differences(record.fingerprint, fingerprint) : [];
     if (changed.length > 0) {

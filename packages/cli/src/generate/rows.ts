@@ -1,7 +1,7 @@
 // From a row of the input to what is asked of the model.
 import { SteerbeamError } from "@steerbeam/metrics";
 import { columnOf, findField, refuseMissing, SOURCE } from "../io/columns.js";
-import { MAX_ROW_BYTES, OVER_ROW_LIMIT, type Row } from "../io/entry.js";
+import type { Row } from "../io/entry.js";
 import { listField } from "../io/fields.js";
 import { type Controls, controlsOf, type GenerationFlags, refuseUsage } from "./flags.js";
 import { planInPrompt, splitPlan } from "./plan-source.js";
@@ -18,6 +18,8 @@ export interface Request {
   readonly controls: Controls;
 }
 
+/** A source is tokenised whole before it is cut, and this much takes seconds. */
+const MAX_SOURCE = 4_000_000;
 const CONTROLS = ["require", "forbid", "structure"] as const;
 const MAPPABLE: readonly string[] = [...CONTROLS, "id"];
 /** `{{` and `}}` stand for braces. */
@@ -83,7 +85,10 @@ export class RowReader {
       if (name === undefined) return found[0]!;
       const text = name === "source" ? body! : this.#filling(row, name, controls);
       length += text.length;
-      if (length > MAX_ROW_BYTES) throw new SteerbeamError("ROW_TOO_LARGE", `The source ${OVER_ROW_LIMIT}`);
+      if (length > MAX_SOURCE) {
+        const limit = `the limit of ${MAX_SOURCE.toLocaleString("en")} characters`;
+        throw new SteerbeamError("ROW_TOO_LARGE", `The source is over ${limit}. Split it.`);
+      }
       return text;
     });
     return { row, source, body, controls };

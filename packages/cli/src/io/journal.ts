@@ -53,6 +53,14 @@ export function refuseResume(output: string, reason: string, fix = ""): never {
   throw new SteerbeamError("CANNOT_RESUME", message);
 }
 
+/** Whether the name of `output`'s record is taken by one, and not by some other file. */
+export async function hasRecord(output: string): Promise<boolean> {
+  const path = recordPathOf(output);
+  const stats = await statOf(path);
+  if (!stats?.isFile() || stats.size > 2 ** 24) return false;
+  return (await readFile(path, "utf8").catch(() => "")).includes('"steerbeam-run"');
+}
+
 /** The record of the run that wrote `output`, or `undefined` if nothing has been written. */
 export async function readRecord(output: string): Promise<RunRecord | undefined> {
   const path = recordPathOf(output);

@@ -132,6 +132,10 @@ export async function* jsonValues(input: TextInput): AsyncGenerator<Entry[]> {
   if (/^\ufeff?\s*\[/.test(input.bytes.head.toString())) return yield* values(input);
   const { seen, all } = await peek(values(input), (blocks) => blocks.flat().length > 1);
   const [first, second] = seen.flat();
+  if (first && !second && "error" in first && first.error.code === "ROW_TOO_LARGE") {
+    const advice = "If that one object holds the rows, save them as JSON Lines or as a bare array.";
+    throw new SteerbeamError("INVALID_INPUT", `${first.error.message} ${advice}`);
+  }
   const rows = first && !second && "row" in first ? rowsWithin(first.row) : undefined;
   if (rows) yield rows.map((row, index) => entryOf(row, atRow(index + 1), input.name));
   else yield* all;

@@ -1,9 +1,8 @@
 // Parquet, one row group at a time.
-import { createWriteStream } from "node:fs";
-import { mkdtemp, open, rm } from "node:fs/promises";
+import { randomUUID } from "node:crypto";
+import { type FileHandle, open, unlink, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { pipeline } from "node:stream/promises";
 import { SteerbeamError } from "@steerbeam/metrics";
 import { type AsyncBuffer, parquetMetadataAsync, parquetReadObjects } from "hyparquet";
 import { compressors } from "hyparquet-compressors";
@@ -24,8 +23,23 @@ function entryFor(value: unknown, number: number, name: string): Entry {
   return entryOf(JSON.parse(json), atRow(number), name);
 }
 
-async function* rowsOf(path: string, name: string): AsyncGenerator<Entry[]> {
-  const handle = await open(path);
+/** A Parquet file's index is at its end, so a stream is saved first, to a file with no name that no kill can leave behind. */
+async function spool(chunks: AsyncIterable<Buffer>): Promise<FileHandle> {
+  const path = join(tmpdir(), `steerbeam-${randomUUID()}.parquet`);
+  let handle: FileHandle | undefined;
+  try {
+    handle = await open(path, "wx+", 0o600);
+    await unlink(path);
+    await writeFile(handle, chunks);
+    return handle;
+  } catch (cause) {
+    await handle?.close();
+    throw cause instanceof SteerbeamError ? cause : fileError("write", path, cause);
+  }
+}
+
+export async function* parquetRows(source: string | AsyncIterable<Buffer>, name: string): AsyncGenerator<Entry[]> {
+  const handle = await (typeof source === "string" ? open(source) : spool(source));
   try {
     const { size } = await handle.stat();
     const file: AsyncBuffer = {
@@ -50,20 +64,5 @@ async function* rowsOf(path: string, name: string): AsyncGenerator<Entry[]> {
     throw new SteerbeamError("INVALID_INPUT", message, { cause });
   } finally {
     await handle.close();
-  }
-}
-
-/** A Parquet file's index is at its end, so a stream is saved to a temporary file first. */
-export async function* parquetRows(source: string | AsyncIterable<Buffer>, name: string): AsyncGenerator<Entry[]> {
-  if (typeof source === "string") return yield* rowsOf(source, name);
-  const folder = await mkdtemp(join(tmpdir(), "steerbeam-"));
-  try {
-    const path = join(folder, "input.parquet");
-    await pipeline(source, createWriteStream(path)).catch((cause) => {
-      throw cause instanceof SteerbeamError ? cause : fileError("write", path, cause);
-    });
-    yield* rowsOf(path, name);
-  } finally {
-    await rm(folder, { recursive: true, force: true });
   }
 }

@@ -43,6 +43,8 @@ export class RecordCutter {
   #held: Line[] = [];
   #size = 0;
   #padded = false;
+  /** The last line that a stray quote swallowed. A quote opened up to there cannot close, which saves reading on. */
+  #swallowed = 0;
 
   constructor(
     private readonly name: string,
@@ -64,6 +66,7 @@ export class RecordCutter {
       else {
         // Only the line that opened the quote fails. Those that it swallowed are read again.
         records.push(this.#misquoted(held[0]!));
+        this.#swallowed = Math.max(this.#swallowed, held.at(-1)!.line - (line ? 1 : 0));
         for (let index = held.length - 1; index > 0; index--) waiting.push(held[index]!);
       }
     }
@@ -77,9 +80,10 @@ export class RecordCutter {
     const text = "text" in line ? line.text : (line.outline ?? "");
     this.#size += Buffer.byteLength(text) + 1;
     if (open && this.#size > MAX_ROW_BYTES) return "broken";
-    return scan(text, this.dialect.delimiter, open, () => {
+    const state = scan(text, this.dialect.delimiter, open, () => {
       this.#padded = true;
     });
+    return state === "open" && line.line <= this.#swallowed ? "broken" : state;
   }
 
   #parse(lines: readonly Line[]): TableRecord {

@@ -88,15 +88,25 @@ function bestLayout(lines: readonly Line[], table: Table): Layout {
   return best;
 }
 
+function showsHeader({ header, named, fit, title, delimiter }: Layout): boolean {
+  const { cells = [] } = header ?? {};
+  if (named) return fit >= 0.5 && cells.every((cell) => cell.length <= 40 && !/[.!?]$/.test(cell));
+  return title.length === 0 && fit === 1 && /^[a-z_]\w*([,;\t][a-z_]\w*)+$/i.test(cells.join(delimiter));
+}
+
 /** Whether lines of an unknown format are a table: they have a header with a known name, or of bare words. */
 export function isTable(lines: readonly Line[], table: Table): boolean {
-  return table.delimiters.some((delimiter) => {
-    const { header, named, width, fit, title } = layoutOf(lines, delimiter, table);
-    if (!header || width < 2 || fit < 0.5) return false;
-    if (named) return header.cells.every((cell) => cell.length <= 40 && !/[.!?]$/.test(cell));
-    const first = lines[0]!;
-    return title.length === 0 && fit === 1 && "text" in first && /^[a-z_]\w*([,;\t][a-z_]\w*)+$/i.test(first.text);
-  });
+  const layouts = table.delimiters.map((delimiter) => layoutOf(lines, delimiter, table));
+  const split = layouts.filter(({ width }) => width > 1);
+  if (split.some(showsHeader)) return true;
+  if (layouts.some(({ named, width, header }) => named && width === 1 && header?.line === 1)) {
+    const problem = "starts with what may be a column's name. Give --input-format csv if it is one, or else lines.";
+    throw new SteerbeamError("AMBIGUOUS_INPUT", `${table.name} ${problem}`);
+  }
+  if (lines.length > 2 && split.some(({ fit, title }) => fit === 1 && title.length === 0)) {
+    table.warn(`${table.name} is read as plain lines, but splits evenly like a table. --input-format settles it.`);
+  }
+  return false;
 }
 
 /** The names of the columns. One that has none is named by its number, and left out of rows where it is blank. */

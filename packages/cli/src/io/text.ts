@@ -100,7 +100,8 @@ export class TextInput {
     const text = this.#text(piece, at);
     // Files that were joined end to end keep their byte-order marks.
     if (text !== undefined && !text.includes(BAD)) return text.startsWith("\ufeff") ? text.slice(1) : text;
-    const problem = `is not ${(this.#encoding ?? "utf-8").toUpperCase()} text.`;
+    const nul = text === undefined ? "" : ", or holds a NUL character";
+    const problem = `is not ${(this.#encoding ?? "utf-8").toUpperCase()} text${nul}.`;
     return badEntry(at, this.name, `${problem} Save the file as UTF-8, or give --encoding.`, "INVALID_ENCODING");
   }
 

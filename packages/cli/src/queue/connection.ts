@@ -44,6 +44,7 @@ export class Connection {
       ...options,
       lazyConnect: true,
       connectTimeout: CONNECT_MS,
+      keepAlive: 10_000,
       maxRetriesPerRequest: null,
       retryStrategy: (attempt) => (state === "new" ? null : Math.min(100 * attempt, LONGEST_RETRY_MS)),
     });

@@ -1,11 +1,12 @@
 // The side of a queue that `generate` holds: it submits rows and gathers their results.
+import { createHash } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { GenerateResult } from "@steerbeam/decoding";
 import { checkOptions } from "@steerbeam/decoding/internal";
 import { SteerbeamError } from "@steerbeam/metrics";
 import { type Job, Queue } from "bullmq";
 import { beforeLeaving } from "../exit.js";
-import { differences, digestOf, type Fingerprint, loadedFingerprint } from "../generate/fingerprint.js";
+import { differences, type Fingerprint, loadedFingerprint } from "../generate/fingerprint.js";
 import { controlsOf, decodingOf, type GenerationFlags } from "../generate/flags.js";
 import type { Input, Runner } from "../generate/inputs.js";
 import { Bell } from "../io/in-order.js";
@@ -16,20 +17,32 @@ import { NOTICE_LIFE_MS, PREFIX, queueNameOf, type Reply, readNotices, type Task
 interface Pending {
   readonly id: string;
   readonly task: Task;
+  /** Of its JSON, in characters. */
+  readonly size: number;
   readonly resolve: (result: GenerateResult) => void;
   readonly reject: (error: unknown) => void;
 }
 
 /** Rows under way: enough to keep the workers fed while one slow row holds up the output, and no more. */
 const WINDOW = { least: 512, batches: 4, most: 32_768 };
-/** Jobs in one exchange with Redis. */
-const CHUNK = 256;
+/** The most in one exchange with Redis. */
+const CHUNK = { jobs: 256, size: 2 ** 24 };
 const POLL_MS = { least: 5, most: 200 };
 const SURVEY_MS = 1000;
 /** Long enough for a worker to start, and for a dead one's notice to lapse. */
 const MISMATCH_MS = NOTICE_LIFE_MS + 2000;
 /** For a run that was killed to come back for its results. */
 const KEPT = { age: 24 * 3600 };
+
+function firstChunk(rows: Iterable<Pending>, most: number): Pending[] {
+  const chunk: Pending[] = [];
+  let size = 0;
+  for (const row of rows) {
+    size += row.size;
+    if (chunk.push(row) === most || size > CHUNK.size) break;
+  }
+  return chunk;
+}
 
 /**
  * Results are read from the jobs themselves, oldest first. BullMQ's events would be quicker to tell, but they are trimmed
@@ -83,10 +96,11 @@ export class Submitter implements Runner {
   generate({ row, number }: Input): Promise<GenerateResult> {
     const task = { ...this.shared, row };
     // Adding a job twice does nothing. The task holds the run's seed, so a resumed run finds its own jobs again.
-    const id = `row-${digestOf([number, task])}`;
+    const json = JSON.stringify(task);
+    const id = `row-${number ?? 1}-${createHash("sha256").update(json).digest("hex").slice(0, 32)}`;
     return new Promise((resolve, reject) => {
       if (this.#failure) throw this.#failure;
-      const pending = { id, task, resolve, reject };
+      const pending = { id, task, size: json.length, resolve, reject };
       this.#pending.set(id, pending);
       this.#unsent.push(pending);
       this.#news.ring();
@@ -118,7 +132,7 @@ export class Submitter implements Runner {
       const oldest = await this.#send(width);
       const finished = await this.#gather(oldest);
       // Asking for more than were ready last time would mostly fetch unfinished jobs.
-      width = Math.min(finished === oldest.length ? 2 * width : Math.max(finished, 1), CHUNK);
+      width = Math.min(finished === oldest.length ? 2 * width : Math.max(finished, 1), CHUNK.jobs);
       if (finished === oldest.length) continue;
       pause = finished > 0 ? POLL_MS.least : Math.min(1.5 * pause, POLL_MS.most);
       await sleep(pause);
@@ -128,12 +142,10 @@ export class Submitter implements Runner {
   /** Submits what is new, and gives the `count` oldest rows. */
   async #send(count: number): Promise<Pending[]> {
     while (this.#unsent.length > 0 && !this.#stopped) {
-      const chunk = this.#unsent.splice(0, CHUNK);
+      const chunk = this.#unsent.splice(0, firstChunk(this.#unsent, CHUNK.jobs).length);
       await this.#queue.addBulk(chunk.map(({ id, task }) => ({ name: "row", data: task, opts: { jobId: id } })));
     }
-    const oldest: Pending[] = [];
-    for (const pending of this.#pending.values()) if (oldest.push(pending) === count) break;
-    return oldest;
+    return firstChunk(this.#pending.values(), count);
   }
 
   async #gather(rows: readonly Pending[]): Promise<number> {

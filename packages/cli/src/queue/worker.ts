@@ -38,7 +38,7 @@ function troubleReporter(connection: Connection): (error: unknown) => void {
   const told = new Set<string>();
   return (error) => {
     const { message } = connection.error(error, "Trying again.");
-    const kind = message.replace(/row-\w+/g, "");
+    const kind = message.replace(/row-[\w-]+/g, "");
     if (connection.redis.status !== "ready" || /\b(ECONN\w+|EPIPE)\b/.test(kind) || told.has(kind)) return;
     told.add(kind);
     report("warning", message);

@@ -123,6 +123,18 @@ test("in plain lines, prose is no table and an empty line is a row", async () =>
   expect((await read("lines.txt", `${lines.join("\r\n")}\r\n`)).rows).toEqual(lines.map((text) => ({ text })));
 });
 
+test("a guess about a file is told", async () => {
+  const warningsOf = async (...args) => (await read(...args)).warnings.join();
+  expect(await warningsOf("a", "Review body,Gold\nRain.,Wet\nSun.,Dry\n")).toMatch(/plain lines.*--input-format/);
+  expect(await warningsOf("a.csv", "A title\nid,text\n1,a\n")).toMatch(/header on line 2.*--header-line/);
+  expect(await warningsOf("a.txt", Buffer.from([0x63, 0xe9]))).toMatch(/Windows-1252.*--encoding/);
+});
+
+test("each of many quotes that never close fails its own line", async () => {
+  const { rows } = await read("a.csv", `id,text\n${'a","b\n'.repeat(5000)}1,c\n`);
+  expect([rows.length, rows.at(-2), rows.at(-1)]).toEqual([5001, failure(/^Line 5001 /), { id: "1", text: "c" }]);
+});
+
 test("a folder's texts are rows, in natural order", async () => {
   const texts = join(folder, "texts");
   mkdirSync(join(texts, "more"), { recursive: true });
@@ -180,6 +192,7 @@ test.each([
 test.each([
   ["a.csv", "a,b;c\n1,2;3\n", /--delimiter/, { delimiter: ";" }, [{ "a,b": "1,2", c: "3" }]],
   ["a.csv", "kind,n\ntext,1\n", /line 1 or on line 2.*--header-line/, { headerLine: 1 }, [{ kind: "text", n: "1" }]],
+  ["a", "text\nRain.\n", /--input-format csv/, { inputFormat: "csv" }, [{ text: "Rain." }]],
   ["a.csv", "text,text\n1,2\n", /two columns.*--columns/, { columns: ["a", "b"], headerLine: 1 }, [{ a: "1", b: "2" }]],
 ])("an ambiguous file names the flag that settles it: case %#", async (name, content, message, flags, rows) => {
   await expect(read(name, content)).rejects.toThrow(message);

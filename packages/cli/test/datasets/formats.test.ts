@@ -1,0 +1,49 @@
+import { existsSync } from "node:fs";
+import { fileURLToPath } from "node:url";
+import { afterAll, expect, test } from "vitest";
+import { fixtureModel, jsonLines, Workshop } from "./support.mjs";
+
+const shop = new Workshop();
+afterAll(() => shop.dispose());
+
+const GENERATE = ["generate", "--model", fixtureModel("bart"), "--threads", "1", "--max-new-tokens", "8"];
+const MRED = fileURLToPath(
+  new URL("../../../../../shared/data/mred/val_longest_sent-ctrl.head20.csv", import.meta.url),
+);
+
+test("a spreadsheet's export is generated and scored as the clean rows are", async () => {
+  const rows = [
+    { source: "Rain fell; boats stayed.", reference: "the boat", require: ["boat"] },
+    { source: "", reference: "none" },
+    { source: "Zoë left.", reference: "a b" },
+  ];
+  shop.write("clean.jsonl", jsonLines(rows));
+  const sheet =
+    'News;;\r\nArticle; Highlights;REQUIRE\r\n"Rain fell; boats stayed.";the boat;boat\r\n;none;\r\nZoë left.;a b;';
+  shop.write("sheet.csv", Buffer.from(sheet, "latin1"));
+  const both = async (input, output) => {
+    const { stderr } = await shop.run([...GENERATE, "--input", input, "--output", output]);
+    const scored = await shop.run(["score", "--input", output, "--metrics", "chrf", "--json"]);
+    return { stderr: stderr + scored.stderr, scores: JSON.parse(scored.stdout) };
+  };
+  const [clean, saved] = await Promise.all([both("clean.jsonl", "out.jsonl"), both("sheet.csv", "out.csv")]);
+  expect(saved.scores).toEqual(clean.scores);
+  expect(saved.scores.chrf.score).toBeGreaterThan(0);
+  expect(saved.stderr).toMatch(/line 4: The source is empty.*1 of 3 rows failed.*Line 3 of out.csv had failed/s);
+});
+
+test("a file that lacks the source's column is refused before any model loads", async () => {
+  shop.write("other.csv", "body,gold\nRain.,Wet.\n");
+  expect(await shop.run([...GENERATE, "--model", "no/such-model", "--input", "other.csv"])).toMatchObject({
+    status: 2,
+    stderr: expect.stringMatching(/only "body", "gold".*--field.*--columns/),
+  });
+});
+
+test("MReD's own CSV runs as it is", async ({ skip }) => {
+  skip(!existsSync(MRED), "the MReD sample is not here");
+  const { status, stdout } = await shop.run([...GENERATE, "--input", MRED, "--json"]);
+  const rows = stdout.trim().split("\n").map(JSON.parse);
+  expect([status, rows.length]).toEqual([0, 20]);
+  expect(rows[0]).toMatchObject({ source: expect.stringMatching(/^abstract \| /), summary: expect.any(String) });
+});
