@@ -1,6 +1,6 @@
 #include "runtime/device_cache.h"
 
-#include <bit>
+#include <algorithm>
 
 namespace steerbeam {
 
@@ -11,8 +11,11 @@ DeviceCache::DeviceCache(const ort::Provider& provider, const std::string& folde
   for (std::size_t i = 0; i < 2 * shape.layers; ++i) tables_.emplace_back(nullptr, ort::api().ReleaseValue);
 }
 
-std::int64_t DeviceCache::take() {
-  if (free_.empty()) return static_cast<std::int64_t>(used_++);
+std::int64_t DeviceCache::take(ort::Traffic& traffic) {
+  if (free_.empty()) {
+    if (used_ == capacity_) grow(traffic);
+    return static_cast<std::int64_t>(used_++);
+  }
   const std::int64_t entry = free_.back();
   free_.pop_back();
   return entry;
@@ -24,8 +27,7 @@ void DeviceCache::release(std::span<const std::int64_t> entries) {
   }
 }
 
-void DeviceCache::bind(std::vector<ort::Binding>& inputs, std::vector<ort::Binding>& outputs, ort::Traffic& traffic) {
-  if (used_ > capacity_) grow(traffic);
+void DeviceCache::bind(std::vector<ort::Binding>& inputs, std::vector<ort::Binding>& outputs) const {
   for (std::size_t i = 0; i < tables_.size(); ++i) {
     inputs.emplace_back("table." + std::to_string(i), tables_[i].get());
     outputs.emplace_back("updated." + std::to_string(i), tables_[i].get());
@@ -35,7 +37,7 @@ void DeviceCache::bind(std::vector<ort::Binding>& inputs, std::vector<ort::Bindi
 // The old tables stay until all the new ones are made, so running out of memory harms no open tree.
 void DeviceCache::grow(ort::Traffic& traffic) {
   constexpr std::size_t kLeastEntries = 64;
-  const std::size_t capacity = std::bit_ceil(std::max(used_, kLeastEntries));
+  const std::size_t capacity = std::max(2 * capacity_, kLeastEntries);
   std::vector<std::byte> blank(width_ * (type_ == ort::kFloat ? 4 : 2));
   std::vector<std::int64_t> padding = shape_of(0, 0, capacity - capacity_, 0);
   std::vector<ort::Owned<OrtValue>> grown;

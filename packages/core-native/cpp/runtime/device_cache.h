@@ -15,12 +15,12 @@ class DeviceCache {
   // `type` is that of a value, fp16 or float.
   DeviceCache(const ort::Provider& provider, const std::string& folder, const CacheShape& shape, int type);
 
-  // A free entry. It has no room until `bind` has been called.
-  std::int64_t take();
+  // A free entry. The tables double if there is none, so bind them afterwards.
+  std::int64_t take(ort::Traffic& traffic);
   void release(std::span<const std::int64_t> entries);
 
-  // Makes room for every entry taken, and binds each table as both an input and an output: a run writes it in place.
-  void bind(std::vector<ort::Binding>& inputs, std::vector<ort::Binding>& outputs, ort::Traffic& traffic);
+  // Binds each table as both an input and an output: a run writes it in place.
+  void bind(std::vector<ort::Binding>& inputs, std::vector<ort::Binding>& outputs) const;
 
  private:
   void grow(ort::Traffic& traffic);

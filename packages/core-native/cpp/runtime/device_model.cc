@@ -44,8 +44,11 @@ struct Padded {
 struct Groups : Padded {
   explicit Groups(std::span<const Indices> rows) : Padded(rows, 0) {
     for (std::size_t at = 0; at < values.size(); ++at) {
-      if (mask[at] == 0) places.push_back(static_cast<std::int64_t>(at));
-      if (mask[at] != 0) values[at] = values[at - at % width];
+      if (mask[at] == 0) {
+        places.push_back(static_cast<std::int64_t>(at));
+      } else {
+        values[at] = values[at - at % width];
+      }
     }
   }
 
@@ -154,13 +157,13 @@ void DeviceModel::read_sources(std::span<Tree> trees, const Sequences& sources) 
   for (std::size_t i = 0; i < trees.size(); ++i) {
     for (std::int32_t position = 0; position < sources.lengths[i]; ++position) {
       positions.push_back(position);
-      written.push_back(trees[i].source.emplace_back(cache_->take()));
+      written.push_back(trees[i].source.emplace_back(cache_->take(traffic_)));
     }
   }
   SequenceInputs sequences(sources.lengths, {sources.tokens, positions});
   std::vector<Binding> inputs = sequences.bind(), outputs;
   inputs.emplace_back("written", written, shape_of(written.size(), 1));
-  cache_->bind(inputs, outputs, traffic_);
+  cache_->bind(inputs, outputs);
   encoder_graph_->run(inputs, outputs, traffic_);
 }
 
@@ -215,7 +218,7 @@ ort::Owned<OrtValue> DeviceModel::advance(std::span<const Row> rows, Numbers pic
     members.back().push_back(static_cast<std::int64_t>(i));
     tree->links.attach(slot, parent, paths);
     if (slot >= std::ssize(tree->entries)) tree->entries.resize(slot + 1, DeviceCache::kBlank);
-    if (tree->entries[slot] == DeviceCache::kBlank) tree->entries[slot] = cache_->take();
+    if (tree->entries[slot] == DeviceCache::kBlank) tree->entries[slot] = cache_->take(traffic_);
     check_position(paths[i].size() - 1, decoder_);
     tokens.push_back(token);
     positions.push_back(std::ssize(paths[i]) - 1);
@@ -249,7 +252,7 @@ ort::Owned<OrtValue> DeviceModel::advance(std::span<const Row> rows, Numbers pic
                                  column_positions.bind("columnPositions"),
                                  source.bind("sourceColumns"),
                                  source.bind_mask("sourceMask")};
-  cache_->bind(inputs, outputs, traffic_);
+  cache_->bind(inputs, outputs);
   step_graph_->run(inputs, outputs, traffic_);
   return logits;
 }

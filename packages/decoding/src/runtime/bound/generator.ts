@@ -85,7 +85,7 @@ export class BoundGenerator implements GeneratorEngine {
     if (!this.#model.onDevice) return;
     throw new SteerbeamError(
       "CONFLICTING_OPTIONS",
-      "`copy` mixes whole rows of logits on the CPU, and in fp16 they stay on the device. Set `precision` to fp32.",
+      "`precision` fp16 keeps logits on the device, and copying mixes them on the CPU. Set `precision` to fp32.",
     );
   }
 
