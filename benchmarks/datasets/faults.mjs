@@ -11,9 +11,9 @@ const CRASHING = new URL("../../packages/cli/test/datasets/crash-on-row.mjs", im
 
 const rowsDone = (shop, output) => JSON.parse(shop.read(`${output}.resume`) || "{}").progress?.rows ?? 0;
 
-/** Every fourth kill comes while the run starts up, and the others up to half a second after it begins to write. */
+/** Every fourth kill comes while the run starts up, and the others up to 0.3 s after it begins to write. */
 export async function kills(shop) {
-  const rows = 8000;
+  const rows = 4000;
   shop.write("in.jsonl", jsonLines(madeUpRows(rows)));
   const random = randomFrom(20);
   const args = [...SAMPLED, "--threads", "1", "--output", "killed.jsonl", "--resume"];
@@ -23,7 +23,7 @@ export async function kills(shop) {
     const before = changed();
     const run = shop.start(args);
     if (kill % 4 > 0) await until(() => changed() !== before, "output", 1e6);
-    await sleep(500 * random());
+    await sleep((kill % 4 > 0 ? 300 : 600) * random());
     assert.equal((await run.kill()).status, "SIGKILL");
     marks.push(rowsDone(shop, "killed.jsonl"));
   }

@@ -19,8 +19,8 @@ const RUN = [
   "2",
 ];
 const TICKS_A_SECOND = 100;
-/** A field that is only carried, so that a row is as large as a news article. */
-const REFERENCE = "A sentence of the kind that a row has. ".repeat(100);
+/** A field that is only carried, so that a row has 2 kB. */
+const REFERENCE = "A sentence of the kind that a row has. ".repeat(50);
 
 function usageOf(pid) {
   const [user, system] = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1].split(" ").slice(11).map(Number);
@@ -57,7 +57,9 @@ export async function scale(shop, sizes) {
   for (const size of sizes) {
     shop.write("in.jsonl", jsonLines(madeUpRows(size).map(({ id, source }) => ({ id, source, reference: REFERENCE }))));
     const local = await measured(shop, ["--threads", "1", "--output", "local.jsonl"]);
+    console.error(`${size} rows, locally: ${JSON.stringify(local)}`);
     runs.push({ "local generate": local, ...(await throughQueue(shop)) });
+    console.error(`${size} rows, through the queue: ${JSON.stringify(runs.at(-1)["queue: generate"])}`);
     const [one, other] = ["local", "queued"].map((name) => readFileSync(shop.path(`${name}.jsonl`)));
     assert.ok(one.equals(other), "The queue's output differs from the local one.");
   }

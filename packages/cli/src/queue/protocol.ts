@@ -54,5 +54,6 @@ export async function readNotices(redis: Redis): Promise<Notice[]> {
   const texts = workers.length === 0 ? [] : await redis.mget(workers.map(noticeKey));
   const gone = workers.filter((_, index) => texts[index] === null);
   if (gone.length > 0) await redis.srem(WORKERS, gone);
-  return texts.flatMap((text) => (text === null ? [] : noticeSchema.parse(JSON.parse(text))));
+  // A worker posts before its flags are checked.
+  return texts.flatMap((text) => noticeSchema.safeParse(JSON.parse(text ?? "null")).data ?? []);
 }

@@ -70,8 +70,8 @@ export async function serve(url: string, flags: GenerationFlags): Promise<void> 
   const { redis } = connection;
   const batch = flags.batch ?? USUAL_BATCH;
   const id = randomUUID();
-  // Posted while the model loads too, so that a run knows that it is coming. A bad --batch is the loader's to refuse.
-  const notice = { loaded, batch: Math.max(Math.trunc(batch), 1) };
+  // Posted while the model loads too, so that a run knows that it is coming.
+  const notice = { loaded, batch };
   const post = () => redis.status === "ready" && postNotice(redis, id, notice).catch(() => {});
   const timer = setInterval(post, NOTICE_LIFE_MS / 4);
   const runner = new RowRunner(flags, loaded);
