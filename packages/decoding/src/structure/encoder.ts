@@ -1,14 +1,11 @@
 // The frozen encoder under a trained guide or tagger, and how a head's file finds it again.
-import { statSync } from "node:fs";
-import { dirname, relative, resolve, sep } from "node:path";
-import { SteerbeamError } from "@steerbeam/core-native";
 import { z } from "zod";
 import { resolveCheckpoint } from "../checkpoint/index.js";
 import type { Checkpoint, CheckpointOptions } from "../checkpoint/types.js";
 import { checkLayer, depthOf } from "../embedder.js";
 import type { EngineOptions } from "../runtime/engine.js";
 import { loadEncoderEngine } from "../runtime/load.js";
-import { type BaseModel, checkBaseModel, identify } from "../training/base-model.js";
+import { findBaseModel, storedBase } from "../training/base-model.js";
 import type { Head } from "../training/head-file.js";
 
 export interface SentenceEncoder {
@@ -66,12 +63,6 @@ async function open(checkpoint: Checkpoint, layer: number, options: Loading): Pr
   };
 }
 
-/** A folder is stored as a path from the head's file, so that the two can move together. It starts with a dot. */
-function storedName(name: string, file: string): string {
-  if (!statSync(name, { throwIfNoEntry: false })?.isDirectory()) return name;
-  return ["."].concat(relative(dirname(file), name).split(sep)).join("/");
-}
-
 /**
  * For a head that will be saved as `file`. Without `layer`, the encoder stops two thirds of the way up: the last
  * layers say more about a sentence's topic, and less about its role.
@@ -82,8 +73,7 @@ export async function openNewEncoder(name: string, file: string, options: Loadin
   const layer = options.layer ?? Math.ceil((2 * depthOf(checkpoint)) / 3);
   const encoder = await open(checkpoint, layer, options);
   try {
-    const base: BaseModel = { ...(await identify(checkpoint)), name: storedName(name, file) };
-    return { encoder, base, settings: { layer, revision: options.revision } };
+    return { encoder, base: await storedBase(checkpoint, file), settings: { layer, revision: options.revision } };
   } catch (error) {
     await encoder.dispose();
     throw error;
@@ -93,16 +83,8 @@ export async function openNewEncoder(name: string, file: string, options: Loadin
 /** The encoder on which the head in `file` was trained. */
 export async function openStoredEncoder(
   file: string,
-  { base, settings }: Head<EncoderSettings>,
+  head: Head<EncoderSettings>,
   { encoder, ...options }: StoredEncoderOptions,
 ): Promise<SentenceEncoder> {
-  const name = base.name.startsWith(".") ? resolve(dirname(file), base.name) : base.name;
-  const revision = options.revision ?? (encoder === undefined ? settings.revision : undefined);
-  const checkpoint = await resolveCheckpoint(encoder ?? name, { ...options, revision }).catch((cause) => {
-    if (encoder !== undefined || cause.code !== "MODEL_NOT_FOUND") throw cause;
-    const message = `${file} was trained on the encoder ${name}, which is not there now. Put it back, or train again.`;
-    throw new SteerbeamError("MODEL_NOT_FOUND", message, { cause });
-  });
-  await checkBaseModel(file, { ...base, name }, checkpoint);
-  return open(checkpoint, settings.layer, options);
+  return open(await findBaseModel(file, head, encoder, options), head.settings.layer, options);
 }

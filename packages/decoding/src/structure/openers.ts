@@ -1,7 +1,7 @@
 // The words with which each label's sentences typically start.
 import type { Example } from "./examples.js";
 
-const [FEWEST_WORDS, MOST_WORDS] = [2, 4];
+const MOST_WORDS = 4;
 const OPENERS_PER_LABEL = 8;
 /** No number, bracket or stop: an opener states no fact, and leaves its sentence open. */
 const PLAIN_WORD = /^\p{L}[\p{L}\p{M}'’-]*,?$/u;
@@ -11,7 +11,7 @@ function openingsOf(sentence: string): string[] {
   if (/^\p{Ll}/u.test(words[0]!)) words[0] = words[0]!.replace(/^./u, (letter) => letter.toUpperCase());
   const openings: string[] = [];
   for (let count = 1; count < words.length && PLAIN_WORD.test(words[count - 1]!); count++) {
-    if (count >= FEWEST_WORDS) openings.push(words.slice(0, count).join(" "));
+    openings.push(words.slice(0, count).join(" "));
   }
   return openings;
 }
@@ -20,7 +20,7 @@ const leadsInto = (short: string, long: string) => `${long} `.startsWith(`${shor
 
 /**
  * Best first. An opening is worth more the more sentences of its label have it, the longer it is, and above all the
- * more surely it marks that label. One that was seen once keeps to its first words, as the rest are its topic's.
+ * more surely it marks that label. One that was seen only once is its sentence's topic, and would put that into others.
  */
 export function learnOpeners(examples: readonly Example[], labels: readonly string[]): string[][] {
   const counts = new Map<string, Map<string, number>>();
@@ -36,7 +36,7 @@ export function learnOpeners(examples: readonly Example[], labels: readonly stri
         const count = byLabel.get(label) ?? 0;
         const total = [...byLabel.values()].reduce((sum, each) => sum + each);
         const words = opening.split(" ").length;
-        if (2 * count <= total || (count === 1 && words > FEWEST_WORDS)) return [];
+        if (2 * count <= total || count < 2) return [];
         return [{ opening, worth: count * words * (count / (total + 1)) ** 4 }];
       })
       .sort((a, b) => b.worth - a.worth);

@@ -1,9 +1,10 @@
 // The model whose outputs a head was trained on, known by its weights, so that it may be moved or renamed.
 import { createHash, randomBytes } from "node:crypto";
-import { mkdir, readFile, rename, writeFile } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { mkdir, readFile, rename, stat, writeFile } from "node:fs/promises";
+import { dirname, join, relative, resolve, sep } from "node:path";
 import { SteerbeamError } from "@steerbeam/core-native";
-import type { Checkpoint } from "../checkpoint/types.js";
+import { resolveCheckpoint } from "../checkpoint/index.js";
+import type { Checkpoint, CheckpointOptions } from "../checkpoint/types.js";
 import { cacheFolder } from "../graph/cache.js";
 
 export interface BaseModel {
@@ -60,4 +61,31 @@ export async function checkBaseModel(file: string, base: BaseModel, checkpoint: 
     "BASE_MODEL_MISMATCH",
     `${file} was trained on ${base.name}, and ${fault}. Use the model that it was trained on, or train it again.`,
   );
+}
+
+/** For a head that will be saved as `file`. A folder is named from there, with a dot first, so the two can move together. */
+export async function storedBase(checkpoint: Checkpoint, file: string): Promise<BaseModel> {
+  const base = await identify(checkpoint);
+  const status = await stat(base.name).catch(() => undefined);
+  return status?.isDirectory()
+    ? { ...base, name: [".", ...relative(dirname(file), base.name).split(sep)].join("/") }
+    : base;
+}
+
+/** The model on which the head in `file` was trained: where `storedBase` said, or at `movedTo`. */
+export async function findBaseModel(
+  file: string,
+  { base, settings }: { readonly base: BaseModel; readonly settings: { readonly revision?: string } },
+  movedTo: string | undefined,
+  options: CheckpointOptions,
+): Promise<Checkpoint> {
+  const name = base.name.startsWith(".") ? resolve(dirname(file), base.name) : base.name;
+  const revision = options.revision ?? (movedTo === undefined ? settings.revision : undefined);
+  const checkpoint = await resolveCheckpoint(movedTo ?? name, { ...options, revision }).catch((cause) => {
+    if (movedTo !== undefined || cause.code !== "MODEL_NOT_FOUND") throw cause;
+    const message = `${file} was trained on the encoder ${name}, which is not there now. Put it back, or train again.`;
+    throw new SteerbeamError("MODEL_NOT_FOUND", message, { cause });
+  });
+  await checkBaseModel(file, { ...base, name }, checkpoint);
+  return checkpoint;
 }

@@ -126,13 +126,21 @@ test("n-grams are weighted by sublinear TF-IDF, and those of one sentence are dr
   expect(values).toEqual([b, a].map((value) => expect.closeTo(value / Math.hypot(a, b), 6)));
 });
 
-test("openers mark their label, hold no number, and leave the sentence open", () => {
+test("openers recur, mark their label, hold no number, and leave the sentence open", () => {
   const of = (label: string, ...sentences: string[]) => sentences.map((sentence) => ({ sentence, label }));
   const examples = [
-    ...of("yes", "The paper is good.", "I recommend it warmly.", "I recommend that.", "All 3 agree.", "Well done."),
-    ...of("no", "The paper is bad.", "however, the proof is wrong."),
+    ...of(
+      "yes",
+      "The paper is good.",
+      "I recommend it warmly.",
+      "I recommend that.",
+      "All 3 agree.",
+      "All 3 do.",
+      "Well done.",
+    ),
+    ...of("no", "The paper is bad.", "however, no.", "However, no."),
   ];
-  expect(learnOpeners(examples, ["yes", "no"])).toEqual([["I recommend"], ["However, the"]]);
+  expect(learnOpeners(examples, ["yes", "no"])).toEqual([["I recommend", "All"], ["However,"]]);
 });
 
 test("folds hold each passage out once, and never train on it then", () => {
