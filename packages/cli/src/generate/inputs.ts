@@ -22,6 +22,8 @@ interface Named extends Partial<Place> {
 export interface Input extends Named, Request {
   /** Among the rows of its file, from 1. */
   readonly number?: number;
+  /** Whether no row before it could be read. A resumed run may start later. */
+  readonly first?: boolean;
 }
 
 export interface Failure extends Named {
@@ -64,6 +66,7 @@ function failureAt({ id, line, place, row }: Named & { row: Row }, { code, messa
 
 async function* fromFile(path: string, flags: ReadFlags, reader: RowReader): AsyncGenerator<Input | Failure> {
   let number = 0;
+  let first = true;
   for await (const entry of readRows(path, flags, { names: reader.names })) {
     let id: unknown = ++number;
     if ("error" in entry) {
@@ -72,7 +75,8 @@ async function* fromFile(path: string, flags: ReadFlags, reader: RowReader): Asy
     }
     try {
       id = reader.id(entry.row) ?? number;
-      yield { id, number, ...entry, ...reader.request(entry.row) };
+      yield { id, number, first, ...entry, ...reader.request(entry.row) };
+      first = false;
     } catch (error) {
       if (!(error instanceof SteerbeamError)) throw error;
       yield failureAt({ id, ...entry }, error);
@@ -132,7 +136,7 @@ export function outcomesFrom(inputs: Inputs, runner: Runner): AsyncIterable<Outc
       return { ...input, result: await runner.generate(input) };
     } catch (error) {
       if (!(error instanceof SteerbeamError) || input.line === undefined) throw error;
-      if (error.code.startsWith("QUEUE_") || (input.number === 1 && isOfFlags(error, input.controls))) throw error;
+      if (error.code.startsWith("QUEUE_") || (input.first && isOfFlags(error, input.controls))) throw error;
       return failureAt(input, error);
     }
   };

@@ -40,6 +40,11 @@ test("a file that lacks the source's column is refused before any model loads", 
   });
 });
 
+test("a mistake in the flags ends the run, even behind a bad first row", async () => {
+  const result = await shop.run([...GENERATE, "--input", "-", "--top-p", "0.5"], { input: "\nRain.\nSun.\n" });
+  expect(result).toMatchObject({ status: 2, stdout: "\n", stderr: expect.stringContaining("error: --top-p acts") });
+});
+
 test("MReD's own CSV runs as it is", async ({ skip }) => {
   skip(!existsSync(MRED), "the MReD sample is not here");
   const { status, stdout } = await shop.run([...GENERATE, "--input", MRED, "--json"]);
