@@ -71,51 +71,53 @@ async function figuresOf(task, outputs, others) {
   return { scores, differences, gold: await fulfilmentOf(outputs, "gold"), extracted, warnings };
 }
 
-/** With `tuneOnly`, no test row is read by any model. `systems` are names, among which must be the base. */
-export async function replicate(name, task, { data, work, threads, systems, tuneOnly }) {
+/** Trains the extractor, scores it on the test rows, and adds its phrases to the rows that will be decoded. */
+async function extract(task, parts, place) {
+  const { file, report } = await trainExtractor(task, parts, place);
+  const withPhrases = async (examples = []) => {
+    const extracted = await extractedBy(file, examples, place);
+    return examples.map((example, index) => ({ ...example, extracted: extracted[index].slice(0, task.maxPhrases) }));
+  };
+  const scores = parts.test.length > 0 && {
+    trained: extractionScores(parts.test, await extractedBy(file, parts.test, place)),
+    entities: extractionScores(parts.test, await untrained(parts.test, place)),
+  };
+  const extractor = { report, rows: parts.test.length, ...scores };
+  return { tune: await withPhrases(parts.tune), test: await withPhrases(parts.test), extractor };
+}
+
+/** In the form that `steerbeam score` reads. */
+function saveOutputs(label, outputs, { folder }) {
+  const rows = outputs.map(({ prompt: _, gold, ...row }) => ({ ...row, phrases: gold }));
+  writeRows(join(folder, `test-${label.replace(/\W+/g, "-")}.jsonl`), rows);
+}
+
+/** With `tuneOnly`, no model reads a test row. `systems` are names, among which must be the base. */
+export async function replicate(name, task, { data, work, threads, systems, tuneOnly, testRows }) {
   const place = { work, folder: join(work, name), threads };
   mkdirSync(place.folder, { recursive: true });
-  const rows = task.parts(data);
+  const rows = { ...task.parts(data), ...(tuneOnly && { test: [] }) };
   const parts = {};
-  for (const part of Object.keys(rows))
-    parts[part] = tuneOnly && part === "test" ? [] : await labelled(task, rows[part], place);
-  const results = { rows: parts.test.length, settings: {}, systems: {} };
-
-  if (parts.train) {
-    const { file, report } = await trainExtractor(task, parts, place);
-    results.extractor = { report };
-    for (const part of ["tune", "test"].filter((each) => parts[each]?.length > 0)) {
-      const extracted = await extractedBy(file, parts[part], place);
-      parts[part] = parts[part].map((example, index) => ({
-        ...example,
-        extracted: extracted[index].slice(0, task.maxPhrases),
-      }));
-      if (part !== "test") continue;
-      results.extractor.trained = extractionScores(parts.test, extracted);
-      results.extractor.entities = extractionScores(parts.test, await untrained(parts.test, place));
-    }
-  }
-
+  for (const part of Object.keys(rows)) parts[part] = await labelled(task, rows[part], place);
+  const { tune: tuning, test: all, extractor } = parts.train ? await extract(task, parts, place) : parts;
+  const test = all.slice(0, testRows);
   const { model, record } = task.model ? task : fineTune(task, rows, place);
-  results.fineTuning = record;
+  const results = { rows: test.length, extractor, fineTuning: record, settings: {}, systems: {} };
+
   const decoder = decoderFor(task, model, place);
   const outputs = {};
   try {
     for (const search of Object.keys(task.choices))
-      results.settings[search] = await tune(task, decoder, parts.tune, search);
+      results.settings[search] = await tune(task, decoder, tuning, search);
     for (const [label, system] of Object.entries(SYSTEMS)) {
       if (!systems.includes(label) || (!parts.train && (system.copy || system.phrases === "extracted"))) continue;
-      if (system.copy) results.gate ??= (await trainGate(model, parts, place)).report;
-      if (tuneOnly) continue;
+      if (system.copy) results.gate ??= await trainGate(model, parts, place);
+      if (test.length === 0) continue;
       const settings = results.settings[system.search].chosen;
-      const made = await decoder.decode(label, parts.test, system, settings);
+      const made = await decoder.decode(label, test, system, settings);
       results.systems[label] = { settings, ...(await figuresOf(task, made, outputs)) };
       outputs[label] = made;
-      const file = join(place.folder, `test-${label.replace(/\W+/g, "-")}.jsonl`);
-      writeRows(
-        file,
-        made.map(({ prompt: _, gold, ...row }) => ({ ...row, phrases: gold })),
-      );
+      saveOutputs(label, made, place);
     }
   } finally {
     await decoder.close();

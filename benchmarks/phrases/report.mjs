@@ -43,7 +43,7 @@ function extraction({ published }, { extractor }) {
   });
   const [precision, recall, F1] = published.extractor.map(three);
   return markdownTable([
-    row("trained", extractor.trained),
+    row(`trained, ${extractor.rows} rows`, extractor.trained),
     row("3 entities, untrained", extractor.entities),
     { extractor: "published", precision, recall, F1 },
   ]);

@@ -9,7 +9,7 @@ import { reportOf } from "./report.mjs";
 import { SYSTEMS } from "./systems.mjs";
 import { TASKS } from "./tasks.mjs";
 
-function parseThreads(text) {
+function parseCount(text) {
   if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError("It must be a whole number above 0.");
   return Number(text);
 }
@@ -25,8 +25,9 @@ const flags = new Command()
   .option("--work <dir>", "keeps the models, the outputs and the figures", "build/phrases-replication")
   .addOption(anyOf("--tasks <names...>", "those to run", TASKS))
   .addOption(anyOf("--systems <names...>", "those to run beside the base", SYSTEMS))
+  .option("--test-rows <n>", "decode only the first n; the extractor is still scored on all", parseCount)
   .option("--tune-only", "stop before the test rows")
-  .option("--threads <n>", "for each model", parseThreads, Math.min(availableParallelism(), 8))
+  .option("--threads <n>", "for each model", parseCount, Math.min(availableParallelism(), 8))
   .parse()
   .opts();
 

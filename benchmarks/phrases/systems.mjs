@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { loadCopyGate, loadGenerator } from "@steerbeam/decoding";
 import { memo } from "./memo.mjs";
 import { scoreOf } from "./scores.mjs";
+import { gateFile } from "./training.mjs";
 
 /**
  * `search` names the settings that it takes, and `phrases` the example's field that it requires. The ones with copying
@@ -21,7 +22,7 @@ export const SYSTEMS = {
 
 /** With no phrases, every system is a plain search, and makes the same request as one. */
 function requestOf(task, example, { search, phrases: field, copy }, { beams, ...filter }) {
-  const phrases = example[field] ?? [];
+  const phrases = example[field]?.slice(0, task.maxPhrases) ?? [];
   const enforcing = phrases.length > 0 && { phrases, ...(search === "filter" && { enforce: "filter", ...filter }) };
   return { prompt: example.prompt, ...task.options, beams, ...enforcing, ...(copy && { copy }) };
 }
@@ -32,7 +33,7 @@ export function decoderFor(task, model, { folder, threads }) {
     join(folder, "outputs.jsonl"),
     () => loadGenerator(model, { threads }),
     async (generator, { prompt, phrases, copy, ...options }) => {
-      if (copy) gate ??= loadCopyGate(join(folder, "gate.safetensors"));
+      if (copy) gate ??= loadCopyGate(gateFile(folder));
       // As extracted phrases, so that one that the vocabulary cannot write is dropped and its row is kept.
       const requiring = phrases && { extract: () => phrases, ignoreCase: true };
       const { text, warnings } = await generator.generate(prompt, {

@@ -6,9 +6,10 @@ const widths = (beams, settings = [{}]) =>
   beams.flatMap((width) => settings.map((each) => ({ beams: width, ...each })));
 
 /**
- * `parts` gives the rows. `source` is the text that phrases come from, and `template` what the model reads. `choices` lists the settings that each
- * search may take; the `tune` rows choose among them by the first of `metrics`. A task with no `train` rows gets the
- * base and the oracles alone. A task with no `model` is fine-tuned.
+ * `parts` gives the rows. `source` is the text that phrases come from, and `template` what the model reads. `choices`
+ * lists the settings that each search may take; the `tune` rows choose among them by the first of `metrics`. No system
+ * requires more than `maxPhrases`. A task with no `train` rows gets the base and the oracles alone, and one with no
+ * `model` is fine-tuned.
  */
 export const TASKS = {
   "squad-qg": {

@@ -78,14 +78,14 @@ export async function trainExtractor(task, { train, validation }, { folder, thre
   return { file, report };
 }
 
-export async function trainGate(model, { train, validation }, { folder, threads }) {
-  const file = join(folder, "gate.safetensors");
+export const gateFile = (folder) => join(folder, "gate.safetensors");
+
+export function trainGate(model, { train, validation }, { folder, threads }) {
   const pairs = (examples) => examples.map(({ prompt, reference }) => ({ source: prompt, reference }));
-  const report = await once(join(folder, "gate.json"), async () => {
+  return once(join(folder, "gate.json"), async () => {
     console.error("Training the copy gate...");
-    const trained = await trainCopyGate(model, pairs(train), { validation: pairs(validation), threads });
-    await trained.gate.save(file, { overwrite: true });
-    return trained.report;
+    const { gate, report } = await trainCopyGate(model, pairs(train), { validation: pairs(validation), threads });
+    await gate.save(gateFile(folder), { overwrite: true });
+    return report;
   });
-  return { file, report };
 }
