@@ -1,5 +1,6 @@
 import { type BleuOptions, type FulfilmentOptions, type RougeOptions, SteerbeamError } from "@steerbeam/metrics";
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { addReadFlags, INPUT_HELP, type ReadFlags } from "../io/read-flags.js";
 import { addModelOptions, type ModelFlags, parseNumber } from "../model-options.js";
 
 /** Each metric's name on the command line, and the flags that bear on it. */
@@ -42,8 +43,10 @@ export interface MetricFlags extends ModelFlags, FulfilmentOptions {
   readonly rescale?: boolean;
 }
 
-export interface ScoreFlags extends MetricFlags {
+export interface ScoreFlags extends MetricFlags, ReadFlags {
   readonly input?: string;
+  readonly field?: string;
+  readonly referenceField?: string;
   readonly candidates?: string;
   readonly references?: readonly string[];
   readonly groupBySource?: boolean;
@@ -69,10 +72,13 @@ export function addScoreFlags(command: Command): Command {
     new Option(flags, description).choices(choices);
   command
     .optionsGroup("Input:")
-    .option("--input <file>", "JSON Lines with candidate (or text) and reference or references; - is standard input")
+    .option("--input <file>", INPUT_HELP)
+    .option("--field <name>", "the field that holds the candidate; default: candidate, or text")
+    .option("--reference-field <name>", "default: reference, references, summary or highlights")
     .option("--candidates <file>", "plain text, a candidate on each line")
     .option("--references <files...>", "plain text, line for line with --candidates")
-    .option("--group-by-source", "merge rows with one source: all their references, and the last candidate")
+    .option("--group-by-source", "merge rows with one source: all their references, and the last candidate");
+  addReadFlags(command)
     .optionsGroup("Metrics:")
     .addOption(
       new Option("--metrics <list>", METRIC_NAMES.join(", "))

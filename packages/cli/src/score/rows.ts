@@ -4,10 +4,8 @@ import { columnOf, REFERENCE } from "../io/columns.js";
 import { listField } from "../io/fields.js";
 import { inputName, readLines } from "../io/lines.js";
 import { readRows as readEntries } from "../io/read.js";
-import { type ReadFlags, readFlagOf } from "../io/read-flags.js";
+import { readFlagOf } from "../io/read-flags.js";
 import type { ScoreFlags } from "./flags.js";
-
-type RowFlags = ScoreFlags & ReadFlags & { readonly field?: string; readonly referenceField?: string };
 
 export type Fields = Readonly<Record<string, unknown>>;
 
@@ -67,7 +65,7 @@ function earlierFailure({ error, candidate, text }: Fields, place: string): Fail
 }
 
 /** Puts the candidate and the references under the names that the metrics read. */
-function underUsualNames(fields: Fields, { field, referenceField }: RowFlags): Fields {
+function underUsualNames(fields: Fields, { field, referenceField }: ScoreFlags): Fields {
   let renamed = fields;
   if (field !== undefined) {
     renamed = { ...renamed, candidate: fields[columnOf(fields, { names: [], flag: "--field" }, field)] };
@@ -90,7 +88,7 @@ function jsonIn(cell: string): unknown {
   }
 }
 
-async function* fileRows(path: string, flags: RowFlags): AsyncGenerator<Row | Failure> {
+async function* fileRows(path: string, flags: ScoreFlags): AsyncGenerator<Row | Failure> {
   let number = 0;
   for await (const entry of readEntries(path, flags, { names: [flags.field, flags.referenceField] })) {
     number++;
@@ -126,7 +124,7 @@ async function* inStep<T>(streams: readonly AsyncGenerator<T>[], paths: readonly
   }
 }
 
-async function* plainRows(flags: RowFlags): AsyncGenerator<Row | Failure> {
+async function* plainRows(flags: ScoreFlags): AsyncGenerator<Row | Failure> {
   const { candidates, references = [], baseline, encoding, field, referenceField } = flags;
   const idle = field ? "--field" : referenceField ? "--reference-field" : readFlagOf({ ...flags, encoding: undefined });
   if (idle) throw new SteerbeamError("CONFLICTING_OPTIONS", `${idle} applies to the rows of --input. Remove it.`);
@@ -147,7 +145,7 @@ async function* plainRows(flags: RowFlags): AsyncGenerator<Row | Failure> {
 }
 
 /** A row that fails for either system counts for neither, so that the two stay paired. */
-async function* pairedRows(input: string, baseline: string, flags: RowFlags): AsyncGenerator<Row | Failure> {
+async function* pairedRows(input: string, baseline: string, flags: ScoreFlags): AsyncGenerator<Row | Failure> {
   for await (const pair of inStep([fileRows(input, flags), fileRows(baseline, flags)], [input, baseline], "rows")) {
     const [ours, theirs] = pair as [Row | Failure, Row | Failure];
     if ("error" in ours) yield ours;
@@ -181,7 +179,7 @@ async function* grouped(rows: AsyncIterable<Row | Failure>): AsyncGenerator<Row 
   }
 }
 
-export function readRows(flags: RowFlags): AsyncGenerator<Row | Failure> {
+export function readRows(flags: ScoreFlags): AsyncGenerator<Row | Failure> {
   const { input, baseline } = flags;
   if (input === undefined) return plainRows(flags);
   const rows = baseline === undefined ? fileRows(input, flags) : pairedRows(input, baseline, flags);

@@ -45,6 +45,23 @@ test("a mistake in the flags ends the run, even behind a bad first row", async (
   expect(result).toMatchObject({ status: 2, stdout: "\n", stderr: expect.stringContaining("error: --top-p acts") });
 });
 
+test("score reads any two columns", async () => {
+  const args = [
+    "score",
+    "--input",
+    "-",
+    "--field",
+    "Our text",
+    "--reference-field",
+    "gold",
+    "--metrics",
+    "rouge",
+    "--json",
+  ];
+  const { stdout } = await shop.run(args, { input: "our_text;text;Gold;summary\na b;x;a b c d;y\n" });
+  expect(JSON.parse(stdout).rouge1).toMatchObject({ precision: 1, recall: 0.5 });
+});
+
 test("MReD's own CSV runs as it is", async ({ skip }) => {
   skip(!existsSync(MRED), "the MReD sample is not here");
   const { status, stdout } = await shop.run([...GENERATE, "--input", MRED, "--json"]);
