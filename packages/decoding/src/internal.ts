@@ -15,3 +15,4 @@ export { resolveLoadOptions } from "./load-options.js";
 export { PHASES } from "./profile/events.js";
 export { readOperatorTimes } from "./profile/operators.js";
 export * from "./structure/internal.js";
+export { identify } from "./training/base-model.js";
