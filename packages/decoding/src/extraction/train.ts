@@ -3,7 +3,7 @@ import { totalmem } from "node:os";
 import { SteerbeamError } from "@steerbeam/core-native";
 import { resolveCheckpoint } from "../checkpoint/index.js";
 import { type LoadOptions, resolveLoadOptions } from "../load-options.js";
-import { identify } from "../training/base-model.js";
+import { storedBase } from "../training/base-model.js";
 import { checkHeadPath, writeHead } from "../training/head-file.js";
 import { split } from "../training/split.js";
 import { settings, validate, wholeNumber } from "../validate.js";
@@ -169,7 +169,7 @@ export async function trainExtractor(data: ExtractorData, options: ExtractorTrai
   const { cutOff, ...quality } = cutOffs[options.cutOff ?? (cutOffs.count.f1 > cutOffs.score.f1 ? "count" : "score")];
 
   const stored = {
-    base: await identify(checkpoint),
+    base: await storedBase(checkpoint, options.output),
     settings: { contextField: options.contextField, revision, cutOff },
     arrays: { parameters: head.values, ...scaling },
   };

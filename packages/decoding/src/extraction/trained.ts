@@ -1,9 +1,8 @@
 // A trained extractor: its file, and the ranking that it gives.
 import { z } from "zod";
-import { resolveCheckpoint } from "../checkpoint/index.js";
 import type { CheckpointOptions } from "../checkpoint/types.js";
 import type { EngineOptions } from "../runtime/engine.js";
-import { checkBaseModel } from "../training/base-model.js";
+import { findBaseModel } from "../training/base-model.js";
 import { type HeadFormat, readHead } from "../training/head-file.js";
 import { type Candidates, candidatesOf } from "./candidates.js";
 import { CUT_OFF_SETTINGS, type CutOff, type ExtractedPhrase, type Extractor, extractorOf } from "./extractor.js";
@@ -56,9 +55,7 @@ export async function loadTrained(
 ): Promise<Extractor> {
   const stored = await readHead(file, EXTRACTOR_FORMAT);
   const { contextField, cutOff } = stored.settings;
-  const revision = options.revision ?? (model === undefined ? stored.settings.revision : undefined);
-  const checkpoint = await resolveCheckpoint(model ?? stored.base.name, { ...options, revision });
-  await checkBaseModel(file, stored.base, checkpoint);
+  const checkpoint = await findBaseModel(file, stored, model, options);
   const encoder = await WordEncoder.load(checkpoint, { kind: "hidden" }, options);
   try {
     const { width } = encoder;
