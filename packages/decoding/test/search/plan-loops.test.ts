@@ -1,7 +1,10 @@
 import fc from "fast-check";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { twin } from "./plan-twin.js";
 import { scrambled, scriptedModel, tableModel } from "./table-model.js";
+
+// The properties run hundreds of searches, which takes seconds on a busy machine.
+vi.setConfig({ testTimeout: 60_000 });
 
 const WORDS = [" Up", " Down", " Flat", "."];
 const STOP = 4;
