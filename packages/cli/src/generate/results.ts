@@ -9,6 +9,7 @@ import {
   readRecord,
   recordPathOf,
   refuseResume,
+  stampOf,
 } from "../io/journal.js";
 import { checkOutput, type Output, reserveOutput, statOf } from "../io/output.js";
 import { onOneLine, outputFormatOf, RowEncoder, type WriteFlags } from "../io/write.js";
@@ -121,6 +122,7 @@ export class Results {
   async #openJournal(input: string, output: string): Promise<Journal> {
     const { resume, overwrite } = this.#flags;
     const inputs = filesOf(this.#flags);
+    const stamp = stampOf(output);
     const resumable = await hasRecord(output);
     await checkOutput(output, { inputs, overwrite: overwrite || resume, resumable });
     const record = resume ? await readRecord(output) : undefined;
@@ -134,7 +136,7 @@ export class Results {
     this.#record = record;
     this.seed = record?.seed ?? this.seed;
     this.#encoder.columns = record?.progress.columns;
-    const journal = new Journal(output, { fingerprint, seed: this.seed }, () => this.#progress());
+    const journal = new Journal(output, stamp, { fingerprint, seed: this.seed }, () => this.#progress());
     if (record) await journal.restore(record);
     return journal;
   }

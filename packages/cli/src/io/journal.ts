@@ -5,10 +5,12 @@ import {
   constants,
   createReadStream,
   fdatasyncSync,
+  fstatSync,
   ftruncateSync,
   openSync,
   renameSync,
   rmSync,
+  statSync,
   writeFileSync,
   writeSync,
 } from "node:fs";
@@ -76,19 +78,40 @@ export async function readRecord(output: string): Promise<RunRecord | undefined>
   }
 }
 
-/** Writes are synchronous, so that a signal's handler never finds half a row. */
+/** Differs once anything has made, removed or written to the file. */
+export function stampOf(path: string): string {
+  try {
+    const { size, mtimeMs } = statSync(path);
+    return `${size} ${mtimeMs}`;
+  } catch {
+    return "";
+  }
+}
+
+/**
+ * Writes are synchronous, so that a signal's handler never finds half a row. Each is made only if the file is as this run
+ * left it, so that of two runs on one output, one stops. A lock would do the same, but would outlive a kill.
+ */
 export class Journal {
   readonly #hash = createHash("sha256");
   #bytes = 0;
+  /** Past `#bytes`, of rows whose write failed. */
+  #stray = 0;
   #file: number | undefined;
+  /** Some file systems count no links, even to a file that has a name. */
+  #linked = false;
   #timer: NodeJS.Timeout | undefined;
   #failure: unknown;
   #saves = 0;
   #closed = false;
 
-  /** Touches nothing before the first row. `progress` is asked for at each save, and must match what was appended. */
+  /**
+   * Touches nothing before the first row. `stamp` is the file's from before it was checked. `progress` is asked for at
+   * each save, and must match what was appended.
+   */
   constructor(
     private readonly path: string,
+    private readonly stamp: string,
     private readonly run: Pick<RunRecord, "fingerprint" | "seed">,
     private readonly progress: () => Progress,
   ) {}
@@ -113,8 +136,11 @@ export class Journal {
     const bytes = Buffer.from(`${lines.join("\n")}\n`);
     this.#guarded(() => {
       const file = this.#open();
-      for (let at = 0; at < bytes.length; ) at += writeSync(file, bytes, at, bytes.length - at, this.#bytes + at);
+      for (let at = 0; at < bytes.length; this.#stray = at) {
+        at += writeSync(file, bytes, at, bytes.length - at, this.#bytes + at);
+      }
     });
+    this.#stray = 0;
     this.#hash.update(bytes);
     // The first rows are saved at once, so that even a run that is killed again and again gets on.
     this.#timer ??= setTimeout(() => this.#saveLater(), this.#saves++ === 0 ? 0 : SAVE_MS);
@@ -135,18 +161,34 @@ export class Journal {
   }
 
   #open(): number {
+    this.#checkUntouched();
     if (this.#file !== undefined) return this.#file;
     // The record comes first: an output without one could not be told from a stranger's file.
     this.#save(false);
     this.#file = openSync(this.path, constants.O_WRONLY | constants.O_CREAT);
     ftruncateSync(this.#file, this.#bytes);
+    this.#linked = fstatSync(this.#file).nlink > 0;
     return this.#file;
+  }
+
+  #checkUntouched(): void {
+    if (this.#file === undefined) {
+      if (stampOf(this.path) === this.stamp) return;
+    } else {
+      const { size, nlink } = fstatSync(this.#file);
+      if (size === this.#bytes + this.#stray && (nlink > 0 || !this.#linked)) return;
+    }
+    const message = `Something else has changed ${this.path} during this run, which leaves it as it is.`;
+    throw new SteerbeamError("OUTPUT_CHANGED", `${message} If that is another run, let it finish.`);
   }
 
   #saveLater(): void {
     this.#timer = undefined;
     try {
-      this.#guarded(() => this.#save(false));
+      this.#guarded(() => {
+        this.#checkUntouched();
+        this.#save(false);
+      });
     } catch (error) {
       this.#failure = error;
     }
@@ -178,6 +220,7 @@ export class Journal {
     try {
       step();
     } catch (cause) {
+      if (cause instanceof SteerbeamError) throw cause;
       const { code, message } = fileError("write", this.path, cause);
       throw new SteerbeamError(code, this.#bytes > 0 ? `${message} Then go on with --resume.` : message, { cause });
     }

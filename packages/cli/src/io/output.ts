@@ -40,6 +40,12 @@ async function refuseInputs(path: string, target: Stats, inputs: readonly string
   }
 }
 
+/** With `>> in.jsonl`, a run would read its own results as further rows, without end. */
+async function checkStandardOutput(inputs: readonly string[]): Promise<void> {
+  const target = fstatSync(1);
+  if (target.isFile()) await refuseInputs("Standard output", target, inputs);
+}
+
 /** A text file in a folder that is read would be one of its rows, now or in the next run. */
 async function refuseAmongTexts(path: string, inputs: readonly string[]): Promise<void> {
   const real = (each: string) => realpath(each).catch(() => undefined);
@@ -59,7 +65,7 @@ function refuseExisting(path: string, resumable = false): never {
 
 /** Fails where `openOutput` would, but touches nothing: for a file that is written only after long work. */
 export async function checkOutput(path: string, { inputs, overwrite, resumable }: OutputOptions): Promise<void> {
-  if (path === "-") return;
+  if (path === "-") return checkStandardOutput(inputs);
   await refuseAmongTexts(path, inputs);
   const existing = await statOf(path);
   if (existing?.isDirectory()) throw fileError("write", path, { code: "EISDIR" });
@@ -87,7 +93,7 @@ function outputTo(stream: Writable, name: string, finish: () => Promise<void>): 
 
 /** As `openOutput`, but the file is only checked now. A run that fails before its first line leaves it as it was. */
 export async function reserveOutput(path: string | undefined, options: OutputOptions): Promise<Output> {
-  if (path !== undefined && path !== "-") await checkOutput(path, options);
+  await checkOutput(path ?? "-", options);
   let output: Output | undefined;
   return {
     async write(line) {
