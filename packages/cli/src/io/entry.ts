@@ -10,8 +10,14 @@ export interface Place {
   readonly place: string;
 }
 
+interface ReadRow {
+  readonly row: Row;
+  /** Whether its fields are a table's cells, in which a list can only be written as text. */
+  readonly inCells?: boolean;
+}
+
 /** A row, or why it could not be read. The error's message names the place and the file. */
-export type Entry = Place & ({ readonly row: Row } | { readonly error: SteerbeamError });
+export type Entry = Place & (ReadRow | { readonly error: SteerbeamError });
 
 export const MAX_ROW_BYTES = 16 * 2 ** 20;
 export const MAX_NESTING = 64;

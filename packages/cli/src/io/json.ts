@@ -49,6 +49,8 @@ class ValueCutter {
   #inList = false;
   #inString = false;
   #escaped = false;
+  /** The text of the last value. */
+  text = "";
 
   constructor(private readonly input: TextInput) {}
 
@@ -101,42 +103,52 @@ class ValueCutter {
     const at = this.#at!;
     this.#at = undefined;
     const text = this.input.decode(this.#pieces.take(last), at);
-    return typeof text === "string" ? parseRow(text, at, this.input.name, "Correct it.") : text;
+    if (typeof text !== "string") return text;
+    this.text = text;
+    return parseRow(text, at, this.input.name, "Correct it.");
   }
 }
 
 const isObject = (value: unknown): value is Row => typeof value === "object" && value !== null;
 
+/** Names of a list that holds a file's rows, even if a "source" beside it says where they are from. */
+const ROW_LISTS = /^(data|rows|records|items|examples)$/i;
+
 /** The rows of a file that is one object: `{"data": [rows]}`, or a table by columns, as pandas and datasets write it. */
-function rowsWithin(whole: Row): unknown[] | undefined {
+function rowsWithin(whole: Row, json: string): unknown[] | undefined {
   const members = Object.entries(whole);
-  const lists = Object.values(whole).filter((value) => Array.isArray(value) && isObject(value[0])) as unknown[][];
-  if (lists.length === 1 && !SOURCE.names.some((name) => findField(whole, name))) return lists[0];
+  const [list, another] = members.filter(([, value]) => Array.isArray(value) && isObject(value[0]));
+  if (list && !another && (ROW_LISTS.test(list[0]) || !SOURCE.names.some((name) => findField(whole, name)))) {
+    return list[1] as unknown[];
+  }
   if (members.length === 0 || !members.every(([, value]) => isObject(value))) return undefined;
-  const keys = Object.keys(members[0]![1] as Row);
-  const shape = keys.join();
+  const first = members[0]![1] as Row;
+  const shape = Object.keys(first).join();
   if (!/^[\d,]+$/.test(shape) || members.some(([, column]) => Object.keys(column as Row).join() !== shape)) {
     return undefined;
   }
+  // Parsing sorts keys that are numbers, but a shuffled table's rows must keep the file's order.
+  const written = Array.isArray(first) ? [] : Array.from(json.matchAll(/[{,]\s*"(\d+)"\s*:/g), ([, key]) => key!);
+  const keys = [...new Set([...written, ...Object.keys(first)])].filter((key) => Object.hasOwn(first, key));
   return keys.map((key) => Object.fromEntries(members.map(([name, column]) => [name, (column as Row)[key]])));
 }
 
-async function* values(input: TextInput): AsyncGenerator<Entry[]> {
-  const cutter = new ValueCutter(input);
+async function* values(input: TextInput, cutter: ValueCutter): AsyncGenerator<Entry[]> {
   for await (const chunk of input.bytes.chunks) yield [...cutter.push(chunk)];
   yield [...cutter.end()];
 }
 
 /** An array of rows, one object that holds them, or objects one after another. */
 export async function* jsonValues(input: TextInput): AsyncGenerator<Entry[]> {
-  if (/^\ufeff?\s*\[/.test(input.bytes.head.toString())) return yield* values(input);
-  const { seen, all } = await peek(values(input), (blocks) => blocks.flat().length > 1);
+  const cutter = new ValueCutter(input);
+  if (/^\ufeff?\s*\[/.test(input.bytes.head.toString())) return yield* values(input, cutter);
+  const { seen, all } = await peek(values(input, cutter), (blocks) => blocks.flat().length > 1);
   const [first, second] = seen.flat();
   if (first && !second && "error" in first && first.error.code === "ROW_TOO_LARGE") {
     const advice = "If that one object holds the rows, save them as JSON Lines or as a bare array.";
     throw new SteerbeamError("INVALID_INPUT", `${first.error.message} ${advice}`);
   }
-  const rows = first && !second && "row" in first ? rowsWithin(first.row) : undefined;
+  const rows = first && !second && "row" in first ? rowsWithin(first.row, cutter.text) : undefined;
   if (rows) yield rows.map((row, index) => entryOf(row, atRow(index + 1), input.name));
   else yield* all;
 }

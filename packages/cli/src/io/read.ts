@@ -81,7 +81,8 @@ async function openBlocks(path: string, flags: ReadFlags, names: readonly string
   const delimiters = format === "tsv" ? ["\t", ",", ";"] : [",", ";", "\t"];
   const table = { ...flags, name, delimiters, warn, known: new Set(names.map(foldName)) };
   const { seen, all } = await peek(lineBlocks(input), () => true);
-  return format || tableFlag || isTable(seen.flat().slice(0, 200), table) ? tableRows(all, table) : plainRows(all);
+  if (format || tableFlag) return tableRows(all, table);
+  return isTable(seen.flat().slice(0, 200), table) ? tableRows(all, { ...table, guessed: true }) : plainRows(all);
 }
 
 /**
@@ -94,7 +95,7 @@ export async function* readRows(path: string, flags: ReadFlags = {}, options: Re
   const respell = respeller(names);
   for await (const block of await openBlocks(path, flags, names, options.warn ?? warnOnStderr)) {
     for (const entry of block) {
-      yield "row" in entry ? { line: entry.line, place: entry.place, row: respell(entry.row) } : entry;
+      yield "row" in entry ? { ...entry, row: respell(entry.row) } : entry;
     }
   }
 }

@@ -10,6 +10,8 @@ export interface Dialect {
   readonly quotes: boolean;
   /** Whether spaces around a cell are only padding. */
   readonly padded: boolean;
+  /** Hears of the lines of each record that has several. */
+  readonly onJoined?: (lines: readonly Line[]) => void;
 }
 
 export type Cells = Place & { readonly cells: readonly string[] };
@@ -91,7 +93,8 @@ export class RecordCutter {
     const spoiled = lines.find((each) => "error" in each);
     if (spoiled) return { line, place, error: spoiled.error };
     const text = lines.map((each) => ("text" in each ? each.text : "")).join("\n");
-    const { delimiter, quotes } = this.dialect;
+    const { delimiter, quotes, onJoined } = this.dialect;
+    if (lines.length > 1) onJoined?.(lines);
     if (!quotes || !text.includes('"')) return { line, place, cells: this.#split(text) };
     try {
       const [cells = []] = parse(text, { delimiter, record_delimiter: "\0", relax_quotes: true, trim: this.#padded });

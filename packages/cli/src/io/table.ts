@@ -21,6 +21,8 @@ interface Table extends TableOptions {
   /** The likeliest first. */
   readonly delimiters: readonly string[];
   readonly warn: (message: string) => void;
+  /** Whether only its content says that this is a table. */
+  readonly guessed?: boolean;
 }
 
 /** One way to read the top of a file. */
@@ -30,7 +32,7 @@ interface Layout {
   /** Whether the header has a known name. */
   readonly named: boolean;
   readonly width: number;
-  /** The share of the records under the header that are as wide as it. */
+  /** The share of the records under the header that are as wide as it. With none, a title counts against it. */
   readonly fit: number;
   /** What stands above the header. */
   readonly title: readonly Cells[];
@@ -60,27 +62,33 @@ function layoutOf(lines: readonly Line[], delimiter: string, table: Table): Layo
   const wide = records.filter((record) => filled(record) > 1);
   const likely = usual > 1 && wide.length > 0 ? wide : records;
   let header = likely.find((record) => known(record) > 0);
-  // A first record that is a known name above blanks is the header of a single column.
-  if (!header && records[0] && known(records[0]) > 0 && records[0].cells.length === 1) header = records[0];
+  // But so has the header of a single column, alone or beside one with no name, such as pandas' index.
+  const [first] = records;
+  if (!header && first && known(first) > 0 && first.cells.length <= 2) header = first;
   header ??= likely.find(({ cells }) => cells.length >= usual);
   if (table.headerLine !== undefined || table.columns) header = table.columns ? undefined : records[0];
   const at = header ? records.indexOf(header) : -1;
   const width = (table.columns ?? header?.cells)?.length ?? 0;
   const body = records.slice(at + 1);
-  const fit = body.length === 0 ? 1 : body.filter(({ cells }) => cells.length === width).length / body.length;
+  const fitting = body.filter(({ cells }) => cells.length === width);
+  const fit = body.length === 0 ? Number(at <= 0) : fitting.length / body.length;
   const title = records.slice(0, Math.max(at, 0));
   return { delimiter, header, named: header !== undefined && known(header) > 0, width, fit, title };
 }
 
+const declaredIn = ([first]: readonly Line[]) =>
+  first && "text" in first ? DELIMITER_LINE.exec(first.text)?.[1] : undefined;
+
 function bestLayout(lines: readonly Line[], table: Table): Layout {
-  const first = lines[0];
-  const declared = first && "text" in first ? DELIMITER_LINE.exec(first.text)?.[1] : undefined;
+  const declared = declaredIn(lines);
   const given = table.delimiter ?? declared;
   const top = lines.slice(declared ? 1 : 0).filter(({ line }) => line >= (table.headerLine ?? 1));
   const layouts = (given === undefined ? table.delimiters : [given]).map((each) => layoutOf(top, each, table));
   const merit = ({ named, width, fit }: Layout) => (named ? 4 : 0) + (width > 1 ? 1 + fit : 0);
   const [best, next] = layouts.toSorted((a, b) => merit(b) - merit(a)) as [Layout, Layout?];
-  if (next && merit(next) === merit(best) && best.width > 1 && !table.columns && !best.named) {
+  // Text seldom holds tabs, and --columns gives a width even to a file that no delimiter splits.
+  const settled = best.named || best.delimiter === "\t" || (table.columns && best.fit === 0);
+  if (next && merit(next) === merit(best) && best.width > 1 && !settled) {
     const both = [best, next].map(({ delimiter }) => JSON.stringify(delimiter)).join(" and at ");
     const message = `${table.name} splits as well at ${both}. Choose with --delimiter.`;
     throw new SteerbeamError("AMBIGUOUS_INPUT", message);
@@ -112,8 +120,9 @@ export function isTable(lines: readonly Line[], table: Table): boolean {
 /** The names of the columns. One that has none is named by its number, and left out of rows where it is blank. */
 function namesOf({ header, title }: Layout, table: Table): readonly string[] {
   const { name, columns, headerLine } = table;
+  const orLines = table.guessed ? " If it is no table, give --input-format lines." : "";
   const refuse = (problem: string): never => {
-    throw new SteerbeamError("AMBIGUOUS_INPUT", `${name} ${problem}`);
+    throw new SteerbeamError("AMBIGUOUS_INPUT", `${name} ${problem}${orLines}`);
   };
   const names = columns ?? header?.cells.map((cell) => cell.trim());
   if (!names) return refuse(`has no header${headerLine ? ` on line ${headerLine}` : ""}. Check --header-line.`);
@@ -127,7 +136,7 @@ function namesOf({ header, title }: Layout, table: Table): readonly string[] {
   if (twice) refuse(`has two columns named ${JSON.stringify(twice)}. Rename one, or name them all with --columns.`);
   if (header && title.length > 0) {
     table.warn(
-      `${name} has its header on ${header.place}, so what is above it is left out. --header-line sets another.`,
+      `${name} has its header on ${header.place}, so what is above it is left out. --header-line sets another.${orLines}`,
     );
   }
   return names;
@@ -143,7 +152,18 @@ function entryFor(record: Cells, names: readonly string[], name: string): Entry 
   const fields = names.flatMap((each, index) =>
     each || cells[index] ? [[each || `column${index + 1}`, cells[index]]] : [],
   );
-  return { line, place, row: Object.fromEntries(fields) };
+  return { line, place, row: Object.fromEntries(fields), inCells: true };
+}
+
+/** Most programs write TSV with no quoting, and there two stray quotes would join all the rows between them. */
+function watchJoins(width: number, { name, warn }: Table): (lines: readonly Line[]) => void {
+  let told = false;
+  return (lines) => {
+    if (told || !lines.every((each) => "text" in each && each.text.split("\t").length === width)) return;
+    told = true;
+    const which = `lines ${lines[0]!.line} to ${lines.at(-1)!.line} of ${name}`;
+    warn(`Quotes join ${which} into one row, but each has a whole row's tabs. If they are rows, give --no-quotes.`);
+  };
 }
 
 export async function* tableRows(blocks: AsyncIterable<Line[]>, table: Table): AsyncGenerator<Entry[]> {
@@ -157,7 +177,7 @@ export async function* tableRows(blocks: AsyncIterable<Line[]>, table: Table): A
   const top = seen.flat().slice(0, headerLine + 50 * TOP);
   if (top.every((line) => "text" in line && line.text.trim() === "") && top.length < headerLine + 5 * TOP) return;
   const layout = bestLayout(top, table);
-  const start = layout.header?.line ?? headerLine;
+  const start = layout.header?.line ?? Math.max(headerLine, declaredIn(top) ? 2 : 1);
   const spoiled = top.find(
     (line) => "error" in line && line.line >= headerLine && (!layout.header || line.line < start),
   );
@@ -165,7 +185,9 @@ export async function* tableRows(blocks: AsyncIterable<Line[]>, table: Table): A
   if (spoiled && "error" in spoiled && !columns && !layout.named) throw spoiled.error;
   const names = namesOf(layout, table);
   const padded = layout.header?.cells.some((cell) => cell !== cell.trim()) ?? false;
-  const cutter = new RecordCutter(name, { delimiter: layout.delimiter, quotes: table.quotes !== false, padded });
+  const { delimiter } = layout;
+  const onJoined = delimiter === "\t" && names.length > 1 ? watchJoins(names.length, table) : undefined;
+  const cutter = new RecordCutter(name, { delimiter, quotes: table.quotes !== false, padded, onJoined });
   // With --columns, --header-line names a header that is to be replaced.
   const skipped = columns && table.headerLine === undefined ? 0 : start;
   const entries = (records: readonly TableRecord[]) =>

@@ -75,9 +75,19 @@ function underUsualNames(fields: Fields, { field, referenceField }: ScoreFlags):
     const name = columnOf(fields, REFERENCE, referenceField);
     if (name !== "references") renamed = { ...renamed, reference: fields[name], references: undefined };
   }
-  // A list in a cell of a table.
-  const { sentences } = fields;
-  return typeof sentences === "string" ? { ...renamed, sentences: jsonIn(sentences) } : renamed;
+  return renamed;
+}
+
+/** In a table, lists are JSON. Any other reference is one text, whatever bars or brackets it holds. */
+function withLists(fields: Fields, inCells = false): Fields {
+  const { sentences, reference } = fields;
+  const list = inCells && typeof reference === "string" && /^\[\s*"/.test(reference) && jsonIn(reference);
+  if (!Array.isArray(list) && typeof sentences !== "string") return fields;
+  return {
+    ...fields,
+    ...(Array.isArray(list) && { reference: list }),
+    ...(typeof sentences === "string" && { sentences: jsonIn(sentences) }),
+  };
 }
 
 function jsonIn(cell: string): unknown {
@@ -101,7 +111,7 @@ async function* fileRows(path: string, flags: ScoreFlags): AsyncGenerator<Row | 
     const error = earlierFailure(fields, `Line ${line} of ${inputName(path)}`);
     yield error
       ? { id, line, error }
-      : attempt({ id, line }, () => ({ id, line, fields: underUsualNames(fields, flags) }));
+      : attempt({ id, line }, () => ({ id, line, fields: withLists(underUsualNames(fields, flags), entry.inCells) }));
   }
 }
 

@@ -62,6 +62,22 @@ test("score reads any two columns", async () => {
   expect(JSON.parse(stdout).rouge1).toMatchObject({ precision: 1, recall: 0.5 });
 });
 
+test("in a table, and only there, a reference that is a JSON array is several", async () => {
+  const recallOf = async (input) => {
+    const { stdout } = await shop.run(["score", "--input", "-", "--metrics", "rouge", "--json"], { input });
+    return JSON.parse(stdout).rouge1.recall;
+  };
+  expect(await recallOf('text,reference\na b,"[""a b"",""c d""]"\n')).toBe(1);
+  expect(await recallOf(jsonLines([{ text: "a b", reference: '["a b","c d"]' }]))).toBe(0.5);
+});
+
+test("results are not appended to the file that is being read", async () => {
+  shop.write("own.txt", "Rain.\n");
+  const result = await shop.run([...GENERATE, "--input", "own.txt"], { shell: '"$@" >> own.txt' });
+  expect(result).toMatchObject({ status: 2, stderr: expect.stringContaining("Standard output is also an input") });
+  expect(shop.read("own.txt")).toBe("Rain.\n");
+});
+
 test("MReD's own CSV runs as it is", async ({ skip }) => {
   skip(!existsSync(MRED), "the MReD sample is not here");
   const { status, stdout } = await shop.run([...GENERATE, "--input", MRED, "--json"]);

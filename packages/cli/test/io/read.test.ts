@@ -69,6 +69,7 @@ describe.each([
   ["rows", "an indented array", JSON.stringify(ROWS, null, 2)],
   ["rows.jsonl", "indented objects", ROWS.map((row) => JSON.stringify(row, null, 2)).join("\n")],
   ["rows.json", "an array in an object", JSON.stringify({ version: 1, data: ROWS }, null, 1)],
+  ["rows.json", "an array beside a credit", JSON.stringify({ source: "An archive", data: ROWS })],
   ["rows.json", "lists by column", JSON.stringify(byColumn((values) => values))],
   ["rows.json", "pandas' columns", JSON.stringify(byColumn((values) => ({ ...values })))],
   ["rows.csv", "commas", table(ROWS)],
@@ -127,7 +128,21 @@ test("a guess about a file is told", async () => {
   const warningsOf = async (...args) => (await read(...args)).warnings.join();
   expect(await warningsOf("a", "Review body,Gold\nRain.,Wet\nSun.,Dry\n")).toMatch(/plain lines.*--input-format/);
   expect(await warningsOf("a.csv", "A title\nid,text\n1,a\n")).toMatch(/header on line 2.*--header-line/);
+  expect(await warningsOf("a", "A title\nid,text\n1,a\n")).toMatch(/header on line 2.*--input-format lines/);
+  expect(await warningsOf("a.tsv", 'id\ttext\n1\t"a\n2\tb\n3\tc"\n')).toMatch(/lines 2 to 4 .*--no-quotes/);
   expect(await warningsOf("a.txt", Buffer.from([0x63, 0xe9]))).toMatch(/Windows-1252.*--encoding/);
+});
+
+test.each([
+  ["pandas' index", "a.csv", ",text\n0,a\n1,b\n", {}, ["a", "b"]],
+  ["notes beside one column", "a.csv", "text,\na,check\nb,ok\n", {}, ["a", "b"]],
+  ["a shuffled table by column", "a.json", '{"text":{"5":"a,\\"9\\":","2":"b","9":"c"}}', {}, ['a,"9":', "b", "c"]],
+  ["prose that ends like a header", "a.txt", "Rain fell\nName, id, date\n", {}, ["Rain fell", "Name, id, date"]],
+  ["a declared delimiter and no header", "a.csv", "sep=;\n1;a\n", { columns: ["id", "text"] }, ["a"]],
+  ["commas in a TSV file with no header", "a.tsv", "1\ta, b\n", { columns: ["id", "text"] }, ["a, b"]],
+])("no row is lost, moved or made up with %s", async (_, name, content, flags, texts) => {
+  const { rows, warnings } = await read(name, content, flags);
+  expect({ texts: rows.map(({ text }) => text), warnings }).toEqual({ texts, warnings: [] });
 });
 
 test("each of many quotes that never close fails its own line", async () => {
@@ -206,6 +221,7 @@ test("flags overrule what would be found", async () => {
   expect(await rowsOf("a.tsv", '1\t"a"', { columns: ["id", "text"], quotes: false })).toEqual([
     { id: "1", text: '"a"' },
   ]);
+  await expect(read("a.txt", "1\ta, b\n", { columns: ["id", "text"] })).rejects.toThrow(/--delimiter/);
   await expect(read("a.jsonl", "{}", { delimiter: ";" })).rejects.toThrow(/--delimiter does not apply/);
 });
 
