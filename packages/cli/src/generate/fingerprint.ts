@@ -2,10 +2,10 @@
 // It is read from the flags' own definitions, so a new flag is covered as soon as it is added.
 import { createHash } from "node:crypto";
 import { createReadStream } from "node:fs";
-import { open, readdir, readFile } from "node:fs/promises";
+import { readdir, readFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
-import { resolveCheckpoint, resolveLoadOptions } from "@steerbeam/decoding/internal";
+import { identify as identifyWeights, resolveCheckpoint, resolveLoadOptions } from "@steerbeam/decoding/internal";
 import { fileError } from "../io/file-error.js";
 import { textFilesIn } from "../io/folder.js";
 import { statOf } from "../io/output.js";
@@ -19,8 +19,7 @@ export type Fingerprint = Readonly<Record<string, string>>;
 /** What a checkpoint's loader reads. Notes, logs and outputs may lie beside them. */
 const MODEL_FILE =
   /\.(safetensors|model|spm|jinja)$|(config|tokenizer|vocab|merges|tokens|map|index|modules)\.(json|txt)$/;
-/** Weights are too large to read before each run, and any training changes every part of a tensor. */
-const SAMPLES = { count: 1024, bytes: 4096 };
+const WHOLE_MODEL = /^model\.safetensors(\.index\.json)?$/;
 
 export function digestOf(value: unknown): string {
   return createHash("sha256").update(JSON.stringify(value)).digest("hex").slice(0, 32);
@@ -28,20 +27,12 @@ export function digestOf(value: unknown): string {
 
 async function fileDigest(path: string): Promise<string> {
   const hash = createHash("sha256");
-  const size = (await statOf(path))?.size ?? 0;
   try {
-    if (path.endsWith(".safetensors") && size > SAMPLES.count * SAMPLES.bytes) {
-      const file = await open(path);
-      const step = (size - SAMPLES.bytes) / (SAMPLES.count - 1);
-      const reads = Array.from({ length: SAMPLES.count }, (_, index) =>
-        file.read(Buffer.alloc(SAMPLES.bytes), 0, SAMPLES.bytes, Math.floor(index * step)),
-      );
-      for (const { buffer } of await Promise.all(reads).finally(() => file.close())) hash.update(buffer);
-    } else for await (const chunk of createReadStream(path, { highWaterMark: 2 ** 18 })) hash.update(chunk);
+    for await (const chunk of createReadStream(path, { highWaterMark: 2 ** 18 })) hash.update(chunk);
   } catch (cause) {
     throw fileError("read", path, cause);
   }
-  return `${size} ${hash.digest("hex")}`;
+  return hash.digest("hex");
 }
 
 async function folderDigest(folder: string, files: readonly string[]): Promise<string> {
@@ -51,12 +42,25 @@ async function folderDigest(folder: string, files: readonly string[]): Promise<s
   return hash.digest("hex");
 }
 
-async function adapterBase(folder: string): Promise<string | undefined> {
+async function adapterBase(folder: string): Promise<{ name?: string; revision?: string }> {
   try {
-    return JSON.parse(await readFile(join(folder, "adapter_config.json"), "utf8")).base_model_name_or_path;
+    const config = JSON.parse(await readFile(join(folder, "adapter_config.json"), "utf8"));
+    return { name: config.base_model_name_or_path, revision: config.revision ?? undefined };
   } catch {
-    return undefined;
+    return {};
   }
+}
+
+/** A whole model's weights are too large to read before each run, so they are known by the digest that the cache keeps. */
+async function modelDigest(folder: string, ofAdapter: boolean): Promise<unknown> {
+  const files = (await readdir(folder)).filter((file) => MODEL_FILE.test(file)).sort();
+  if (files.some((file) => WHOLE_MODEL.test(file))) {
+    const { digest } = await identifyWeights(await resolveCheckpoint(folder));
+    const others = files.filter((file) => !file.includes(".safetensors"));
+    return [digest, await folderDigest(folder, others)];
+  }
+  const { name, revision } = ofAdapter ? {} : await adapterBase(folder);
+  return [await folderDigest(folder, files), name && (await identify(name, { always: false, revision }, true))];
 }
 
 /** By content, so that a copy on another machine is the same. A name that is no file stands for itself, or its commit. */
@@ -68,15 +72,11 @@ async function identify(
   const path = name.replace(/^~(?=$|\/)/, homedir);
   const stats = await statOf(resolve(path));
   if (stats?.isFile()) return fileDigest(path);
-  if (stats?.isDirectory()) {
-    const files = (await readdir(path)).filter((file) => MODEL_FILE.test(file)).sort();
-    const base = ofAdapter || files.includes("config.json") ? undefined : await adapterBase(path);
-    return [await folderDigest(path, files), base && (await identify(base, { always: false }, true))];
-  }
+  if (stats?.isDirectory()) return modelDigest(path, ofAdapter);
   if (stats) return "stream";
   if (hub.always) return (await resolveCheckpoint(name, { revision: hub.revision })).fingerprint;
   // What is neither a file nor a model is for the flag's own loader to refuse.
-  return /^[\w.-]+\/[\w.-]+$/.test(name) ? identify(name, { always: true }).catch(() => name) : name;
+  return /^[\w.-]+\/[\w.-]+$/.test(name) ? identify(name, { ...hub, always: true }).catch(() => name) : name;
 }
 
 /** The program, the models and the files that are loaded: all that a worker settles for itself. */

@@ -123,6 +123,7 @@ export async function openInputs(text: string | undefined, flags: GenerationFlag
 
 /** Whether the flags are at fault, and not the row's own controls. Messages name options in backticks. */
 function isOfFlags({ code, message }: SteerbeamError, controls: Controls): boolean {
+  if (code === "UNKNOWN_LABEL") return controls.structure === undefined;
   return (
     /_OPTIONS?$/.test(code) && (Object.keys(controls).length === 0 || /^`(?!require|forbid|structure)/.test(message))
   );

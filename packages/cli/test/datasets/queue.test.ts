@@ -93,6 +93,15 @@ describe.skipIf(!hasRedis)("with Redis", () => {
     expect(redis.keys("*:row-*")).toEqual([]);
   });
 
+  test("a label that the worker's guide lacks ends the run at its first row", async () => {
+    const redis = await shop.redis();
+    const guided = ["--model", fixtureModel("bart"), "--guide", fixtureModel("distilbert")];
+    await shop.worker(redis.url, guided);
+    const args = ["generate", ...guided, "--structure", "typo", "--input", "-", "--queue", redis.url];
+    const result = await shop.run(args, { input: "Rain.\nSun.\n" });
+    expect(result).toMatchObject({ status: 2, stdout: "", stderr: expect.stringMatching(/^error: .*"typo".*\n$/) });
+  });
+
   test("a row that always crashes the model fails alone, and a run of another model is refused", async () => {
     const redis = await shop.redis();
     const worker = await shop.worker(redis.url, LOADED, CRASHING);

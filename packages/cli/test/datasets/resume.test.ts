@@ -1,13 +1,14 @@
-import { appendFileSync, copyFileSync, cpSync, existsSync } from "node:fs";
+import { appendFileSync, copyFileSync, cpSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Command } from "commander";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { differences, runFingerprint } from "../../src/generate/fingerprint.js";
 import { addGenerationFlags } from "../../src/generate/flags.js";
 import { fixtureModel, jsonLines, madeUpRows, randomFrom, until, Workshop } from "./support.mjs";
 
 const shop = new Workshop();
 afterAll(() => shop.dispose());
+vi.stubEnv("STEERBEAM_CACHE", shop.path("cache"));
 
 const rows = madeUpRows(400).map((row, index) => (index % 150 === 0 ? { ...row, source: "" } : row));
 const MODEL = ["generate", "--model", fixtureModel("bart"), "--threads", "1", "--max-new-tokens", "8"];
@@ -97,8 +98,27 @@ test("the fingerprint follows every flag but threads and batch, and files by the
   const first = await withTerms();
   expect(differences(base, first)).toEqual(["--glossary"]);
   shop.write("terms.csv", "source,target\na,c\n");
-  appendFileSync(shop.path("copy/model.safetensors"), " ");
+  appendFileSync(shop.path("copy/generation_config.json"), " ");
   expect(differences(first, await withTerms())).toEqual(["--model", "--glossary"]);
+});
+
+test("the fingerprint sees one changed weight in a large model, and under an adapter", async () => {
+  const size = 2 ** 24;
+  const header = Buffer.from(JSON.stringify({ w: { dtype: "F32", shape: [size / 4], data_offsets: [0, size] } }));
+  const weights = Buffer.concat([Buffer.from([header.length, 0, 0, 0, 0, 0, 0, 0]), header, Buffer.alloc(size)]);
+  const models = ["large", "adapter"].map(shop.path);
+  for (const model of models) {
+    mkdirSync(model);
+    writeFileSync(`${model}/config.json`, "{}");
+  }
+  shop.write("adapter/adapter_config.json", JSON.stringify({ base_model_name_or_path: models[0] }));
+  const printsWith = (bytes) => {
+    shop.write("large/model.safetensors", bytes);
+    return Promise.all(models.map((model) => runFingerprint({ model, input: "-" })));
+  };
+  const before = await printsWith(weights);
+  const after = await printsWith(weights.fill(1, 10_000, 10_001));
+  expect(before.map((print, index) => differences(print, after[index]))).toEqual([["--model"], ["--model"]]);
 });
 
 test("a closed pipe ends the run quietly", async () => {
