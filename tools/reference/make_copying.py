@@ -1,5 +1,5 @@
-"""Writes packages/decoding/test/fixtures/copying.json: the pointer-generator mixture on the tiny checkpoints, worked out
-from the cross-attentions and hidden states that transformers gives.
+"""Writes packages/decoding/test/fixtures/copying.json: the pointer-generator mixture on the tiny checkpoints, worked
+out from the cross-attentions and hidden states that transformers gives.
 
     python tools/reference/make_copying.py
 """
