@@ -6,6 +6,6 @@ export function addTrainGuide(parent: Command): void {
     name: "guide",
     description: "learn a guide for --structure, and its openers, from labelled sentences",
     inputHelp: "rows of sentence and label, or of the lists sentences and labels",
-    defaultModel: "sentence-transformers/all-MiniLM-L6-v2",
+    defaultModel: "intfloat/e5-small-v2",
   });
 }

@@ -80,7 +80,7 @@ export function addLabelCommand(parent: Command, kind: Kind): void {
   addReadFlags(command)
     .optionsGroup("Encoder:")
     .option("--model <name|dir>", `default: ${kind.defaultModel}`)
-    .option("--layer <n>", "layers to run; default: two thirds of them", parseNumber);
+    .option("--layer <n>", "layers to run; default: half for a guide, two thirds for a tagger", parseNumber);
   addModelOptions(command)
     .optionsGroup("Output:")
     .requiredOption("--output <file>", `such as mine.${kind.name}`)

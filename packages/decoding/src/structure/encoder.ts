@@ -63,14 +63,16 @@ async function open(checkpoint: Checkpoint, layer: number, options: Loading): Pr
   };
 }
 
-/**
- * For a head that will be saved as `file`. Without `layer`, the encoder stops two thirds of the way up: the last
- * layers say more about a sentence's topic, and less about its role.
- */
-export async function openNewEncoder(name: string, file: string, options: Loading & { readonly layer?: number }) {
+/** For a head that will be saved as `file`. Without `layer`, the share `depth` of the layers runs. */
+export async function openNewEncoder(
+  name: string,
+  file: string,
+  options: Loading & { readonly layer?: number },
+  depth: number,
+) {
   const checkpoint = await resolveCheckpoint(name, options);
   checkLayer(checkpoint, options.layer);
-  const layer = options.layer ?? Math.ceil((2 * depthOf(checkpoint)) / 3);
+  const layer = options.layer ?? Math.ceil(depth * depthOf(checkpoint));
   const encoder = await open(checkpoint, layer, options);
   try {
     return { encoder, base: await storedBase(checkpoint, file), settings: { layer, revision: options.revision } };

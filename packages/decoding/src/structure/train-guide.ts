@@ -8,8 +8,8 @@ import { GUIDE_FORMAT, guideFeatures, openersByLabel } from "./trained-guide.js"
 import { type Encoded, type Recipe, type TrainingOptions, type TrainingReport, type Trial, train } from "./training.js";
 
 /** Beside the n-grams' length of 1. This and the penalty were chosen on held-out MReD sentences. */
-const DENSE_LENGTH = 0.45;
-const PENALTY = 0.125;
+const DENSE_LENGTH = 1;
+const PENALTY = 0.2;
 
 function crossEntropy(passages: readonly Encoded[], labels: number): Objective {
   const features = passages.flatMap((passage) => passage.features);
@@ -52,7 +52,8 @@ const likeliest = (scores: Float64Array) => scores.indexOf(Math.max(...scores));
 
 export const GUIDE_RECIPE: Recipe<{ labels: string[]; openers: string[][]; ngrams: string[] }> = {
   format: GUIDE_FORMAT,
-  defaultModel: "sentence-transformers/all-MiniLM-L6-v2",
+  defaultModel: "intfloat/e5-small-v2",
+  depth: 1 / 2,
   learner(examples, vectors, labels) {
     const scaling = fitScaling(vectors, DENSE_LENGTH);
     const ngrams = Ngrams.fit(examples.map(({ sentence }) => sentence));

@@ -12,6 +12,7 @@ const PENALTY = 1;
 export const TAGGER_RECIPE: Recipe<{ labels: string[] }> = {
   format: TAGGER_FORMAT,
   defaultModel: "FacebookAI/roberta-base",
+  depth: 2 / 3,
   learner(_, vectors, labels) {
     const scaling = fitScaling(vectors, DENSE_LENGTH);
     const count = labels.length;

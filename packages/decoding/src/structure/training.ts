@@ -65,6 +65,8 @@ export interface Learner<Settings> {
 export interface Recipe<Settings> {
   readonly format: HeadFormat<Settings & EncoderSettings>;
   readonly defaultModel: string;
+  /** The share of an encoder's layers that run. The last ones say more of a sentence's topic, and less of its role. */
+  readonly depth: number;
   /** `vectors` has one for each example. */
   learner(examples: readonly Example[], vectors: readonly Float32Array[], labels: string[]): Learner<Settings>;
 }
@@ -96,7 +98,7 @@ export async function train<Settings>(
 
   const all = [...passages, ...(test ?? [])];
   const sentences = all.flat().map(({ sentence }) => sentence);
-  const { encoder, base, settings } = await openNewEncoder(model, file, { ...loading, layer });
+  const { encoder, base, settings } = await openNewEncoder(model, file, { ...loading, layer }, recipe.depth);
   const onEncoded = (done: number) => {
     signal?.throwIfAborted();
     onTraining?.({ stage: "encode", done, total: sentences.length });
