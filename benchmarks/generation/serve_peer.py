@@ -39,7 +39,8 @@ def load_transformers():
             no_repeat_ngram_size=OPTIONS.get("noRepeatNgram", 0),
         )
         written = ids[:, 1 if seq2seq else inputs["input_ids"].shape[1] :]
-        counts = (written != tokenizer.pad_token_id).sum(1).tolist()
+        end = tokenizer.eos_token_id
+        counts = [row.index(end) + 1 if end in row else len(row) for row in written.tolist()]
         return zip(tokenizer.batch_decode(written, skip_special_tokens=True), counts, strict=True)
 
     def generate(sources):
