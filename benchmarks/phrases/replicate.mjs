@@ -110,7 +110,7 @@ export async function replicate(name, task, { data, work, threads, systems, tune
     for (const search of Object.keys(task.choices))
       results.settings[search] = await tune(task, decoder, tuning, search);
     for (const [label, system] of Object.entries(SYSTEMS)) {
-      if (!systems.includes(label) || (!parts.train && (system.copy || system.phrases === "extracted"))) continue;
+      if (!systems.includes(label) || (!parts.train && !/^(base|oracle)/.test(label))) continue;
       if (system.copy) results.gate ??= await trainGate(model, parts, place);
       if (test.length === 0) continue;
       const settings = results.settings[system.search].chosen;

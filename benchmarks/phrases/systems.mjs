@@ -15,6 +15,8 @@ export const SYSTEMS = {
   "oracle, available": { search: "strict", phrases: "available" },
   strict: { search: "strict", phrases: "extracted" },
   filter: { search: "filter", phrases: "extracted" },
+  // A control: what the filter's beam gives with no phrases.
+  "filter, no phrases": { search: "filter" },
   copy: { search: "base", copy: true },
   "copy + strict": { search: "strict", phrases: "extracted", copy: true },
   "copy + filter": { search: "filter", phrases: "extracted", copy: true },
