@@ -41,10 +41,10 @@ export const WORKLOADS = {
   translation: {
     model: "google-t5/t5-small",
     file: "wmt17-terms/test.jsonl",
-    count: 414,
+    count: 192,
     batch: 32,
     // Engines that pad sort a call's sources by length, so a call holds several batches.
-    perCall: 138,
+    perCall: 96,
     options: { beams: 4, maxNewTokens: 128, lengthPenalty: 1, maxSourceTokens: 512 },
     item: ({ source, reference }) => ({ source: `translate English to German: ${source}`, reference }),
     quality: corpusBleu,

@@ -13,7 +13,17 @@ afterAll(() => rmSync(home, { recursive: true }));
 const options = { cwd: home, env: { ...process.env, STEERBEAM_CACHE: join(home, "cache") }, encoding: "utf8" } as const;
 const steerbeam = (...words) => spawnSync(process.execPath, [CLI, ...words, "--threads", "1"], options);
 const train = (...words) =>
-  steerbeam("train", "copy-gate", "--model", model("t5"), "--template", "say {word}", "--target", "said", ...words);
+  steerbeam(
+    "train",
+    "copy-gate",
+    "--model",
+    model("t5"),
+    "--template",
+    "say {word}",
+    "--reference-field",
+    "said",
+    ...words,
+  );
 
 const WORDS = "ferry harbour town deck island food crew market bread cheese rain hotel".split(" ");
 writeFileSync(join(home, "rows.csv"), ["word,said", ...WORDS.map((word) => `${word},${word}`)].join("\n"));

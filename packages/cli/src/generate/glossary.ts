@@ -1,5 +1,6 @@
 import type { Glossary } from "@steerbeam/decoding";
 import { SteerbeamError } from "@steerbeam/metrics";
+import { respeller } from "../io/columns.js";
 import { listField } from "../io/fields.js";
 import { readRows } from "../io/read.js";
 
@@ -15,11 +16,13 @@ function refuse(problem: string): never {
 /** Several targets of one term, in a list or in several rows, are alternatives. */
 export async function readGlossary(path: string): Promise<Glossary> {
   const terms = new Map<string, string[]>();
-  for await (const entry of readRows(path, {}, { names: ["target"] })) {
+  const respell = respeller(["source", "target"]);
+  for await (const entry of readRows(path, {}, { names: ["target"], asWritten: true })) {
     if ("error" in entry) throw entry.error;
-    const { row, place } = entry;
+    const { place } = entry;
+    const row = respell(entry.row);
     const isMapping = /\.json$/i.test(path) && !("source" in row && "target" in row);
-    for (const [source, target] of isMapping ? Object.entries(row) : [[row.source, row.target]]) {
+    for (const [source, target] of isMapping ? Object.entries(entry.row) : [[row.source, row.target]]) {
       const targets = typeof target === "string" || Array.isArray(target) ? listField(target, "target") : [];
       if (!isTerm(source) || targets.length === 0 || !targets.every(isTerm)) {
         refuse(`${path} lacks a term or its target at ${place}.`);

@@ -9,8 +9,11 @@ const withoutTokenIds = ({ tokenIds: _, ...output }: Output) => output;
 
 /** The row's own fields. One whose name the result needs is kept under another: `text` as `source` if that is free. */
 function carriedFields(row: Row, taken: ReadonlySet<string>): Row {
-  const rename = (name: string) =>
-    name === "text" && !Object.hasOwn(row, "source") ? "source" : `input${name[0]!.toUpperCase()}${name.slice(1)}`;
+  const rename = (name: string): string => {
+    if (name === "text" && !Object.hasOwn(row, "source")) return "source";
+    const other = `input${name[0]!.toUpperCase()}${name.slice(1)}`;
+    return Object.hasOwn(row, other) ? rename(other) : other;
+  };
   return Object.fromEntries(Object.entries(row).map(([name, value]) => [taken.has(name) ? rename(name) : name, value]));
 }
 

@@ -13,6 +13,8 @@ import { TextInput } from "./text.js";
 export interface ReadOptions {
   /** Fields that the command reads, beside the usual ones. They mark the header, and rows get them in this spelling. */
   readonly names?: readonly (string | undefined)[];
+  /** For rows whose keys are data: none is respelled. */
+  readonly asWritten?: boolean;
   /** Hears of each guess about the file. By default it is a warning on stderr. */
   readonly warn?: (message: string) => void;
 }
@@ -92,7 +94,7 @@ async function openBlocks(path: string, flags: ReadFlags, names: readonly string
  */
 export async function* readRows(path: string, flags: ReadFlags = {}, options: ReadOptions = {}): AsyncGenerator<Entry> {
   const names = [...USUAL_NAMES, ...(options.names ?? []).filter((name) => name !== undefined)];
-  const respell = respeller(names);
+  const respell = respeller(options.asWritten ? [] : names);
   for await (const block of await openBlocks(path, flags, names, options.warn ?? warnOnStderr)) {
     for (const entry of block) {
       yield "row" in entry ? { ...entry, row: respell(entry.row) } : entry;

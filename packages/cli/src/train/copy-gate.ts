@@ -18,7 +18,7 @@ interface Flags extends ModelFlags, ReadFlags {
   readonly validation?: string;
   readonly field?: string;
   readonly template?: string;
-  readonly target?: string;
+  readonly referenceField?: string;
   readonly maxSourceTokens?: number;
   readonly maxTokens?: number;
   readonly seed?: number;
@@ -36,7 +36,7 @@ export function addTrainCopyGate(train: Command): void {
     .option("--validation <file>", "rows that choose the penalty and give the losses; default: a tenth of the input")
     .option("--field <name>", "the field that holds the source; default: source, or text")
     .option("--template <text>", "make the source from fields of the row, as it will be made for generate")
-    .option("--target <name>", "the field that holds the reference; default: reference");
+    .option("--reference-field <name>", "the field that holds the reference; default: reference");
   addReadFlags(command)
     .optionsGroup("Model:")
     .requiredOption("--model <name|dir>", "an encoder-decoder checkpoint, which stays as it is");
@@ -55,7 +55,7 @@ export function addTrainCopyGate(train: Command): void {
 /** A list of references gives an example for each. */
 function examplesOf(row: Row, reader: RowReader, target: string | undefined): CopyExample[] {
   const { source } = reader.request(row);
-  const name = columnOf(row, { ...REFERENCE, flag: "--target" }, target);
+  const name = columnOf(row, REFERENCE, target);
   const references = [row[name]].flat().map((value) => (typeof value === "number" ? String(value) : value));
   if (references.length === 0 || !references.every((value) => typeof value === "string" && value.trim() !== "")) {
     throw new SteerbeamError(
@@ -70,10 +70,10 @@ function examplesOf(row: Row, reader: RowReader, target: string | undefined): Co
 async function readExamples(path: string, flags: Flags): Promise<CopyExample[]> {
   const reader = new RowReader(flags);
   const examples: CopyExample[] = [];
-  for await (const entry of readRows(path, flags, { names: [...reader.names, flags.target] })) {
+  for await (const entry of readRows(path, flags, { names: [...reader.names, flags.referenceField] })) {
     if ("error" in entry) throw entry.error;
     try {
-      examples.push(...examplesOf(entry.row, reader, flags.target));
+      examples.push(...examplesOf(entry.row, reader, flags.referenceField));
     } catch (error) {
       if (!(error instanceof SteerbeamError)) throw error;
       throw new SteerbeamError(error.code, `${inputName(path)}, ${entry.place}: ${error.message}`);

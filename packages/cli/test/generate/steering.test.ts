@@ -61,6 +61,16 @@ test("a glossary reads the row's source and not the template, beside ordered phr
   ]);
 });
 
+test("a glossary's terms and a row's fields keep their spelling and values", { timeout: SLOW }, async () => {
+  const glossary = file("terms.json", JSON.stringify({ ID: "badge", Document: "paper" }));
+  const rows = file("row.jsonl", JSON.stringify({ source: "An ID on a document.", text: "a", inputText: "b" }));
+  expect(await resultOf(["--input", rows, "--glossary", glossary])).toMatchObject({
+    constraints: [{ phrase: "badge" }],
+    inputInputText: "a",
+    inputText: "b",
+  });
+});
+
 test("a plan is read from the source, and reaches the model only through the template", { timeout: SLOW }, async () => {
   const asWritten = "POSITIVE | POSITIVE  ==> The ferry ==> left.";
   const outcome = async (...args) => {
