@@ -1,0 +1,45 @@
+// Replicates sentence-level beam search on MReD, and prints the tables of docs/replication-structure.md. It fine-tunes a
+// checkpoint, trains the judge, chooses settings on validation documents and then runs the test. Stop it at any time: it
+// goes on from what the work folder holds, so use a new folder after changing the code.
+//
+//   npm run bench:structure -- [--parts NAME,...] [--data DIR] [--work DIR] [--threads N] [--no-bert-score]
+import { mkdirSync } from "node:fs";
+import { availableParallelism } from "node:os";
+import { fileURLToPath } from "node:url";
+import { parseArgs } from "node:util";
+import { describeMachine } from "../support/machine.mjs";
+import { markdownTable } from "../support/table.mjs";
+import { PARTS } from "./parts.mjs";
+import { readDocuments } from "./prepare.mjs";
+import { Runs } from "./runs.mjs";
+
+const beside = (path) => fileURLToPath(new URL(path, import.meta.url));
+
+const { values: flags } = parseArgs({
+  options: {
+    parts: { type: "string", default: Object.keys(PARTS).join(",") },
+    data: { type: "string", default: beside("../../../shared/data/mred") },
+    work: { type: "string", default: beside("../../build/structure") },
+    threads: { type: "string", default: String(Math.min(availableParallelism(), 8)) },
+    "no-bert-score": { type: "boolean", default: false },
+  },
+});
+
+const parts = flags.parts.split(",");
+const unknown = parts.find((name) => !Object.hasOwn(PARTS, name));
+if (unknown !== undefined) {
+  console.error(`"${unknown}" is not one of ${Object.keys(PARTS).join(", ")}.`);
+  process.exit(2);
+}
+
+const { data, work } = flags;
+const documents = readDocuments(data);
+const setup = { data, work, documents, threads: Number(flags.threads), bertScore: !flags["no-bert-score"] };
+mkdirSync(work, { recursive: true });
+const runs = new Runs(setup);
+console.log(`${describeMachine()}, ${setup.threads} threads`);
+try {
+  for (const name of parts) console.log(`\n## ${name}\n\n${markdownTable(await PARTS[name](runs, setup))}`);
+} finally {
+  await runs.dispose();
+}
