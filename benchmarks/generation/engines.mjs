@@ -11,7 +11,6 @@ export const ENGINES = {
   fp32: { engine: "Steerbeam", precision: "fp32" },
   fp16: { engine: "Steerbeam", precision: "fp16" },
   int8: { engine: "Steerbeam", precision: "int8" },
-  "int8-split": { engine: "Steerbeam", precision: "int8", sideBySide: true },
   "ct2-fp32": { engine: "CTranslate2", precision: "fp32" },
   "ct2-fp16": { engine: "CTranslate2", precision: "fp16" },
   "ct2-int8": { engine: "CTranslate2", precision: "int8" },
@@ -19,7 +18,7 @@ export const ENGINES = {
 };
 
 export const USUAL_ENGINES = {
-  cpu: "transformers,ct2-fp32,fp32,ct2-int8,ct2-int8-split,int8,int8-split",
+  cpu: "transformers,ct2-fp32,fp32,ct2-int8,ct2-int8-split,int8",
   cuda: "transformers,fp32,transformers-fp16,ct2-fp16,fp16",
 };
 

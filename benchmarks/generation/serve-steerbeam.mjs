@@ -2,11 +2,11 @@
 // settings in the argument, then a line of sources in and a line of results out.
 import { createInterface } from "node:readline";
 
-const { model: name, precision, device, threads, batch, sideBySide, options } = JSON.parse(process.argv[2]);
+const { model: name, precision, device, threads, batch, options } = JSON.parse(process.argv[2]);
 const reply = (fields) => console.log(JSON.stringify({ ...fields, peakBytes: process.resourceUsage().maxRSS * 1024 }));
 
 const { loadGenerator } = await import("@steerbeam/decoding");
-const model = await loadGenerator(name, { precision, device, threads, batch, lanes: sideBySide ? threads : 1 });
+const model = await loadGenerator(name, { precision, device, threads, batch });
 // From the start of the process, imports included.
 reply({ seconds: performance.now() / 1000, version: "" });
 

@@ -104,7 +104,7 @@ async function inputDigest(path: string): Promise<string> {
 }
 
 /** The flags that leave the output as it is, and --revision, which the model's digest holds. */
-const NEUTRAL = new Set(["--threads", "--batch", "--lanes", "--revision"]);
+const NEUTRAL = new Set(["--threads", "--batch", "--revision"]);
 
 export async function runFingerprint(flags: GenerationFlags & { readonly input: string }): Promise<Fingerprint> {
   const given = generationOptions()

@@ -43,7 +43,6 @@ type Planning = Pick<StructureOptions, (typeof PLANNING)[number]>;
 export interface GenerationFlags extends ModelFlags, ReadFlags, Decoding, Planning {
   readonly model: string;
   readonly batch?: number;
-  readonly lanes?: number;
   readonly input?: string;
   readonly field?: string;
   readonly template?: string;
@@ -72,9 +71,7 @@ export function addGenerationFlags(command: Command): Command {
   command
     .optionsGroup("Model:")
     .requiredOption("--model <name|dir>", "a Hugging Face checkpoint, by hub name or folder");
-  addModelOptions(command)
-    .option("--batch <n>", "inputs decoded at once; default: up to 32", parseNumber)
-    .option("--lanes <n>", "split the threads and the batch this many ways, for many inputs; default: 1", parseNumber);
+  addModelOptions(command).option("--batch <n>", "inputs decoded at once; default: up to 32", parseNumber);
 
   addReadFlags(command.optionsGroup("Input:").option("--input <file>", INPUT_HELP))
     .option("--field <name>", "the field that holds the source; default: source, or text")

@@ -21,10 +21,7 @@ export class Job {
   static async load(flags: GenerationFlags, loadModel = loadGenerator): Promise<Job> {
     const steering = await Steering.load(flags);
     try {
-      return new Job(
-        await loadModel(flags.model, { ...loadOptionsOf(flags), batch: flags.batch, lanes: flags.lanes }),
-        steering,
-      );
+      return new Job(await loadModel(flags.model, { ...loadOptionsOf(flags), batch: flags.batch }), steering);
     } catch (error) {
       await steering.dispose();
       throw error;

@@ -83,7 +83,7 @@ async function generateAll(inputs: Inputs, flags: RunFlags, results: Results, wa
 export async function generate(text: string | undefined, flags: RunFlags): Promise<void> {
   if (flags.queue !== undefined) {
     if (flags.explain !== undefined) refuseUsage("--explain draws a search that runs here. Remove it, or --queue.");
-    const idle = (["threads", "batch", "lanes"] as const).find((name) => flags[name] !== undefined);
+    const idle = (["threads", "batch"] as const).find((name) => flags[name] !== undefined);
     if (idle) refuseUsage(`With --queue, --${idle} is each worker's own. Give it to steerbeam worker.`);
   }
   const all = await openInputs(text, flags);

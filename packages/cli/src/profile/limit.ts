@@ -9,13 +9,9 @@ import { eventsOf, type Run } from "./summary.js";
 const LARGEST_PROBE = 2 ** 29;
 
 /** The probe reads as much as a step does, so that a model which fits a cache is held to that cache's speed. */
-export function probeMachine(runs: readonly Run[], { threads, lanes, precision, facts }: Setup): Limit["machine"] {
+export function probeMachine(runs: readonly Run[], { threads, precision, facts }: Setup): Limit["machine"] {
   const bytes = facts.cost.step.weightBytes + mean(eventsOf(runs, "step").map((step) => step.keyValueBytes));
-  return measureLimits(
-    threads / lanes,
-    Math.min(Math.ceil(bytes), LARGEST_PROBE),
-    precision === "int8" ? "int8" : "fp32",
-  );
+  return measureLimits(threads, Math.min(Math.ceil(bytes), LARGEST_PROBE), precision === "int8" ? "int8" : "fp32");
 }
 
 export function limitOf(runs: readonly Run[], machine: Limit["machine"]): Limit {

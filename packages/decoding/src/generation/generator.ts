@@ -1,9 +1,9 @@
 import { SteerbeamError } from "@steerbeam/core-native";
 import { pMapIterable } from "p-map";
 import type { Tokenizer } from "../checkpoint/types.js";
-import type { Recorder } from "../profile/recorder.js";
+import { type Recorder, SILENT } from "../profile/recorder.js";
 import { Admission } from "../runtime/admission.js";
-import type { Lane } from "../runtime/lane.js";
+import type { GeneratorEngine } from "../runtime/engine.js";
 import { Scheduler } from "../runtime/scheduler.js";
 import { searchOutput } from "../search/output.js";
 import { searchPlan } from "../search/plan.js";
@@ -60,20 +60,20 @@ function* search(request: Request, tree: Tree, tokenizer: Tokenizer): Search<Fou
 }
 
 export class EngineGenerator implements TextGenerator {
-  readonly #lanes: readonly Lane[];
+  readonly #engine: GeneratorEngine;
   readonly #model: ModelFacts;
   readonly #batch: number | undefined;
   readonly #scheduler: Scheduler;
   readonly #recorder: Recorder;
   readonly #life = new AbortController();
 
-  constructor(lanes: readonly Lane[], model: ModelFacts, batch?: number) {
-    this.#lanes = lanes;
+  constructor(engine: GeneratorEngine, model: ModelFacts, batch?: number, recorder = SILENT) {
+    this.#engine = engine;
     this.#model = model;
     this.#batch = batch;
-    this.#recorder = lanes[0]!.recorder;
+    this.#recorder = recorder;
     const admission = batch ? new Admission(batch, Infinity) : new Admission(USUAL_BATCH.inputs, USUAL_BATCH.tokens);
-    this.#scheduler = new Scheduler(lanes, admission);
+    this.#scheduler = new Scheduler(engine, admission, recorder);
   }
 
   generate(source: string, options?: GenerateOptions): Promise<GenerateResult> {
@@ -119,7 +119,7 @@ export class EngineGenerator implements TextGenerator {
 
   async dispose(): Promise<void> {
     this.#life.abort(new SteerbeamError("DISPOSED", "This model has been disposed. Load it again to use it."));
-    await Promise.all(this.#lanes.map(({ engine }) => engine.dispose()));
+    await this.#engine.dispose();
   }
 
   [Symbol.asyncDispose](): Promise<void> {

@@ -104,20 +104,3 @@ test.each([FP32, INT8])(
     for (let round = 0; round < 2; round++) expect(await Promise.all([run(), run()])).toEqual([text, text]);
   },
 );
-
-test("lanes share out the inputs, and change no output", async () => {
-  const sources = ["one", "two words", "and then three", "now four of them", SOURCE];
-  async function run(lanes) {
-    const inputsInSteps = [];
-    const onProfile = (event) => event.kind === "step" && inputsInSteps.push(event.inputs);
-    const model = await load("bart", { ...INT8, threads: 2, batch: 4, lanes, onProfile });
-    const options = { sample: true, seed: 1, minNewTokens: 12, maxNewTokens: 12 };
-    const results = await Promise.all(sources.map((source) => model.generate(source, options)));
-    return { results, most: Math.max(...inputsInSteps) };
-  }
-  const [one, two] = [await run(1), await run(2)];
-  expect(two.results).toEqual(one.results);
-  expect(two.most).toBeLessThanOrEqual(2);
-  await expect(load("bart", { ...INT8, threads: 3, lanes: 2 })).rejects.toThrow(/multiple of that, not 3/);
-  await expect(load("bart", { ...FP32, threads: 2, lanes: 2 })).rejects.toThrow(/Only int8/);
-});

@@ -11,7 +11,6 @@ import { loadGenerator } from "../../src/generation/load.js";
 import { PHASES } from "../../src/profile/events.js";
 import { phaseTimes } from "../../src/profile/phases.js";
 import { ListeningRecorder } from "../../src/profile/recorder.js";
-import { Lane } from "../../src/runtime/lane.js";
 import { loadGeneratorEngine } from "../../src/runtime/load.js";
 import { TokenTree } from "../../src/runtime/token-tree.js";
 import { INT8, modelFolder, useScratch } from "../graph/support.js";
@@ -45,11 +44,7 @@ async function runWithDelays(slow, sources) {
   const vocabulary = new Vocabulary(tokenizer.tokenBytes);
   const facts = { shape, tokenizer, vocabulary, defaults: readDefaults(checkpoint, shape) };
   const events = [];
-  const model = new EngineGenerator(
-    [new Lane(engine, new ListeningRecorder(engine, (event) => events.push(event)))],
-    facts,
-    2,
-  );
+  const model = new EngineGenerator(engine, facts, 2, new ListeningRecorder(engine, (event) => events.push(event)));
 
   vi.spyOn(performance, "now").mockImplementation(() => now);
   before(tokenizer, "encode", "tokenise");

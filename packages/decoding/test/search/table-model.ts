@@ -5,7 +5,6 @@ import { Vocabulary } from "../../src/constraints/vocabulary.js";
 import { readDefaults } from "../../src/generation/defaults.js";
 import { EngineGenerator } from "../../src/generation/generator.js";
 import { ROW } from "../../src/runtime/engine.js";
-import { Lane } from "../../src/runtime/lane.js";
 import { deriveSeed } from "../../src/search/seed.js";
 
 export const EOS = 0;
@@ -81,7 +80,7 @@ export function tableModel(words, logits = scrambled(words.length + 1), config =
       const row = logits(tokens.slice(0, at), [...Buffer.from(source)]);
       return sum + row[token] - Math.log(row.reduce((total, logit) => total + Math.exp(logit), 0));
     }, 0);
-  return { model: new EngineGenerator([new Lane(engine)], facts), score, stats, trees, pieces };
+  return { model: new EngineGenerator(engine, facts), score, stats, trees, pieces };
 }
 
 /** A model that writes the given texts, the earlier ones more readily, and strays from them only under force. */
