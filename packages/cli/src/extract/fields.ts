@@ -11,10 +11,10 @@ export function refuseRow(message: string): never {
 export const fieldOf = (row: Row, name: string, advice: string): string =>
   findField(row, name) ?? refuseMissing(row, name, advice);
 
-/** A list of texts is read a text to a line. */
-export function textOf(row: Row, field: string): string {
+/** A list is joined as `generate` joins it, unless told otherwise. */
+export function textOf(row: Row, field: string, separator = ", "): string {
   const parts = [row[field]].flat();
-  if (parts.every((part) => typeof part === "string" || typeof part === "number")) return parts.join("\n");
+  if (parts.every((part) => typeof part === "string" || typeof part === "number")) return parts.join(separator);
   return refuseRow(`The field "${field}" must be text, but is ${JSON.stringify(row[field]).slice(0, 60)}.`);
 }
 

@@ -1,15 +1,19 @@
-import { text as readAll } from "node:stream/consumers";
 import { type CutOff, type ExtractedPhrase, type Extractor, loadExtractor } from "@steerbeam/decoding";
 import { checkCutOff } from "@steerbeam/decoding/internal";
 import { SteerbeamError } from "@steerbeam/metrics";
 import { EXIT } from "../exit.js";
 import { refuseUsage } from "../generate/flags.js";
-import type { Entry, Row } from "../io/entry.js";
+import { inputName, peek } from "../io/bytes.js";
+import { atLine, type Entry, type Row } from "../io/entry.js";
+import { readText } from "../io/folder.js";
+import { warnOnStderr } from "../io/lines.js";
+import { statOf } from "../io/output.js";
 import { readRows } from "../io/read.js";
 import { type ReadFlags, readFlagOf } from "../io/read-flags.js";
 import { openWriter, outputFormatOf, type RowWriter, type WriteFlags } from "../io/write.js";
 import { inFlagTerms, report } from "../messages.js";
 import { loadOptionsOf, type ModelFlags } from "../model-options.js";
+import { showRowProgress } from "../progress.js";
 import { fieldOf, sourceOf, textOf } from "./fields.js";
 
 interface Flags extends ModelFlags, ReadFlags, WriteFlags, CutOff {
@@ -19,6 +23,8 @@ interface Flags extends ModelFlags, ReadFlags, WriteFlags, CutOff {
   readonly field?: string;
   readonly context?: string;
 }
+
+const FIRST_ROWS = 20;
 
 function checkFlags(text: string | undefined, flags: Flags): void {
   checkCutOff(cutOffOf(flags));
@@ -62,17 +68,30 @@ async function extractText(source: string, flags: Flags, writer: RowWriter): Pro
   }
 }
 
+function textsOf(row: Row, { field }: Flags, contextField?: string) {
+  const name = contextField && fieldOf(row, contextField, "The extractor was trained to read it.");
+  return { source: sourceOf(row, field), context: name && textOf(row, name) };
+}
+
+/** Where all the first rows lack a field, the flags are at fault, and not the rows. */
+function checkFields(first: readonly Entry[], flags: Flags, contextField?: string): void {
+  const errors = first.map((entry) => {
+    try {
+      if ("row" in entry) textsOf(entry.row, flags, contextField);
+      return undefined;
+    } catch (error) {
+      return error;
+    }
+  });
+  if (errors.every((error) => error instanceof SteerbeamError && error.code.endsWith("_FIELD"))) throw errors[0];
+}
+
 async function extractRow(entry: Entry, number: number, extractor: Extractor, flags: Flags): Promise<Row> {
   const id = ("row" in entry ? entry.row.id : undefined) ?? number;
   try {
     if ("error" in entry) throw entry.error;
-    const { contextField: field } = extractor;
-    const context =
-      field === undefined
-        ? undefined
-        : textOf(entry.row, fieldOf(entry.row, field, "The extractor was trained to read it."));
-    const matches = await extractor.extract(sourceOf(entry.row, flags.field), { ...cutOffOf(flags), context });
-    return withPhrases(id, entry.row, matches);
+    const { source, context } = textsOf(entry.row, flags, extractor.contextField);
+    return withPhrases(id, entry.row, await extractor.extract(source, { ...cutOffOf(flags), context }));
   } catch (error) {
     if (!(error instanceof SteerbeamError)) throw error;
     report("error", "error" in entry ? error.message : `${entry.place}: ${error.message}`);
@@ -81,25 +100,36 @@ async function extractRow(entry: Entry, number: number, extractor: Extractor, fl
 }
 
 async function extractRows(input: string, flags: Flags, writer: RowWriter): Promise<void> {
-  let extractor: Extractor | undefined;
-  let [rows, failed] = [0, 0];
+  const read = (warn = warnOnStderr) => readRows(input, flags, { names: [flags.field], warn });
+  // Before the extractor loads, so that a missing file or column costs no download.
+  const { seen, all } = await peek(read(), ({ length }) => length === FIRST_ROWS);
+  if (seen.length === 0) throw new SteerbeamError("EMPTY_INPUT", `${inputName(input)} has no rows.`);
+  checkFields(seen, flags);
+  const extractor = await load(flags);
+  const tally = { rows: 0, failed: 0 };
+  const stats = input === "-" ? undefined : await statOf(input);
+  const stopProgress = showRowProgress(
+    tally,
+    stats?.isFile() || stats?.isDirectory() ? () => read(() => {}) : undefined,
+  );
   try {
-    for await (const entry of readRows(input, flags, { names: [flags.field] })) {
-      // After the first row, so that a missing file costs no download.
-      extractor ??= await load(flags);
-      const row = await extractRow(entry, ++rows, extractor, flags);
-      if (row.error) failed++;
+    checkFields(seen, flags, extractor.contextField);
+    for await (const entry of all) {
+      const row = await extractRow(entry, ++tally.rows, extractor, flags);
+      if (row.error) tally.failed++;
       await writer.write(row);
     }
   } finally {
-    await extractor?.dispose();
+    stopProgress();
+    await extractor.dispose();
   }
-  if (rows === 0)
-    throw new SteerbeamError("EMPTY_INPUT", `${input} has no rows. Give a file with a source in each row.`);
-  if (failed === 0) return;
-  report("error", `${failed} of ${rows} rows failed.`);
+  if (tally.failed === 0) return;
+  report("error", `${tally.failed} of ${tally.rows} rows failed.`);
   process.exitCode = EXIT.failed;
 }
+
+const readStandardInput = () =>
+  readText("-", inputName("-"), { ...atLine(1), place: "the text" }, { warn: warnOnStderr });
 
 export async function extract(text: string | undefined, flags: Flags): Promise<void> {
   checkFlags(text, flags);
@@ -110,7 +140,7 @@ export async function extract(text: string | undefined, flags: Flags): Promise<v
   });
   try {
     if (input !== undefined) await extractRows(input, flags, writer);
-    else await extractText(text ?? (await readAll(process.stdin)).trimEnd(), flags, writer);
+    else await extractText(text ?? (await readStandardInput()), flags, writer);
   } finally {
     await writer.close();
   }

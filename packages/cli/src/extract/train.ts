@@ -49,7 +49,12 @@ function exampleOf(row: Row, flags: Flags): Example {
       ? undefined
       : textOf(row, fieldOf(row, flags.contextField, "Check --context-field."));
   if (flags.phrasesField === undefined) {
-    return { source, context, phrases: [], reference: textOf(row, columnOf(row, REFERENCE, flags.referenceField)) };
+    return {
+      source,
+      context,
+      phrases: [],
+      reference: textOf(row, columnOf(row, REFERENCE, flags.referenceField), "\n"),
+    };
   }
   const phrases = listField(row[fieldOf(row, flags.phrasesField, "Check --phrases-field.")], flags.phrasesField);
   if (!phrases.every((phrase) => typeof phrase === "string"))

@@ -87,6 +87,12 @@ test("training refuses bad rows and settings, and writes nothing", async () => {
   expect(readFileSync(join(folder, "rows.jsonl"), "utf8")).toBe(jsonl(rows));
 });
 
+test("a column that no row has stops extract before any model loads", async () => {
+  const { stdout, stderr } = await run(["extract", "--input", "rows.jsonl", "--field", "sentence"]);
+  expect(stdout).toBe("");
+  expect(stderr).toMatch(/^error: The row has no field "sentence".*\n$/);
+});
+
 test("score lists the phrases that each output missed", async () => {
   const row = { source: "Ann met Bo.", text: "Who met Bo?", phrases: ["Ann", "Bo", "Cy"] };
   const flags = ["--input", "-", "--metrics", "fulfilment", "--per-item", "items.jsonl", "--json"];
