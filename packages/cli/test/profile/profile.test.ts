@@ -83,11 +83,11 @@ test("a sweep on fixed lengths measures each combination, and saves a profile an
 
 test("in a sweep, a bad row is reported once, and a point's own error keeps its status", async () => {
   write("mixed.jsonl", { source: "Rain." }, { source: "" });
-  const flags = ["--input", "mixed.jsonl", "--new-tokens", "4", "--no-operators", "--sweep", "precision=int8,fp16"];
-  const { status, stderr } = await profile(...flags);
+  const flags = ["--input", "mixed.jsonl", "--new-tokens", "4", "--no-operators", "--length-penalty", "2"];
+  const { status, stderr } = await profile(...flags, "--sweep", "beams=2,1");
   expect([status, stderr.match(/^error: .{20}/gm)]).toEqual([
     2,
-    ["error: line 2: The source i", 'error: The precision "fp16"'],
+    ["error: line 2: The source i", "error: --length-penalty act"],
   ]);
 });
 
