@@ -1,7 +1,7 @@
 // Times Steerbeam beside its peers and beside its own plain search, and prints the tables of docs/performance.md.
 //
 //   npm run bench -- [--parts NAME,...] [--engines NAME,...] [--device cpu|cuda] [--threads N]
-//                    [--count N] [--minutes N] [--data DIR]
+//                    [--count N] [--skip N] [--minutes N] [--data DIR]
 import { availableParallelism } from "node:os";
 import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
@@ -20,6 +20,7 @@ const { values: flags } = parseArgs({
     device: { type: "string", default: "cpu" },
     threads: { type: "string", default: String(Math.min(availableParallelism(), 8)) },
     count: { type: "string" },
+    skip: { type: "string", default: "0" },
     minutes: { type: "string", default: "Infinity" },
     data: { type: "string", default: fileURLToPath(new URL("../../../shared/data", import.meta.url)) },
   },
@@ -52,7 +53,7 @@ const PARTS = {
 const parts = flags.parts.split(",").map((name) => ({ name, ...choose(name, PARTS) }));
 console.log(`${describeMachine()}; ${settings.threads} threads; device ${settings.device}`);
 for (const part of parts) {
-  const items = itemsOf(part, flags.data, Number(flags.count ?? part.count));
+  const items = itemsOf(part, flags.data, Number(flags.count ?? part.count), Number(flags.skip));
   if (!items) {
     console.log(`\n${part.name}: skipped, as ${part.file} is not under ${flags.data}`);
     continue;

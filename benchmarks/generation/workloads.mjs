@@ -74,10 +74,10 @@ export const WORKLOADS = {
 };
 
 /** A workload's sources and references: from the data set under `data`, or else the bundled articles. */
-export function itemsOf({ file, item }, data, count) {
+export function itemsOf({ file, item }, data, count, skip) {
   if (!file) return readRows(BUNDLED, count).map(item);
   const path = join(data, file);
-  if (existsSync(path)) return readRows(path, count).map(item);
+  if (existsSync(path)) return readRows(path, count, skip).map(item);
   if (!file.startsWith("cnndm")) return undefined;
   console.error(`${path} is missing, so the short bundled articles stand in. The figures will not match the docs'.`);
   return readRows(BUNDLED, count).map(item);
