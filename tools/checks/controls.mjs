@@ -10,6 +10,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
 import { loadGenerator, loadGuide } from "@steerbeam/decoding";
+import { namesIn } from "../../benchmarks/support/names.mjs";
 import { pythonWith } from "../../benchmarks/support/python.mjs";
 import { readRows } from "../../benchmarks/support/rows.mjs";
 
@@ -17,16 +18,6 @@ const GUIDE = "distilbert/distilbert-base-uncased-finetuned-sst-2-english";
 const PLANS = ["PNP", "NPN", "PPN", "NNP", "NPP", "PNN"].map((plan) =>
   [...plan].map((each) => (each === "P" ? "POSITIVE" : "NEGATIVE")),
 );
-
-/** Up to three names: runs of capitalised words, but for a lone one that only opens a sentence. */
-function namesIn(reference) {
-  const runs = [...reference.matchAll(/(?<![\p{L}\p{N}'’-])\p{Lu}\p{Ll}\p{L}*(?: \p{Lu}\p{Ll}\p{L}*)*(?![\p{L}-])/gu)];
-  const opens = ({ index }) => /(^|[.!?\n])\s*$/.test(reference.slice(0, index));
-  const names = runs
-    .filter((run) => !opens(run) || run[0].includes(" "))
-    .map(([name]) => name.replace(/^(The|An?|But|In) /, ""));
-  return [...new Set(names)].slice(0, 3);
-}
 
 /** For a text with no names to speak of: its three longest words. */
 const longWordsIn = (text) => [...new Set(text.match(/\p{L}+/gu))].sort((a, b) => b.length - a.length).slice(0, 3);
