@@ -31,8 +31,7 @@ function commandOf({ engine }) {
   return [python, here("serve_peer.py")];
 }
 
-/** Resolves when the model is loaded. `ask(sources)` gives their texts, with the time taken and the peak memory so far. */
-export async function startEngine(engine, { model, batch, options }, { threads, device }) {
+async function startOnce(engine, { model, batch, options }, { threads, device }) {
   const [program, script] = commandOf(engine);
   const env = {
     ...process.env,
@@ -55,4 +54,11 @@ export async function startEngine(engine, { model, batch, options }, { threads, 
   };
   const stop = () => once(child.stdin.end() && child, "exit");
   return { ...engine, loaded: await next(), ask, stop };
+}
+
+/** Resolves when the model is loaded. `ask(sources)` gives their texts, with the time taken and the peak memory so far. */
+export async function startEngine(engine, workload, settings) {
+  // The first start may download, build or convert. The second is the one that counts.
+  await (await startOnce(engine, workload, settings)).stop();
+  return startOnce(engine, workload, settings);
 }

@@ -7,8 +7,6 @@ const sum = (values) => values.reduce((total, value) => total + value, 0);
 export async function timeEngines(engines, workload, items, settings) {
   const servers = [];
   for (const engine of engines.filter(({ sideBySide }) => !sideBySide || workload.batch > 1)) {
-    // The first start may download, build or convert. The second is the one that counts.
-    if (engine.engine !== "transformers") await (await startEngine(engine, workload, settings)).stop();
     servers.push({ ...(await startEngine(engine, workload, settings)), replies: [] });
   }
   const sources = items.map(({ source }) => source);

@@ -15,7 +15,8 @@ import { itemsOf, WORKLOADS } from "./workloads.mjs";
 
 const { values: flags } = parseArgs({
   options: {
-    parts: { type: "string", default: "news,translation,continuation,costs,scale" },
+    // Costs come last: they load models here, and on Linux a child's peak memory starts at its parent's.
+    parts: { type: "string", default: "news,translation,continuation,scale,costs" },
     engines: { type: "string" },
     device: { type: "string", default: "cpu" },
     threads: { type: "string", default: String(Math.min(availableParallelism(), 8)) },

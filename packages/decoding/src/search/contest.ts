@@ -52,11 +52,11 @@ export class Contest {
     return this.#bars().some((bar) => score >= bar);
   }
 
-  /** Best first. Of one draft's options that read the same, only the best is listed. */
+  /** Best first. Of one draft's options in a bank that read the same, only the best is listed. */
   ranking(): Judged[] {
     const seen = new Set<string>();
-    const isNew = ({ option: { parent, text } }: Judged) => {
-      const key = `${this.parents.indexOf(parent)} ${asRead(text)}`;
+    const isNew = ({ option: { parent, hypothesis, text } }: Judged) => {
+      const key = `${this.parents.indexOf(parent)} ${this.rules.bankOf(hypothesis)} ${asRead(text)}`;
       return !seen.has(key) && seen.add(key);
     };
     return this.#options
