@@ -7,7 +7,7 @@ const signed = (share) => (share < 0 ? "" : "+") + percent(share);
 const ranged = ({ value, low, high }, show = percent) => `${show(value)} (${show(low)} to ${show(high)})`;
 const describe = ({ beams, ...filter }) =>
   [
-    `beam ${beams ?? "widening"}`,
+    `beam ${beams}`,
     ...Object.entries(filter).map(([name, value]) => `${name.replace("filter", "").toLowerCase()} ${value}`),
   ].join(", ");
 

@@ -11,29 +11,22 @@ import { gateFile } from "./training.mjs";
  */
 export const SYSTEMS = {
   base: { search: "base" },
-  "oracle, all": { search: "oracle", phrases: "gold" },
-  "oracle, available": { search: "oracle", phrases: "available" },
+  "oracle, all": { search: "strict", phrases: "gold" },
+  "oracle, available": { search: "strict", phrases: "available" },
   strict: { search: "strict", phrases: "extracted" },
   filter: { search: "filter", phrases: "extracted" },
+  // A control: what the filter's beam gives with no phrases.
+  "filter, no phrases": { search: "filter" },
   copy: { search: "base", copy: true },
   "copy + strict": { search: "strict", phrases: "extracted", copy: true },
   "copy + filter": { search: "filter", phrases: "extracted", copy: true },
 };
 
-/** An unset beam is this, and a place for each token of the phrases. */
-const USUAL_BEAMS = 4;
-
 /** With no phrases, every system is a plain search, and makes the same request as one. */
 function requestOf(task, example, { search, phrases: field, copy }, { beams, ...filter }) {
   const phrases = example[field]?.slice(0, task.maxPhrases) ?? [];
   const enforcing = phrases.length > 0 && { phrases, ...(search === "filter" && { enforce: "filter", ...filter }) };
-  return {
-    prompt: example.prompt,
-    ...task.options,
-    beams: enforcing ? beams : (beams ?? USUAL_BEAMS),
-    ...enforcing,
-    ...(copy && { copy }),
-  };
+  return { prompt: example.prompt, ...task.options, beams, ...enforcing, ...(copy && { copy }) };
 }
 
 export function decoderFor(task, model, { folder, threads }) {
@@ -67,10 +60,9 @@ export function decoderFor(task, model, { folder, threads }) {
 export async function tune(task, decoder, examples, search) {
   const choices = task.choices[search];
   if (choices.length === 1) return { chosen: choices[0], tried: [] };
-  const system = Object.values(SYSTEMS).find((each) => each.search === search);
   const tried = [];
   for (const settings of choices) {
-    const outputs = await decoder.decode(`tuning ${search}`, examples, system, settings);
+    const outputs = await decoder.decode(`tuning ${search}`, examples, SYSTEMS[search], settings);
     tried.push({ settings, score: (await scoreOf(task.metrics[0], outputs)).value });
   }
   return { chosen: tried.reduce((best, next) => (next.score > best.score ? next : best)).settings, tried };

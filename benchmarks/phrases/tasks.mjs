@@ -2,9 +2,6 @@
 import { join } from "node:path";
 import { readRows } from "../support/rows.mjs";
 
-/** The library's default: a beam that widens with the phrases. */
-const WIDENING = undefined;
-
 const widths = (beams, settings = [{}]) =>
   beams.flatMap((width) => settings.map((each) => ({ beams: width, ...each })));
 
@@ -30,9 +27,8 @@ export const TASKS = {
     options: { maxNewTokens: 48 },
     choices: {
       base: widths([1, 4, 10]),
-      oracle: widths([10, 20, WIDENING]),
-      strict: widths([4, 10, WIDENING]),
-      filter: [...widths([4, 10], [{ filterRank: 5 }, { filterRank: 2 }]), { beams: WIDENING, filterRank: 5 }],
+      strict: widths([4, 10]),
+      filter: widths([4, 10], [{ filterRank: 5 }, { filterRank: 2 }]),
     },
     metrics: ["cocoRougeL", "bleu4", "meteor", "rougeL"],
     published: {
@@ -54,7 +50,7 @@ export const TASKS = {
     reference: "reference",
     template: "Summarize this article in one sentence: {source}",
     options: { maxNewTokens: 64, noRepeatNgram: 3 },
-    choices: { base: widths([4]), oracle: widths([WIDENING]) },
+    choices: { base: widths([10]), strict: widths([10]) },
     metrics: ["rougeL", "rouge1", "rouge2"],
     published: {
       analysis: { perRow: 2.76, availability: 47.7, fulfilment: 48.7 },
@@ -71,7 +67,7 @@ export const TASKS = {
     reference: "reference",
     template: "Reply to the message about {topic}, using the fact. Fact: {knowledge} Message: {message} Reply:",
     options: { maxNewTokens: 48, noRepeatNgram: 3 },
-    choices: { base: widths([4]), oracle: widths([WIDENING]) },
+    choices: { base: widths([10]), strict: widths([10]) },
     metrics: ["rougeL", "unigramF1"],
     published: {
       analysis: { perRow: 1.01, availability: 62.6, fulfilment: 55.7 },
@@ -94,7 +90,7 @@ export const TASKS = {
     template: "{source}",
     options: {},
     maxPhrases: 3,
-    choices: { base: widths([8]), oracle: widths([8]), strict: widths([8]), filter: widths([8], [{ filterRank: 5 }]) },
+    choices: { base: widths([8]), strict: widths([8]), filter: widths([8], [{ filterRank: 5 }]) },
     metrics: ["rougeLsum", "rouge1", "rouge2"],
     published: {
       analysis: { perRow: 6.68, availability: 88.7, fulfilment: 58.9 },
