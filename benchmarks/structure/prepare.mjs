@@ -19,9 +19,10 @@ export const planOf = (document, unit) => document[`${unit}_labels`];
 export const promptOf = (document, unit) =>
   `${unit === "segment" ? "segments: " : ""}${planOf(document, unit).join(" | ")}  ==> ${document.source}`;
 
-export function readDocuments(data) {
+/** `count` is of the test documents. */
+export function readDocuments(data, count) {
   const papers = readRows(join(data, "val.jsonl"));
-  const test = readRows(join(data, "test.jsonl"));
+  const test = readRows(join(data, "test.jsonl"), count);
   return { training: papers.slice(0, -HELD_OUT), validation: papers.slice(-HELD_OUT), test };
 }
 

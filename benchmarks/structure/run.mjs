@@ -2,7 +2,7 @@
 // checkpoint, trains the judge, chooses settings on validation documents and then runs the test. Stop it at any time: it
 // goes on from what the work folder holds, so use a new folder after changing the code.
 //
-//   npm run bench:structure -- [--parts NAME,...] [--data DIR] [--work DIR] [--threads N] [--no-bert-score]
+//   npm run bench:structure -- [--parts NAME,...] [--count N] [--data DIR] [--work DIR] [--threads N] [--no-bert-score]
 import { mkdirSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { fileURLToPath } from "node:url";
@@ -18,6 +18,7 @@ const beside = (path) => fileURLToPath(new URL(path, import.meta.url));
 const { values: flags } = parseArgs({
   options: {
     parts: { type: "string", default: Object.keys(PARTS).join(",") },
+    count: { type: "string", default: "Infinity" },
     data: { type: "string", default: beside("../../../shared/data/mred") },
     work: { type: "string", default: beside("../../build/structure") },
     threads: { type: "string", default: String(Math.min(availableParallelism(), 8)) },
@@ -33,7 +34,7 @@ if (unknown !== undefined) {
 }
 
 const { data, work } = flags;
-const documents = readDocuments(data);
+const documents = readDocuments(data, Number(flags.count));
 const setup = { data, work, documents, threads: Number(flags.threads), bertScore: !flags["no-bert-score"] };
 mkdirSync(work, { recursive: true });
 const runs = new Runs(setup);
