@@ -4,6 +4,7 @@ import { SteerbeamError } from "@steerbeam/metrics";
 import { EXIT } from "../exit.js";
 import { refuseUsage } from "../generate/flags.js";
 import { inputName, peek } from "../io/bytes.js";
+import { carriedName } from "../io/columns.js";
 import { atLine, type Entry, type Row } from "../io/entry.js";
 import { readText } from "../io/folder.js";
 import { warnOnStderr } from "../io/lines.js";
@@ -46,12 +47,11 @@ const load = (flags: Flags) => loadExtractor(flags.extractor, { ...loadOptionsOf
 /** The row's own fields come too, so that the file can go on to `generate` or `score`. None is written over. */
 function withPhrases(id: unknown, row: Row, matches: readonly ExtractedPhrase[]): Row {
   const result = { phrases: matches.map(({ text }) => text), matches };
-  const rename = (name: string): string => {
-    const other = `input${name[0]!.toUpperCase()}${name.slice(1)}`;
-    return Object.hasOwn(row, other) ? rename(other) : other;
-  };
   const taken = [...Object.keys(result), "error"];
-  const carried = Object.entries(row).map(([name, value]) => [taken.includes(name) ? rename(name) : name, value]);
+  const carried = Object.entries(row).map(([name, value]) => [
+    taken.includes(name) ? carriedName(row, name) : name,
+    value,
+  ]);
   return { id, ...result, ...Object.fromEntries(carried) };
 }
 

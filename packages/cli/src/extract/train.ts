@@ -1,4 +1,5 @@
 // `train extractor`: rows to examples, and the report.
+
 import { type CutOff, loadExtractor } from "@steerbeam/decoding";
 import {
   checkExtractorTraining,
@@ -7,9 +8,7 @@ import {
   type Quality,
   trainExtractor,
 } from "@steerbeam/decoding/internal";
-import { SteerbeamError } from "@steerbeam/metrics";
 import { refuseUsage } from "../generate/flags.js";
-import { inputName } from "../io/bytes.js";
 import { columnOf, REFERENCE } from "../io/columns.js";
 import type { Row } from "../io/entry.js";
 import { listField } from "../io/fields.js";
@@ -18,6 +17,7 @@ import { readRows } from "../io/read.js";
 import type { ReadFlags } from "../io/read-flags.js";
 import { printable } from "../messages.js";
 import { loadOptionsOf, type ModelFlags } from "../model-options.js";
+import { collectExamples } from "../train/examples.js";
 import { fieldOf, refuseRow, sourceOf, textOf } from "./fields.js";
 
 interface Flags extends ModelFlags, ReadFlags {
@@ -62,21 +62,9 @@ function exampleOf(row: Row, flags: Flags): Example {
   return { source, context, phrases };
 }
 
-/** A bad row ends the run: training on fewer rows than were meant would show nowhere. */
-async function readExamples(path: string, flags: Flags): Promise<Example[]> {
-  const examples: Example[] = [];
+function readExamples(path: string, flags: Flags): Promise<Example[]> {
   const names = [flags.field, flags.contextField, flags.referenceField, flags.phrasesField];
-  for await (const entry of readRows(path, flags, { names })) {
-    if ("error" in entry) throw entry.error;
-    try {
-      examples.push(exampleOf(entry.row, flags));
-    } catch (error) {
-      if (!(error instanceof SteerbeamError)) throw error;
-      throw new SteerbeamError(error.code, `${inputName(path)}, ${entry.place}: ${error.message}`);
-    }
-  }
-  if (examples.length > 0) return examples;
-  throw new SteerbeamError("EMPTY_INPUT", `${inputName(path)} has no rows. Give sources with their references.`);
+  return collectExamples(path, readRows(path, flags, { names }), (row) => [exampleOf(row, flags)]);
 }
 
 /** A line on stderr at each tenth of the work. */

@@ -1,5 +1,7 @@
 // An outcome as one row of the output.
+
 import type { Output } from "@steerbeam/decoding";
+import { carriedName } from "../io/columns.js";
 import { inFlagTerms } from "../messages.js";
 import type { Controls } from "./flags.js";
 import type { Outcome } from "./inputs.js";
@@ -9,11 +11,8 @@ const withoutTokenIds = ({ tokenIds: _, ...output }: Output) => output;
 
 /** The row's own fields. One whose name the result needs is kept under another: `text` as `source` if that is free. */
 function carriedFields(row: Row, taken: ReadonlySet<string>): Row {
-  const rename = (name: string): string => {
-    if (name === "text" && !Object.hasOwn(row, "source")) return "source";
-    const other = `input${name[0]!.toUpperCase()}${name.slice(1)}`;
-    return Object.hasOwn(row, other) ? rename(other) : other;
-  };
+  const rename = (name: string) =>
+    name === "text" && !Object.hasOwn(row, "source") ? "source" : carriedName(row, name);
   return Object.fromEntries(Object.entries(row).map(([name, value]) => [taken.has(name) ? rename(name) : name, value]));
 }
 

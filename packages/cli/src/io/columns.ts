@@ -77,3 +77,9 @@ export function respeller(names: readonly string[]): (row: Row) => Row {
     return respelled ? Object.fromEntries(respelled.map((name, index) => [name, row[keys[index]!]])) : row;
   };
 }
+
+/** A free name for a row's field whose own name a result needs: `tokens` becomes `inputTokens`. */
+export function carriedName(row: Row, name: string): string {
+  const other = `input${name[0]!.toUpperCase()}${name.slice(1)}`;
+  return Object.hasOwn(row, other) ? carriedName(row, other) : other;
+}

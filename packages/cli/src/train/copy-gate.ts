@@ -3,7 +3,6 @@ import { SteerbeamError } from "@steerbeam/metrics";
 import type { Command } from "commander";
 import { refuseUsage } from "../generate/flags.js";
 import { RowReader } from "../generate/rows.js";
-import { inputName } from "../io/bytes.js";
 import { columnOf, REFERENCE } from "../io/columns.js";
 import type { Row } from "../io/entry.js";
 import { checkOutput } from "../io/output.js";
@@ -11,6 +10,7 @@ import { readRows } from "../io/read.js";
 import { addReadFlags, INPUT_HELP, type ReadFlags } from "../io/read-flags.js";
 import { printable, report } from "../messages.js";
 import { addModelOptions, loadOptionsOf, type ModelFlags, parseNumber } from "../model-options.js";
+import { collectExamples } from "./examples.js";
 
 interface Flags extends ModelFlags, ReadFlags {
   readonly model: string;
@@ -66,21 +66,10 @@ function examplesOf(row: Row, reader: RowReader, target: string | undefined): Co
   return references.map((reference) => ({ source, reference: reference as string }));
 }
 
-/** A bad row ends the run: training on fewer rows than were meant would show nowhere. */
-async function readExamples(path: string, flags: Flags): Promise<CopyExample[]> {
+function readExamples(path: string, flags: Flags): Promise<CopyExample[]> {
   const reader = new RowReader(flags);
-  const examples: CopyExample[] = [];
-  for await (const entry of readRows(path, flags, { names: [...reader.names, flags.referenceField] })) {
-    if ("error" in entry) throw entry.error;
-    try {
-      examples.push(...examplesOf(entry.row, reader, flags.referenceField));
-    } catch (error) {
-      if (!(error instanceof SteerbeamError)) throw error;
-      throw new SteerbeamError(error.code, `${inputName(path)}, ${entry.place}: ${error.message}`);
-    }
-  }
-  if (examples.length > 0) return examples;
-  throw new SteerbeamError("EMPTY_INPUT", `${inputName(path)} has no rows. Give sources with their references.`);
+  const entries = readRows(path, flags, { names: [...reader.names, flags.referenceField] });
+  return collectExamples(path, entries, (row) => examplesOf(row, reader, flags.referenceField));
 }
 
 /** A line on stderr now and then. */
