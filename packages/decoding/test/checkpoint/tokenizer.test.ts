@@ -92,6 +92,7 @@ describe("a file that would end the process", () => {
     [{ decoder: { type: "Strip", content: " ", start: 1, stop: 1 } }, /Strip/],
     [beforeLowercase({ type: "Prepend", prepend: "" }), /Prepend/],
     [beforeLowercase({ type: "Replace", pattern: { Regex: "x*" }, content: "é" }), /matches no text/],
+    [{ normalizer: { type: "Squence", normalizers: [{ type: "Lowercase" }] } }, /"Squence" holds others/],
     [{ model: { ...bpe, continuing_subword_prefix: "###" } }, /merge "a b"/],
     [{ model: { ...bpe, vocab: { a: 0, b: 1 } } }, /merge "a b"/],
     [{ model: { ...bpe, vocab: { ...bpe.vocab, c: 1e9 } } }, /1000000000 is no token's id/],

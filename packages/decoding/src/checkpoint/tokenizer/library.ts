@@ -3,7 +3,7 @@
 import { isUtf8 } from "node:buffer";
 import { createRequire } from "node:module";
 import type * as Library from "tokenizers";
-import { type AddedToken, flatten, type Model, type Pipeline, type Step } from "./spec.js";
+import { type AddedToken, flatten, MEMBER_LISTS, type Model, type Pipeline, type Step } from "./spec.js";
 
 /** Loads what a `tokenizer.json` holds. */
 export function openPipeline(pipeline: Pipeline, added_tokens: readonly AddedToken[]): Library.Tokenizer {
@@ -39,6 +39,7 @@ function checkPipeline({ normalizer, pre_tokenizer, decoder, model }: Pipeline):
 function checkStep(step: Step): void {
   const { type, prepend, length, stop, precompiled_charsmap: characterMap } = step;
   if (typeof type !== "string" || Array.isArray(step)) throw new Error("a step has no type");
+  if (MEMBER_LISTS.some((list) => list in step)) throw new Error(`the step "${type}" holds others, but is no Sequence`);
   if (prepend === "" || length === 0 || (typeof stop === "number" && stop > 0)) {
     throw new Error(`the step ${JSON.stringify(step)} cannot be applied to every text`);
   }

@@ -63,7 +63,7 @@ export const tokenizerFileSchema = z.object({
 });
 export type TokenizerFile = z.infer<typeof tokenizerFileSchema>;
 
-const MEMBER_LISTS = ["normalizers", "pretokenizers", "processors", "decoders"];
+export const MEMBER_LISTS = ["normalizers", "pretokenizers", "processors", "decoders"];
 
 /** The steps in order, with sequences opened. */
 export function flatten(step: Step | null): Step[] {
