@@ -42,11 +42,17 @@ const HEADER = z
   .catchall(z.object({ data_offsets: z.tuple([offset, offset]) }));
 const BASE = z.object({ name: z.string(), digest: z.string() });
 
-const checksumOf = (base: string, settings: string, data: Uint8Array) =>
-  createHash("sha256").update(base).update(settings).update(data).digest("hex");
+type Tensors = Record<string, { data_offsets: [number, number]; [field: string]: unknown }>;
+
+/** Covers all that is read back, with the place of each array, in whatever order the header lists them. */
+function checksumOf(base: string, settings: string, tensors: Tensors, data: Uint8Array): string {
+  const names = Object.keys(tensors).sort();
+  const header = JSON.stringify([base, settings, names.map((name) => [name, ...tensors[name]!.data_offsets])]);
+  return createHash("sha256").update(header).update(data).digest("hex");
+}
 
 function encode<Settings>({ kind, version }: HeadFormat<Settings>, head: Head<Settings>): Buffer {
-  const tensors: Record<string, unknown> = {};
+  const tensors: Tensors = {};
   let end = 0;
   for (const [name, values] of Object.entries(head.arrays)) {
     if (!values.every(Number.isFinite)) {
@@ -57,7 +63,7 @@ function encode<Settings>({ kind, version }: HeadFormat<Settings>, head: Head<Se
   }
   const data = Buffer.concat(Object.values(head.arrays).map((a) => Buffer.from(a.buffer, a.byteOffset, a.byteLength)));
   const [base, settings] = [JSON.stringify(head.base), JSON.stringify(head.settings)];
-  const checksum = checksumOf(base, settings, data);
+  const checksum = checksumOf(base, settings, tensors, data);
   const metadata = { steerbeam: kind, version: String(version), base, settings, checksum };
   const json = Buffer.from(JSON.stringify({ __metadata__: metadata, ...tensors }));
   const header = Buffer.alloc(LENGTH_BYTES + Math.ceil(json.length / 8) * 8, " ");
@@ -156,7 +162,8 @@ export async function readHead<Settings>(path: string, format: HeadFormat<Settin
   const data = bytes.subarray(dataStart);
   const size = dataStart + Math.max(0, ...Object.values(tensors).map(({ data_offsets }) => data_offsets[1]));
   if (size > bytes.length) throw damaged(`it is cut off after ${bytes.length} of ${size} bytes`);
-  if (checksumOf(metadata.base, metadata.settings, data) !== metadata.checksum) throw damaged("its checksum is wrong");
+  const checksum = checksumOf(metadata.base, metadata.settings, tensors, data);
+  if (checksum !== metadata.checksum) throw damaged("its checksum is wrong");
   const [base, settings] = [parse(metadata.base, BASE), parse(metadata.settings, format.settings)];
   if (base === undefined || settings === undefined)
     throw damaged(`its settings are not those of ${withArticle(format.kind)}`);

@@ -74,6 +74,17 @@ test("a file that is cut anywhere, or has a changed weight, is damaged", async (
   }
 });
 
+test("a file whose arrays have changed places is damaged", async () => {
+  const path = join(scratch.folder(), "head");
+  await writeHead(path, FORMAT, { ...HEAD, arrays: { left: Float32Array.of(1), rite: Float32Array.of(2) } });
+  const text = readFileSync(path, "latin1");
+  const swapped = text.replace(/left|rite/g, (name) => (name === "left" ? "rite" : "left"));
+  for (const spoilt of [swapped, text.replace("[0,4]", "[4,8]")]) {
+    writeFileSync(path, spoilt, "latin1");
+    await expect(readHead(path, FORMAT)).rejects.toMatchObject(failure("DAMAGED_FILE", /checksum/));
+  }
+});
+
 test("a base model is known by its weights, wherever they lie and however they are sharded", async () => {
   const base = await identify(await resolveCheckpoint(modelFolder("llama")));
   const sharded = fileURLToPath(new URL("../fixtures/forms/sharded", import.meta.url));
