@@ -142,7 +142,8 @@ export const targets = {
   async profile(chance) {
     const baseline = await readProfile(fileOf("profile.json", mutateJsonFile(chance, PROFILE)));
     baselineAt(baseline, savedProfile.point);
-    assert.doesNotMatch(asText(sectionsOf(savedProfile, compare(baseline, savedProfile, 5))), /NaN/);
+    // In quotes, it is a text from the file and not a figure.
+    assert.doesNotMatch(asText(sectionsOf(savedProfile, compare(baseline, savedProfile, 5))), /(?<!")NaN(?!")/);
   },
 
   /** From a template, a map and a row to the library's options. */
@@ -173,7 +174,7 @@ export const targets = {
     const path = chance.oneIn(2)
       ? fileOf("terms.json", mutateJsonFile(chance, Buffer.from(JSON.stringify(terms))))
       : fileOf("terms.csv", mutateText(chance, csv));
-    const glossary = await readGlossary(path);
+    const glossary = await readGlossary(path, () => {});
     const known = Object.values(glossary).flat();
     for (const target of glossaryTargets(glossary, chance.text(30), chance.oneIn(2)).flat()) {
       assert.ok(known.includes(target));
