@@ -37,8 +37,6 @@ function checkFlags(text: string | undefined, flags: Flags): void {
   }
   const forRows = flags.field === undefined ? readFlagOf(flags) : "--field";
   if (forRows) refuseUsage(`${forRows} applies to the rows of a file. Add --input, or remove it.`);
-  if (text === undefined && process.stdin.isTTY)
-    refuseUsage("There is no source. Give a text, or a file with --input.");
 }
 
 const cutOffOf = ({ maxPhrases, minScore }: Flags): CutOff => ({ maxPhrases, minScore });
@@ -128,13 +126,14 @@ async function extractRows(input: string, flags: Flags, writer: RowWriter): Prom
 export async function extract(text: string | undefined, flags: Flags): Promise<void> {
   checkFlags(text, flags);
   const { input } = flags;
+  const source = input === undefined ? await loneSource(text) : "";
   const writer = await openWriter(flags, {
     inputs: [input, flags.extractor].filter((path) => path !== undefined),
     text: ({ phrases = [] }) => (phrases as string[]).join(" | "),
   });
   try {
     if (input !== undefined) await extractRows(input, flags, writer);
-    else await extractText(await loneSource(text), flags, writer);
+    else await extractText(source, flags, writer);
   } finally {
     await writer.close();
   }

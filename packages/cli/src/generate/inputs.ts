@@ -114,9 +114,6 @@ export async function openInputs(text: string | undefined, flags: GenerationFlag
     warnOfRival(seen.at(-1)!, flags);
     return all;
   }
-  if (text === undefined && process.stdin.isTTY) {
-    refuseUsage("There is no source. Give a text, or a file with --input.");
-  }
   return [{ id: 1, ...reader.request({ source: await loneSource(text) }) }];
 }
 

@@ -5,8 +5,8 @@ import type { Row } from "./entry.js";
 /** A column that commands look for. Its first name is the project's own, and wins over the others. */
 export interface Column {
   readonly names: readonly string[];
-  /** The flag that names another. */
-  readonly flag: string;
+  /** The flag that names another. Where a command has none, the file must change. */
+  readonly flag?: string;
 }
 
 export const SOURCE: Column = { names: ["source", "text", "article", "document"], flag: "--field" };
@@ -54,8 +54,9 @@ export function columnOf(row: Row, { names, flag }: Column, chosen?: string): st
   const own = findField(row, names[0]!);
   if (own !== undefined) return own;
   const found = names.flatMap((name) => findField(row, name) ?? []);
-  if (found.length > 1) refuseAmbiguous(found, `Choose with ${flag}.`);
-  return found[0] ?? refuseMissing(row, names[0]!, `Name the one to read with ${flag}.`);
+  const renaming = `Rename the one to read "${names[0]}".`;
+  if (found.length > 1) refuseAmbiguous(found, flag ? `Choose with ${flag}.` : renaming);
+  return found[0] ?? refuseMissing(row, names[0]!, flag ? `Name the one to read with ${flag}.` : renaming);
 }
 
 /** Gives a function that respells a row's fields as in `names`: " Source" becomes "source". Others stay as they are. */

@@ -1,6 +1,7 @@
 // Inputs that are read in one piece, in any encoding that rows may have.
 import { existsSync } from "node:fs";
 import { SteerbeamError } from "@steerbeam/metrics";
+import { refuseUsage } from "../exit.js";
 import { inputName } from "./bytes.js";
 import { atLine } from "./entry.js";
 import { readText } from "./folder.js";
@@ -13,7 +14,10 @@ export function readWhole(path: string): Promise<string> {
 
 /** A command's one source: its argument, or else standard input. */
 export async function loneSource(argument: string | undefined): Promise<string> {
-  if (argument === undefined) return readWhole("-");
+  if (argument === undefined) {
+    if (process.stdin.isTTY) refuseUsage("There is no source. Give a text, or a file with --input.");
+    return readWhole("-");
+  }
   if (/\.\w+$/.test(argument) && existsSync(argument)) {
     const ways = "For the file's text, give it on standard input; for its rows, use --input.";
     warnOnStderr(`The source is the name ${JSON.stringify(argument)}, and not what that file holds. ${ways}`);

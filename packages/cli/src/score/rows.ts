@@ -1,7 +1,7 @@
 // The rows to score, from one file of rows or from parallel text files, each beside its baseline's if there is one.
 import { groupBySource, SteerbeamError, type TextItem } from "@steerbeam/metrics";
 import { refuseUsage } from "../exit.js";
-import { columnOf, REFERENCE, refuseMissing, SOURCE } from "../io/columns.js";
+import { columnOf, REFERENCE, SOURCE } from "../io/columns.js";
 import { listField } from "../io/fields.js";
 import { inputName, readLines } from "../io/lines.js";
 import { readRows as readEntries } from "../io/read.js";
@@ -44,11 +44,7 @@ export function candidateOf(fields: Fields): string {
 
 /** Under any of its usual names but `text`, which is the output here. */
 export function sourceOf(fields: Fields): string {
-  const [name, rival] = SOURCE.names.filter((each) => each !== "text" && each in fields);
-  if (rival && name !== "source") {
-    throw new SteerbeamError("AMBIGUOUS_FIELD", `The row has "${name}" and "${rival}". Rename one to "source".`);
-  }
-  return fields[name ?? refuseMissing(fields, "source", "Add it, or an article or a document.")] as string;
+  return fields[columnOf(fields, { names: SOURCE.names.filter((name) => name !== "text") })] as string;
 }
 
 export function textItemOf(fields: Fields): TextItem {
