@@ -163,7 +163,8 @@ function bertScorer(options: BertScoreOptions): Scorer<TextItem, PrecisionRecall
     warning(sums) {
       const cut = sums.values[sums.at + WIDTH - 1]!;
       if (cut === 0) return undefined;
-      return `${itemsHave(cut, sums)} a text that was cut at the token limit of ${embedder.name}. BERTScore saw only its start.`;
+      const message = `${itemsHave(cut, sums)} a text that was cut at the token limit of ${embedder.name}. BERTScore saw only its start.`;
+      return { code: "TEXT_CUT", message };
     },
   };
 }

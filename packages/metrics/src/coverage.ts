@@ -1,7 +1,7 @@
 import { setImmediate } from "node:timers/promises";
 import { checkText, invalidItem } from "./item.js";
 import { type Metric, metric } from "./metric.js";
-import { isRecord } from "./options.js";
+import { flag, isRecord } from "./options.js";
 import { findPhrases, type Phrase } from "./phrases.js";
 import type { SyncScorer } from "./scorer.js";
 
@@ -9,6 +9,11 @@ export interface CoverageItem {
   readonly candidate: string;
   /** A phrase that is listed twice is owed twice. */
   readonly phrases: readonly Phrase[];
+}
+
+export interface CoverageOptions {
+  /** As in generation. @default false */
+  readonly ignoreCase?: boolean;
 }
 
 /** Both shares are from 0 to 1, and 1 where nothing was asked for. */
@@ -35,8 +40,8 @@ export function checkCoverageItem(item: CoverageItem, shape: string): number {
   return checkText(item.candidate, "The candidate");
 }
 
-function rowOf({ candidate, phrases }: CoverageItem): number[] {
-  const met = findPhrases(candidate, phrases).filter((match) => match.met).length;
+function rowOf({ candidate, phrases }: CoverageItem, ignoreCase: boolean): number[] {
+  const met = findPhrases(candidate, phrases, { ignoreCase }).filter((match) => match.met).length;
   const asked = phrases.length > 0;
   return [met, phrases.length, Number(asked && met === phrases.length), Number(asked)];
 }
@@ -44,19 +49,19 @@ function rowOf({ candidate, phrases }: CoverageItem): number[] {
 export const share = (part: number, whole: number) => (whole === 0 ? 1 : part / whole);
 
 /** How many required phrases a text holds as whole words, by the test that generation uses. */
-export const phraseCoverage: Metric<CoverageItem, object, CoverageScores> = metric({
+export const phraseCoverage: Metric<CoverageItem, CoverageOptions, CoverageScores> = metric({
   name: "phraseCoverage",
-  rules: {},
-  scorer: (): SyncScorer<CoverageItem, CoverageScores> => ({
+  rules: { ignoreCase: flag },
+  scorer: ({ ignoreCase = false }: CoverageOptions): SyncScorer<CoverageItem, CoverageScores> => ({
     name: "coverage",
     width: WIDTH,
     // The search runs on the event loop, so batches are small and give way to other work.
     batchSize: 2 ** 14,
-    settings: () => ({ match: "words", case: "mixed" }),
+    settings: () => ({ match: "words", case: ignoreCase ? "lc" : "mixed" }),
     check: (item) => checkCoverageItem(item, "{ candidate, phrases }"),
     referenceCount: () => 0,
-    measure: async (items) => setImmediate(Float64Array.from(items.flatMap(rowOf))),
-    measureSync: (item) => Float64Array.from(rowOf(item)),
+    measure: async (items) => setImmediate(Float64Array.from(items.flatMap((item) => rowOf(item, ignoreCase)))),
+    measureSync: (item) => Float64Array.from(rowOf(item, ignoreCase)),
     scores({ values, at }) {
       const [met = 0, total = 0, complete = 0, asked = 0] = values.subarray(at, at + WIDTH);
       return { score: share(met, total), met, total, complete: share(complete, asked) };

@@ -3,7 +3,7 @@ export { type BertScoreOptions, bertScore, type TokenEmbedder } from "./bertscor
 export { type BleuOptions, type BleuScores, bleu } from "./bleu.js";
 export { type ChrfOptions, type ChrfScores, chrf } from "./chrf.js";
 export { type CocoOptions, type CocoScores, coco } from "./coco.js";
-export { type CoverageItem, type CoverageScores, phraseCoverage } from "./coverage.js";
+export { type CoverageItem, type CoverageOptions, type CoverageScores, phraseCoverage } from "./coverage.js";
 export { type EditDistanceOptions, type EditScores, editDistance } from "./edit-distance.js";
 export { type FulfilmentItem, type FulfilmentOptions, type FulfilmentScores, phraseFulfilment } from "./fulfilment.js";
 export { groupBySource, type TextItem, zipItems } from "./item.js";
@@ -12,7 +12,7 @@ export type { CompareOptions, CorpusMetric, Metric, TextMetric } from "./metric.
 export type { Phrase } from "./phrases.js";
 export type { BootstrapOptions, Difference, Interval } from "./resampling.js";
 export { type RougeOptions, type RougeScores, rouge } from "./rouge.js";
-export type { MetricResult, PrecisionRecall } from "./scorer.js";
+export type { MetricResult, MetricWarning, PrecisionRecall } from "./scorer.js";
 export { splitSentences } from "./sentences.js";
 export { type StructureItem, type StructureOptions, structureSimilarity } from "./structure.js";
 export type { Comparison, CorpusOptions, CorpusResult, Tally } from "./tally.js";

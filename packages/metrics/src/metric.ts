@@ -4,7 +4,14 @@ import { checkItem, checkText, type TextItem } from "./item.js";
 import { checkOptions, type Rules } from "./options.js";
 import type { BootstrapOptions } from "./resampling.js";
 import { itemResult, type MetricResult, type Scorer, type SyncScorer, signatureOf } from "./scorer.js";
-import { CORPUS_RULES, type Comparison, type CorpusOptions, type CorpusResult, Tally } from "./tally.js";
+import {
+  CORPUS_RULES,
+  type Comparison,
+  type CorpusOptions,
+  type CorpusResult,
+  RunningTally,
+  type Tally,
+} from "./tally.js";
 import type { TextScorer } from "./text-scorer.js";
 
 export interface CompareOptions extends Pick<CorpusOptions, "threads" | "signal"> {
@@ -61,7 +68,7 @@ export function corpusMetric<Input, Options, Scores>(
 ): CorpusMetric<Input, Options, Scores> {
   const { onItem: _, ...compareRules } = CORPUS_RULES;
   const tally = (options: CorpusOptions<Scores> = {}) =>
-    new Tally(scorerFor(definition, options, CORPUS_RULES), options);
+    new RunningTally(scorerFor(definition, options, CORPUS_RULES), options);
   return {
     tally,
     async corpus(items: Items<Input>, options?: CorpusOptions<Scores>) {
@@ -71,7 +78,10 @@ export function corpusMetric<Input, Options, Scores>(
     },
     async compare(system: Items<Input>, baseline: Items<Input>, options: CompareOptions = {}) {
       const resampled = () =>
-        new Tally(scorerFor(definition, options, compareRules), { ...options, bootstrap: options.bootstrap || true });
+        new RunningTally(scorerFor(definition, options, compareRules), {
+          ...options,
+          bootstrap: options.bootstrap || true,
+        });
       const [ours, theirs] = [resampled(), resampled()];
       await ours.add(system);
       await theirs.add(baseline);

@@ -59,7 +59,8 @@ export const rouge: TextMetric<RougeOptions, RougeScores> = textMetric({
       warning(sums) {
         const affected = sums.values[sums.at + width - 1]!;
         if (affected === 0) return undefined;
-        return `${itemsHave(affected, sums)} letters outside a-z, which ROUGE's ascii tokenizer dropped. The unicode tokenizer keeps them.`;
+        const message = `${itemsHave(affected, sums)} letters outside a-z, which ROUGE's ascii tokenizer dropped. The unicode tokenizer keeps them.`;
+        return { code: "LETTERS_DROPPED", message };
       },
     });
   },

@@ -9,11 +9,16 @@ export interface PrecisionRecall {
   readonly f1: number;
 }
 
+export interface MetricWarning {
+  readonly code: "LETTERS_DROPPED" | "TEXT_CUT";
+  readonly message: string;
+}
+
 export type MetricResult<Scores> = Scores & {
   /** The metric and every setting that bears on its value. Compare only scores whose signatures are equal. */
   readonly signature: string;
   /** Reasons to doubt the scores, such as text that was dropped or cut. */
-  readonly warnings: readonly string[];
+  readonly warnings: readonly MetricWarning[];
 };
 
 export type Level = "item" | "corpus";
@@ -45,7 +50,7 @@ export interface Scorer<Input, Scores> {
   details?(item: Input): Partial<Scores>;
   /** The figures that get intervals and significance tests. */
   headline(scores: Scores): Record<string, number>;
-  warning?(sums: Sums): string | undefined;
+  warning?(sums: Sums): MetricWarning | undefined;
 }
 
 export interface SyncScorer<Input, Scores> extends Scorer<Input, Scores> {
@@ -71,7 +76,7 @@ export function signatureOf<Input, Scores>(
   return `${signature}|steerbeam:${version}`;
 }
 
-const NO_WARNINGS: readonly string[] = Object.freeze([]);
+const NO_WARNINGS: readonly MetricWarning[] = Object.freeze([]);
 
 export function resultOf<Input, Scores>(
   scorer: Scorer<Input, Scores>,
@@ -79,7 +84,7 @@ export function resultOf<Input, Scores>(
   signature: string,
 ): MetricResult<Scores> {
   // Set in place: copying would cost as much as a short pair's edit distance.
-  const result = scorer.scores(sums) as Scores & { signature: string; warnings: readonly string[] };
+  const result = scorer.scores(sums) as Scores & { signature: string; warnings: readonly MetricWarning[] };
   const warning = scorer.warning?.(sums);
   result.signature = signature;
   result.warnings = warning === undefined ? NO_WARNINGS : [warning];

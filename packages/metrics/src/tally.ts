@@ -50,7 +50,18 @@ export interface Comparison {
 }
 
 /** The running statistics of a corpus. */
-export class Tally<Input, Scores> {
+export interface Tally<Input, Scores> {
+  /** Throws what `add` would throw for this item, so that a caller can set a bad item aside. */
+  check(item: Input): void;
+  /** Scores more items. If it fails, so does every later call, since part of the corpus is missing. */
+  add(items: Items<Input>): Promise<void>;
+  /** The scores of all the items added so far. */
+  result(): Promise<CorpusResult<Scores>>;
+  /** Tests this system against a baseline that was scored on the same items, in order. Both need `bootstrap`. */
+  compare(baseline: Tally<Input, Scores>): Promise<Comparison>;
+}
+
+export class RunningTally<Input, Scores> implements Tally<Input, Scores> {
   readonly #scorer: Scorer<Input, Scores>;
   readonly #options: CorpusOptions<Scores>;
   readonly #bootstrap: Bootstrap | undefined;
@@ -62,7 +73,6 @@ export class Tally<Input, Scores> {
   readonly #itemSignatures = new Map<number, string>();
   #added: Promise<void> = Promise.resolve();
 
-  /** @internal A metric's `tally()` makes one. */
   constructor(scorer: Scorer<Input, Scores>, options: CorpusOptions<Scores>) {
     const { bootstrap } = options;
     this.#scorer = scorer;
@@ -71,12 +81,10 @@ export class Tally<Input, Scores> {
     this.#sums = new Float64Array(scorer.width);
   }
 
-  /** Throws what `add` would throw for this item, so that a caller can set a bad item aside. */
   check(item: Input): void {
     this.#scorer.check(item);
   }
 
-  /** Scores more items. If it fails, so does every later call, since part of the corpus is missing. */
   add(items: Items<Input>): Promise<void> {
     this.#added = this.#added.then(async () => {
       checkIterable(items);
@@ -91,7 +99,6 @@ export class Tally<Input, Scores> {
     return this.#added;
   }
 
-  /** The scores of all the items added so far. */
   async result(): Promise<CorpusResult<Scores>> {
     await this.#settle();
     const count = this.#count;
@@ -100,9 +107,8 @@ export class Tally<Input, Scores> {
     return { ...result, count, intervals: await intervalsOf(this.#sample(), this.#bootstrap) };
   }
 
-  /** Tests this system against a baseline that was scored on the same items, in order. Both need `bootstrap`. */
   async compare(baseline: Tally<Input, Scores>): Promise<Comparison> {
-    if (!(baseline instanceof Tally) || !this.#bootstrap || !baseline.#bootstrap) {
+    if (!(baseline instanceof RunningTally) || !this.#bootstrap || !baseline.#bootstrap) {
       throw new SteerbeamError("INVALID_OPTION", "compare takes two tallies that were made with the bootstrap option.");
     }
     await Promise.all([this.#settle(), baseline.#settle()]);

@@ -57,5 +57,5 @@ test("rescales by a given baseline, and knows none for another model", async () 
 test("an empty text scores 0, and 600 tokens are cut and reported", async () => {
   near(await bertScore({ candidate: "c", references: [" "] }, { embedder }), [0, 0, 0]);
   const long = await bertScore({ candidate: "a".repeat(510) + "c".repeat(90), references: ["a"] }, { embedder });
-  expect(long).toMatchObject({ f1: 1, warnings: [expect.stringContaining("cut")] });
+  expect(long).toMatchObject({ f1: 1, warnings: [{ code: "TEXT_CUT" }] });
 });

@@ -24,12 +24,12 @@ test.each(["Ο καιρός είναι καλός", "आज मौसम अच�
     rougeL: { f1: 1 },
     warnings: [],
   });
-  expect(rouge(pair(line, line))).toMatchObject({ rouge1: { f1: 0 }, warnings: [expect.stringContaining("dropped")] });
+  expect(rouge(pair(line, line))).toMatchObject({ rouge1: { f1: 0 }, warnings: [{ code: "LETTERS_DROPPED" }] });
 });
 
 test("the warning counts items with lost letters, and lost punctuation is no cause for it", async () => {
   const { warnings } = await rouge.corpus([pair("café", "x"), pair("“a” — b… €5 😀", "x"), pair("x", "東京")]);
-  expect(warnings).toEqual([expect.stringMatching(/^2 of 3 items have/)]);
+  expect(warnings).toEqual([{ code: "LETTERS_DROPPED", message: expect.stringMatching(/^2 of 3 items have/) }]);
 });
 
 test("Lsum splits sentences only when asked, and says which it did", () => {
@@ -67,6 +67,15 @@ test("coverage counts whole words, repeats and alternatives", async () => {
   ];
   expect(items.map((item) => phraseCoverage(item).score)).toEqual([0.5, 1, 1]);
   expect(await phraseCoverage.corpus(items)).toMatchObject({ met: 4, total: 6, score: 4 / 6, complete: 0.5 });
+});
+
+test("coverage ignores case only when asked, and its signature says which", () => {
+  const item = { candidate: "ines met ÉMILE.", phrases: ["Ines", "Émile", "met"] };
+  expect(phraseCoverage(item)).toMatchObject({ met: 1, signature: expect.stringContaining("case:mixed") });
+  expect(phraseCoverage(item, { ignoreCase: true })).toMatchObject({
+    met: 3,
+    signature: expect.stringContaining("case:lc"),
+  });
 });
 
 test("a text past the limit is refused", async () => {

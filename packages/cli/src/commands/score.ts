@@ -10,7 +10,7 @@ async function score(given: ScoreFlags, command: Command): Promise<void> {
   checkFlags(flags);
   const { counts, summary } = await scoreRows(flags);
   console.log(flags.json ? summaryAsJson(counts, summary) : summaryAsTable(counts, summary));
-  for (const warning of summary.warnings) report("warning", warning);
+  for (const { message } of summary.warnings) report("warning", message);
   if (counts.failed === 0) return;
   report("error", `${counts.failed} of ${counts.count + counts.failed} rows failed, and the scores leave them out.`);
   process.exitCode = EXIT.failed;

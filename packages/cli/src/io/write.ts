@@ -50,7 +50,7 @@ function csvCell(value: unknown): string {
 }
 
 /** A CSV file's last column, which holds as JSON whatever a row has that the header lacks. */
-const OTHER_FIELDS = "otherFields";
+export const OTHER_FIELDS = "otherFields";
 /** The failed rows that a CSV file's header waits behind, for a row that shows the columns. */
 const MAX_WAITING = 1000;
 

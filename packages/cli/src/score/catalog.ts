@@ -19,7 +19,7 @@ import { listField } from "../io/fields.js";
 import { refuseRow } from "../io/row-text.js";
 import { type Entry, entry, type Figure } from "./entry.js";
 import type { MetricName } from "./flags.js";
-import { candidateOf, type Fields, sourceOf, textItemOf } from "./rows.js";
+import { candidateOf, type Fields, pluck, sourceOf, textItemOf } from "./rows.js";
 import { STRUCTURE_ENTRIES } from "./structure.js";
 
 const percent = (value: number) => (100 * value).toFixed(2);
@@ -35,19 +35,20 @@ const share = (name: string, label: string, value: number, detail?: string): Fig
 const fScore = (name: string, label: string, { precision, recall, f1 }: PrecisionRecall) =>
   share(name, label, f1, `F1; precision ${percent(precision)}, recall ${percent(recall)}`);
 
-/** One field of each object in one of `generate`'s lists. */
-function pluck(list: unknown, field: string): unknown[] | undefined {
-  return Array.isArray(list) ? list.map((each) => (each as Fields | null)?.[field]) : undefined;
+/** `constraints` goes first, as it has a glossary's and an extractor's phrases too. */
+function requiredOf({ constraints, require }: Fields): unknown {
+  const phrases = pluck(constraints, "phrase");
+  return phrases?.length ? phrases : (require ?? phrases);
 }
 
 function coverageItemOf(fields: Fields): CoverageItem {
-  const given = fields.require ?? pluck(fields.constraints, "phrase");
+  const given = requiredOf(fields);
   if (given === undefined) refuseRow('The coverage metric needs the row\'s phrases, as "require".');
   return { candidate: candidateOf(fields), phrases: listField(given, "require") as Phrase[] };
 }
 
 function fulfilmentItemOf(fields: Fields): FulfilmentItem {
-  const given = fields.phrases ?? fields.require ?? pluck(fields.constraints, "phrase");
+  const given = fields.phrases ?? requiredOf(fields);
   if (given === undefined) refuseRow('The fulfilment metric needs "phrases", as "steerbeam extract" writes them.');
   const source = sourceOf(fields);
   return { candidate: candidateOf(fields), source, phrases: listField(given, "phrases") as Phrase[] };
@@ -120,7 +121,7 @@ export const CATALOG: Readonly<Record<MetricName, Entry>> = {
   coverage: entry({
     key: "coverage",
     itemOf: coverageItemOf,
-    start: (_, corpus) => phraseCoverage.tally(corpus),
+    start: ({ ignoreCase }, corpus) => phraseCoverage.tally({ ...corpus, ignoreCase }),
     figures: ({ score, met, total, complete }) => [
       share("coverage", "Coverage", score, `${met} of ${total} phrases; ${percent(complete)}% of rows have all theirs`),
     ],

@@ -1,4 +1,4 @@
-import type { BleuOptions, FulfilmentOptions, RougeOptions } from "@steerbeam/metrics";
+import type { BleuOptions, CoverageOptions, FulfilmentOptions, RougeOptions } from "@steerbeam/metrics";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { refuseUsage } from "../exit.js";
 import { addReadFlags, INPUT_HELP, type ReadFlags } from "../io/read-flags.js";
@@ -17,7 +17,7 @@ const METRIC_FLAGS = {
   "word-edit": [],
   structure: ["tagger"],
   segments: ["tagger"],
-  coverage: [],
+  coverage: ["ignoreCase"],
   fulfilment: ["match"],
   bertscore: ["model", "layer", "idf", "rescale", "precision", "device", "revision"],
 } as const satisfies Record<string, readonly (keyof MetricFlags)[]>;
@@ -28,7 +28,7 @@ const METRIC_NAMES = Object.keys(METRIC_FLAGS) as MetricName[];
 
 const JUDGED: readonly MetricName[] = ["structure", "segments"];
 
-export interface MetricFlags extends ModelFlags, FulfilmentOptions {
+export interface MetricFlags extends ModelFlags, CoverageOptions, FulfilmentOptions {
   readonly stem?: boolean;
   readonly splitSentences?: boolean;
   readonly rougeTokenizer?: RougeOptions["tokenizer"];
@@ -99,6 +99,7 @@ export function addScoreFlags(command: Command): Command {
     .addOption(choice("--smoothing <name>", "bleu: exp by default", ["exp", "floor", "add-k", "none"]))
     .option("--wordnet", "meteor: match synonyms too; needs the package @steerbeam/wordnet")
     .option("--tagger <file>", "structure, segments: the judge, from train tagger; by itself it chooses both metrics")
+    .option("--ignore-case", "coverage: match phrases in any case, as generate --ignore-case does")
     .addOption(choice("--match <name>", "fulfilment: whole words by default", ["words", "substring"]))
     .option("--model <name|dir>", "bertscore: the encoder; default: roberta-large")
     .option("--layer <n>", "bertscore: layers to run; default: the published choice, or else all", parseNumber)

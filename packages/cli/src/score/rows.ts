@@ -7,6 +7,7 @@ import { inputName, readLines } from "../io/lines.js";
 import { readRows as readEntries } from "../io/read.js";
 import { readFlagOf } from "../io/read-flags.js";
 import { refuseRow } from "../io/row-text.js";
+import { jsonIn, withLists, withOtherFields } from "./cells.js";
 import type { ScoreFlags } from "./flags.js";
 
 export type Fields = Readonly<Record<string, unknown>>;
@@ -47,6 +48,11 @@ export function sourceOf(fields: Fields): string {
   return fields[columnOf(fields, { names: SOURCE.names.filter((name) => name !== "text") })] as string;
 }
 
+/** One field of each object in one of `generate`'s lists. */
+export function pluck(list: unknown, field: string): unknown[] | undefined {
+  return Array.isArray(list) ? list.map((each) => (each as Fields | null)?.[field]) : undefined;
+}
+
 export function textItemOf(fields: Fields): TextItem {
   const { reference, references } = fields;
   const given =
@@ -81,26 +87,6 @@ function underUsualNames(fields: Fields, { field, referenceField }: ScoreFlags):
   return renamed;
 }
 
-/** In a table, lists are JSON. Any other reference is one text, whatever bars or brackets it holds. */
-function withLists(fields: Fields, inCells = false): Fields {
-  const { sentences, reference } = fields;
-  const list = inCells && typeof reference === "string" && /^\[\s*"/.test(reference) && jsonIn(reference);
-  if (!Array.isArray(list) && typeof sentences !== "string") return fields;
-  return {
-    ...fields,
-    ...(Array.isArray(list) && { reference: list }),
-    ...(typeof sentences === "string" && { sentences: jsonIn(sentences) }),
-  };
-}
-
-function jsonIn(cell: string): unknown {
-  try {
-    return cell === "" ? undefined : JSON.parse(cell);
-  } catch {
-    return cell;
-  }
-}
-
 async function* fileRows(path: string, flags: ScoreFlags): AsyncGenerator<Row | Failure> {
   let number = 0;
   for await (const entry of readEntries(path, flags, { names: [flags.field, flags.referenceField] })) {
@@ -109,7 +95,8 @@ async function* fileRows(path: string, flags: ScoreFlags): AsyncGenerator<Row | 
       yield { id: number, ...entry };
       continue;
     }
-    const { row: fields, line } = entry;
+    const { line } = entry;
+    const fields = entry.inCells ? withOtherFields(entry.row) : entry.row;
     const id = fields.id === "" ? number : (fields.id ?? number);
     const error = earlierFailure(fields, `Line ${line} of ${inputName(path)}`);
     yield error

@@ -1,6 +1,6 @@
 // All the chosen metrics, run over one pass of the rows.
 import { basename } from "node:path";
-import type { Difference, Interval, MetricResult, Tally } from "@steerbeam/metrics";
+import type { Difference, Interval, MetricResult, MetricWarning, Tally } from "@steerbeam/metrics";
 import { CATALOG } from "./catalog.js";
 import type { Entry, Figure } from "./entry.js";
 import type { ScoreFlags } from "./flags.js";
@@ -19,7 +19,7 @@ export interface Scores {
   /** By their keys in the JSON. */
   readonly values: Record<string, unknown>;
   readonly signatures: readonly string[];
-  readonly warnings: readonly string[];
+  readonly warnings: readonly MetricWarning[];
 }
 
 export interface Summary extends Scores {

@@ -2,21 +2,18 @@
 import type { Tagger } from "@steerbeam/decoding";
 import { type EditScores, type StructureItem, splitSentences, structureSimilarity } from "@steerbeam/metrics";
 import { listField } from "../io/fields.js";
-import { refuseRow } from "../io/row-text.js";
+import { isBlank, refuseRow } from "../io/row-text.js";
 import { type Entry, entry } from "./entry.js";
-import type { Failure, Fields, Row } from "./rows.js";
+import { type Failure, type Fields, pluck, type Row } from "./rows.js";
 
-/** One field of each of `generate`'s sentences. */
-function pluck(sentences: unknown, field: string): unknown[] | undefined {
-  return Array.isArray(sentences) ? sentences.map((each) => (each as Fields | null)?.[field]) : undefined;
-}
-
-function itemOf({ structure, sentences }: Fields): StructureItem {
+function itemOf({ structure, sentences, candidate, text }: Fields): StructureItem {
   const plan = listField(structure, "structure");
   if (plan.length === 0) refuseRow('The structure metrics need the row\'s plan, as "structure".');
-  const predicted =
-    pluck(sentences, "predicted") ??
+  const predicted = pluck(sentences, "predicted");
+  // A search with no plan lists no sentences, whatever it wrote.
+  if (!predicted || (predicted.length === 0 && !isBlank(candidate ?? text))) {
     refuseRow('The structure metrics need --tagger and a text, or "sentences", each with its "predicted" label.');
+  }
   return { candidate: predicted as string[], references: [plan as string[]] };
 }
 

@@ -108,6 +108,25 @@ test("it reads generate's rows, and counts those that failed", async () => {
   expect((await score(...args, "--metrics", "segments")).json.segmentStructure.totalEdits).toBe(0);
 });
 
+test("a row that was written with no plan is not scored as if it had no sentences", async () => {
+  const rows = ["Written.", ""].map((text) => ({ text, structure: ["x"], sentences: [] }));
+  const { json, stderr } = await score("--input", file(rows), "--metrics", "structure", "--json");
+  expect(json).toMatchObject({ count: 1, failed: 1, structure: { totalEdits: 1 } });
+  expect(stderr).toMatch(/Line 1: .*need --tagger/);
+});
+
+test("coverage counts every phrase that was in force, from a table's cells too", async () => {
+  const cell = (value) => `"${JSON.stringify(value).replaceAll('"', '""')}"`;
+  const table = file([
+    "text,constraints,otherFields",
+    `one Two,${cell([{ phrase: "one" }, { phrase: "two" }])},${cell({ require: ["one"] })}`,
+    `three,[],${cell({ require: ["three"] })}`,
+  ]);
+  const args = ["--input", table, "--input-format", "csv", "--metrics", "coverage", "--json"];
+  expect((await score(...args)).json).toMatchObject({ failed: 0, coverage: { met: 2, total: 3 } });
+  expect((await score(...args, "--ignore-case")).json.coverage).toMatchObject({ met: 3, total: 3 });
+});
+
 test("rows keep their order across blocks", async () => {
   const rows = Array.from({ length: 12_000 }, (_, id) => ({
     id,
