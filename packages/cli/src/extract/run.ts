@@ -8,7 +8,7 @@ import type { Entry, Row } from "../io/entry.js";
 import { warnOnStderr } from "../io/lines.js";
 import { readRows } from "../io/read.js";
 import { type ReadFlags, readFlagOf } from "../io/read-flags.js";
-import { fieldOf, sourceOf, textOf } from "../io/row-text.js";
+import { fieldOf, isBlank, sourceOf, textOf } from "../io/row-text.js";
 import { loneSource } from "../io/whole.js";
 import { openWriter, outputFormatOf, type RowWriter, type WriteFlags } from "../io/write.js";
 import { inFlagTerms, report } from "../messages.js";
@@ -46,7 +46,7 @@ const load = (flags: Flags) => loadExtractor(flags.extractor, { ...loadOptionsOf
 /** The row's own fields come too, so that the file can go on to `generate` or `score`. None is written over. */
 function withPhrases(id: unknown, row: Row, matches: readonly ExtractedPhrase[]): Row {
   const result = { phrases: matches.map(({ text }) => text), matches };
-  const taken = [...Object.keys(result), "error"];
+  const taken = [...Object.keys(result), "error", ...(row.id === id ? [] : ["id"])];
   const carried = Object.entries(row).map(([name, value]) => [
     taken.includes(name) ? carriedName(row, name) : name,
     value,
@@ -86,7 +86,7 @@ function checkFields(first: readonly Entry[], flags: Flags, contextField?: strin
 }
 
 async function extractRow(entry: Entry, number: number, extractor: Extractor, flags: Flags): Promise<Row> {
-  const id = ("row" in entry ? entry.row.id : undefined) ?? number;
+  const id = "row" in entry && !isBlank(entry.row.id) ? entry.row.id : number;
   try {
     if ("error" in entry) throw entry.error;
     const { source, context } = textsOf(entry.row, flags, extractor.contextField);

@@ -7,6 +7,9 @@ import { inFlagTerms } from "../messages.js";
 import type { Controls } from "./flags.js";
 import type { Outcome } from "./inputs.js";
 
+/** Only some results have these, and `score` would read a `candidate` in place of the text. */
+const RESERVED = ["seed", "alternatives", "error", "candidate"];
+
 const withoutTokenIds = ({ tokenIds: _, ...output }: GeneratedText) => output;
 
 /** The row's own fields. One whose name the result needs is kept under another: `text` as `source` if that is free. */
@@ -30,7 +33,7 @@ export function resultRow(outcome: Outcome, shared: Controls): Row {
     ...(alternatives.length > 0 ? { alternatives: alternatives.map(withoutTokenIds) } : {}),
     warnings: warnings.map(({ code, message }) => ({ code, message: inFlagTerms(message) })),
   };
-  const taken = new Set([...Object.keys(result), "error", "candidate", ...(outcome.row.id === id ? [] : ["id"])]);
+  const taken = new Set([...Object.keys(result), ...RESERVED, ...(outcome.row.id === id ? [] : ["id"])]);
   const inForce = Object.entries({ ...shared, ...outcome.controls }).filter(([, value]) => value !== undefined);
   return { id, ...result, ...carriedFields(outcome.row, taken), ...Object.fromEntries(inForce) };
 }

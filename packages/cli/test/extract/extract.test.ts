@@ -52,7 +52,10 @@ test("an extractor is trained on the references' entities, and then serves extra
   const row = { id: "a", source: "it ran from 1801 up to 2050.", answer: "2050", phrases: "mine" };
   const [one, many, generated, other] = await Promise.all([
     run(["extract", row.source, "--extractor", "years", "--context", "1801"]),
-    run(["extract", "--input", "-", "--extractor", "years", "--json"], jsonl([row, { source: "no answer" }])),
+    run(
+      ["extract", "--input", "-", "--extractor", "years", "--json"],
+      jsonl([row, { source: "no answer" }, { ...row, id: "" }]),
+    ),
     run(
       ["generate", "--model", model("bart"), "--input", "-", "--extract", "years", "--json"],
       jsonl([row, { ...row, answer: 1801 }]),
@@ -69,6 +72,7 @@ test("an extractor is trained on the references' entities, and then serves extra
       matches: [{ text: "1801", start: 12, end: 16, score: expect.any(Number) }],
     },
     { id: 2, error: { code: "MISSING_FIELD", message: expect.stringContaining('no field "answer"') } },
+    expect.objectContaining({ id: 3, phrases: ["1801"] }),
   ]);
   expect(rowsOf(generated.stdout).map(({ constraints }) => constraints)).toMatchObject([
     [{ phrase: "1801", met: true }],

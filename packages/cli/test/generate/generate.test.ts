@@ -50,7 +50,7 @@ test("one text gives the new text alone, from an argument or a pipe", async () =
 test("rows keep their order and fields, override the flags, and fail alone", async () => {
   const lines = [
     { id: "a", source: "Rain fell.", reference: "kept" },
-    { text: "Boats stay in.", require: "dog | cat", tokens: 5 },
+    { text: "Boats stay in.", require: "dog | cat", tokens: 5, seed: "oak" },
     "{broken",
     { source: " " },
     { source: "Noon.", require: [] },
@@ -69,6 +69,7 @@ test("rows keep their order and fields, override the flags, and fail alone", asy
       id: 2,
       source: "Boats stay in.",
       inputTokens: 5,
+      inputSeed: "oak",
       constraints: [
         { phrase: "dog", met: true },
         { phrase: "cat", met: true },
