@@ -19,10 +19,10 @@ async function profiled(name, options) {
     const start = performance.now();
     const { tokens } = await model.generate(source, request);
     const ms = performance.now() - start;
-    const { encode, tokenise, detokenise } = phaseTimes(events);
+    const { encode, tokenize, detokenize } = phaseTimes(events);
     const steps = events.filter(({ kind }) => kind === "step");
     // With the search's own work between steps.
-    const stepMs = (ms - encode - tokenise - detokenise) / steps.length;
+    const stepMs = (ms - encode - tokenize - detokenize) / steps.length;
     const stepBytes = sum(steps.map((step) => step.weightBytes + step.keyValueBytes)) / steps.length;
     return { ms, tokens, encode, stepMs, stepBytes };
   }

@@ -3,8 +3,8 @@ import type { Phase, ProfileEvent } from "@steerbeam/decoding";
 import type { Run } from "./summary.js";
 
 const TRACKS: Readonly<Record<Phase, string>> = {
-  tokenise: "tokenizer",
-  detokenise: "tokenizer",
+  tokenize: "tokenizer",
+  detokenize: "tokenizer",
   encode: "model",
   model: "model",
   select: "model",

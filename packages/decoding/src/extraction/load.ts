@@ -19,7 +19,7 @@ export async function loadExtractor(name: string, options: ExtractorOptions = {}
   if (name === "entities") return loadEntities(options.model ?? DEFAULT_NAME_TAGGER, loading);
   if (!existsSync(name)) {
     const advice = 'Name "entities", or a file that "steerbeam train extractor" wrote.';
-    throw new SteerbeamError("INVALID_OPTION", `There is no extractor ${quote(name)}. ${advice}`);
+    throw new SteerbeamError("UNREADABLE_FILE", `There is no extractor ${quote(name)}. ${advice}`);
   }
   return loadTrained(name, options.model, loading);
 }

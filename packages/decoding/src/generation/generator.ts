@@ -131,7 +131,7 @@ export class EngineGenerator implements TextGenerator {
     checkSource(source);
     return abortable([this.#life.signal, options.signal, ...signals], async (signal) => {
       const phrases = await phrasesFor(source, options, signal);
-      const request = await this.#recorder.wait("tokenise", () =>
+      const request = await this.#recorder.wait("tokenize", () =>
         prepareRequest(source, phrases, options, this.#model),
       );
       const { structure } = options;
@@ -143,7 +143,7 @@ export class EngineGenerator implements TextGenerator {
         classify: structure && checkedGuide(structure.plan, structure.guide),
         signal,
       });
-      return this.#recorder.wait("detokenise", () => resultOf(found, request, this.#model.tokenizer));
+      return this.#recorder.wait("detokenize", () => resultOf(found, request, this.#model.tokenizer));
     });
   }
 }

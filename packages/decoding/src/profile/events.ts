@@ -2,7 +2,7 @@
 
 /** In the order in which an input meets them. */
 export const PHASES = [
-  "tokenise",
+  "tokenize",
   "encode",
   "schedule",
   "model",
@@ -11,7 +11,7 @@ export const PHASES = [
   "banks",
   "search",
   "guide",
-  "detokenise",
+  "detokenize",
 ] as const;
 
 export type Phase = (typeof PHASES)[number];

@@ -7,7 +7,7 @@ const PRECEDENCE: readonly (readonly Phase[])[] = [
   // Models, which compete for the same cores.
   ["encode", "model", "select", "guide"],
   // These cost wall time only while no model is running.
-  ["tokenise", "detokenise"],
+  ["tokenize", "detokenize"],
   // The others go on during the turn of the event loop with which this one starts.
   ["schedule"],
 ];

@@ -14,7 +14,7 @@ export interface Recorder {
   gather(work: () => Promise<void>): Promise<void>;
   schedule<T>(work: () => T): T;
   /** Work that may go on elsewhere. */
-  wait<T>(phase: "tokenise" | "guide" | "detokenise", work: () => Promise<T>): Promise<T>;
+  wait<T>(phase: "tokenize" | "guide" | "detokenize", work: () => Promise<T>): Promise<T>;
   open(tree: number, contextTokens: number, work: () => Promise<void>): Promise<void>;
   step<T>(step: Step, members: readonly Member[], work: () => Promise<T>): Promise<T>;
   close(tree: number): void;

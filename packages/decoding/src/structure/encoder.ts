@@ -20,7 +20,7 @@ type Loading = EngineOptions & CheckpointOptions;
 
 export interface StoredEncoderOptions extends EngineOptions, CheckpointOptions {
   /** Where the encoder is, if it has moved. */
-  readonly encoder?: string;
+  readonly model?: string;
 }
 
 export const ENCODER_SETTINGS = { layer: z.int().nonnegative(), revision: z.string().optional() };
@@ -86,7 +86,7 @@ export async function openNewEncoder(
 export async function openStoredEncoder(
   file: string,
   head: Head<EncoderSettings>,
-  { encoder, ...options }: StoredEncoderOptions,
+  { model, ...options }: StoredEncoderOptions,
 ): Promise<SentenceEncoder> {
-  return open(await findBaseModel(file, head, encoder, options), head.settings.layer, options);
+  return open(await findBaseModel(file, head, model, options), head.settings.layer, options);
 }

@@ -15,7 +15,7 @@ export interface GuideOptions extends LoadOptions {
   /** For an NLI checkpoint: each label, and a sentence that its sentences entail, such as "This is praise." */
   readonly descriptions?: Readonly<Record<string, string>>;
   /** For a trained guide: where its encoder is now, if not where it was at training. */
-  readonly encoder?: string;
+  readonly model?: string;
 }
 
 const SHIPPED = ["meta-review"];
@@ -28,7 +28,7 @@ function areDescriptions(value: unknown): boolean {
 const SCHEMA = settings({
   ...LOAD_SETTINGS,
   descriptions: z.custom(areDescriptions, "an object that gives each of two labels or more a sentence"),
-  encoder: text,
+  model: text,
 }).partial();
 
 /** The file of a trained guide, or `undefined` for a checkpoint. What is on disk goes first, as for any model. */
@@ -51,15 +51,14 @@ function withOtherKinds(error: unknown): never {
  */
 export async function loadGuide(name: string, options: GuideOptions = {}): Promise<Guide> {
   const loading = resolveLoadOptions(name, options, SCHEMA);
-  const { descriptions, encoder } = options;
+  const { descriptions, model } = options;
   const file = await fileOf(name);
   if (file !== undefined) {
     if (descriptions) refuseClash(`${name} is a trained guide, with labels of its own. Leave out \`descriptions\`.`);
-    return loadTrainedGuide(file, { ...loading, encoder });
+    return loadTrainedGuide(file, { ...loading, model });
   }
   const checkpoint = await resolveCheckpoint(name, loading).catch(withOtherKinds);
-  if (encoder !== undefined)
-    refuseClash(`\`encoder\` is for a trained guide, and ${name} is a checkpoint. Leave it out.`);
+  if (model !== undefined) refuseClash(`\`model\` is for a trained guide, and ${name} is a checkpoint. Leave it out.`);
   const infers = Object.values(namedLabels(checkpoint)).some(isEntailment);
   if (infers && !descriptions) refuseClash(`${name} is an NLI checkpoint. Give it your labels in \`descriptions\`.`);
   if (descriptions && !infers) {

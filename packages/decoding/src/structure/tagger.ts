@@ -11,7 +11,7 @@ import { type Features, type Scaling, scaled, scoresOf } from "./linear.js";
 
 export interface TaggerOptions extends LoadOptions {
   /** Where its encoder is now, if not where it was at training. */
-  readonly encoder?: string;
+  readonly model?: string;
 }
 
 export interface Tagger extends AsyncDisposable {
@@ -48,7 +48,7 @@ export function chainOf(features: readonly Features[], parameters: Float64Array,
   return { labels, transitions, scores: scoresOf(features, weights, labels) };
 }
 
-const SCHEMA = settings({ ...LOAD_SETTINGS, encoder: text }).partial();
+const SCHEMA = settings({ ...LOAD_SETTINGS, model: text }).partial();
 
 /** Loads a file that `steerbeam train tagger` wrote. */
 export async function loadTagger(file: string, options: TaggerOptions = {}): Promise<Tagger> {
@@ -58,7 +58,7 @@ export async function loadTagger(file: string, options: TaggerOptions = {}): Pro
   const width = head.arrays.means?.length ?? 0;
   const scaling = { means: head.array("means", width), scales: head.array("scales", width) };
   const parameters = Float64Array.from(head.array("parameters", parameterCount(labels.length, width)));
-  const { encode, dispose } = await openStoredEncoder(file, head, { ...loading, encoder: options.encoder });
+  const { encode, dispose } = await openStoredEncoder(file, head, { ...loading, model: options.model });
   return {
     labels,
     async tag(sentences) {

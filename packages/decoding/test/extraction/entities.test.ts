@@ -90,5 +90,8 @@ test("either option replaces the cut-off, and wrong use is refused", async () =>
   await expect(extractor.extract(source, { count: 1 })).rejects.toThrow(/Unknown option "count"/);
   await expect(extractor.extract(source, { signal: AbortSignal.abort() })).rejects.toThrow(/aborted/);
   await expect(loadExtractor("entities", { model: modelFolder("bert") })).rejects.toThrow(/no head to label tokens/);
-  await expect(loadExtractor("entity")).rejects.toThrow(/There is no extractor "entity"/);
+  await expect(loadExtractor("entity")).rejects.toMatchObject({
+    code: "UNREADABLE_FILE",
+    message: expect.stringContaining('no extractor "entity"'),
+  });
 });

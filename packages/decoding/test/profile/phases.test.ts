@@ -47,13 +47,13 @@ async function runWithDelays(slow, sources) {
   const model = new EngineGenerator(engine, facts, 2, new ListeningRecorder(engine, (event) => events.push(event)));
 
   vi.spyOn(performance, "now").mockImplementation(() => now);
-  before(tokenizer, "encode", "tokenise");
+  before(tokenizer, "encode", "tokenize");
   before(engine, "open", "encode");
   before(TokenTree.prototype, "addTo", "schedule");
   before(engine, "step", slow.includes("model") ? "model" : "select");
   vi.spyOn(engine, "selectMs").mockReturnValue(Number(slow.includes("select")));
   before(PhraseMatcher.prototype, "advance", "banks");
-  before(tokenizer, "decode", "detokenise");
+  before(tokenizer, "decode", "detokenize");
   const guide = async (sentences) => {
     await setImmediate();
     delay("guide");
@@ -93,8 +93,8 @@ test("the phases of inputs that overlap add up to the wall time", async () => {
 });
 
 test("searches come first, models share, and the tokenizer gets what is left", () => {
-  const spans = [span("tokenise", 0, 12), span("model", 1, 9), span("guide", 5, 11), span("search", 2, 3)];
-  expect(phaseTimes(spans)).toMatchObject({ tokenise: 2, model: 5, guide: 4, search: 1, encode: 0 });
+  const spans = [span("tokenize", 0, 12), span("model", 1, 9), span("guide", 5, 11), span("search", 2, 3)];
+  expect(phaseTimes(spans)).toMatchObject({ tokenize: 2, model: 5, guide: 4, search: 1, encode: 0 });
 });
 
 test("any events give times that add up to the instants that they cover", () => {

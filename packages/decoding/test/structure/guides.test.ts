@@ -58,8 +58,8 @@ describe("a trained guide", () => {
 
     renameSync(join(after, "encoder"), before);
     await expect(load(file)).rejects.toMatchObject(failure("MODEL_NOT_FOUND", /trained on the encoder .*not there/));
-    expect(await (await load(file, { encoder: before })).classify(["Why?"])).toEqual(verdict);
-    await expect(load(file, { encoder: modelFolder("roberta") })).rejects.toMatchObject({
+    expect(await (await load(file, { model: before })).classify(["Why?"])).toEqual(verdict);
+    await expect(load(file, { model: modelFolder("roberta") })).rejects.toMatchObject({
       code: "BASE_MODEL_MISMATCH",
     });
   });
@@ -110,7 +110,7 @@ test.each([
   [modelFolder("bart-mnli"), {}, "CONFLICTING_OPTIONS", /Give it your labels/],
   [modelFolder("bart-mnli"), { descriptions: { a: "A.", b: " " } }, "INVALID_OPTION", /two labels or more/],
   [modelFolder("distilbert"), { descriptions }, "CONFLICTING_OPTIONS", /needs an NLI checkpoint/],
-  [modelFolder("distilbert"), { encoder: "x" }, "CONFLICTING_OPTIONS", /is for a trained guide/],
+  [modelFolder("distilbert"), { model: "x" }, "CONFLICTING_OPTIONS", /is for a trained guide/],
   ["meta-review", { descriptions }, "CONFLICTING_OPTIONS", /labels of its own/],
   ["missing.guide", {}, "UNREADABLE_FILE", /missing.guide/],
   ["./missing", {}, "MODEL_NOT_FOUND", /or meta-review/],

@@ -4,7 +4,7 @@ import type { Activation, Linear } from "../operations.js";
 import { inTurns, quantise } from "../quantise.js";
 
 /**
- * How int8 weights are stored. Both give the same sums. With VNNI signed ones are three times as fast, but on x86
+ * How int8 weights are stored. Both give the same sums. With VNNI signed ones are faster, but on x86
  * without it their products saturate.
  */
 export type WeightBytes = "int8" | "uint8";
