@@ -3,7 +3,6 @@
 //   npm run bench -- [--parts NAME,...] [--engines NAME,...] [--device cpu|cuda] [--threads N]
 //                    [--count N] [--skip N] [--minutes N] [--data DIR]
 import { availableParallelism } from "node:os";
-import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
 import { describeMachine } from "../support/machine.mjs";
 import { markdownTable } from "../support/table.mjs";
@@ -23,7 +22,7 @@ const { values: flags } = parseArgs({
     count: { type: "string" },
     skip: { type: "string", default: "0" },
     minutes: { type: "string", default: "Infinity" },
-    data: { type: "string", default: fileURLToPath(new URL("../../../shared/data", import.meta.url)) },
+    data: { type: "string", default: "data" },
   },
 });
 

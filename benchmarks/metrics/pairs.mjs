@@ -1,24 +1,18 @@
 // The benchmark's texts, as [candidate, reference] pairs.
 import { existsSync, readFileSync } from "node:fs";
-
-const DATA = new URL("../../../shared/data/", import.meta.url);
-
-const readRows = (path) =>
-  readFileSync(path, "utf8")
-    .split("\n")
-    .filter((line) => line.trim() !== "")
-    .map((line) => JSON.parse(line));
+import { join } from "node:path";
+import { readRows } from "../support/rows.mjs";
 
 /** The first system's output for each row of a data set, so that no text comes twice. */
-function published(name, outputsName = name) {
-  const outputs = new Map(readRows(new URL(outputsName, DATA)).map((row) => [row.id, Object.values(row.outputs)[0]]));
-  return readRows(new URL(name, DATA)).map((row) => [
+function published(data, name, outputsName = name) {
+  const outputs = new Map(readRows(join(data, outputsName)).map((row) => [row.id, Object.values(row.outputs)[0]]));
+  return readRows(join(data, name)).map((row) => [
     outputs.get(row.id),
     row.reference ?? row.question ?? row.references[0],
   ]);
 }
 
-/** Stand-ins for a clone with no data beside it: runs of words from the manual, each against an overlapping run. */
+/** Stand-ins for a clone with no data: runs of words from the manual, each against an overlapping run. */
 function madeUp(count, length) {
   const words = readFileSync(new URL("../../docs/metrics.md", import.meta.url), "utf8").match(/[A-Za-z]+[.,]?/g);
   const run = (start, stride) =>
@@ -29,19 +23,19 @@ function madeUp(count, length) {
 }
 
 /** `files` may name JSON Lines files of `{candidate, reference}` for either kind. */
-export function loadPairs(files) {
-  const found = existsSync(DATA);
+export function loadPairs({ data, ...files }) {
+  const found = existsSync(data);
   const load = (file, real, standIn) => {
     if (file) return { origin: file, pairs: readRows(file).map((row) => [row.candidate, row.reference]) };
     return found ? real() : { origin: "made-up text", pairs: standIn() };
   };
   const summaries = () => ({
     origin: "MReD and CNN/Daily Mail",
-    pairs: [...published("mred/test.jsonl", "mred/outputs-test.jsonl"), ...published("cnndm/test.jsonl")],
+    pairs: [...published(data, "mred/test.jsonl", "mred/outputs-test.jsonl"), ...published(data, "cnndm/test.jsonl")],
   });
   const sentences = () => ({
     origin: "SQuAD questions, CommonGen and XSum",
-    pairs: ["squad-qg/test.jsonl", "commongen/dev.jsonl", "xsum/test.jsonl"].flatMap((name) => published(name)),
+    pairs: ["squad-qg/test.jsonl", "commongen/dev.jsonl", "xsum/test.jsonl"].flatMap((name) => published(data, name)),
   });
   return {
     summaries: load(files.summaries, summaries, () => madeUp(500, 100)),

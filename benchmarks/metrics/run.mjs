@@ -1,5 +1,5 @@
 // Times the metrics against their peers, from strings to scores, and prints Markdown tables.
-// Usage: npm run bench:metrics -- [--only REGEX] [--summaries FILE] [--sentences FILE]
+// Usage: npm run bench:metrics -- [--only REGEX] [--data DIR] [--summaries FILE] [--sentences FILE]
 import { spawn } from "node:child_process";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
@@ -12,10 +12,15 @@ import { markdownTable } from "../support/table.mjs";
 import { crossed, loadPairs, windows } from "./pairs.mjs";
 
 const { values: flags } = parseArgs({
-  options: { only: { type: "string", default: "" }, summaries: { type: "string" }, sentences: { type: "string" } },
+  options: {
+    only: { type: "string", default: "" },
+    data: { type: "string", default: "data" },
+    summaries: { type: "string" },
+    sentences: { type: "string" },
+  },
 });
 
-/** The two sides take turns for at least this long, and the best round of each counts. */
+/** The two sides take turns for at least this long. */
 const CONTEST_MS = 1500;
 const MIN_ROUNDS = 5;
 const EDIT_LENGTHS = [32, 64, 128, 256, 512, 1024];

@@ -21,7 +21,7 @@ const flags = new Command()
   .description(
     "Trains, tunes and tests each system, and prints its figures beside the published ones. Run it again to resume.",
   )
-  .requiredOption("--data <dir>", "has a folder for each task")
+  .option("--data <dir>", "has a folder for each task", "data")
   .option("--work <dir>", "keeps the models, the outputs and the figures", "build/phrases-replication")
   .addOption(anyOf("--tasks <names...>", "those to run", TASKS))
   .addOption(anyOf("--systems <names...>", "those to run beside the base", SYSTEMS))

@@ -5,7 +5,7 @@
 //   npm run bench:structure -- [--parts NAME,...] [--count N] [--data DIR] [--work DIR] [--threads N] [--no-bert-score]
 import { mkdirSync } from "node:fs";
 import { availableParallelism } from "node:os";
-import { fileURLToPath } from "node:url";
+import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { describeMachine } from "../support/machine.mjs";
 import { markdownTable } from "../support/table.mjs";
@@ -13,14 +13,12 @@ import { PARTS } from "./parts.mjs";
 import { readDocuments } from "./prepare.mjs";
 import { Runs } from "./runs.mjs";
 
-const beside = (path) => fileURLToPath(new URL(path, import.meta.url));
-
 const { values: flags } = parseArgs({
   options: {
     parts: { type: "string", default: Object.keys(PARTS).join(",") },
     count: { type: "string", default: "Infinity" },
-    data: { type: "string", default: beside("../../../shared/data/mred") },
-    work: { type: "string", default: beside("../../build/structure") },
+    data: { type: "string", default: "data" },
+    work: { type: "string", default: "build/structure" },
     threads: { type: "string", default: String(Math.min(availableParallelism(), 8)) },
     "no-bert-score": { type: "boolean", default: false },
   },
@@ -33,7 +31,7 @@ if (unknown !== undefined) {
   process.exit(2);
 }
 
-const { data, work } = flags;
+const [data, work] = [join(flags.data, "mred"), resolve(flags.work)];
 const documents = readDocuments(data, Number(flags.count));
 const setup = { data, work, documents, threads: Number(flags.threads), bertScore: !flags["no-bert-score"] };
 mkdirSync(work, { recursive: true });

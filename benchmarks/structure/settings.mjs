@@ -21,7 +21,7 @@ const PLANS = [
 ].map(plan);
 export const STOCK_PLAN = { options: 6, keep: 1, mix: "nucleus" };
 
-/** The share of the baseline's edits that a plan must remove to be chosen: ten points over what the test must show. */
+/** The share of the baseline's edits that a plan must remove to be chosen. */
 const FEWER_EDITS = { sentence: 0.6, segment: 0.45 };
 
 export function nameOf({ decoding, structure }) {

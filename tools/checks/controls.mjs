@@ -1,7 +1,7 @@
 // Measures what required phrases and sentence plans achieve on real inputs. judge.py scores the outputs with tools that
 // share nothing with ours: a regular expression, rouge-score, pySBD and transformers' own run of the classifier.
 //
-//   node tools/checks/controls.mjs --model facebook/bart-large-cnn --input articles.jsonl --runs plain,phrases --count 50
+//   node tools/checks/controls.mjs [--model NAME] [--input FILE] --runs plain,phrases --count 50
 //
 // Rows need `source` and `reference`. Outputs are kept in --out, and a run that is already there is not made again.
 import { execFileSync } from "node:child_process";
@@ -26,7 +26,7 @@ const string = (fallback) => ({ type: "string", default: fallback });
 const { values: flags } = parseArgs({
   options: {
     model: string("facebook/bart-large-cnn"),
-    input: string("articles.jsonl"),
+    input: string("data/cnndm/test.jsonl"),
     template: string("{source}"),
     runs: string("plain,phrases,plan,both"),
     phrases: string("names"),

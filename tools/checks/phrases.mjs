@@ -1,6 +1,6 @@
 // Checks required phrases on two public test sets: terminology in translation, and sentences from concepts.
 //
-//   node tools/checks/phrases.mjs --data ../shared/data
+//   node tools/checks/phrases.mjs [--data DIR]
 //
 // A regular expression looks for the phrases, not the decoder's own matcher. Outputs are kept in --out, where they can
 // be read, and a run that is already there is not made again. The exit status is 1 if a phrase is missing or BLEU falls.
@@ -40,7 +40,7 @@ const RUNS = {
 
 const { values: flags } = parseArgs({
   options: {
-    data: { type: "string", default: "../shared/data" },
+    data: { type: "string", default: "data" },
     sets: { type: "string", default: Object.keys(SETS).join() },
     count: { type: "string", default: "Infinity" },
     threads: { type: "string" },
