@@ -25,7 +25,9 @@ test("BERTScore on roberta-base, plain and with idf and rescaling", DOWNLOAD, as
     const { warnings } = await bertScore.corpus(items, { ...options, embedder, onItem });
     expect(gaps).toHaveLength(3 * items.length);
     expect(Math.max(...gaps)).toBeLessThan(1e-4);
-    expect(warnings).toEqual([expect.stringMatching(/^1 of 7 items has a text that was cut/)]);
+    expect(warnings).toEqual([
+      { code: "TEXT_CUT", message: expect.stringMatching(/^1 of 7 items has a text that was cut/) },
+    ]);
   }
 });
 
