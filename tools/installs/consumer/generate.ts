@@ -11,7 +11,7 @@ async function main(): Promise<void> {
     await model.dispose();
   }
   // The shipped guide's file is read whole before its encoder is checked, so this needs no download.
-  await assert.rejects(loadGuide("meta-review", { encoder: "./encoder" }), {
+  await assert.rejects(loadGuide("meta-review", { model: "./encoder" }), {
     code: "BASE_MODEL_MISMATCH",
     message: /node_modules\/steerbeam\/.*meta-review\.guide was trained on/,
   });
