@@ -1,6 +1,6 @@
 import type { CopyExample, CopyGateReport } from "@steerbeam/decoding/internal";
 import type { Command } from "commander";
-import { RowReader } from "../generate/rows.js";
+import type { RowReader } from "../generate/rows.js";
 import { columnOf, REFERENCE } from "../io/columns.js";
 import type { Row } from "../io/entry.js";
 import { readRows } from "../io/read.js";
@@ -63,7 +63,8 @@ function examplesOf(row: Row, reader: RowReader, target: string | undefined): Co
   return references.map((reference) => ({ source, reference: reference as string }));
 }
 
-function readExamples(path: string, flags: Flags): Promise<CopyExample[]> {
+async function readExamples(path: string, flags: Flags): Promise<CopyExample[]> {
+  const { RowReader } = await import("../generate/rows.js");
   const reader = new RowReader(flags);
   const entries = readRows(path, flags, { names: [...reader.names, flags.referenceField] });
   return collectExamples(path, entries, (row) => examplesOf(row, reader, flags.referenceField));
