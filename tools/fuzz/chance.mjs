@@ -1,6 +1,6 @@
 // The random choices of one case, and values that are apt to break things.
 import fc from "fast-check";
-import { seededRandom } from "../../packages/decoding/dist/training/split.js";
+import { seededRandom } from "../../packages/decoding/dist/heads/split.js";
 
 export const ODD_NUMBERS = [0, -1, 1, 2, 0.5, -0.5, 255, 1e-30, 1e30, 1e9, 2 ** 31 - 1, -(2 ** 31), 2 ** 32, 2 ** 53];
 const WORDS = "The ferry Dr. U.S. e.g. left running happily Zoë ZOË İß 東京 1,200.50 don't a".split(" ");

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { setImmediate } from "node:timers/promises";
 import { loadGenerator } from "@steerbeam/decoding";
 import { bertScore, bleu, chrf, editDistance, meteor, rouge } from "@steerbeam/metrics";
-import { seededRandom } from "../../packages/decoding/dist/training/split.js";
+import { seededRandom } from "../../packages/decoding/dist/heads/split.js";
 import { GENERATORS, modelFolder, PRECISIONS } from "./models.mjs";
 
 const WORDS = "ferry harbour town deck island food crew market bread cheese rain hotel".split(" ");

@@ -10,7 +10,7 @@ import { setTimeout } from "node:timers/promises";
 import { parseArgs } from "node:util";
 import pMap from "p-map";
 import { markdownTable } from "../../benchmarks/support/table.mjs";
-import { shuffled } from "../../packages/decoding/dist/training/split.js";
+import { shuffled } from "../../packages/decoding/dist/heads/split.js";
 import { sample, trends } from "./memory.mjs";
 import { loadModels } from "./models.mjs";
 import { requestsOn } from "./requests.mjs";

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, expect, test, vi } from "vitest";
-import { modelFolder, useScratch } from "../../decoding/test/graph/support.js";
+import { modelFolder, useScratch } from "../../decoding/test/runtime/support.js";
 import { main } from "../src/program.js";
 
 const scratch = useScratch();

@@ -17,7 +17,7 @@ import { readProfile } from "../../../packages/cli/dist/profile/saved.js";
 import { sectionsOf } from "../../../packages/cli/dist/profile/sections.js";
 import { asText } from "../../../packages/cli/dist/profile/terminal.js";
 import { parseQueueUrl } from "../../../packages/cli/dist/queue/connection.js";
-import { glossaryTargets } from "../../../packages/decoding/dist/constraints/glossary.js";
+import { glossaryTargets } from "../../../packages/decoding/dist/constraints/phrases/glossary.js";
 import { checkOptions } from "../../../packages/decoding/dist/generation/options.js";
 import { sentenceEnd } from "../../../packages/metrics/dist/sentences.js";
 import { fileOf, folderOf } from "../files.mjs";

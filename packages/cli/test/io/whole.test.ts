@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { useScratch } from "../../../decoding/test/graph/support.js";
+import { useScratch } from "../../../decoding/test/runtime/support.js";
 import { readByLabel } from "../../src/io/whole.js";
 
 const scratch = useScratch();

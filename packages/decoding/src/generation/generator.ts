@@ -8,7 +8,7 @@ import { Scheduler } from "../runtime/scheduler.js";
 import { searchOutput } from "../search/output.js";
 import { searchPlan } from "../search/plan.js";
 import type { Search, Tree } from "../search/tree.js";
-import { checkedGuide } from "../structure/guide.js";
+import { checkedGuide } from "../scorers/guide.js";
 import { checkSource } from "../validate.js";
 import { abortable } from "./abort.js";
 import { checkOptions, type GenerateOptions } from "./options.js";

@@ -1,7 +1,7 @@
 // How long an output may be: the caller's word, or else the checkpoint's, grown to fit what was asked for.
 import { SteerbeamError } from "@steerbeam/core-native";
 import type { Defaults } from "../checkpoint/defaults.js";
-import type { GeneratorShape } from "../graph/model.js";
+import type { GeneratorShape } from "../models/model.js";
 import { refuseClash } from "../validate.js";
 import { type GenerateOptions, outlineOf } from "./options.js";
 

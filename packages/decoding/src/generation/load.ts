@@ -1,10 +1,10 @@
 import { readDefaults } from "../checkpoint/defaults.js";
 import { resolveCheckpoint } from "../checkpoint/index.js";
 import { Vocabulary } from "../constraints/vocabulary.js";
-import { gateReader } from "../copying/gate.js";
-import { LOAD_SETTINGS, type LoadOptions, resolveLoadOptions } from "../load-options.js";
-import type { ProfileEvent } from "../profile/events.js";
-import { ListeningRecorder } from "../profile/recorder.js";
+import { gateReader } from "../heads/copy-gate/gate.js";
+import { LOAD_SETTINGS, type LoadOptions, resolveLoadOptions } from "../runtime/load-options.js";
+import type { ProfileEvent } from "../diagnostics/profile/events.js";
+import { ListeningRecorder } from "../diagnostics/profile/recorder.js";
 import type { EngineOptions, GeneratorEngine } from "../runtime/engine.js";
 import { loadGeneratorEngine } from "../runtime/load.js";
 import { callback, settings, wholeNumber } from "../validate.js";

@@ -2,10 +2,10 @@
 import { SteerbeamError } from "@steerbeam/core-native";
 import type { Defaults } from "../checkpoint/defaults.js";
 import type { Tokenizer } from "../checkpoint/types.js";
-import { compilePhrases, type Phrases } from "../constraints/phrases.js";
+import { compilePhrases, type Phrases } from "../constraints/phrases/compile.js";
 import type { Vocabulary } from "../constraints/vocabulary.js";
-import type { CopyGate } from "../copying/gate.js";
-import type { GeneratorShape } from "../graph/model.js";
+import type { CopyGate } from "../heads/copy-gate/gate.js";
+import type { GeneratorShape } from "../models/model.js";
 import { combineRules, type LogitsRule } from "../search/rules.js";
 import type { Task } from "../search/task.js";
 import { Trace } from "../search/trace.js";

@@ -1,7 +1,7 @@
 import { SteerbeamError } from "@steerbeam/core-native";
 import { findPhrases } from "@steerbeam/metrics/internal";
 import type { Tokenizer } from "../checkpoint/types.js";
-import { type Constraint, constraintsIn } from "../constraints/phrases.js";
+import { type Constraint, constraintsIn } from "../constraints/phrases/compile.js";
 import type { DraftSentence } from "../search/draft.js";
 import type { Hypothesis } from "../search/hypothesis.js";
 import { quote } from "../validate.js";

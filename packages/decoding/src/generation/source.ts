@@ -1,7 +1,7 @@
 // From a source text to the tokens that the model starts with.
 import { SteerbeamError } from "@steerbeam/core-native";
 import type { Encoding, Tokenizer } from "../checkpoint/types.js";
-import type { GeneratorShape } from "../graph/model.js";
+import type { GeneratorShape } from "../models/model.js";
 import { refuseClash } from "../validate.js";
 import type { GenerateOptions } from "./options.js";
 import type { GenerateWarning } from "./warning.js";

@@ -2,7 +2,7 @@
 import { randomInt } from "node:crypto";
 import { sentenceEnd } from "@steerbeam/metrics/internal";
 import type { Defaults } from "../checkpoint/defaults.js";
-import type { Phrases } from "../constraints/phrases.js";
+import type { Phrases } from "../constraints/phrases/compile.js";
 import type { OutputStrategy } from "../search/output.js";
 import type { PlanStrategy } from "../search/plan.js";
 import { deriveSeed } from "../search/seed.js";

@@ -1,7 +1,7 @@
 // What a runtime offers. Engines do their work off the caller's thread, and serve calls in the order made.
 
 import type { CheckpointOptions } from "../checkpoint/types.js";
-import type { GeneratorFacts, GeneratorShape, Precision } from "../graph/model.js";
+import type { GeneratorFacts, GeneratorShape, Precision } from "../models/model.js";
 
 export type Device = "cpu" | "cuda";
 export type Runtime = "bound" | "portable";

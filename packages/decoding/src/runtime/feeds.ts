@@ -1,7 +1,7 @@
 // What every runtime checks and derives before it runs a graph.
 
 import { SteerbeamError } from "@steerbeam/core-native";
-import type { EncoderFacts } from "../graph/model.js";
+import type { EncoderFacts } from "../models/model.js";
 import type { EncoderInput } from "./engine.js";
 
 /** ONNX Runtime would count a negative id from the end of the table, and report a large one by a node's name. */

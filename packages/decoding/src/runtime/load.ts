@@ -1,9 +1,9 @@
 import { SteerbeamError } from "@steerbeam/core-native";
 import type { Checkpoint } from "../checkpoint/types.js";
-import { describeEncoder, describeGenerator } from "../graph/architectures/index.js";
-import type { EncoderHead } from "../graph/model.js";
-import { loadBoundEncoder, loadBoundGenerator } from "./bound/index.js";
-import { checkDevice, findLibrary } from "./bound/library.js";
+import { describeEncoder, describeGenerator } from "../models/architectures/index.js";
+import type { EncoderHead } from "../models/model.js";
+import { loadBoundEncoder, loadBoundGenerator } from "./addon/index.js";
+import { checkDevice, findLibrary } from "./addon/library.js";
 import type { EncoderEngine, EngineLoading, EngineOptions, GeneratorEngine } from "./engine.js";
 import { loadPortableEncoder, loadPortableGenerator } from "./portable/index.js";
 

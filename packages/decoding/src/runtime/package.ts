@@ -6,7 +6,7 @@ import { createRequire } from "node:module";
 import { dirname, join, resolve } from "node:path";
 import { promisify } from "node:util";
 import { SteerbeamError } from "@steerbeam/core-native";
-import { cacheFolder } from "../graph/cache.js";
+import { cacheFolder } from "./graphs/cache.js";
 
 export const PACKAGE_NAME = "onnxruntime-node";
 

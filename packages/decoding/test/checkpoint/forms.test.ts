@@ -2,7 +2,7 @@ import { readdirSync } from "node:fs";
 import { expect, it, onTestFinished } from "vitest";
 import { resolveCheckpoint } from "../../src/checkpoint/index.js";
 import { loadEncoderEngine, loadGeneratorEngine } from "../../src/runtime/load.js";
-import { chain, FP32, largestGap, lastFour, logitsOf, useScratch } from "../graph/support.js";
+import { chain, FP32, largestGap, lastFour, logitsOf, useScratch } from "../runtime/support.js";
 import { copyOfForm, fixture, readJson } from "./support.js";
 
 useScratch();

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { Worker } from "node:worker_threads";
 import { expect, onTestFinished, test } from "vitest";
 import { loadGenerator, loadGuide } from "../../src/index.js";
-import { FP32, INT8, modelFolder, useScratch } from "../graph/support.js";
+import { FP32, INT8, modelFolder, useScratch } from "../runtime/support.js";
 
 useScratch();
 const SOURCE = "The ferry leaves at noon.";

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { resolveCheckpoint } from "../../src/checkpoint/index.js";
 import { loadGenerator } from "../../src/index.js";
-import { FP32, useScratch } from "../graph/support.js";
+import { FP32, useScratch } from "../runtime/support.js";
 import { fixtureRows } from "./support.js";
 
 const scratch = useScratch();

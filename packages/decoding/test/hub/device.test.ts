@@ -2,7 +2,7 @@
 import { expect, onTestFinished, test } from "vitest";
 import { loadGenerator } from "../../src/index.js";
 import { fixtureRows } from "../generation/support.js";
-import { FP16, FP32 } from "../graph/support.js";
+import { FP16, FP32 } from "../runtime/support.js";
 
 const cases = fixtureRows("hub-outputs.jsonl");
 /** The CPU provider takes its time over fp16, so there it gets only the model whose activations are the largest. */

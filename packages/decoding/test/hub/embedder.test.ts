@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs";
 import { bertScore } from "@steerbeam/metrics";
 import { expect, onTestFinished, test } from "vitest";
-import { loadEmbedder } from "../../src/embedder.js";
+import { loadEmbedder } from "../../src/runtime/embedder.js";
 
 const fixture = JSON.parse(readFileSync(new URL("../fixtures/embeddings.json", import.meta.url), "utf8"));
 

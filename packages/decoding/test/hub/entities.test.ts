@@ -1,6 +1,6 @@
 // The names are those of transformers' pipeline("ner", aggregation_strategy="first") on dslim/bert-base-NER.
 import { expect, onTestFinished, test } from "vitest";
-import { loadExtractor } from "../../src/extraction/load.js";
+import { loadExtractor } from "../../src/heads/extractor/load.js";
 
 const SOURCE =
   "In 1870, Nikola Tesla left Smiljan for Karlovac, long before Western Union paid him $2,000 in New York.";

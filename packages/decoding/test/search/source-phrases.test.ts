@@ -1,6 +1,6 @@
 // Phrases that the source calls for: a glossary's, and an extractor's.
 import { expect, test } from "vitest";
-import { glossaryTargets } from "../../src/constraints/glossary.js";
+import { glossaryTargets } from "../../src/constraints/phrases/glossary.js";
 import { tableModel } from "./table-model.js";
 
 const GLOSSARY = {

@@ -1,8 +1,8 @@
 import type { InferenceSession } from "onnxruntime-node";
-import type { Built } from "../../graph/cache.js";
-import { graphPath } from "../../graph/lowering.js";
-import type { EncoderFacts } from "../../graph/model.js";
-import { ENCODER_GRAPH, RESULT } from "../../graph/stock/names.js";
+import type { Built } from "../graphs/cache.js";
+import { graphPath } from "../graphs/lowering.js";
+import type { EncoderFacts } from "../../models/model.js";
+import { ENCODER_GRAPH, RESULT } from "../graphs/names.js";
 import type { EncoderInput, EngineOptions } from "../engine.js";
 import { encoderIndices } from "../feeds.js";
 import { integers, openSession, run } from "./session.js";

@@ -1,9 +1,9 @@
 import { Copier, type DecoderRow, SteerbeamError, select } from "@steerbeam/core-native";
 import type { InferenceSession } from "onnxruntime-node";
-import type { Built } from "../../graph/cache.js";
-import { graphPath } from "../../graph/lowering.js";
-import type { GeneratorFacts } from "../../graph/model.js";
-import { COPY_OUTPUTS, ENCODER_GRAPH, NEW_KEY_VALUES, PICKED, RESULT, STEP_GRAPH } from "../../graph/stock/names.js";
+import type { Built } from "../graphs/cache.js";
+import { graphPath } from "../graphs/lowering.js";
+import type { GeneratorFacts } from "../../models/model.js";
+import { COPY_OUTPUTS, ENCODER_GRAPH, NEW_KEY_VALUES, PICKED, RESULT, STEP_GRAPH } from "../graphs/names.js";
 import { type EngineOptions, ROW, type Step } from "../engine.js";
 import { checkIds, checkLength, countUp } from "../feeds.js";
 import { Pool, type Rows } from "./pool.js";

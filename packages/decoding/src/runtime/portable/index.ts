@@ -1,10 +1,10 @@
 // The portable runtime: stock graphs on onnxruntime-node's sessions, which block, so each model has a worker thread.
 
 import type { Checkpoint } from "../../checkpoint/types.js";
-import { encoderBuilder, generatorBuilder } from "../../graph/build.js";
-import type { Lowering } from "../../graph/lowering.js";
-import type { EncoderHead } from "../../graph/model.js";
-import { stockLowering } from "../../graph/stock/index.js";
+import { encoderBuilder, generatorBuilder } from "../graphs/build.js";
+import type { Lowering } from "../graphs/lowering.js";
+import type { EncoderHead } from "../../models/model.js";
+import { stockLowering } from "./stock/index.js";
 import type { EncoderEngine, EngineLoading, EngineOptions, GeneratorEngine } from "../engine.js";
 import { ModelThread } from "./thread.js";
 

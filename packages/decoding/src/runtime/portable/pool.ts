@@ -1,6 +1,6 @@
 import { SteerbeamError } from "@steerbeam/core-native";
-import type { Heads } from "../../graph/operations.js";
-import { KEY_POSITIONS, MASK, pastKeys, pastValues } from "../../graph/stock/names.js";
+import type { Heads } from "../../models/operations.js";
+import { KEY_POSITIONS, MASK, pastKeys, pastValues } from "../graphs/names.js";
 import { type Feeds, floats, integers } from "./session.js";
 
 const NONE = -1;

@@ -2,8 +2,8 @@
 
 import { parentPort } from "node:worker_threads";
 import { SteerbeamError } from "@steerbeam/core-native";
-import type { Built } from "../../graph/cache.js";
-import type { EncoderFacts, GeneratorFacts } from "../../graph/model.js";
+import type { Built } from "../graphs/cache.js";
+import type { EncoderFacts, GeneratorFacts } from "../../models/model.js";
 import type { EncoderInput, EngineOptions, Step } from "../engine.js";
 import { SessionEncoder } from "./encoder.js";
 import { SessionGenerator } from "./generator.js";

@@ -1,0 +1,160 @@
+// From a request's phrases to a search's constraints. What cannot be met is refused here, before any model work.
+import { foldCase, SteerbeamError } from "@steerbeam/core-native";
+import type { Phrase } from "@steerbeam/metrics";
+import { alternativesOf, canonicalForms, findPhrases, type PhraseMatch, phraseKey } from "@steerbeam/metrics/internal";
+import type { Tokenizer } from "../../checkpoint/types.js";
+import { NOTHING_FORBIDDEN, NOTHING_REQUIRED, type Prohibitions, type Requirements } from "../../search/constraints.js";
+import { quote } from "../../validate.js";
+import { forbidPhrases } from "./forbidden.js";
+import { type RequiredGroup, requireGroups, weightOf } from "./required.js";
+import { type Spelling, spell } from "./spelling.js";
+import type { Vocabulary } from "../vocabulary.js";
+
+/** A phrase that the source calls for. It is owed once, anywhere, however often it is named. */
+export interface AddedPhrase {
+  readonly phrase: Phrase;
+  readonly from: "glossary" | "extract";
+}
+
+export interface Constraint extends PhraseMatch {
+  /** What asked for it, unless `require` did. */
+  readonly from?: "glossary" | "extract";
+}
+
+export interface Phrases {
+  readonly require: readonly Phrase[];
+  readonly added: readonly AddedPhrase[];
+  readonly forbid: readonly string[];
+  /** Applies to `require` alone. */
+  readonly ordered: boolean;
+  readonly ignoreCase: boolean;
+}
+
+export interface Speller {
+  readonly tokenizer: Pick<Tokenizer, "encodeTarget">;
+  readonly vocabulary: Vocabulary;
+}
+
+export interface Setting {
+  /** The text that the output continues: a prompt, or nothing. */
+  readonly before: string;
+  /** The tokens that the phrases may take before extracted ones are dropped. */
+  readonly room: number;
+}
+
+export interface CompiledPhrases {
+  /** Those in force: an extracted phrase that cannot be met is dropped. */
+  readonly phrases: Phrases;
+  /** Why each of those was. */
+  readonly dropped: readonly string[];
+  readonly required: Requirements;
+  readonly forbidden: Prohibitions;
+}
+
+const DROPPED_FOR: Readonly<Record<string, string>> = {
+  CONFLICTING_OPTIONS: "a forbidden phrase rules out",
+  UNSPELLABLE_PHRASE: "this model's vocabulary cannot write",
+};
+
+/** Which of the phrases a finished text holds, and where. */
+export function constraintsIn(text: string, { require, added, ordered, ignoreCase }: Phrases): Constraint[] {
+  return [
+    ...findPhrases(text, require, { ordered, ignoreCase }),
+    ...added.map(({ phrase, from }) => ({ ...findPhrases(text, [phrase], { ignoreCase })[0]!, from })),
+  ];
+}
+
+/** The ways to offer an alternative to the model. Without case, it also gets to choose the first letter's. */
+function casesOf(alternative: string, ignoreCase: boolean): string[] {
+  const typed = alternative.trim();
+  if (!ignoreCase) return [typed];
+  const cases = [typed, typed.toLowerCase(), typed.replace(/^./u, (first) => first.toUpperCase())];
+  return [...new Set(cases)].filter((each) => foldCase(each) === foldCase(typed));
+}
+
+/** As typed if the vocabulary can write that, or else with the accents in another, equivalent form. */
+async function spellAnyForm(text: string, { tokenizer, vocabulary }: Speller): Promise<Spelling | undefined> {
+  for (const form of canonicalForms(text)) {
+    const spelling = await spell(form, tokenizer, vocabulary);
+    if (spelling) return spelling;
+  }
+  return undefined;
+}
+
+async function firstUnspellable(text: string, speller: Speller): Promise<string | undefined> {
+  for (const character of new Set(text.normalize().match(/\S/gu))) {
+    if (!(await spellAnyForm(character, speller))) return character;
+  }
+  return undefined;
+}
+
+/** The spellings of the alternatives that hold no forbidden phrase, or why there are none. */
+async function spellPhrase(
+  phrase: Phrase,
+  { forbid, ignoreCase }: Phrases,
+  speller: Speller,
+): Promise<Spelling[] | SteerbeamError> {
+  const clash = (alternative: string) => findPhrases(alternative, forbid, { ignoreCase }).find(({ met }) => met);
+  const alternatives = alternativesOf(phrase);
+  const allowed = alternatives.filter((alternative) => !clash(alternative));
+  if (allowed.length === 0) {
+    return new SteerbeamError(
+      "CONFLICTING_OPTIONS",
+      `${quote(phrase)} is required, but ${quote(clash(alternatives[0]!)?.phrase)} is forbidden, so no text can obey ` +
+        "both. Remove one of them.",
+    );
+  }
+  const texts = allowed.flatMap((alternative) => casesOf(alternative, ignoreCase));
+  const spellings = await Promise.all(texts.map((text) => spellAnyForm(text, speller)));
+  if (spellings.some(Boolean)) return spellings.filter((spelling) => spelling !== undefined);
+  const lacking = await firstUnspellable(allowed[0]!, speller);
+  const what = lacking && lacking !== phrase ? `the ${quote(lacking)} of ${quote(phrase)}` : quote(phrase);
+  return new SteerbeamError(
+    "UNSPELLABLE_PHRASE",
+    `This model's vocabulary cannot write ${what}. Reword the phrase, or use a model that has its characters.`,
+  );
+}
+
+export async function compilePhrases(asked: Phrases, speller: Speller, setting: Setting): Promise<CompiledPhrases> {
+  const { require, forbid, ordered, ignoreCase } = asked;
+  const groups: RequiredGroup[] = [];
+  const places = new Map<string, number>();
+  let owed = 0;
+  for (const phrase of require) {
+    const spellings = await spellPhrase(phrase, asked, speller);
+    if (spellings instanceof SteerbeamError) throw spellings;
+    const key = phraseKey(phrase, ignoreCase);
+    const place = (ordered ? undefined : places.get(key)) ?? groups.length;
+    places.set(key, place);
+    groups[place] = { spellings: groups[place]?.spellings ?? spellings, need: (groups[place]?.need ?? 0) + 1, ordered };
+    owed += weightOf(spellings);
+  }
+
+  const added: AddedPhrase[] = [];
+  const dropped: string[] = [];
+  for (const entry of asked.added) {
+    const key = phraseKey(entry.phrase, ignoreCase);
+    if (places.has(key)) continue;
+    const spellings = await spellPhrase(entry.phrase, asked, speller);
+    const refused = spellings instanceof SteerbeamError;
+    if (entry.from === "extract" && (refused || owed + weightOf(spellings) > setting.room)) {
+      dropped.push(
+        `${refused ? DROPPED_FOR[spellings.code] : "the length limit leaves no room for"} ${quote(entry.phrase)}`,
+      );
+      continue;
+    }
+    if (refused) throw spellings;
+    places.set(key, groups.length);
+    groups.push({ spellings, need: 1, ordered: false });
+    added.push(entry);
+    owed += weightOf(spellings);
+  }
+
+  const { vocabulary } = speller;
+  return {
+    phrases: { ...asked, added },
+    dropped,
+    required: groups.length > 0 ? requireGroups(groups, vocabulary, setting.before, ignoreCase) : NOTHING_REQUIRED,
+    forbidden: forbid.length > 0 ? forbidPhrases(forbid, vocabulary, ignoreCase) : NOTHING_FORBIDDEN,
+  };
+}

@@ -1,0 +1,114 @@
+import { nativeModel, SteerbeamError } from "@steerbeam/core-native";
+import type { GeneratorFacts, GeneratorShape } from "../../models/model.js";
+import { type GeneratorEngine, ROW, type Step, type Transfers } from "../engine.js";
+import { checkIds, checkLength } from "../feeds.js";
+import { concatenate, TOKENS_PER_PASS } from "./batches.js";
+import type { BoundModel } from "./model.js";
+
+/** Trees that will be opened in one pass. */
+interface Opening {
+  readonly trees: number[];
+  readonly contexts: Int32Array[];
+  readonly gates: (Float32Array | undefined)[];
+  tokens: number;
+  readonly done: Promise<void>;
+}
+
+export class BoundGenerator implements GeneratorEngine {
+  readonly shape: GeneratorShape;
+  readonly runtime = "bound";
+  readonly facts: GeneratorFacts;
+  readonly transfers?: () => Transfers;
+  readonly #model: BoundModel;
+  /** The last call made, if it opens trees and has not started, so that more may join it. */
+  #opening: Opening | undefined;
+
+  constructor(facts: GeneratorFacts, model: BoundModel) {
+    this.shape = facts.shape;
+    this.facts = facts;
+    this.#model = model;
+    if (!model.onDevice) return;
+    this.transfers = () => {
+      const { bytesToDevice, bytesFromDevice } = model.stepReport();
+      return { bytesToDevice, bytesFromDevice };
+    };
+  }
+
+  async open(tree: number, context: Int32Array, copyGate?: Float32Array): Promise<void> {
+    // Checked here, so that a bad context does not fail the others in its pass.
+    this.#checkContext(context);
+    if (copyGate) this.#checkCanCopy();
+    if (!this.#opening || this.#opening.tokens + context.length > TOKENS_PER_PASS) this.#opening = this.#queueOpening();
+    this.#opening.trees.push(tree);
+    this.#opening.contexts.push(context.slice());
+    this.#opening.gates.push(copyGate);
+    this.#opening.tokens += context.length;
+    return this.#opening.done;
+  }
+
+  async step(step: Step): Promise<Float64Array> {
+    this.#opening = undefined;
+    // The caller may use its arrays again before this call's turn comes.
+    const [rows, outputs, queries] = [step.rows.slice(), step.outputs.slice(), step.queries.slice()];
+    checkIds(
+      rows.filter((_, at) => at % ROW.width === ROW.token),
+      this.shape.vocabularySize,
+    );
+    return this.#model.call((handle) => nativeModel.step(handle, rows, outputs, queries).catch(rethrowStep));
+  }
+
+  async observe(source: Int32Array, tokens: Int32Array): Promise<Float32Array> {
+    this.#opening = undefined;
+    this.#checkCanCopy();
+    this.#checkContext(source);
+    checkIds(tokens, this.shape.vocabularySize);
+    const copies = [source.slice(), tokens.slice()] as const;
+    return this.#model.call((handle) => nativeModel.observe(handle, ...copies).catch(rethrowStep));
+  }
+
+  selectMs(): number {
+    return this.#model.stepReport().selectMs;
+  }
+
+  close(tree: number): void {
+    this.#opening = undefined;
+    // It fails only after disposal, and then the tree is gone too.
+    this.#model.call((handle) => nativeModel.closeTree(handle, tree)).catch(() => {});
+  }
+
+  dispose(): Promise<void> {
+    this.#opening = undefined;
+    return this.#model.dispose();
+  }
+
+  #checkCanCopy(): void {
+    if (!this.#model.onDevice) return;
+    throw new SteerbeamError(
+      "CONFLICTING_OPTIONS",
+      "`precision` fp16 keeps logits on the device, and copying mixes them on the CPU. Set `precision` to fp32.",
+    );
+  }
+
+  #checkContext(context: Int32Array): void {
+    const { kind, maxPositions, vocabularySize } = this.shape;
+    checkLength(context.length + (kind === "decoder-only" ? 1 : 0), 1, maxPositions);
+    checkIds(context, kind === "decoder-only" ? vocabularySize : this.facts.sourceVocabularySize);
+  }
+
+  #queueOpening(): Opening {
+    const trees: number[] = [];
+    const contexts: Int32Array[] = [];
+    const gates: Opening["gates"] = [];
+    const done = this.#model.call((handle) => {
+      if (this.#opening?.trees === trees) this.#opening = undefined;
+      const lengths = Int32Array.from(contexts, ({ length }) => length);
+      return nativeModel.openTrees(handle, Int32Array.from(trees), lengths, concatenate(contexts), gates);
+    });
+    return { trees, contexts, gates, tokens: 0, done };
+  }
+}
+
+/** The addon rejects with a RangeError when the rows are at fault. */
+function rethrowStep(cause: Error): never {
+  throw cause.name === "RangeError" ? new SteerbeamError("INVALID_STEP", cause.message) : cause;
+}

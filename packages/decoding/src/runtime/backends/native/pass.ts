@@ -1,0 +1,208 @@
+// One graph of the addon's operators, which docs/runtime.md describes. Attributes name tensors by their offsets.
+
+import { nativeModel } from "@steerbeam/core-native";
+import type { Build } from "../../graphs/lowering.js";
+import { type Attributes, OnnxGraph } from "../../graphs/onnx.js";
+import {
+  type Attention,
+  type CrossAttention,
+  type Embed,
+  groupOf,
+  type Linear,
+  type Norm,
+  type Operation,
+  type TreeAttention,
+} from "../../../models/operations.js";
+import { PICKED, RESULT } from "../../graphs/names.js";
+import type { Tensor } from "../../../models/tensor.js";
+
+type AnyAttention = Attention | TreeAttention | CrossAttention;
+
+/** A graph with the inputs that the addon feeds to all of them. */
+export function boundGraph(): OnnxGraph {
+  const graph = new OnnxGraph();
+  for (const name of ["tokens", "positions", "types", "shiftedTokens", PICKED]) graph.input(name, "int32", [name]);
+  return graph;
+}
+
+/** Where each linear operation's matrices are stored. A decoder-only model's two graphs share them. */
+export type StoredMatrices = Map<Linear, Attributes[]>;
+
+export interface PassOptions {
+  readonly build: Build;
+  readonly matrices: StoredMatrices;
+  /**
+   * For a step: the attentions whose order numbers the layers of a tree's cache, and whether its context is a trunk.
+   * Without it, the rows are whole sequences.
+   */
+  readonly step?: { readonly layers: ReadonlyMap<Operation, number>; readonly trunk: boolean };
+}
+
+export class Pass {
+  readonly #graph = boundGraph();
+  readonly #options: PassOptions;
+  readonly #values = new Map<Operation, string>();
+  readonly #rotated = new Map<Operation, string>();
+
+  constructor(options: PassOptions) {
+    this.#options = options;
+  }
+
+  /** Adds `operations`, which come after their inputs, and gives the value of the last. */
+  async lower(operations: readonly Operation[]): Promise<string> {
+    for (const operation of operations) {
+      this.#graph.group = groupOf(operation);
+      if (!this.#values.has(operation)) this.#values.set(operation, await this.#lower(operation));
+    }
+    return this.#value(operations.at(-1)!);
+  }
+
+  /** Stores what `reader` will attend to as a layer of the tree's context. The value orders it after `previous`. */
+  async keep(reader: TreeAttention | CrossAttention, layer: number, previous = ""): Promise<string> {
+    this.#graph.group = "attention";
+    const source = reader.kind === "cross-attention" ? this.#value(reader.memory) : await this.#positioned(reader);
+    return this.#node("KeepContext", [source, previous], { ...(await this.#heads(reader)), layer });
+  }
+
+  /** Makes outputs of `operations`, once no node is left to add. */
+  expose(names: readonly string[], operations: readonly Operation[]): void {
+    for (const [index, operation] of operations.entries()) this.#graph.output(names[index]!, this.#value(operation));
+  }
+
+  save(name: string, result: string): Promise<void> {
+    this.#graph.output(RESULT, result);
+    return this.#options.build.save(name, this.#graph);
+  }
+
+  #value(operation: Operation): string {
+    return this.#values.get(operation)!;
+  }
+
+  #node(operator: string, inputs: readonly string[], attributes: Attributes): string {
+    return this.#graph.node(`steerbeam.${operator}`, inputs, attributes);
+  }
+
+  async #offset(data: Tensor | ArrayBufferView): Promise<number> {
+    return (await this.#options.build.store(data)).offset;
+  }
+
+  #lower(operation: Operation): Promise<string> | string {
+    switch (operation.kind) {
+      case "embed":
+        return this.#embed(operation);
+      case "linear":
+        return this.#linear(operation);
+      case "norm":
+        return this.#norm(operation);
+      case "pick":
+        return this.#graph.node("Gather", [this.#value(operation.input), PICKED]);
+      default:
+        return this.#attention(operation);
+    }
+  }
+
+  async #embed({ lookups, width }: Embed): Promise<string> {
+    let sum = "";
+    for (const { table, index, scale = 1 } of lookups) {
+      const attributes = { table: await this.#offset(table), count: table.shape[0]!, width, scale: { float: scale } };
+      sum = this.#node("Embed", [index, sum], attributes);
+    }
+    return sum;
+  }
+
+  async #norm({ input, width, centred, epsilon, gain, bias }: Norm): Promise<string> {
+    return this.#node("Norm", [this.#value(input)], {
+      width,
+      centred: Number(centred),
+      epsilon: { float: epsilon },
+      gains: await this.#offset(gain),
+      biased: Number(bias !== undefined),
+      biases: bias ? await this.#offset(bias) : 0,
+    });
+  }
+
+  async #linear(linear: Linear): Promise<string> {
+    const { matrices } = this.#options;
+    if (!matrices.has(linear)) matrices.set(linear, await this.#storeMatrices(linear));
+    const [first, second] = matrices.get(linear)!;
+    const operator = linear.needs === "float" ? "FloatLinear" : "Linear";
+    const input = this.#value(linear.input);
+    const gate = second ? this.#node(operator, [input], { ...second, activation: "none" }) : "";
+    const residual = linear.residual ? this.#value(linear.residual) : "";
+    return this.#node(operator, [input, gate, residual], { ...first, activation: linear.activation ?? "none" });
+  }
+
+  /** One matrix or, for a gated product, one for each half. */
+  async #storeMatrices({
+    weight,
+    bias,
+    width: outputs,
+    input: { width: inputs },
+    needs,
+  }: Linear): Promise<Attributes[]> {
+    const allWeights = await weight.read();
+    const allBiases = (await bias?.read()) ?? new Float32Array(weight.shape[0]!);
+    const stored: Attributes[] = [];
+    for (let first = 0; first < allBiases.length; first += outputs) {
+      const weights = allWeights.subarray(first * inputs, (first + outputs) * inputs);
+      const biases = allBiases.subarray(first, first + outputs);
+      if (needs === "float") {
+        stored.push({ outputs, inputs, weights: await this.#offset(weights), biases: await this.#offset(biases) });
+      } else {
+        const matrix = await this.#offset(nativeModel.packMatrix(weights, outputs, inputs, biases));
+        stored.push({ outputs, inputs, matrix, wide: Number(needs === "wide-input") });
+      }
+    }
+    return stored;
+  }
+
+  async #attention(attention: AnyAttention): Promise<string> {
+    const { step } = this.#options;
+    const heads = await this.#heads(attention);
+    const queries = await this.#positioned(attention);
+    if (step) {
+      const cached = { ...heads, layer: step.layers.get(attention)! };
+      return attention.kind === "cross-attention"
+        ? this.#node("ContextAttention", [queries], cached)
+        : this.#node("TreeAttention", [queries, queries], { ...cached, trunk: Number(step.trunk) });
+    }
+    // A classifier's decoder reads the same text as its encoder, so even its cross-attention stays within a sequence.
+    const source = attention.kind === "cross-attention" ? this.#value(attention.memory) : queries;
+    const causal = attention.kind === "tree-attention" || (attention.kind === "attention" && attention.causal === true);
+    return this.#node("SequenceAttention", [queries, source], { ...heads, causal: Number(causal) });
+  }
+
+  /** An attention's input, with its queries and keys turned if positions are rotary. */
+  async #positioned(attention: AnyAttention): Promise<string> {
+    const input = this.#value(attention.input);
+    if (attention.kind !== "tree-attention" || !attention.rotary) return input;
+    if (!this.#rotated.has(attention)) {
+      const { heads, rotary } = attention;
+      const attributes = {
+        heads: heads.count + heads.keyCount,
+        pairs: heads.size / 2,
+        frequencies: await this.#offset(rotary.frequencies),
+      };
+      this.#rotated.set(attention, this.#node("Rotary", [input, "positions"], attributes));
+    }
+    return this.#rotated.get(attention)!;
+  }
+
+  async #heads(attention: AnyAttention): Promise<Attributes> {
+    const { count, keyCount, size, scale } = attention.heads;
+    const keyColumn = attention.kind === "cross-attention" ? 0 : count * size;
+    const bias = attention.kind === "cross-attention" ? undefined : attention.relativeBias;
+    // A rotary gain multiplies both the query and the key.
+    const gain = attention.kind === "tree-attention" ? (attention.rotary?.gain ?? 1) : 1;
+    return {
+      heads: count,
+      key_heads: keyCount,
+      head_size: size,
+      scale: { float: scale * gain ** 2 },
+      key_column: keyColumn,
+      value_column: keyColumn + keyCount * size,
+      bias: bias ? await this.#offset(bias) : 0,
+      bias_reach: bias ? (bias.shape[1]! - 1) / 2 : 0,
+    };
+  }
+}
