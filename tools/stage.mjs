@@ -30,7 +30,7 @@ function stageRoot(dist) {
     createRequire(join(workspace("decoding"), "index.js")).resolve("onnxruntime-node/package.json"),
   );
   const stagedRuntime = join(dist, "node_modules/onnxruntime-node");
-  copyPackage(runtime, stagedRuntime, ["dist", `bin/napi-v6/${process.platform}/${process.arch}`]);
+  copyPackage(runtime, stagedRuntime, [`bin/napi-v6/${process.platform}/${process.arch}`]);
   // The npm package names its licence, MIT, but carries no copy of the text.
   const licence = readFileSync(join(root, "LICENSE"), "utf8");
   writeFileSync(

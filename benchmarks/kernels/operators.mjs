@@ -10,9 +10,9 @@ import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { nativeModel } from "@steerbeam/core-native";
 import { Bench } from "tinybench";
+import { findLibrary } from "../../packages/decoding/dist/runtime/backends/cuda/check.js";
 import { boundGraph } from "../../packages/decoding/dist/runtime/backends/native/pass.js";
 import { WeightFile } from "../../packages/decoding/dist/runtime/graphs/weight-file.js";
-import { findLibrary } from "../../packages/decoding/dist/runtime/addon/library.js";
 import { describeMachine } from "../support/machine.mjs";
 import { markdownTable } from "../support/table.mjs";
 

@@ -6,7 +6,7 @@ import { mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { hasCudaProvider, librariesOf, runtimePackage } from "../../packages/decoding/dist/runtime/package.js";
+import { hasCudaProvider, librariesOf, runtimePackage } from "../../packages/decoding/dist/runtime/onnxruntime.js";
 
 const here = (name) => fileURLToPath(new URL(name, import.meta.url));
 const output = (program, ...words) => execFileSync(program, words, { encoding: "utf8", maxBuffer: 2 ** 28 });

@@ -1,10 +1,17 @@
 // The staged package, which is what users install, and the copies of onnxruntime-node that it can be pointed at.
-import { spawnSync } from "node:child_process";
-import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { execFile, execFileSync, spawnSync } from "node:child_process";
+import { once } from "node:events";
+import { cpSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { createServer } from "node:http";
+import { connect } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { pipeline } from "node:stream";
 import { fileURLToPath } from "node:url";
-import { afterAll, expect, test } from "vitest";
+import { promisify } from "node:util";
+import { zipSync } from "fflate";
+import { afterAll, expect, onTestFinished, test } from "vitest";
+import { findLibrary, librariesOf } from "../../decoding/src/runtime/onnxruntime.js";
 
 const path = (relative: string) => fileURLToPath(new URL(`../../../${relative}`, import.meta.url));
 const MODEL = path("packages/decoding/test/fixtures/models/t5");
@@ -24,7 +31,6 @@ const steerbeam = (words: string[], env = {}) => node([path("dist/cli.js"), ...w
 const project = join(home, "project");
 const other = join(project, "node_modules/onnxruntime-node");
 cpSync(path("dist/node_modules/onnxruntime-node"), other, { recursive: true });
-symlinkSync(path("node_modules/onnxruntime-common"), join(project, "node_modules/onnxruntime-common"));
 
 onLinux.each(["int8", "fp16", "fp32"])("in %s, STEERBEAM_ONNXRUNTIME names the only library loaded", (precision) => {
   const script = `
@@ -47,52 +53,92 @@ test.each(["int8", "fp32"])("in %s, a folder that is not the package is an error
   });
 });
 
-test("a clash with the program's own onnxruntime-node names the folder to share", () => {
-  // What glibc says when 1.23.2 was loaded first.
-  const message = `/app/onnxruntime-node/${LIBRARIES}/libonnxruntime.so.1: version \`VERS_1.31.1' not found (required by /x)`;
-  const clashing = mkdtempSync(join(home, "clashing-"));
-  writeFileSync(join(clashing, "package.json"), '{ "name": "onnxruntime-node", "version": "1.31.1" }');
-  writeFileSync(join(clashing, "index.js"), `throw new Error(${JSON.stringify(message)});`);
-  const run = steerbeam(["generate", "--model", MODEL, "--precision", "fp32", "Hi"], {
-    STEERBEAM_ONNXRUNTIME: clashing,
-  });
-  expect(run.stderr).toContain("Set STEERBEAM_ONNXRUNTIME to /app/onnxruntime-node to share it.");
+test("the library is found under each system's name for it", () => {
+  for (const [platform, arch, name] of [
+    ["linux", "arm64", /libonnxruntime\.so\.1$/],
+    ["darwin", "arm64", /libonnxruntime[.\d]*\.dylib$/],
+    ["win32", "x64", /[/\\]onnxruntime\.dll$/],
+  ] as const) {
+    expect(findLibrary(librariesOf(path("node_modules/onnxruntime-node"), platform, arch))).toMatch(name);
+  }
+  expect(() => findLibrary(home)).toThrow(/no ONNX Runtime library/);
 });
 
-/** Stands in for npm, and for the package's download script, which runs `download`. Nothing reaches the network. */
-function withFakeNpm(name: string, download: string) {
-  const bin = join(home, name, "bin");
-  mkdirSync(bin, { recursive: true });
-  writeFileSync(join(bin, "install.js"), `const fs = require("node:fs"); ${download}`);
-  const script = `#!/bin/sh
-    case "$*" in "install --prefix "*" --ignore-scripts "*" onnxruntime-node@1."*) ;; *) exit 9 ;; esac
-    cp -a "${project}/node_modules" "$3" && cd "$3/node_modules/onnxruntime-node" && mkdir script && cp "${bin}/install.js" script`;
-  writeFileSync(join(bin, "npm"), script, { mode: 0o755 });
-  return { PATH: `${bin}:${process.env.PATH}`, STEERBEAM_CACHE: join(home, name, "cache") };
+/** A provider that links to CUDA 77's runtime, which no machine has, and names cuDNN 66 as real ones do. */
+function fakeProvider(): Buffer {
+  const folder = mkdtempSync(join(home, "provider-"));
+  const compile = (source: string, ...flags: string[]) =>
+    execFileSync("c++", ["-shared", "-x", "c++", "-", "-x", "none", ...flags], { input: source, cwd: folder });
+  compile("void launch() {}", "-Wl,-soname,libcudart.so.77", "-o", "cudart.so");
+  compile(
+    'void launch(); const char* use() { launch(); return "libcudnn.so.66"; }',
+    "-fPIC",
+    "cudart.so",
+    "-o",
+    "cuda.so",
+  );
+  return readFileSync(join(folder, "cuda.so"));
 }
 
-onLinux(
-  "--install-cuda puts the package where later loads find it, and a provider that does not load is an error",
-  () => {
-    const provider = `__dirname + "/../${LIBRARIES}/libonnxruntime_providers_cuda.so"`;
-    const env = withFakeNpm("good", `if (process.env.ONNXRUNTIME_NODE_INSTALL) fs.writeFileSync(${provider}, "");`);
-    const { status, stdout } = steerbeam(["doctor", "--install-cuda", "--json"], env);
-    const { onnxRuntime, cuda } = JSON.parse(stdout);
-    expect(status).toBe(0);
-    expect(onnxRuntime.folder.startsWith(env.STEERBEAM_CACHE) && existsSync(onnxRuntime.folder)).toBe(true);
-    expect(cuda.missing.join()).not.toContain("provider");
-    const run = steerbeam(["generate", "--model", MODEL, "--device", "cuda", "Hi"], env);
-    expect(run).toMatchObject({ status: 1, stdout: "" });
-    expect(run.stderr).toMatch(/^error: CUDA is not usable here: .*cuDNN/s);
-  },
-);
+async function listen(server): Promise<string> {
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => server.close().closeAllConnections());
+  return `127.0.0.1:${server.address().port}`;
+}
 
-onLinux("a download that fails leaves nothing behind", () => {
-  const env = withFakeNpm("bad", "process.exit(1)");
-  const run = steerbeam(["doctor", "--install-cuda"], env);
-  expect(run).toMatchObject({
-    status: 1,
-    stderr: expect.stringMatching(/not installed: the download from NuGet failed/),
+/** A feed that redirects to `archive`, and a proxy in front of it. Nothing leaves this machine. */
+async function withFeed(name: string, archive: Uint8Array | undefined) {
+  const asked: string[] = [];
+  const feed = await listen(
+    createServer(({ url }, response) => {
+      asked.push(url);
+      if (url === "/store") response.writeHead(archive ? 200 : 404).end(archive);
+      else response.writeHead(302, { location: "/store" }).end();
+    }),
+  );
+  const proxy = createServer().on("connect", ({ url }, socket) => {
+    asked.push(`proxy to ${url === feed ? "the feed" : url}`);
+    const onward = connect(Number(feed.split(":")[1]), "127.0.0.1", () => socket.write("HTTP/1.1 200 OK\r\n\r\n"));
+    pipeline(socket, onward, socket, () => {});
   });
+  const address = `http://${await listen(proxy)}`;
+  const env = {
+    ...{ HTTP_PROXY: address, http_proxy: address, NO_PROXY: "", no_proxy: "" },
+    ...{ STEERBEAM_NUGET_FEED: `http://${feed}/`, STEERBEAM_CACHE: join(home, name), STEERBEAM_ONNXRUNTIME: "" },
+  };
+  const install = () =>
+    promisify(execFile)(process.execPath, [path("dist/cli.js"), "doctor", "--install-cuda", "--json"], {
+      env: { ...process.env, ...env },
+    });
+  return { env, asked, install };
+}
+
+onLinux("--install-cuda goes through a proxy and a redirect, and doctor names what the provider lacks", async () => {
+  const archive = zipSync({ "runtimes/linux-x64/native/libonnxruntime_providers_cuda.so": fakeProvider() });
+  const { env, asked, install } = await withFeed("good", archive);
+  const { onnxRuntime, cuda } = JSON.parse((await install()).stdout);
+  const name = "microsoft.ml.onnxruntime.gpu.linux";
+  expect(new Set(asked)).toEqual(
+    new Set(["proxy to the feed", `/${name}/${onnxRuntime.version}/${name}.${onnxRuntime.version}.nupkg`, "/store"]),
+  );
+  expect(onnxRuntime.folder.startsWith(env.STEERBEAM_CACHE) && existsSync(onnxRuntime.folder)).toBe(true);
+  expect(cuda.missing).toContain("libcudart.so.77");
+  expect(cuda.libraries).toEqual([
+    { name: "libcudart.so.77", required: true },
+    { name: "libcudnn.so.66", required: false },
+  ]);
+  expect(steerbeam(["generate", "--model", MODEL, "Hi"], env).status).toBe(0);
+  const run = steerbeam(["generate", "--model", MODEL, "--device", "cuda", "Hi"], env);
+  expect(run).toMatchObject({ status: 1, stdout: "" });
+  expect(run.stderr).toMatch(/^error: CUDA is not usable here: .*libcudart\.so\.77/s);
+});
+
+onLinux.each([
+  ["fails", undefined, /status 404/],
+  ["is no archive", Buffer.from("<html>Sign in</html>".repeat(9)), /central directory/],
+  ["holds no provider", zipSync({ other: new Uint8Array(3) }), /no provider/],
+])("a download that %s leaves nothing behind", async (name, archive, message) => {
+  const { env, install } = await withFeed(name, archive);
+  await expect(install()).rejects.toMatchObject({ code: 1, stderr: expect.stringMatching(message) });
   expect(readdirSync(env.STEERBEAM_CACHE)).toEqual([]);
 });

@@ -2,11 +2,23 @@
 
 export { measureLimits } from "@steerbeam/core-native";
 export { resolveCheckpoint } from "./checkpoint/index.js";
-export { loadCopyGateFor } from "./heads/copy-gate/gate.js";
-export { type CopyExample, type CopyGateReport, trainCopyGate } from "./heads/copy-gate/train.js";
 export { installCudaProvider } from "./diagnostics/doctor/cuda.js";
 export { describeMachine, examineMachine, type MachineReport } from "./diagnostics/doctor/machine.js";
-export { type CachedModel, type CacheReport, examineCaches, type Removal, removeModel } from "./diagnostics/doctor/models.js";
+export {
+  type CachedModel,
+  type CacheReport,
+  examineCaches,
+  type Removal,
+  removeModel,
+} from "./diagnostics/doctor/models.js";
+export { PHASES } from "./diagnostics/profile/events.js";
+export { readOperatorTimes } from "./diagnostics/profile/operators.js";
+export { readAhead } from "./generation/generator.js";
+export { openGenerator, type Setup } from "./generation/load.js";
+export { checkOptions } from "./generation/options.js";
+export { identify } from "./heads/base-model.js";
+export { loadCopyGateFor } from "./heads/copy-gate/gate.js";
+export { type CopyExample, type CopyGateReport, trainCopyGate } from "./heads/copy-gate/train.js";
 export { checkCutOff } from "./heads/extractor/extractor.js";
 export { goldKeys, type Quality } from "./heads/extractor/quality.js";
 export {
@@ -16,18 +28,12 @@ export {
   trainExtractor,
 } from "./heads/extractor/train.js";
 export { keyOf } from "./heads/extractor/words.js";
-export { readAhead } from "./generation/generator.js";
-export { openGenerator, type Setup } from "./generation/load.js";
-export { checkOptions } from "./generation/options.js";
-export { resolveLoadOptions } from "./runtime/load-options.js";
-export { PHASES } from "./diagnostics/profile/events.js";
-export { readOperatorTimes } from "./diagnostics/profile/operators.js";
-export { segmentsOf } from "./search/draft.js";
+export { trainGuide } from "./heads/guide/train.js";
+export { checkHeadPath } from "./heads/head-file.js";
 export type { Evaluation } from "./heads/labels/evaluation.js";
 export type { Passage } from "./heads/labels/examples.js";
-export { trainGuide } from "./heads/guide/train.js";
-export { trainTagger } from "./heads/tagger/train.js";
 export type { TrainingOptions, TrainingProgress, TrainingReport } from "./heads/labels/training.js";
-export { identify } from "./heads/base-model.js";
-export { checkHeadPath } from "./heads/head-file.js";
 export { seededRandom } from "./heads/split.js";
+export { trainTagger } from "./heads/tagger/train.js";
+export { resolveLoadOptions } from "./runtime/load-options.js";
+export { segmentsOf } from "./search/draft.js";

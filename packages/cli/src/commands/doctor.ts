@@ -52,6 +52,9 @@ function machineRows({ system, cpu, threads, onnxRuntime, cuda }: MachineReport)
     ["", onnxRuntime.folder],
     ["CUDA", cuda.usable ? "usable" : "not usable"],
     ...(cuda.usable ? [] : obstacles.map((obstacle) => ["", obstacle])),
+    ...cuda.libraries
+      .filter(({ path, required }) => path || !required)
+      .map(({ name, path }) => ["", path ? `${name}: ${path}` : `missing, but not needed by Steerbeam: ${name}`]),
   ];
 }
 

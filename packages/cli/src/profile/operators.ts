@@ -29,7 +29,7 @@ export async function timeOperators(
   let job: Job;
   try {
     job = await Job.load(flags, async (name, options) => {
-      return (await openGenerator(name, { ...options, onProfile }, prefix)).generator;
+      return (await openGenerator(name, { ...options, onProfile }, { profilePrefix: prefix })).generator;
     });
     try {
       for await (const _ of outcomesOf(workload, job, flags.batch)) if (runs >= ENOUGH_RUNS) break;

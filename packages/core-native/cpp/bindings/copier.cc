@@ -1,4 +1,4 @@
-// Copying for the portable runtime. The bound one calls the kernel itself.
+// The copying kernel by itself, for the test against its twin. Models use it through runtime/copying.h.
 #include "kernels/search/copier.h"
 
 #include "bindings/arguments.h"

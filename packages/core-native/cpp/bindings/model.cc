@@ -1,4 +1,4 @@
-// The bound runtime's calls. Each copies its arguments, runs on Node's thread pool and returns a promise. Node lets
+// The calls of a model. Each copies its arguments, runs on Node's thread pool and returns a promise. Node lets
 // such work finish before it ends a worker thread or the process, and an idle model holds nothing that keeps either
 // alive.
 #include <functional>
@@ -7,7 +7,8 @@
 
 #include "bindings/arguments.h"
 #include "bindings/exports.h"
-#include "kernels/tensor/packed_matrix.h"
+#include "kernels/tensor/float_linear.h"
+#include "runtime/copying.h"
 #include "runtime/cpu_model.h"
 #include "runtime/device_model.h"
 
@@ -18,12 +19,19 @@ namespace {
 struct ModelSlot {
   std::mutex mutex;
   std::unique_ptr<Model> model;
-  std::mutex report_mutex;  // The report is read while the next call may hold the other.
+  std::optional<Copying> copying;  // Over `model`.
+  std::mutex report_mutex;         // The report is read while the next call may hold the other.
   StepReport report;
 
   Model& loaded() {
     if (!model) throw std::invalid_argument("The model is not loaded, or has been disposed of.");
     return *model;
+  }
+  Copying& trees() { return loaded(), *copying; }
+
+  void unload() {
+    copying.reset();
+    model.reset();
   }
 };
 using Handle = std::shared_ptr<ModelSlot>;
@@ -60,6 +68,9 @@ class ModelCall final : public Napi::AsyncWorker {
     } catch (const std::invalid_argument&) {
       bad_argument_ = true;
       throw;
+    } catch (const std::bad_alloc&) {
+      out_of_memory_ = true;
+      throw;
     }
   }
 
@@ -67,6 +78,7 @@ class ModelCall final : public Napi::AsyncWorker {
     deferred_.Resolve(std::visit([&](const auto& result) { return convert(result); }, result_));
   }
   void OnError(const Napi::Error& error) override {
+    if (out_of_memory_) error.Value().Set("code", "ENOMEM");
     deferred_.Reject(bad_argument_ ? Napi::RangeError::New(Env(), error.Message()).Value() : error.Value());
   }
 
@@ -80,6 +92,7 @@ class ModelCall final : public Napi::AsyncWorker {
   Work work_;
   Result result_;
   bool bad_argument_ = false;
+  bool out_of_memory_ = false;
   Napi::Promise::Deferred deferred_;
 };
 
@@ -112,50 +125,63 @@ class LoadOptions {
 
   std::size_t threads() const { return size("threads", 1, 1024); }
   CacheShape cache() const {
-    return {size("layers", 0, 1 << 10), size("keyHeads", 0, 1 << 12), size("headSize", 0, 1 << 12)};
+    return {size("layers", 0, 1 << 10), size("keyHeads", 0, 1 << 12), size("headSize", 0, 1 << 12),
+            given_.Get("floats").ToBoolean()};
   }
-  DecoderShape decoder() const { return {given_.Get("trunk").ToBoolean(), size("maxPositions", 0, INT32_MAX)}; }
+  DecoderShape decoder() const { return {given_.Get("prompt").ToBoolean(), size("maxPositions", 0, INT32_MAX)}; }
 
  private:
   Napi::Object given_;
 };
 
 template <typename Kind, typename Options>
-Napi::Value start_loading(const Napi::CallbackInfo& info, std::string library, Options options) {
-  return ModelCall::start(info, [library, options = std::move(options)](ModelSlot& slot) {
-    ort::load(library);
-    slot.model.reset();
-    slot.model = std::make_unique<Kind>(options);
-    return Result();
-  });
+Napi::Value start_loading(const Napi::CallbackInfo& info, const LoadOptions& given, Options options) {
+  const Napi::Value source_scale = given["sourceScale"];
+  const float scale = source_scale.IsUndefined() ? 1 : real(source_scale, "sourceScale");
+  return ModelCall::start(info,
+                          [library = given.path("library"), scale, options = std::move(options)](ModelSlot& slot) {
+                            ort::load(library);
+                            slot.unload();
+                            slot.model = std::make_unique<Kind>(options);
+                            slot.copying.emplace(*slot.model, options.cache.heads, scale);
+                            return Result();
+                          });
 }
 
 // loadModel(handle, options)
 Napi::Value load_model(const Napi::CallbackInfo& info) {
   const LoadOptions given(info[1]);
-  const Napi::Value scale = given["sourceScale"];
   CpuModelOptions options{.weights = given.path("weights"),
                           .sequence_graph = copy<std::uint8_t>(given["sequenceGraph"], "sequenceGraph"),
                           .step_graph = copy<std::uint8_t>(given["stepGraph"], "stepGraph"),
                           .cache = given.cache(),
                           .decoder = given.decoder(),
-                          .source_scale = scale.IsUndefined() ? 1 : real(scale, "sourceScale"),
                           .threads = given.threads(),
                           .isa = instruction_set(given["isa"]),
                           .profile_prefix = given.path("profilePrefix")};
-  return start_loading<CpuModel>(info, given.path("library"), std::move(options));
+  return start_loading<CpuModel>(info, given, std::move(options));
 }
 
 // loadDeviceModel(handle, options)
 Napi::Value load_device_model(const Napi::CallbackInfo& info) {
   const LoadOptions given(info[1]);
-  DeviceModelOptions options{.folder = given.path("folder"),
-                             .provider = {given["cuda"].ToBoolean(), given.threads(), given.path("profilePrefix")},
-                             .type = given["half"].ToBoolean() ? ort::kFloat16 : ort::kFloat,
-                             .cache = given.cache(),
-                             .decoder = given.decoder(),
-                             .width = given.size("width", 1, 1 << 24)};
-  return start_loading<DeviceModel>(info, given.path("library"), std::move(options));
+  DeviceModelOptions options{
+      .folder = given.path("folder"),
+      .provider = {given["cuda"].ToBoolean(), given.threads(), given.path("profilePrefix")},
+      .cache = given.cache(),
+      .float_keys = given["floatKeys"].ToBoolean(),
+      .cache_limit = given["cacheLimit"].IsUndefined() ? SIZE_MAX : given.size("cacheLimit", 0, INT32_MAX),
+      .decoder = given.decoder(),
+      .width = given.size("width", 1, 1 << 24)};
+  return start_loading<DeviceModel>(info, given, std::move(options));
+}
+
+// loadLibrary(handle, library)
+Napi::Value load_library(const Napi::CallbackInfo& info) {
+  return ModelCall::start(info, [library = text(info[1], "library")](ModelSlot&) {
+    ort::load(library);
+    return Result();
+  });
 }
 
 // probeCuda(handle, library, graph)
@@ -195,7 +221,7 @@ std::vector<Gate> copy_gates(const Napi::Value& value) {
 Napi::Value open_trees(const Napi::CallbackInfo& info) {
   return ModelCall::start(info, [trees = copy(info[1], "trees"), lengths = copy(info[2], "lengths"),
                                  tokens = copy(info[3], "tokens"), gates = copy_gates(info[4])](ModelSlot& slot) {
-    slot.loaded().open(trees, {lengths, tokens}, gates);
+    slot.trees().open(trees, {lengths, tokens}, gates);
     return Result();
   });
 }
@@ -205,17 +231,18 @@ Napi::Value step(const Napi::CallbackInfo& info) {
   return ModelCall::start(info, [rows = copy(info[1], "rows"), outputs = copy(info[2], "outputs"),
                                  queries = copy<double>(info[3], "queries")](ModelSlot& slot) {
     StepReport report;
-    Result answers(slot.loaded().step(rows, outputs, queries, report));
+    std::vector<double> packed;
+    for (const Answer& answer : slot.trees().step(rows, outputs, queries, report)) pack_answer(answer, packed);
     const std::lock_guard lock(slot.report_mutex);
     slot.report = report;
-    return answers;
+    return Result(std::move(packed));
   });
 }
 
 // observe(handle, source, tokens)
 Napi::Value observe(const Napi::CallbackInfo& info) {
   return ModelCall::start(info, [source = copy(info[1], "source"), tokens = copy(info[2], "tokens")](ModelSlot& slot) {
-    return Result(slot.loaded().observe(source, tokens));
+    return Result(slot.trees().observe(source, tokens));
   });
 }
 
@@ -227,20 +254,22 @@ Napi::Value step_report(const Napi::CallbackInfo& info) {
   result.Set("selectMs", report.select_ms);
   result.Set("bytesToDevice", static_cast<double>(report.bytes_to_device));
   result.Set("bytesFromDevice", static_cast<double>(report.bytes_from_device));
+  result.Set("cacheBytes", static_cast<double>(report.cache_bytes));
+  result.Set("cacheBytesRead", static_cast<double>(report.cache_bytes_read));
   return result;
 }
 
 // closeTree(handle, tree)
 Napi::Value close_tree(const Napi::CallbackInfo& info) {
   return ModelCall::start(info, [tree = integer(info[1], "tree", INT32_MIN)](ModelSlot& slot) {
-    slot.loaded().close(tree);
+    slot.trees().close(tree);
     return Result();
   });
 }
 
 Napi::Value dispose_model(const Napi::CallbackInfo& info) {
   return ModelCall::start(info, [](ModelSlot& slot) {
-    slot.model.reset();
+    slot.unload();
     return Result();
   });
 }
@@ -259,13 +288,29 @@ Napi::Value pack_matrix_binding(const Napi::CallbackInfo& info) {
   return packed;
 }
 
+// packFloats(weights, outputs, inputs)
+Napi::Value pack_floats_binding(const Napi::CallbackInfo& info) {
+  const FloatMatrix shape{static_cast<std::size_t>(integer(info[1], "outputs", 1)),
+                          static_cast<std::size_t>(integer(info[2], "inputs", 1))};
+  const auto weights = borrow<const float>(info[0], "weights");
+  if (weights.size() != shape.outputs * shape.inputs)
+    throw Napi::RangeError::New(info.Env(), "weights must be [outputs, inputs].");
+  if (shape.size() > INT32_MAX / sizeof(float))
+    throw Napi::RangeError::New(info.Env(), "The packed matrix would be over 2 GB.");
+  auto packed = Napi::Float32Array::New(info.Env(), shape.size());
+  pack_matrix(shape, weights, packed.Data());
+  return packed;
+}
+
 }  // namespace
 
 void export_model(Napi::Env env, Napi::Object exports) {
   exports.Set("packMatrix", Napi::Function::New(env, pack_matrix_binding));
+  exports.Set("packFloats", Napi::Function::New(env, pack_floats_binding));
   exports.Set("createModel", Napi::Function::New(env, create_model));
   exports.Set("loadModel", Napi::Function::New(env, load_model));
   exports.Set("loadDeviceModel", Napi::Function::New(env, load_device_model));
+  exports.Set("loadLibrary", Napi::Function::New(env, load_library));
   exports.Set("probeCuda", Napi::Function::New(env, probe_cuda));
   exports.Set("encode", Napi::Function::New(env, encode));
   exports.Set("openTrees", Napi::Function::New(env, open_trees));

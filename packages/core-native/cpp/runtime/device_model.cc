@@ -1,9 +1,8 @@
 #include "runtime/device_model.h"
 
-#include <chrono>
 #include <cmath>
-#include <numeric>
 
+#include "runtime/device_inputs.h"
 #include "runtime/device_select.h"
 
 namespace steerbeam {
@@ -11,118 +10,36 @@ namespace {
 
 using ort::Binding;
 using ort::shape_of;
-using Indices = std::vector<std::int64_t>;
 
-// Finite, so that a row of padding, which sees nothing, still gives numbers.
-constexpr float kHidden = -1e30f;
 // A prompt's rows in one run. Scores take memory in proportion to this times the prompt's length.
 constexpr std::size_t kPromptRows = 512;
 constexpr std::int32_t kMostSlots = 1 << 20;
 
-// Attention runs over groups, each a sequence or a tree. This is a list for each, padded to the length of the longest.
-struct Padded {
-  Padded(std::span<const Indices> lists, std::int64_t padding) : groups(lists.size()) {
-    for (const Indices& list : lists) width = std::max(width, list.size());
-    values.resize(groups * width, padding);
-    mask.resize(groups * width, kHidden);
-    for (std::size_t group = 0; group < groups; ++group) {
-      std::ranges::copy(lists[group], values.begin() + group * width);
-      std::fill_n(mask.begin() + group * width, lists[group].size(), 0.0f);
-    }
-  }
-
-  Binding bind(const char* name) { return {name, values, shape_of(groups, width)}; }
-  Binding bind_mask(const char* name) { return {name, mask, shape_of(groups, 1, 1, width)}; }
-
-  std::size_t groups;
-  std::size_t width = 0;
-  Indices values;
-  std::vector<float> mask;  // Hides the padding.
-};
-
-// The rows of each group. A group is padded with its own first row, so that no other's overflow can reach it.
-struct Groups : Padded {
-  explicit Groups(std::span<const Indices> rows) : Padded(rows, 0) {
-    for (std::size_t at = 0; at < values.size(); ++at) {
-      if (mask[at] == 0) {
-        places.push_back(static_cast<std::int64_t>(at));
-      } else {
-        values[at] = values[at - at % width];
-      }
-    }
-  }
-
-  Indices places;  // Of each row among the padded ones.
-};
-
-// The encoder graph's inputs.
-class SequenceInputs {
- public:
-  SequenceInputs(Numbers lengths, const GraphInputs& given) : groups_(rows_of(lengths)) {
-    for (const Numbers list : {given.tokens, given.positions, given.types, given.shifted_tokens, given.picked})
-      lists_.emplace_back(list.begin(), list.end());
-  }
-
-  std::vector<Binding> bind() {
-    return {{"tokens", lists_[0]}, {"positions", lists_[1]},   {"types", lists_[2]},    {"shiftedTokens", lists_[3]},
-            {"picked", lists_[4]}, {"places", groups_.places}, groups_.bind("grouped"), groups_.bind_mask("mask")};
-  }
-
- private:
-  static std::vector<Indices> rows_of(Numbers lengths) {
-    std::vector<Indices> rows;
-    for (std::int64_t first = 0; const std::int32_t length : lengths) {
-      Indices& own = rows.emplace_back(length);
-      std::iota(own.begin(), own.end(), first);
-      first += length;
-    }
-    return rows;
-  }
-
-  Groups groups_;
-  std::vector<Indices> lists_;
-};
-
-// What the rows of a step attend to: for each tree, the slots on their paths, each once.
-struct Ancestry {
-  std::vector<Indices> slots, positions;
-  Paths columns;  // For each row, its path as places in its tree's list.
-
-  Ancestry(std::span<const Indices> groups, Paths paths) : columns(std::move(paths)) {
-    for (const Indices& rows : groups) {
-      Indices& own = slots.emplace_back();
-      Indices& depths = positions.emplace_back();
-      std::vector<std::int32_t> column_of;
-      for (const std::int64_t row : rows) {
-        for (std::size_t at = columns.starts[row]; at < columns.starts[row + 1]; ++at) {
-          const std::size_t slot = columns.slots[at];
-          if (slot >= column_of.size()) column_of.resize(slot + 1, -1);
-          if (column_of[slot] < 0) {
-            column_of[slot] = static_cast<std::int32_t>(own.size());
-            own.push_back(static_cast<std::int64_t>(slot));
-            depths.push_back(static_cast<std::int64_t>(at - columns.starts[row]));
-          }
-          columns.slots[at] = column_of[slot];
-        }
-      }
-    }
-  }
-};
-
-[[noreturn]] void refuse_copying() { throw std::invalid_argument("A model on a device does not copy."); }
-
 }  // namespace
 
-DeviceModel::DeviceModel(const DeviceModelOptions& options) : decoder_(options.decoder), width_(options.width) {
-  if (!decoder_.trunk) encoder_graph_.emplace(options.provider, options.folder, "encoder");
+DeviceModel::DeviceModel(const DeviceModelOptions& options)
+    : decoder_(options.decoder), width_(options.width), workspace_(default_isa(), options.provider.threads) {
+  if (!decoder_.prompt) encoder_graph_.emplace(options.provider, options.folder, "encoder");
   if (options.cache.layers == 0) return;
   step_graph_.emplace(options.provider, options.folder, "step");
   select_graph_.emplace(options.provider, options.folder, "select");
-  cache_.emplace(options.provider, options.folder, options.cache, options.type);
+  store_.emplace(options.provider, options.folder, options.cache, options.float_keys, options.cache_limit);
+  tree_cache_.emplace(*store_);
+  if (!decoder_.prompt) source_cache_.emplace(*store_);
+}
+
+template <typename Work>
+auto DeviceModel::noting_shortage(const Work& work) {
+  try {
+    return work();
+  } catch (const std::bad_alloc&) {
+    short_ = true;
+    throw;
+  }
 }
 
 std::vector<float> DeviceModel::encode(Numbers lengths, const GraphInputs& inputs) {
-  if (cache_ || !encoder_graph_) throw std::invalid_argument("This model is not an encoder.");
+  if (store_ || !encoder_graph_) throw std::invalid_argument("This model is not an encoder.");
   check_encoding(lengths, inputs);
   if (lengths.empty()) return {};
   const std::size_t rows = (inputs.picked.empty() ? inputs.tokens : inputs.picked).size();
@@ -133,139 +50,173 @@ std::vector<float> DeviceModel::encode(Numbers lengths, const GraphInputs& input
   return result;
 }
 
-void DeviceModel::open(Numbers trees, const Sequences& contexts, std::span<const Gate> gates) {
-  if (!cache_) throw std::invalid_argument("This model has no decoder.");
-  if (std::ranges::any_of(gates, &Gate::has_value)) refuse_copying();
+Values DeviceModel::open(Numbers trees, const Sequences& contexts, Names wanted) {
+  if (!store_) throw std::invalid_argument("This model has no decoder.");
   check_opening(trees, contexts, decoder_);
-  if (trees.empty()) return;
-  std::vector<Tree> opened(trees.size());
-  try {
-    decoder_.trunk ? read_prompts(opened, contexts) : read_sources(opened, contexts);
-  } catch (...) {
-    for (const Tree& tree : opened) release(tree);
-    throw;
-  }
-  for (std::size_t i = 0; i < trees.size(); ++i) {
-    close(trees[i]);
-    trees_.emplace(trees[i], std::move(opened[i]));
-  }
+  if (trees.empty()) return {};
+  std::vector<Tree> opened;
+  for (const std::int32_t length : contexts.lengths)
+    opened.push_back({tree_cache_->open(), source_cache_ ? source_cache_->open() : nullptr, length});
+  Values values = noting_shortage([&] {
+    if (!decoder_.prompt) return read_sources(opened, contexts, wanted);
+    read_prompts(opened, contexts);
+    return Values();
+  });
+  for (std::size_t i = 0; i < trees.size(); ++i) trees_.insert_or_assign(trees[i], std::move(opened[i]));
+  return values;
 }
 
-void DeviceModel::read_sources(std::span<Tree> trees, const Sequences& sources) {
+Values DeviceModel::read_sources(std::span<Tree> trees, const Sequences& sources, Names wanted) {
+  std::vector<PagedGroup> groups;
+  for (const Tree& tree : trees) {
+    DeviceCache::extend(tree.source, tree.context);
+    groups.push_back({0, 0, tree.source.get()});
+  }
+  settle();
+  const PageRange range(groups);
   std::vector<std::int32_t> positions;
   Indices written;
-  for (std::size_t i = 0; i < trees.size(); ++i) {
-    for (std::int32_t position = 0; position < sources.lengths[i]; ++position) {
+  for (const Tree& tree : trees) {
+    for (std::int32_t position = 0; position < tree.context; ++position) {
       positions.push_back(position);
-      written.push_back(trees[i].source.emplace_back(cache_->take(traffic_)));
+      range.locate(*tree.source, position, written);
     }
   }
   SequenceInputs sequences(sources.lengths, {sources.tokens, positions});
   std::vector<Binding> inputs = sequences.bind(), outputs;
-  inputs.emplace_back("written", written, shape_of(written.size(), 1));
-  cache_->bind(inputs, outputs);
-  encoder_graph_->run(inputs, outputs, traffic_);
+  inputs.emplace_back("written", written, shape_of(positions.size(), 1, 3));
+  source_cache_->bind("table", range.first, range.end, inputs);
+  source_cache_->bind("updated", range.first, range.end, outputs);
+  return encoder_graph_->run(inputs, outputs, traffic_, wanted);
 }
 
 void DeviceModel::read_prompts(std::span<Tree> trees, const Sequences& prompts) {
   std::vector<Row> rows;
-  for (std::size_t i = 0; i < trees.size(); ++i) {
-    trees[i].trunk = prompts.lengths[i];
-    for (std::int32_t slot = 0; slot < trees[i].trunk; ++slot)
-      rows.push_back({&trees[i], prompts.tokens[rows.size()], slot, slot - 1});
+  for (Tree& tree : trees) {
+    for (std::int32_t slot = 0; slot < tree.context; ++slot)
+      rows.push_back({&tree, prompts.tokens[rows.size()], slot, slot - 1});
   }
+  const auto unread = allocate_logits(0);
   for (std::size_t first = 0; first < rows.size(); first += kPromptRows)
-    advance(std::span(rows).subspan(first, std::min(kPromptRows, rows.size() - first)), {});
+    run_rows(std::span(rows).subspan(first, std::min(kPromptRows, rows.size() - first)), {}, {{"result", unread.get()}},
+             {});
 }
 
-std::vector<double> DeviceModel::step(Numbers rows, Numbers outputs, std::span<const double> queries,
-                                      StepReport& report) {
-  if (!cache_) throw std::invalid_argument("This model has no decoder.");
+std::vector<DeviceModel::Row> DeviceModel::rows_of(Numbers rows, Numbers outputs) {
+  if (!store_) throw std::invalid_argument("This model has no decoder.");
   check_step(rows, outputs);
-  const std::vector<Query> unpacked = unpack_queries(queries, outputs.size(), width_);
   std::vector<Row> own;
   for (; !rows.empty(); rows = rows.subspan(kRowWidth)) {
     Tree& tree = open_tree(trees_, rows[0]);
-    const std::int32_t slot = rows[2], parent = rows[3];
+    const std::int32_t slot = rows[2], parent = rows[3], prompt = decoder_.prompt ? tree.context : 0;
     if (slot < 0 || slot >= kMostSlots || parent < -1 || parent >= kMostSlots)
       throw std::invalid_argument("A row's slot or parent is out of range.");
-    // The root's parent, -1, lands on the trunk's last slot.
-    own.push_back({&tree, rows[1], slot + tree.trunk, parent + tree.trunk});
+    // The root's parent, -1, lands on the prompt's last slot.
+    own.push_back({&tree, rows[1], slot + prompt, parent + prompt});
   }
-  if (own.empty()) return {};
-
   traffic_ = {};
-  const auto logits = advance(own, outputs);
-  const auto start = std::chrono::steady_clock::now();
-  std::vector<double> packed;
-  for (const Answer& answer : select_on_device(*select_graph_, logits.get(), width_, unpacked, traffic_))
-    pack_answer(answer, packed);
-  report = {std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count(),
-            traffic_.to_device, traffic_.from_device};
-  return packed;
+  return own;
 }
 
-ort::Owned<OrtValue> DeviceModel::advance(std::span<const Row> rows, Numbers picked) {
-  Indices tokens, positions, written;
-  std::vector<Indices> members, sources;
+std::vector<Answer> DeviceModel::step(Numbers rows, Numbers outputs, std::span<const double> queries,
+                                      StepReport& report) {
+  const std::vector<Row> own = rows_of(rows, outputs);
+  const std::vector<Query> unpacked = unpack_queries(queries, outputs.size(), width_);
+  if (own.empty()) return {};
+  std::vector<Answer> answers = noting_shortage([&] {
+    const auto logits = allocate_logits(outputs.size());
+    run_rows(own, outputs, {{"result", logits.get()}}, {});
+    return selecting(report,
+                     [&] { return select_on_device(*select_graph_, logits.get(), width_, unpacked, traffic_); });
+  });
+  describe(report);
+  return answers;
+}
+
+Values DeviceModel::advance(Numbers rows, Numbers outputs, Names wanted, StepReport& report) {
+  const std::vector<Row> own = rows_of(rows, outputs);
+  if (own.empty()) throw std::invalid_argument("A step needs a row.");
+  Values values = noting_shortage([&] { return run_rows(own, outputs, {}, wanted); });
+  describe(report);
+  return values;
+}
+
+Values DeviceModel::run_rows(std::span<const Row> rows, Numbers picked, std::vector<Binding> outputs, Names wanted) {
+  Indices tokens, positions, written, offsets;
+  std::vector<PagedGroup> groups, source_groups;
   Paths paths;
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const auto& [tree, token, slot, parent] = rows[i];
     if (i == 0 || tree != rows[i - 1].tree) {
-      members.emplace_back();
-      sources.push_back(tree->source);
+      groups.push_back({i, 0, tree->pages.get()});
+      source_groups.push_back({i, 0, tree->source.get()});
     }
-    members.back().push_back(static_cast<std::int64_t>(i));
+    source_groups.back().count = ++groups.back().count;
     tree->links.attach(slot, parent, paths);
-    if (slot >= std::ssize(tree->entries)) tree->entries.resize(slot + 1, DeviceCache::kBlank);
-    if (tree->entries[slot] == DeviceCache::kBlank) tree->entries[slot] = cache_->take(traffic_);
     check_position(paths[i].size() - 1, decoder_);
+    DeviceCache::extend(tree->pages, slot + 1);
     tokens.push_back(token);
     positions.push_back(std::ssize(paths[i]) - 1);
-    written.push_back(tree->entries[slot]);
   }
+  settle();
 
-  Ancestry ancestry(members, std::move(paths));
-  for (std::size_t group = 0; group < members.size(); ++group) {
-    for (std::int64_t& slot : ancestry.slots[group]) slot = rows[members[group][0]].tree->entries[slot];
-  }
-  Groups groups(members);
-  Padded columns(ancestry.slots, DeviceCache::kBlank), column_positions(ancestry.positions, 0);
-  Padded source(sources, DeviceCache::kBlank);
-  std::vector<float> mask(groups.values.size() * columns.width, kHidden);
+  PagedInputs paged(groups);
+  // Only a model with a relative bias reads each key's position less its query's.
+  offsets.resize(step_graph_->declares("offsets") ? rows.size() * paged.columns() : 0);
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    for (const std::int32_t column : ancestry.columns[i]) mask[groups.places[i] * columns.width + column] = 0;
+    paged.range.locate(*rows[i].tree->pages, rows[i].slot, written);
+    for (std::int64_t offset = -positions[i]; const std::int32_t slot : paths[i]) {
+      paged.visible(i)[slot] = true;
+      if (!offsets.empty()) offsets[i * paged.columns() + slot] = offset++;
+    }
   }
   // No tensor is empty, so a run that needs no logits still computes a row of them.
-  Indices wanted = picked.empty() ? Indices{0} : Indices(picked.begin(), picked.end());
-
-  auto logits = select_graph_->allocate(shape_of(wanted.size(), width_), ort::kFloat);
-  std::vector<Binding> outputs = {{"result", logits.get()}};
+  Indices needed = picked.empty() ? Indices{0} : Indices(picked.begin(), picked.end());
   std::vector<Binding> inputs = {{"tokens", tokens},
                                  {"positions", positions},
-                                 {"picked", wanted},
-                                 {"written", written, shape_of(written.size(), 1)},
-                                 {"places", groups.places},
-                                 {"mask", mask, shape_of(groups.groups, 1, groups.width, columns.width)},
-                                 groups.bind("grouped"),
-                                 columns.bind("columns"),
-                                 column_positions.bind("columnPositions"),
-                                 source.bind("sourceColumns"),
-                                 source.bind_mask("sourceMask")};
-  cache_->bind(inputs, outputs);
-  step_graph_->run(inputs, outputs, traffic_);
-  return logits;
+                                 {"picked", needed},
+                                 {"written", written, shape_of(rows.size(), 1, 3)}};
+  if (!offsets.empty()) inputs.emplace_back("offsets", offsets, shape_of(rows.size(), paged.columns()));
+  paged.bind("tree", inputs);
+  tree_cache_->bind("table", paged.range.first, paged.range.end, inputs);
+  tree_cache_->bind("updated", paged.range.first, paged.range.end, outputs);
+  bytes_read_ = (paged.range.end - paged.range.first) * tree_cache_->page_bytes();
+
+  std::optional<PagedInputs> source;
+  if (source_cache_) {
+    source.emplace(source_groups);
+    for (std::size_t i = 0; i < rows.size(); ++i) std::fill_n(source->visible(i).begin(), rows[i].tree->context, true);
+    source->bind("source", inputs);
+    source_cache_->bind("source", source->range.first, source->range.end, inputs);
+    bytes_read_ += (source->range.end - source->range.first) * source_cache_->page_bytes();
+  }
+  return step_graph_->run(inputs, outputs, traffic_, wanted);
 }
 
-void DeviceModel::close(std::int32_t tree) {
-  if (const auto closed = trees_.extract(tree)) release(closed.mapped());
+ort::Owned<OrtValue> DeviceModel::allocate_logits(std::size_t rows) const {
+  return select_graph_->allocate(shape_of(std::max<std::size_t>(rows, 1), width_), ort::kFloat);
 }
 
-void DeviceModel::release(const Tree& tree) {
-  cache_->release(tree.source);
-  cache_->release(tree.entries);
+void DeviceModel::settle() {
+  // When memory is short, the cache that is about to grow may need what the other gives back.
+  if (source_cache_ && short_) {
+    try {
+      tree_cache_->settle(true, traffic_);
+    } catch (const std::bad_alloc&) {
+    }
+  }
+  if (source_cache_) source_cache_->settle(short_, traffic_);
+  tree_cache_->settle(short_, traffic_);
+  short_ = false;
 }
 
-std::vector<float> DeviceModel::observe(Numbers, Numbers) { refuse_copying(); }
+void DeviceModel::describe(StepReport& report) const {
+  report.bytes_to_device = traffic_.to_device;
+  report.bytes_from_device = traffic_.from_device;
+  report.cache_bytes = store_->held;
+  report.cache_bytes_read = bytes_read_;
+}
+
+void DeviceModel::close(std::int32_t tree) { trees_.erase(tree); }
 
 }  // namespace steerbeam

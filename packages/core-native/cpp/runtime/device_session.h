@@ -3,6 +3,7 @@
 #pragma once
 
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 #include "runtime/ort.h"
@@ -22,6 +23,13 @@ struct Provider {
   std::string profile_prefix;  // Empty for no profile.
 };
 
+// Memory on a device that is no part of a session's arena, so that freeing it gives it back to the system.
+struct FreeDeviceMemory {
+  OrtAllocator* allocator = nullptr;
+  void operator()(std::byte* memory) const;
+};
+using DeviceMemory = std::unique_ptr<std::byte, FreeDeviceMemory>;
+
 struct Traffic {
   std::size_t to_device = 0;
   std::size_t from_device = 0;
@@ -39,7 +47,9 @@ class Binding {
                 shape.empty() ? shape_of(values.size()) : shape) {
     static_assert(std::is_same_v<T, float> || std::is_same_v<T, std::int64_t>);
   }
-  Binding(std::string name, void* data, std::size_t bytes, int type, const Shape& shape);
+  // Memory of the host or, with `device`, of the device that it describes.
+  Binding(std::string name, void* data, std::size_t bytes, int type, const Shape& shape,
+          const OrtMemoryInfo* device = nullptr);
 
  private:
   friend class DeviceSession;
@@ -58,16 +68,21 @@ class DeviceSession {
   // Loads `<folder>/<name>.onnx`, and puts its weights on the device.
   DeviceSession(const Provider& provider, const std::string& folder, const std::string& name);
 
-  // An uninitialised tensor on the device. It must not outlive this session.
+  // Uninitialised, on the device. Neither may outlive this session.
   Owned<OrtValue> allocate(const Shape& shape, int type) const;
+  DeviceMemory reserve(std::size_t bytes) const;
+  const OrtMemoryInfo* memory() const;
 
-  // Inputs that the graph does not declare are left out. A tensor may be both an input and an output.
-  void run(const std::vector<Binding>& inputs, const std::vector<Binding>& outputs, Traffic& traffic);
+  bool declares(const std::string& input) const { return input_names_.contains(input); }
+  // Inputs that the graph does not declare are left out. A tensor may be both an input and an output. Gives the
+  // `fetched` outputs, which are floats, in the host's memory.
+  std::vector<Owned<OrtValue>> run(const std::vector<Binding>& inputs, const std::vector<Binding>& outputs,
+                                   Traffic& traffic, std::span<const char* const> fetched = {});
 
  private:
   Owned<OrtSession> session_;
   Owned<OrtAllocator> allocator_;
-  std::vector<std::string> input_names_;
+  std::unordered_set<std::string> input_names_;
 };
 
 }  // namespace steerbeam::ort

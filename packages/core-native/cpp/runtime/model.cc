@@ -4,6 +4,8 @@
 #include <string>
 #include <unordered_set>
 
+#include "kernels/search/select.h"
+
 namespace steerbeam {
 namespace {
 
@@ -29,13 +31,22 @@ void check_lengths(const Sequences& sequences, std::int32_t shortest) {
 
 }  // namespace
 
+std::vector<Answer> Model::answer(const ort::Matrix<const float>& logits, std::span<const double> queries) {
+  const std::vector<Query> unpacked = unpack_queries(queries, logits.rows, logits.width);
+  std::vector<Answer> answers(unpacked.size());
+  workspace().pool.for_each(unpacked.size(), [&](std::size_t i, std::size_t) {
+    answers[i] = select(logits.slice(unpacked[i].row), unpacked[i], workspace().isa);
+  });
+  return answers;
+}
+
 void Model::check_encoding(Numbers lengths, const GraphInputs& inputs) {
   check_lengths({lengths, inputs.tokens}, 1);
   check_outputs(inputs.picked, inputs.tokens.size());
 }
 
 void Model::check_opening(Numbers trees, const Sequences& contexts, const DecoderShape& shape) {
-  check_lengths(contexts, shape.trunk ? 0 : 1);
+  check_lengths(contexts, shape.prompt ? 0 : 1);
   if (trees.size() != contexts.lengths.size()) throw std::invalid_argument("Each tree needs a context.");
 }
 

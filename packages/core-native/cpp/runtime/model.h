@@ -1,17 +1,23 @@
-// A loaded model of the bound runtime: its graphs and its open trees. One call at a time.
-// Bad arguments throw std::invalid_argument.
+// A loaded model: its graphs and its open trees. Each backend is one kind of these. One call at a time.
+// Bad arguments throw std::invalid_argument, and a lack of memory throws std::bad_alloc.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <span>
 #include <vector>
 
+#include "kernels/search/query.h"
+#include "kernels/tensor/workspace.h"
+#include "runtime/ort.h"
+
 namespace steerbeam {
 
 using Numbers = std::span<const std::int32_t>;
-// The weights of a tree's copy gate, if it copies.
-using Gate = std::optional<std::vector<float>>;
+// Outputs of a graph by name, and their values in the host's memory.
+using Names = std::span<const char* const>;
+using Values = std::vector<ort::Owned<OrtValue>>;
 
 // An encoder's inputs. Those that it does not read may be empty.
 struct GraphInputs {
@@ -22,14 +28,14 @@ struct GraphInputs {
   Numbers picked = {};  // The rows whose outputs are wanted.
 };
 
-// Sequences, one after another. None is empty, unless it is a trunk.
+// Sequences, one after another. Only a prompt may be empty.
 struct Sequences {
   Numbers lengths;
   Numbers tokens;
 };
 
 struct DecoderShape {
-  bool trunk;             // Whether a tree's positions follow those of its context.
+  bool prompt;            // Whether a tree's context is a prompt, which its positions follow, and not a source.
   std::size_t positions;  // That the decoder has.
 };
 
@@ -40,6 +46,8 @@ struct StepReport {
   double select_ms = 0;  // The part of the step that went on choosing candidates from the logits.
   std::size_t bytes_to_device = 0;
   std::size_t bytes_from_device = 0;
+  std::size_t cache_bytes = 0;       // That the K/V tables take on the device.
+  std::size_t cache_bytes_read = 0;  // Of those, what attention read.
 };
 
 class Model {
@@ -49,14 +57,19 @@ class Model {
   virtual std::vector<float> encode(Numbers lengths, const GraphInputs& inputs) = 0;
 
   // Opens a tree for each sequence, replacing any of that number, in one pass over the weights. If that fails, it opens
-  // none. `gates` is empty, or has one for each tree.
-  virtual void open(Numbers trees, const Sequences& contexts, std::span<const Gate> gates) = 0;
-  // rows: [count, kRowWidth]. Queries and answers are packed as in kernels/search/query.h.
-  virtual std::vector<double> step(Numbers rows, Numbers outputs, std::span<const double> queries,
+  // none. Gives the `wanted` outputs of the encoder.
+  virtual Values open(Numbers trees, const Sequences& contexts, Names wanted) = 0;
+  // rows: [count, kRowWidth]. Queries are packed as in kernels/search/query.h.
+  virtual std::vector<Answer> step(Numbers rows, Numbers outputs, std::span<const double> queries,
                                    StepReport& report) = 0;
+  // A step that gives the `wanted` outputs of the decoder in place of answers.
+  virtual Values advance(Numbers rows, Numbers outputs, Names wanted, StepReport& report) = 0;
   virtual void close(std::int32_t tree) = 0;
-  // What `Copier::observe` gives as the decoder reads each of `tokens` but the last. It uses the tree numbered -1.
-  virtual std::vector<float> observe(Numbers source, Numbers tokens) = 0;
+
+  // For work on the host.
+  virtual Workspace& workspace() = 0;
+  // Answers packed queries about logits in the host's memory.
+  std::vector<Answer> answer(const ort::Matrix<const float>& logits, std::span<const double> queries);
 
  protected:
   static void check_encoding(Numbers lengths, const GraphInputs& inputs);
@@ -73,5 +86,14 @@ class Model {
  private:
   [[noreturn]] static void refuse_tree(std::int32_t tree);
 };
+
+// Gives the result of `work`, and counts its time as the step's selection.
+template <typename Work>
+std::vector<Answer> selecting(StepReport& report, const Work& work) {
+  const auto start = std::chrono::steady_clock::now();
+  std::vector<Answer> answers = work();
+  report.select_ms = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+  return answers;
+}
 
 }  // namespace steerbeam

@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-#include "kernels/tensor/linear.h"
+#include "kernels/tensor/float_linear.h"
 #include "kernels/tensor/rowwise.h"
 
 namespace steerbeam {
@@ -74,9 +74,9 @@ Kernel linear(OperatorState& state, const Attributes& attributes) {
 }
 
 Kernel float_linear(OperatorState& state, const Attributes& attributes) {
-  const std::size_t outputs = attributes.size("outputs", 1), inputs = attributes.size("inputs", 1);
-  const FloatMatrix matrix{outputs, inputs, floats(state, attributes, "weights", outputs * inputs),
-                           floats(state, attributes, "biases", outputs)};
+  FloatMatrix matrix{attributes.size("outputs", 1), attributes.size("inputs", 1)};
+  matrix.weights = floats(state, attributes, "weights", matrix.size());
+  matrix.biases = floats(state, attributes, "biases", matrix.outputs);
   return product(state, attributes, matrix, false);
 }
 
@@ -112,7 +112,7 @@ class AttentionNode {
   AttentionNode(const OperatorState& state, const Attributes& attributes)
       : state_(state),
         heads_{attributes.size("heads", 1, 1 << 12), attributes.size("key_heads", 1),
-               attributes.size("head_size", 1, 1 << 12), attributes.number("scale")},
+               attributes.size("head_size", 1, 1 << 12), attributes.number("scale"), state.cache.floats},
         key_column_(attributes.size("key_column")),
         value_column_(attributes.size("value_column")) {
     require(heads_.heads % heads_.key_heads == 0, "heads must be a multiple of key_heads.");
@@ -195,12 +195,12 @@ Kernel context_attention(OperatorState& state, const Attributes& attributes) {
 Kernel tree_attention(OperatorState& state, const Attributes& attributes) {
   const AttentionNode node(state, attributes);
   const std::size_t layer = node.cache_layer(attributes);
-  const bool trunk = attributes.flag("trunk");
-  require(!trunk || !node.heads().bias.table, "A trunk takes no relative bias.");
+  const bool prompt = attributes.flag("prompt");
+  require(!prompt || !node.heads().bias.table, "A prompt takes no relative bias.");
   return [=, &state](const Call& call) {
     require(state.paths.starts.size() == node.rows() + 1, "The rows are not a step's.");
     attend_along_paths(node.with_keys_and_values(call, 1, node.with_queries(call)), state.segments, state.paths, layer,
-                       trunk, state.workspace);
+                       prompt, state.workspace);
   };
 }
 
@@ -209,19 +209,19 @@ Kernel tree_attention(OperatorState& state, const Attributes& attributes) {
 std::vector<ort::Operator> make_operators(OperatorState& state) {
   using ort::kFloat;
   using ort::kInt32;
-  const auto bound = [&](auto make) {
+  const auto with_state = [&](auto make) {
     return [&state, make](const Attributes& attributes) { return make(state, attributes); };
   };
   return {
-      {"Embed", {kInt32, kFloat}, 1, bound(embed)},
-      {"Linear", {kFloat, kFloat, kFloat}, 1, bound(linear)},
-      {"FloatLinear", {kFloat, kFloat, kFloat}, 1, bound(float_linear)},
-      {"Norm", {kFloat}, 1, bound(norm)},
-      {"Rotary", {kFloat, kInt32}, 2, bound(rotary)},
-      {"SequenceAttention", {kFloat, kFloat}, 2, bound(sequence_attention)},
-      {"KeepContext", {kFloat, kFloat}, 1, bound(keep)},
-      {"ContextAttention", {kFloat}, 1, bound(context_attention)},
-      {"TreeAttention", {kFloat, kFloat}, 2, bound(tree_attention)},
+      {"Embed", {kInt32, kFloat}, 1, with_state(embed)},
+      {"Linear", {kFloat, kFloat, kFloat}, 1, with_state(linear)},
+      {"FloatLinear", {kFloat, kFloat, kFloat}, 1, with_state(float_linear)},
+      {"Norm", {kFloat}, 1, with_state(norm)},
+      {"Rotary", {kFloat, kInt32}, 2, with_state(rotary)},
+      {"SequenceAttention", {kFloat, kFloat}, 2, with_state(sequence_attention)},
+      {"KeepContext", {kFloat, kFloat}, 1, with_state(keep)},
+      {"ContextAttention", {kFloat}, 1, with_state(context_attention)},
+      {"TreeAttention", {kFloat, kFloat}, 2, with_state(tree_attention)},
   };
 }
 

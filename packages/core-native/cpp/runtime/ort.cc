@@ -26,7 +26,7 @@ void load(const std::string& path) {
   if (!library) throw std::runtime_error(dlerror());
   const auto base = reinterpret_cast<const ApiBase* (*)()>(dlsym(library, "OrtGetApiBase"));
   const auto* table = base ? reinterpret_cast<const std::byte*>(base()->GetApi(kApiVersion)) : nullptr;
-  if (!table) throw std::runtime_error(path + " is not ONNX Runtime 1.17 or later.");
+  if (!table) throw std::runtime_error(path + " is not ONNX Runtime 1.18 or later.");
 #define STEERBEAM_FETCH(index, name, type) std::memcpy(&loaded_api.name, table + index * sizeof(void*), sizeof(void*));
   STEERBEAM_ORT_ENTRIES(STEERBEAM_FETCH)
 #undef STEERBEAM_FETCH
@@ -37,7 +37,12 @@ void load(const std::string& path) {
 void check(OrtStatus* status) {
   if (!status) return;
   const Owned<OrtStatus> owned(status, api().ReleaseStatus);
-  throw std::runtime_error(api().GetErrorMessage(status));
+  const std::string message = api().GetErrorMessage(status);
+  // No status code tells a lack of memory from other failures. These are the words of the arena, CUDA, cuBLAS and C++.
+  for (const char* sign : {"Failed to allocate memory", "out of memory", "ALLOC_FAILED", "bad_alloc"}) {
+    if (message.find(sign) != std::string::npos) throw std::bad_alloc();
+  }
+  throw std::runtime_error(message);
 }
 
 Owned<OrtSessionOptions> session_options(std::size_t threads, const std::string& profile_prefix) {

@@ -15,7 +15,7 @@ namespace steerbeam::ort {
 void load(const std::string& path);
 const Api& api();
 
-// Throws std::runtime_error for a status that is not null.
+// Throws std::runtime_error for a status that is not null, or std::bad_alloc if it says that memory ran out.
 void check(OrtStatus* status);
 
 template <typename T>

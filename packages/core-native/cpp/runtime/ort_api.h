@@ -22,12 +22,13 @@ struct OrtValue;
 
 namespace steerbeam::ort {
 
-constexpr std::uint32_t kApiVersion = 17;
+constexpr std::uint32_t kApiVersion = 18;
 
 // Values of the API's enumerations, which are all ints.
 constexpr int kFloat = 1;
 constexpr int kInt32 = 6;
 constexpr int kInt64 = 7;
+constexpr int kBool = 9;
 constexpr int kFloat16 = 10;
 constexpr int kFailure = 1;
 constexpr int kLogFatal = 4;
@@ -41,6 +42,14 @@ constexpr int kOptional = 1;
 struct ApiBase {
   const OrtApi* (*GetApi)(std::uint32_t version);
   const char* (*GetVersionString)();
+};
+
+struct Allocator {
+  std::uint32_t version;
+  void* (*Alloc)(Allocator*, std::size_t);
+  void (*Free)(Allocator*, void*);
+  const OrtMemoryInfo* (*Info)(const Allocator*);
+  void* (*Reserve)(Allocator*, std::size_t);
 };
 
 struct CustomOp {
@@ -100,6 +109,7 @@ constexpr std::uint32_t kCustomOpVersion = 16;
   ENTRY(68, CreateMemoryInfo, OrtStatus*(const char*, int, int, int, OrtMemoryInfo**)) \
   ENTRY(69, CreateCpuMemoryInfo, OrtStatus*(int, int, OrtMemoryInfo**)) \
   ENTRY(76, AllocatorFree, OrtStatus*(OrtAllocator*, void*)) \
+  ENTRY(77, AllocatorGetInfo, OrtStatus*(const OrtAllocator*, const OrtMemoryInfo**)) \
   ENTRY(78, GetAllocatorWithDefaultOptions, OrtStatus*(OrtAllocator**)) \
   ENTRY(85, KernelInfoGetAttribute_float, OrtStatus*(const OrtKernelInfo*, const char*, float*)) \
   ENTRY(86, KernelInfoGetAttribute_int64, OrtStatus*(const OrtKernelInfo*, const char*, std::int64_t*)) \
@@ -118,6 +128,7 @@ constexpr std::uint32_t kCustomOpVersion = 16;
   ENTRY(132, ReleaseAllocator, void(OrtAllocator*)) \
   ENTRY(204, SessionOptionsAppendExecutionProvider_CUDA_V2, OrtStatus*(OrtSessionOptions*, const OrtCUDAProviderOptionsV2*)) \
   ENTRY(205, CreateCUDAProviderOptions, OrtStatus*(OrtCUDAProviderOptionsV2**)) \
+  ENTRY(206, UpdateCUDAProviderOptions, OrtStatus*(OrtCUDAProviderOptionsV2*, const char* const*, const char* const*, std::size_t)) \
   ENTRY(208, ReleaseCUDAProviderOptions, void(OrtCUDAProviderOptionsV2*))
 // clang-format on
 

@@ -1,12 +1,12 @@
 import { readDefaults } from "../checkpoint/defaults.js";
 import { resolveCheckpoint } from "../checkpoint/index.js";
 import { Vocabulary } from "../constraints/vocabulary.js";
-import { gateReader } from "../heads/copy-gate/gate.js";
-import { LOAD_SETTINGS, type LoadOptions, resolveLoadOptions } from "../runtime/load-options.js";
 import type { ProfileEvent } from "../diagnostics/profile/events.js";
 import { ListeningRecorder } from "../diagnostics/profile/recorder.js";
+import { gateReader } from "../heads/copy-gate/gate.js";
 import type { EngineOptions, GeneratorEngine } from "../runtime/engine.js";
 import { loadGeneratorEngine } from "../runtime/load.js";
+import { LOAD_SETTINGS, type LoadOptions, resolveLoadOptions } from "../runtime/load-options.js";
 import { callback, settings, wholeNumber } from "../validate.js";
 import { EngineGenerator, type TextGenerator } from "./generator.js";
 
@@ -18,7 +18,7 @@ export interface GeneratorOptions extends LoadOptions {
 }
 
 export type Setup = Pick<EngineOptions, "precision" | "device" | "threads"> &
-  Pick<GeneratorEngine, "runtime" | "facts">;
+  Pick<GeneratorEngine, "facts"> & { readonly runtime: "bound" | "portable" };
 
 const schema = settings({ ...LOAD_SETTINGS, batch: wholeNumber(1, 1024), onProfile: callback() }).partial();
 
@@ -27,15 +27,15 @@ export async function loadGenerator(name: string, options: GeneratorOptions = {}
   return (await openGenerator(name, options)).generator;
 }
 
-/** As `loadGenerator`, with what a profile needs: the settings in force, and traces at `profilePrefix`. */
+/** As `loadGenerator`, with what a profile needs: the settings in force, and the options that users do not have. */
 export async function openGenerator(
   name: string,
   options: GeneratorOptions,
-  profilePrefix?: string,
+  internal: Pick<EngineOptions, "profilePrefix" | "backend" | "cacheLimit"> = {},
 ): Promise<{ generator: TextGenerator; setup: Setup }> {
   const resolved = resolveLoadOptions(name, options, schema);
   const checkpoint = await resolveCheckpoint(name, resolved);
-  const engine = await loadGeneratorEngine(checkpoint, { ...resolved, profilePrefix });
+  const engine = await loadGeneratorEngine(checkpoint, { ...resolved, ...internal });
   try {
     const { shape } = engine;
     const defaults = readDefaults(checkpoint, shape);
@@ -53,7 +53,7 @@ export async function openGenerator(
       options.batch,
       options.onProfile && new ListeningRecorder(engine, options.onProfile),
     );
-    return { generator, setup: { precision, device, threads, runtime: engine.runtime, facts: engine.facts } };
+    return { generator, setup: { precision, device, threads, runtime: "bound", facts: engine.facts } };
   } catch (error) {
     await engine.dispose();
     throw error;

@@ -1,14 +1,14 @@
 import type { Phrase } from "@steerbeam/metrics";
 import { z } from "zod";
-import { type Glossary, indexGlossary } from "../constraints/phrases/glossary.js";
 import type { Constraint } from "../constraints/phrases/compile.js";
+import { type Glossary, indexGlossary } from "../constraints/phrases/glossary.js";
 import { type CopyGate, copyGateSchema } from "../heads/copy-gate/gate.js";
 import type { Extractor } from "../heads/extractor/extractor.js";
+import { checkPlan, type Guide, type GuideFunction, isGuide } from "../scorers/guide.js";
 import { segmentsOf } from "../search/draft.js";
 import type { LogitsRule } from "../search/rules.js";
 import type { SentenceEnd } from "../search/sentence-ending.js";
 import { MIXES, type Mix } from "../search/sentence-options.js";
-import { checkPlan, type Guide, type GuideFunction, isGuide } from "../scorers/guide.js";
 import {
   abortSignal,
   callback,

@@ -1,7 +1,7 @@
 // The phrases of one request: the caller's own, and those that its source calls for.
 import { SteerbeamError } from "@steerbeam/core-native";
-import { glossaryTargets } from "../constraints/phrases/glossary.js";
 import type { AddedPhrase, Phrases } from "../constraints/phrases/compile.js";
+import { glossaryTargets } from "../constraints/phrases/glossary.js";
 import { quote } from "../validate.js";
 import { type GenerateOptions, MOST } from "./options.js";
 

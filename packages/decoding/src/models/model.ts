@@ -88,15 +88,18 @@ export function passesOf({ logits }: GeneratorModel) {
   return { step, crossAttentions, encoder: inOrder(memories, { memories: true }) };
 }
 
-/** What copying reads in each pass, in the order of `COPY_OUTPUTS`. Nothing for a model with no encoder. */
-export function copiedFrom(model: GeneratorModel): Record<"encoder" | "step", Operation[]> {
+/** The values that a copy gate reads, by their names as outputs of each pass. None for a model with no encoder. */
+export function copyGateInputs(model: GeneratorModel): Record<"encoder" | "step", Record<string, Operation>> {
   const { step, crossAttentions } = passesOf(model);
   const last = crossAttentions.at(-1);
-  if (!last) return { encoder: [], step: [] };
+  if (!last) return { encoder: {}, step: {} };
   const inputOf = (operation: Operation) => inputsOf(operation).at(-1)!;
   // The first sublayer adds its result to the decoder's input.
   const input = step.filter((operation) => operation.kind === "linear").find(({ residual }) => residual)!.residual!;
-  return { encoder: [inputOf(last.memory), last.memory], step: [last.input, inputOf(model.logits), input] };
+  return {
+    encoder: { sourceStates: inputOf(last.memory), sourceMemory: last.memory },
+    step: { sourceQueries: last.input, decoderStates: inputOf(model.logits), decoderInputs: input },
+  };
 }
 
 export function generatorFacts(model: GeneratorModel, precision: Precision): GeneratorFacts {

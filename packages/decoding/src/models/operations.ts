@@ -64,6 +64,8 @@ export interface Heads {
   readonly size: number;
   /** Multiplies each product of a query and a key. */
   readonly scale: number;
+  /** Scores can reach the thousands, where fp16 has no fractions, so an fp16 model computes them in fp32. */
+  readonly largeScores?: boolean;
 }
 
 /** Values `i` and `i + size / 2` of a query's or key's head turn by `position × frequencies[i]`, and grow by `gain`. */

@@ -1,3 +1,5 @@
+import { setImmediate } from "node:timers/promises";
+
 /** Constant values, not read until a lowering asks: a whole model is described and checked before any weight is. */
 export interface Tensor {
   readonly shape: readonly number[];
@@ -57,4 +59,16 @@ export function transposed(matrix: Tensor): Tensor {
       return result;
     },
   };
+}
+
+/** Weights to work through between turns of the event loop: a few milliseconds' worth. */
+const WEIGHTS_PER_TURN = 2 ** 20;
+
+/** Runs `work` over ranges of a matrix's rows, and lets the caller's event loop turn between them. */
+export async function inTurns(rows: number, columns: number, work: (from: number, to: number) => void): Promise<void> {
+  const rowsPerTurn = Math.ceil(WEIGHTS_PER_TURN / columns);
+  for (let from = 0; from < rows; from += rowsPerTurn) {
+    work(from, Math.min(from + rowsPerTurn, rows));
+    await setImmediate();
+  }
 }

@@ -5,10 +5,10 @@ import { bertScoreModel } from "@steerbeam/metrics/internal";
 import { resolveCheckpoint } from "../checkpoint/index.js";
 import type { Checkpoint, JsonObject } from "../checkpoint/types.js";
 import type { Precision } from "../models/model.js";
+import { settings, wholeNumber } from "../validate.js";
+import { loadEncoderEngine } from "./load.js";
 import { LOAD_SETTINGS, type LoadOptions, resolveLoadOptions } from "./load-options.js";
 import { readSentenceRecipe } from "./pooling.js";
-import { loadEncoderEngine } from "./load.js";
-import { settings, wholeNumber } from "../validate.js";
 
 export interface EmbedderOptions extends LoadOptions {
   /** Default `fp32`, since scores are compared across machines. */

@@ -1,17 +1,18 @@
-// What a runtime offers. Engines do their work off the caller's thread, and serve calls in the order made.
+// What a loaded model offers. Engines do their work off the caller's thread, and serve calls in the order made.
 
+import type { StepReport } from "@steerbeam/core-native";
 import type { CheckpointOptions } from "../checkpoint/types.js";
 import type { GeneratorFacts, GeneratorShape, Precision } from "../models/model.js";
 
 export type Device = "cpu" | "cuda";
-export type Runtime = "bound" | "portable";
 
 export interface EngineOptions {
   readonly precision: Precision;
   readonly device: Device;
   readonly threads: number;
-  /** By default the bound runtime for int8 and fp16. In fp32 it runs the graphs of fp16 with no rounding, for tests. */
-  readonly runtime?: Runtime;
+  /** For tests where there is no GPU: the CUDA backend's graphs even in fp32, and a limit on the bytes of its K/V. */
+  readonly backend?: "cuda";
+  readonly cacheLimit?: number;
   /** Has ONNX Runtime time each node. Disposal writes a trace for each graph, the decoder's at `<prefix>-step`. */
   readonly profilePrefix?: string;
 }
@@ -36,23 +37,17 @@ export interface Step {
   readonly queries: Float64Array;
 }
 
-/** The host's tensors that a step's runs read and wrote, in bytes. */
-export interface Transfers {
-  readonly bytesToDevice: number;
-  readonly bytesFromDevice: number;
-}
-
 export interface GeneratorEngine {
   readonly shape: GeneratorShape;
-  readonly runtime: Runtime;
   readonly facts: GeneratorFacts;
-  /** The part of the latest step that went on choosing candidates from the logits. */
-  selectMs(): number;
-  /** Of the latest step, if the model stays on a device. Such a model does not copy. */
-  readonly transfers?: () => Transfers;
+  readonly onDevice: boolean;
+  /** The size of one of its keys or values. */
+  readonly valueBytes: number;
+  /** Of the latest step. */
+  report(): StepReport;
   /**
    * Starts a tree. `context` is the source, which goes through the encoder; or, for a decoder-only model, the prompt
-   * less its last token (so possibly empty), which is the trunk that the root follows. With the weights of a `copyGate`,
+   * less its last token (so possibly empty), which the root follows. With the weights of a `copyGate`,
    * the tree's queries are answered from the mixture of the model's distribution and its attention to the source.
    */
   open(tree: number, context: Int32Array, copyGate?: Float32Array): Promise<void>;

@@ -1,4 +1,4 @@
-// What every runtime checks and derives before it runs a graph.
+// What is checked and derived before a graph runs.
 
 import { SteerbeamError } from "@steerbeam/core-native";
 import type { EncoderFacts } from "../models/model.js";
@@ -24,10 +24,6 @@ export function checkLength(length: number, least: number, most: number): void {
   );
 }
 
-export function countUp(length: number, first = 0): Int32Array {
-  return Int32Array.from({ length }, (_, index) => first + index);
-}
-
 /** An encoder's integer inputs for one text: each `RowIndex`, and the row that stands for the text. */
 export function encoderIndices(facts: EncoderFacts, { ids, typeIds }: EncoderInput) {
   checkLength(ids.length, 1, facts.maxTokens);
@@ -46,7 +42,7 @@ export function encoderIndices(facts: EncoderFacts, { ids, typeIds }: EncoderInp
   return {
     tokens: ids,
     types,
-    positions: countUp(ids.length),
+    positions: ids.map((_, index) => index),
     shiftedTokens: ids.map((_, index) => ids[index - 1] ?? facts.startToken ?? 0),
     picked: Int32Array.of(pooled),
   };

@@ -3,8 +3,8 @@ import { SteerbeamError } from "@steerbeam/core-native";
 import type { z } from "zod";
 import type { CheckpointOptions, LoadProgress } from "../checkpoint/types.js";
 import type { Precision } from "../models/model.js";
-import type { Device, EngineOptions } from "./engine.js";
 import { abortSignal, callback, oneOf, quote, settings, text, validate, wholeNumber } from "../validate.js";
+import type { Device, EngineOptions } from "./engine.js";
 
 /** How to load any model. */
 export interface LoadOptions extends CheckpointOptions {

@@ -1,32 +1,29 @@
-import { SteerbeamError } from "@steerbeam/core-native";
 import type { Checkpoint } from "../checkpoint/types.js";
-import { describeEncoder, describeGenerator } from "../models/architectures/index.js";
 import type { EncoderHead } from "../models/model.js";
-import { loadBoundEncoder, loadBoundGenerator } from "./addon/index.js";
-import { checkDevice, findLibrary } from "./addon/library.js";
+import { refuseClash } from "../validate.js";
+import { AddonEncoder } from "./addon/encoder.js";
+import { AddonGenerator } from "./addon/generator.js";
+import { AddonModel } from "./addon/model.js";
+import type { Backend } from "./backends/backend.js";
+import { checkCuda } from "./backends/cuda/check.js";
+import { cudaBackend } from "./backends/cuda/index.js";
+import { nativeBackend } from "./backends/native/index.js";
 import type { EncoderEngine, EngineLoading, EngineOptions, GeneratorEngine } from "./engine.js";
-import { loadPortableEncoder, loadPortableGenerator } from "./portable/index.js";
+import { encoderBuilder, generatorBuilder } from "./graphs/build.js";
 
-function checkPrecision({ precision, device, runtime }: EngineOptions): void {
-  const refuse = (message: string) => {
-    throw new SteerbeamError("CONFLICTING_OPTIONS", message);
-  };
+function backendFor({ precision, device, backend }: EngineOptions): Backend {
   if (precision === "int8" && device === "cuda")
-    refuse('The precision "int8" runs on the CPU only. With CUDA, use "fp16" or "fp32".');
-  if (precision === "fp16" && runtime === "portable") refuse('The portable runtime does not run "fp16".');
-}
-
-function isBound({ runtime, precision }: EngineOptions): boolean {
-  if (runtime !== undefined) return runtime === "bound";
-  return precision === "int8" ? findLibrary() !== undefined : precision === "fp16";
+    refuseClash('The precision "int8" runs on the CPU only. With CUDA, use "fp16" or "fp32".');
+  return backend === "cuda" || device === "cuda" || precision === "fp16" ? cudaBackend : nativeBackend;
 }
 
 /** Refuses bad options, an unsupported config and a missing device before any weights are fetched. */
 export async function loadGeneratorEngine(checkpoint: Checkpoint, options: EngineLoading): Promise<GeneratorEngine> {
-  checkPrecision(options);
-  describeGenerator(checkpoint);
-  await checkDevice(options.device);
-  return (isBound(options) ? loadBoundGenerator : loadPortableGenerator)(checkpoint, options);
+  const backend = backendFor(options);
+  const build = generatorBuilder(checkpoint, backend, options);
+  if (options.device === "cuda") await checkCuda();
+  const built = await build();
+  return new AddonGenerator(built.facts, await AddonModel.load(backend, built, options));
 }
 
 /** As `loadGeneratorEngine`. */
@@ -35,8 +32,9 @@ export async function loadEncoderEngine(
   head: EncoderHead,
   options: EngineLoading,
 ): Promise<EncoderEngine> {
-  checkPrecision(options);
-  describeEncoder(checkpoint, head);
-  await checkDevice(options.device);
-  return (isBound(options) ? loadBoundEncoder : loadPortableEncoder)(checkpoint, head, options);
+  const backend = backendFor(options);
+  const build = encoderBuilder(checkpoint, head, backend, options);
+  if (options.device === "cuda") await checkCuda();
+  const built = await build();
+  return new AddonEncoder(built.facts, head, await AddonModel.load(backend, built, options));
 }

@@ -1,5 +1,6 @@
 import { setImmediate } from "node:timers/promises";
 import { type Answer, unpackAnswers } from "@steerbeam/core-native";
+import { hasCode } from "../checkpoint/system.js";
 import type { Expansion, LabelProbabilities, Search, Tree } from "../search/tree.js";
 import type { Admission } from "./admission.js";
 import type { GeneratorEngine } from "./engine.js";
@@ -36,28 +37,48 @@ export class Scheduler {
   ) {}
 
   /** An aborted job stops before its next step. */
-  async run<Result>({ context, copyGate, rootToken, search, classify, signal }: Job<Result>): Promise<Result> {
-    const leave = await this.admission.enter(context.length);
+  async run<Result>(job: Job<Result>): Promise<Result> {
+    const { context, copyGate, rootToken, search, classify, signal } = job;
+    const { admission, engine, recorder } = this;
     const tree = new TokenTree(this.#trees++ % 2 ** 31, rootToken);
-    try {
-      signal?.throwIfAborted();
-      await this.recorder.open(tree.id, context.length, () => this.engine.open(tree.id, context, copyGate));
-      try {
-        const running = search(tree);
-        for (let state = this.recorder.search(() => running.next()); ; ) {
-          if (state.done) return state.value;
+    let open = false;
+    const close = () => {
+      if (!open) return;
+      open = false;
+      engine.close(tree.id);
+      recorder.close(tree.id);
+    };
+    // K/V are only a cache, so an input that runs out of memory gives up its own, waits for room and computes them again.
+    const withRoom = async <T>(work: () => Promise<T>): Promise<T> => {
+      for (let alone = false; ; alone = admission.single) {
+        try {
           signal?.throwIfAborted();
-          const { expansions, sentences } = state.value;
-          const answers = expansions.length > 0 ? await this.#expand(tree, expansions) : [];
-          const labels = sentences.length > 0 ? await this.recorder.wait("guide", () => classify!(sentences)) : [];
-          state = this.recorder.search(() => running.next({ answers, labels }));
+          if (!open) await recorder.open(tree.id, context.length, () => engine.open(tree.id, context, copyGate));
+          open = true;
+          return await work();
+        } catch (error) {
+          if (alone || !hasCode(error, "OUT_OF_MEMORY")) throw error;
+          close();
+          tree.forget();
+          await admission.yield(context.length);
         }
-      } finally {
-        this.engine.close(tree.id);
-        this.recorder.close(tree.id);
+      }
+    };
+
+    await admission.enter(context.length);
+    try {
+      await withRoom(async () => {});
+      const running = search(tree);
+      for (let state = recorder.search(() => running.next()); ; ) {
+        if (state.done) return state.value;
+        const { expansions, sentences } = state.value;
+        const answers = expansions.length > 0 ? await withRoom(() => this.#expand(tree, expansions)) : [];
+        const labels = sentences.length > 0 ? await recorder.wait("guide", () => classify!(sentences)) : [];
+        state = recorder.search(() => running.next({ answers, labels }));
       }
     } finally {
-      leave();
+      close();
+      admission.leave(context.length);
     }
   }
 
@@ -91,9 +112,12 @@ export class Scheduler {
         for (const { expansions, resolve } of batch) resolve(answers.splice(0, expansions.length));
       });
     } catch (error) {
-      if (batch.length === 1) return batch[0]!.reject(error);
-      // Find the input at fault, so that it fails alone.
-      for (const waiting of batch) {
+      // Out of memory, the newest quarter make room. The rest go one by one, so that an input at fault fails alone.
+      const failing = batch.length === 1 ? 1 : hasCode(error, "OUT_OF_MEMORY") ? Math.ceil(batch.length / 4) : 0;
+      const byAge = batch.toSorted((a, b) => a.tree.id - b.tree.id);
+      for (const { reject } of byAge.splice(batch.length - failing)) reject(error);
+      await setImmediate();
+      for (const waiting of byAge) {
         waiting.tree.forget();
         await this.#step([waiting]);
       }

@@ -1,8 +1,8 @@
 // What a plan needs of a guide, whoever made it.
 import { SteerbeamError } from "@steerbeam/core-native";
+import { checkSentences } from "../heads/labels/examples.js";
 import type { LabelProbabilities } from "../search/tree.js";
 import { quote } from "../validate.js";
-import { checkSentences } from "../heads/labels/examples.js";
 
 /** Gives each sentence's probability under each label. */
 export type GuideFunction = (

@@ -1,9 +1,9 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, expect, test, vi } from "vitest";
+import { readOperatorTimes } from "../../src/diagnostics/profile/operators.js";
 import { openGenerator } from "../../src/generation/load.js";
 import { loadGenerator, phaseTimes } from "../../src/index.js";
-import { readOperatorTimes } from "../../src/diagnostics/profile/operators.js";
 import { modelFolder, useScratch } from "../runtime/support.js";
 
 const scratch = useScratch();
@@ -83,10 +83,10 @@ test("a listener that throws costs no result, and is reported once", async () =>
 
 test.each([
   ["t5", "int8", "Linear"],
-  ["gpt2", "fp32", "Gemm"],
+  ["gpt2", "fp32", "FloatLinear"],
 ])("operators of %s in %s are timed by group", async (model, precision, product) => {
   const prefix = join(scratch.folder(), "trace");
-  const { generator } = await openGenerator(modelFolder(model), { precision, threads: 1 }, prefix);
+  const { generator } = await openGenerator(modelFolder(model), { precision, threads: 1 }, { profilePrefix: prefix });
   await generator.generate(SOURCE, exactly(4));
   await generator.dispose();
   const operators = await readOperatorTimes(prefix);
@@ -100,13 +100,13 @@ test("a prompt's runs and the first step are left out of the operators' times", 
     cat: "Node",
     name: `${group}/Gemm.1_kernel_time`,
     dur,
-    args: { op_name: "Gemm", output_size: size },
+    args: { op_name: "FloatLinear", output_size: size },
   });
   const runOf = (dur, logits) => [node("attention", dur, "64"), node("output", 10, logits), { name: "model_run" }];
   const prefix = join(scratch.folder(), "trace");
   writeFileSync(`${prefix}-step.json`, JSON.stringify([runOf(900, "8"), runOf(500, "0"), runOf(30, "8")].flat()));
   expect(await readOperatorTimes(prefix)).toEqual([
-    { group: "attention", operator: "Gemm", share: 0.75 },
-    { group: "output", operator: "Gemm", share: 0.25 },
+    { group: "attention", operator: "FloatLinear", share: 0.75 },
+    { group: "output", operator: "FloatLinear", share: 0.25 },
   ]);
 });

@@ -6,11 +6,11 @@ import { afterEach, expect, test, vi } from "vitest";
 import { readDefaults } from "../../src/checkpoint/defaults.js";
 import { resolveCheckpoint } from "../../src/checkpoint/index.js";
 import { Vocabulary } from "../../src/constraints/vocabulary.js";
-import { EngineGenerator } from "../../src/generation/generator.js";
-import { loadGenerator } from "../../src/generation/load.js";
 import { PHASES } from "../../src/diagnostics/profile/events.js";
 import { phaseTimes } from "../../src/diagnostics/profile/phases.js";
 import { ListeningRecorder } from "../../src/diagnostics/profile/recorder.js";
+import { EngineGenerator } from "../../src/generation/generator.js";
+import { loadGenerator } from "../../src/generation/load.js";
 import { loadGeneratorEngine } from "../../src/runtime/load.js";
 import { TokenTree } from "../../src/runtime/token-tree.js";
 import { INT8, modelFolder, useScratch } from "../runtime/support.js";
@@ -51,7 +51,7 @@ async function runWithDelays(slow, sources) {
   before(engine, "open", "encode");
   before(TokenTree.prototype, "addTo", "schedule");
   before(engine, "step", slow.includes("model") ? "model" : "select");
-  vi.spyOn(engine, "selectMs").mockReturnValue(Number(slow.includes("select")));
+  vi.spyOn(engine, "report").mockReturnValue({ selectMs: Number(slow.includes("select")) });
   before(PhraseMatcher.prototype, "advance", "banks");
   before(tokenizer, "decode", "detokenize");
   const guide = async (sentences) => {

@@ -4,9 +4,9 @@ import { readdirSync, readFileSync, rmSync, statSync, truncateSync, writeFileSyn
 import { join } from "node:path";
 import { beforeEach, expect, it, vi } from "vitest";
 import { resolveCheckpoint } from "../../src/checkpoint/index.js";
+import { nativeBackend } from "../../src/runtime/backends/native/index.js";
 import { generatorBuilder } from "../../src/runtime/graphs/build.js";
 import { cacheFolder, listCache, removeCacheEntry } from "../../src/runtime/graphs/cache.js";
-import { stockLowering } from "../../src/runtime/portable/stock/index.js";
 import { FP32, INT8, loaderScript, modelFolder, useScratch } from "./support.js";
 
 const scratch = useScratch();
@@ -16,7 +16,7 @@ beforeEach(() => void vi.stubEnv("STEERBEAM_CACHE", scratch.folder()));
 async function build(folder: string, options = {}) {
   const reports = [];
   const all = { ...FP32, onProgress: (progress) => reports.push(progress), ...options };
-  return { ...(await generatorBuilder(await resolveCheckpoint(folder), stockLowering(), all)()), reports };
+  return { ...(await generatorBuilder(await resolveCheckpoint(folder), nativeBackend, all)()), reports };
 }
 
 function start(script: string) {

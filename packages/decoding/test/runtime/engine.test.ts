@@ -17,16 +17,18 @@ import {
   logitsOf,
   modelFolder,
   references,
+  UNROUNDED,
   useScratch,
 } from "./support.js";
 
 const scratch = useScratch();
 
 describe.each([
-  ["portable", FP32, 1e-4],
-  ["bound", { ...INT8, threads: 2 }, 0.1],
-  ["bound fp16", FP16, 0.05],
-])("the %s runtime", (_, options, tolerance) => {
+  ["native fp32", FP32, 1e-4],
+  ["native int8", { ...INT8, threads: 2 }, 0.1],
+  ["CUDA fp16", FP16, 0.05],
+  ["CUDA fp32", UNROUNDED, 1e-4],
+])("the %s backend", (_, options, tolerance) => {
   async function generator(model: string) {
     const engine = await loadGeneratorEngine(await resolveCheckpoint(modelFolder(model)), options);
     onTestFinished(() => engine.dispose());

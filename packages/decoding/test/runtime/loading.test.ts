@@ -74,12 +74,12 @@ describe("before any weights are fetched", () => {
     await expect(loading).rejects.toMatchObject(failure("UNSUPPORTED_CONFIG", message));
   });
 
-  it.each([
-    [{ precision: "fp16", runtime: "portable" }, "CONFLICTING_OPTIONS", /portable/],
-    [{ ...INT8, device: "cuda" }, "CONFLICTING_OPTIONS", /CPU only/],
-  ])("%j is refused", async (options, code, message) => {
-    await expect(load(await configOnly("bart"), "generator", options)).rejects.toMatchObject(failure(code, message));
-  });
+  it.each([[{ ...INT8, device: "cuda" }, "CONFLICTING_OPTIONS", /CPU only/]])(
+    "%j is refused",
+    async (options, code, message) => {
+      await expect(load(await configOnly("bart"), "generator", options)).rejects.toMatchObject(failure(code, message));
+    },
+  );
 
   it("a missing CUDA provider is an error, not a run on the CPU", async ({ skip }) => {
     skip(process.env.STEERBEAM_TEST_CUDA === "1", "this machine has CUDA");

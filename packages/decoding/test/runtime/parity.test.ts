@@ -17,14 +17,12 @@ import {
 
 const { copyOf } = useScratch();
 const TOLERANCE = 1e-4;
-/** A GPU multiplies fp32 in TF32, which is as coarse as fp16. */
 const EXACT = [
-  { name: "portable fp32", options: FP32, tolerance: TOLERANCE },
-  { name: "the device's graphs, unrounded", options: UNROUNDED, tolerance: FP16.device === "cuda" ? 0.05 : TOLERANCE },
-  { name: "fp16", options: FP16, tolerance: 0.05 },
+  { name: "native fp32", options: FP32, tolerance: TOLERANCE },
+  { name: "CUDA fp32", options: UNROUNDED, tolerance: TOLERANCE },
+  { name: "CUDA fp16", options: FP16, tolerance: 0.05 },
 ];
 const inEach = (cases) => EXACT.flatMap((setup) => cases.map((each) => ({ ...each, ...setup })));
-const RUNTIMES = ["portable", "bound"];
 
 async function disposedAfter<Engine extends { dispose(): Promise<void> }>(loading: Promise<Engine>) {
   const engine = await loading;
@@ -79,19 +77,25 @@ describe("generators", () => {
 
   const asSaved = generators.filter(({ variant }) => variant === "as saved");
 
-  it.each(RUNTIMES.flatMap((runtime) => asSaved.map((reference) => ({ ...reference, runtime }))))(
-    "$model in $runtime int8 is close to them, whatever rows share the step",
-    async ({ model, runtime, scored, trees }) => {
-      const engine = await generator(modelFolder(model), { ...INT8, runtime });
-      const [{ context, paths }] = trees;
-      for (const tree of [0, 1]) await engine.open(tree, Int32Array.from(context));
-      const { tokens, logits: expected } = paths[0];
-      const alone = await logitsOf(engine, chain(0, tokens), lastFour(tokens.length), scored);
-      const errors = alone.map((logit, index) => logit - expected[index]);
-      expect(rootMeanSquare(errors) / rootMeanSquare(expected)).toBeLessThan(0.05);
-      expect(largestGap(alone, expected)).toBeGreaterThan(TOLERANCE);
+  it.each(asSaved)("$model in int8 is close to them", async ({ model, scored, trees }) => {
+    const engine = await generator(modelFolder(model), INT8);
+    const [{ context, paths }] = trees;
+    await engine.open(0, Int32Array.from(context));
+    const { tokens, logits: expected } = paths[0];
+    const alone = await logitsOf(engine, chain(0, tokens), lastFour(tokens.length), scored);
+    const errors = alone.map((logit, index) => logit - expected[index]);
+    expect(rootMeanSquare(errors) / rootMeanSquare(expected)).toBeLessThan(0.05);
+    expect(largestGap(alone, expected)).toBeGreaterThan(TOLERANCE);
+  });
 
-      await engine.open(2, Int32Array.of(5, 6));
+  it.each([INT8, FP32].flatMap((options) => asSaved.map((reference) => ({ ...reference, options }))))(
+    "$model in $options.precision gives the same bits whatever rows share the step",
+    async ({ model, options, scored, trees: [{ context, paths }] }) => {
+      const engine = await generator(modelFolder(model), options);
+      const { tokens } = paths[0];
+      await engine.open(0, Int32Array.from(context));
+      const alone = await logitsOf(engine, chain(0, tokens), lastFour(tokens.length), scored);
+      await Promise.all([engine.open(2, Int32Array.of(5, 6)), engine.open(1, Int32Array.from(context))]);
       const rows = [...chain(2, [7, 8, 9]), ...chain(1, tokens)];
       expect(await logitsOf(engine, rows, lastFour(rows.length), scored)).toEqual(alone);
     },
@@ -113,10 +117,8 @@ describe("encoders", () => {
       };
       for (const { options, tolerance } of EXACT)
         expect(largestGap(await logits(options), expected)).toBeLessThan(tolerance);
-      for (const runtime of RUNTIMES) {
-        const errors = (await logits({ ...INT8, runtime })).map((logit, index) => logit - expected[index]);
-        expect(rootMeanSquare(errors) / rootMeanSquare(expected)).toBeLessThan(0.2);
-      }
+      const errors = (await logits(INT8)).map((logit, index) => logit - expected[index]);
+      expect(rootMeanSquare(errors) / rootMeanSquare(expected)).toBeLessThan(0.2);
     },
   );
 

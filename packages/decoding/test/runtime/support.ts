@@ -10,14 +10,14 @@ const FIXTURES = fileURLToPath(new URL("../fixtures", import.meta.url));
 export const FP32 = { precision: "fp32", device: "cpu", threads: 1 } as const;
 export const INT8 = { ...FP32, precision: "int8" } as const;
 
-/** `npm run test:cuda` puts these on a GPU. Otherwise the same graphs and bindings run on the CPU provider. */
+/** The GPU kit puts these on a GPU. Otherwise the same graphs and bindings run on the CPU provider. */
 export const FP16 = {
   ...FP32,
   precision: "fp16",
   device: process.env.STEERBEAM_TEST_CUDA === "1" ? "cuda" : "cpu",
 } as const;
 /** The graphs of fp16 with no rounding, so that a slip in them cannot hide in it. */
-export const UNROUNDED = { ...FP16, precision: "fp32", runtime: "bound" } as const;
+export const UNROUNDED = { ...FP16, precision: "fp32", backend: "cuda" } as const;
 
 export const modelFolder = (name: string) => join(FIXTURES, "models", name);
 

@@ -7,16 +7,17 @@
 namespace steerbeam {
 namespace {
 
+template <typename Value>
 struct PathLookup {
-  std::span<const Half* const> slots;  // From `TreeCache::key_and_value`.
+  std::span<const Value* const> slots;  // From `TreeCache::key_and_value`.
   std::size_t size;
   std::size_t padded_size;
   const float* query;
   float scale;
-  float trunk_log_sum_exp;  // -infinity for no trunk.
-  float* output;            // On entry, the attention over the trunk.
-  float* scores;            // On entry, each slot's bias. Has room for kMostLanes more.
-  float* vector;            // Scratch of the padded size.
+  float prompt_log_sum_exp;  // -infinity for no prompt.
+  float* output;             // On entry, the attention over the prompt.
+  float* scores;             // On entry, each slot's bias. Has room for kMostLanes more.
+  float* vector;             // Scratch of the padded size.
 };
 
 }  // namespace
@@ -72,11 +73,57 @@ void add_biases(const Attention& attention, std::size_t key_head, std::span<Look
   }
 }
 
+template <typename Value>
+void attend_along_paths_of(const Attention& attention, std::span<const Segment> segments, const Paths& paths,
+                           std::size_t layer, bool prompt, Workspace& workspace) {
+  const auto store_slot = STEERBEAM_FOR_ISA(workspace.isa, store_slot<Value>);
+  const auto attend_to_path = STEERBEAM_FOR_ISA(workspace.isa, attend_to_path<Value>);
+  const std::size_t size = attention.head_size, group = attention.group();
+  for_each_head(attention, segments, workspace, [&](const Segment& segment, std::size_t key_head, Scratch& scratch) {
+    const TreeCache& tree = *segment.tree;
+    const std::size_t padded = tree.padded_size(), prompt_tokens = prompt ? tree.context_tokens() : 0;
+    const auto lookups = lookups_of(attention, segment, key_head, prompt_tokens, scratch);
+    if (prompt_tokens > 0)
+      attend_to_head(tree.context(layer, key_head), lookups, attention.scale, workspace.isa, scratch);
+
+    for (std::size_t i = 0; i < segment.count; ++i) {
+      const std::size_t row = segment.first + i;
+      const auto path = paths[row];
+      const std::ptrdiff_t length = std::ssize(path);
+      Value** slots = scratch.slots.hold<Value*>(length);
+      for (std::ptrdiff_t j = 0; j < length; ++j) slots[j] = tree.key_and_value<Value>(layer, key_head, path[j]);
+      // Later rows find most of their paths in the cache, since they share them with the first.
+      for (std::ptrdiff_t j = 0; i == 0 && j < length; ++j) prefetch(slots[j], 2 * padded);
+      store_slot(attention.keys[row] + key_head * size, size, padded, slots[length - 1]);
+      store_slot(attention.values[row] + key_head * size, size, padded, slots[length - 1] + padded);
+      float* scores = scratch.bias.hold<float>(length + kMostLanes);
+      for (std::size_t member = 0; member < group; ++member) {
+        if (attention.bias.table) {
+          for (std::ptrdiff_t j = 0; j < length; ++j)
+            scores[j] = attention.bias.at(key_head * group + member, j + 1 - length);
+        } else {
+          std::fill_n(scores, length, 0.0f);
+        }
+        const Lookup& lookup = lookups[i * group + member];
+        attend_to_path({{slots, path.size()},
+                        size,
+                        padded,
+                        lookup.query,
+                        attention.scale,
+                        prompt_tokens > 0 ? lookup.log_sum_exp : -INFINITY,
+                        lookup.output,
+                        scores,
+                        scratch.floats.hold<float>(padded)});
+      }
+    }
+  });
+}
+
 }  // namespace
 
 void attend_within(const Attention& attention, std::span<const Segment> segments, bool causal, Workspace& workspace) {
   for_each_head(attention, segments, workspace, [&](const Segment& segment, std::size_t key_head, Scratch& scratch) {
-    PackedHead head{segment.count, attention.head_size};
+    PackedHead head{segment.count, attention.head_size, attention.floats};
     head.data = scratch.head.hold<std::byte>(head.bytes());
     pack(head, attention, segment, key_head, workspace.isa, scratch);
     const auto lookups = lookups_of(attention, segment, key_head, segment.count, scratch);
@@ -105,48 +152,9 @@ void attend_to_context(const Attention& attention, std::span<const Segment> segm
 }
 
 void attend_along_paths(const Attention& attention, std::span<const Segment> segments, const Paths& paths,
-                        std::size_t layer, bool trunk, Workspace& workspace) {
-  const auto store_as_halves = STEERBEAM_FOR_ISA(workspace.isa, store_as_halves);
-  const auto attend_to_path = STEERBEAM_FOR_ISA(workspace.isa, attend_to_path);
-  const std::size_t size = attention.head_size, group = attention.group();
-  for_each_head(attention, segments, workspace, [&](const Segment& segment, std::size_t key_head, Scratch& scratch) {
-    const TreeCache& tree = *segment.tree;
-    const std::size_t padded = tree.padded_size(), trunk_tokens = trunk ? tree.context_tokens() : 0;
-    const auto lookups = lookups_of(attention, segment, key_head, trunk_tokens, scratch);
-    if (trunk_tokens > 0)
-      attend_to_head(tree.context(layer, key_head), lookups, attention.scale, workspace.isa, scratch);
-
-    for (std::size_t i = 0; i < segment.count; ++i) {
-      const std::size_t row = segment.first + i;
-      const auto path = paths[row];
-      const std::ptrdiff_t length = std::ssize(path);
-      Half** slots = scratch.slots.hold<Half*>(length);
-      for (std::ptrdiff_t j = 0; j < length; ++j) slots[j] = tree.key_and_value(layer, key_head, path[j]);
-      // Later rows find most of their paths in the cache, since they share them with the first.
-      for (std::ptrdiff_t j = 0; i == 0 && j < length; ++j) prefetch(slots[j], 2 * padded);
-      store_as_halves(attention.keys[row] + key_head * size, size, padded, slots[length - 1]);
-      store_as_halves(attention.values[row] + key_head * size, size, padded, slots[length - 1] + padded);
-      float* scores = scratch.bias.hold<float>(length + kMostLanes);
-      for (std::size_t member = 0; member < group; ++member) {
-        if (attention.bias.table) {
-          for (std::ptrdiff_t j = 0; j < length; ++j)
-            scores[j] = attention.bias.at(key_head * group + member, j + 1 - length);
-        } else {
-          std::fill_n(scores, length, 0.0f);
-        }
-        const Lookup& lookup = lookups[i * group + member];
-        attend_to_path({{slots, path.size()},
-                        size,
-                        padded,
-                        lookup.query,
-                        attention.scale,
-                        trunk_tokens > 0 ? lookup.log_sum_exp : -INFINITY,
-                        lookup.output,
-                        scores,
-                        scratch.floats.hold<float>(padded)});
-      }
-    }
-  });
+                        std::size_t layer, bool prompt, Workspace& workspace) {
+  (attention.floats ? attend_along_paths_of<float> : attend_along_paths_of<Half>)(attention, segments, paths, layer,
+                                                                                  prompt, workspace);
 }
 
 }  // namespace steerbeam

@@ -24,6 +24,7 @@ struct Attention {
   std::size_t key_heads;  // Each serves `heads / key_heads` consecutive heads.
   std::size_t head_size;
   float scale = 1;
+  bool floats = false;  // Whether keys and values stay floats, and are not rounded to 16 bits.
   RelativeBias bias = {};
   Rows<const float> queries = {};  // [rows, heads * head_size]
   Rows<const float> keys = {};     // [rows, key_heads * head_size]
@@ -51,9 +52,9 @@ void keep_context(const Attention& attention, std::span<const Segment> segments,
 void attend_to_context(const Attention& attention, std::span<const Segment> segments, std::size_t layer,
                        Workspace& workspace);
 
-// Each row writes its key and value to the last slot of its path, and attends to the path. With `trunk`, it attends to
+// Each row writes its key and value to the last slot of its path, and attends to the path. With `prompt`, it attends to
 // its tree's context too, which takes no relative bias.
 void attend_along_paths(const Attention& attention, std::span<const Segment> segments, const Paths& paths,
-                        std::size_t layer, bool trunk, Workspace& workspace);
+                        std::size_t layer, bool prompt, Workspace& workspace);
 
 }  // namespace steerbeam

@@ -73,16 +73,6 @@ QuantisedRows quantise(const PackedMatrix& matrix, const Linear& linear, Workspa
   return rows;
 }
 
-// What the end of a tile will read and write.
-void prefetch_rows(const PackedMatrix& matrix, const Linear& linear, std::size_t first, std::size_t count,
-                   std::size_t column) {
-  const std::size_t columns = std::min(kTileColumns, matrix.outputs - column);
-  for (const float* values : std::initializer_list<const float*>{linear.output, linear.gate, linear.residual}) {
-    if (!values) continue;
-    for (std::size_t row = first; row < first + count; ++row) prefetch(values + row * matrix.outputs + column, columns);
-  }
-}
-
 }  // namespace
 
 Activation activation_named(std::string_view name) {
@@ -90,12 +80,6 @@ Activation activation_named(std::string_view name) {
   const auto found = std::ranges::find(kNames, name);
   if (found == kNames.end()) throw std::invalid_argument("There is no activation named " + std::string(name) + ".");
   return static_cast<Activation>(found - kNames.begin());
-}
-
-void apply_linear(const FloatMatrix& matrix, const Linear& linear, Workspace& workspace) {
-  const auto float_row = STEERBEAM_FOR_ISA(workspace.isa, float_row);
-  workspace.for_each_row(linear.rows, matrix.outputs * matrix.inputs,
-                         [&](std::size_t row, std::size_t) { float_row(matrix, linear, row); });
 }
 
 void apply_linear(const PackedMatrix& matrix, const Linear& linear, Workspace& workspace) {
@@ -132,7 +116,7 @@ void apply_linear(const PackedMatrix& matrix, const Linear& linear, Workspace& w
       tile.row_count = first + count * (t + 1) / tiles - row;
       // Each of several tiles fetches its share of the next block, so that memory is read while the arithmetic runs.
       tile.ahead = tiles == 1 ? kStreamAhead : block_bytes + matrix.panel_bytes() * t / tiles;
-      prefetch_rows(matrix, linear, row, tile.row_count, column);
+      prefetch_outputs(linear, matrix.outputs, row, tile.row_count, column);
       if (in_runs) {
         in_runs->multiply(tile, {runs, rows.runs[row], rows.lengths[row], allowances});
       } else {

@@ -27,16 +27,16 @@ struct Linear {
   bool wide = false;                // Whether the input is known for its outliers, so that more may take a second byte.
 };
 
+// Starts loading what the end of a tile will read and write.
+inline void prefetch_outputs(const Linear& linear, std::size_t outputs, std::size_t first, std::size_t count,
+                             std::size_t column) {
+  const std::size_t columns = std::min(kTileColumns, outputs - column);
+  for (const float* values : std::initializer_list<const float*>{linear.output, linear.gate, linear.residual}) {
+    if (!values) continue;
+    for (std::size_t row = first; row < first + count; ++row) prefetch(values + row * outputs + column, columns);
+  }
+}
+
 void apply_linear(const PackedMatrix& matrix, const Linear& linear, Workspace& workspace);
-
-// Weights that are not rounded, for products too small to gain from it, such as a classifier's head.
-struct FloatMatrix {
-  std::size_t outputs;
-  std::size_t inputs;
-  const float* weights;  // [outputs, inputs]
-  const float* biases;   // [outputs]
-};
-
-void apply_linear(const FloatMatrix& matrix, const Linear& linear, Workspace& workspace);
 
 }  // namespace steerbeam

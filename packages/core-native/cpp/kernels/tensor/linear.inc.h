@@ -80,7 +80,7 @@ void finish_block(const PackedMatrix& matrix, const Linear& linear, const Tile& 
   const std::size_t outputs = matrix.outputs, columns = kWhole ? kTileColumns : outputs - column;
   const float *scales = matrix.output_scales() + column, *biases = matrix.biases() + column;
   const Linear local = linear;  // Stores to the output cannot change a copy, so it stays in registers.
-  const std::int32_t* sums = tile.sums;
+  const auto* sums = static_cast<const std::int32_t*>(tile.sums);
   for (std::size_t row = 0, rows = tile.row_count; row < rows; ++row, sums += kTileColumns) {
     const Floats scale = splat(summaries[row].scale), offset = splat(summaries[row].offset);
     const auto zero = static_cast<std::uint32_t>(summaries[row].zero);
@@ -103,21 +103,4 @@ void finish_rows(const PackedMatrix& matrix, const Linear& linear, const Tile& t
                  std::size_t first_row, std::size_t column) {
   const bool whole = column + kTileColumns <= matrix.outputs;
   (whole ? finish_block<true> : finish_block<false>)(matrix, linear, tile, summaries, first_row, column);
-}
-
-void float_row(const FloatMatrix& matrix, const Linear& linear, std::size_t row) {
-  const float* input = linear.input + row * matrix.inputs;
-  for (std::size_t column = 0; column < matrix.outputs; ++column) {
-    const float* weights = matrix.weights + column * matrix.inputs;
-    Floats sums = splat(0);
-    for (std::size_t i = 0; i < matrix.inputs; i += kLanes) {
-      sums = multiply_add(load(input + i, matrix.inputs - i), load(weights + i, matrix.inputs - i), sums);
-    }
-    const std::size_t at = row * matrix.outputs + column;
-    Floats activated[] = {splat(sum_of(sums) + matrix.biases[column])};
-    activate(linear.activation, activated);
-    float value = activated[0][0];
-    if (linear.gate) value *= linear.gate[at];
-    linear.output[at] = linear.residual ? value + linear.residual[at] : value;
-  }
 }

@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include "kernels/cpu/simd_convert.h"
+#include "kernels/tensor/float_head.h"
 
 namespace steerbeam {
 namespace {
@@ -62,6 +63,7 @@ void attend_tile(const PackedHead& head, std::span<Lookup> lookups, float scale,
 }  // namespace
 
 void pack_head(const PackedHead& head, Rows<const float> keys, Rows<const float> values, Isa isa, Scratch& scratch) {
+  if (head.floats) return pack_float_head(head, keys, values);
   std::int16_t* words = scratch.words.hold<std::int16_t>(head.padded_size());
   const std::size_t groups = head.key_groups(), panel_bytes = head.key_panel_bytes();
   const std::size_t whole_panels = head.tokens / kPanelColumns * panel_bytes;
@@ -78,6 +80,7 @@ void pack_head(const PackedHead& head, Rows<const float> keys, Rows<const float>
 }
 
 void attend_to_head(const PackedHead& head, std::span<Lookup> lookups, float scale, Isa isa, Scratch& scratch) {
+  if (head.floats) return attend_to_float_head(head, lookups, scale, isa, scratch);
   for (std::size_t first = 0; first < lookups.size(); first += kTileRows) {
     for (std::size_t next = first + kTileRows; next < std::min(lookups.size(), first + 2 * kTileRows); ++next) {
       prefetch(lookups[next].query, head.size);

@@ -1,7 +1,8 @@
 // One attention head's keys and values, for a context that is written once and read by many rows: a source or a prompt.
 //
-// They are 16-bit whole numbers with a scale for each token. That is the size of fp16 and a little more exact, and both
-// products of attention then run through tile.h, at twice the rate of floats and with no conversion.
+// In an int8 model they are 16-bit whole numbers with a scale for each token. That is the size of fp16 and a little
+// more exact, and both products of attention then run through tile.h, at twice the rate of floats and with no
+// conversion. In an fp32 model they are floats in the same panels, and the scales are not used.
 #pragma once
 
 #include <span>
@@ -15,14 +16,15 @@ namespace steerbeam {
 struct PackedHead {
   std::size_t tokens;
   std::size_t size;
+  bool floats;
   std::byte* data = nullptr;
 
   std::size_t padded_tokens() const { return round_up(tokens, kTileColumns); }
   std::size_t padded_size() const { return round_up(size, kTileColumns); }
   // Keys have a column for each token, and values have one for each dimension.
-  std::size_t key_groups() const { return divide_up(size, 2); }
+  std::size_t key_groups() const { return divide_up(size, floats ? 1 : 2); }
   std::size_t key_panel_bytes() const { return key_groups() * kCacheLine; }
-  std::size_t value_panel_bytes() const { return divide_up(tokens, 2) * kCacheLine; }
+  std::size_t value_panel_bytes() const { return divide_up(tokens, floats ? 1 : 2) * kCacheLine; }
   std::size_t key_bytes() const { return padded_tokens() / kPanelColumns * key_panel_bytes(); }
   std::size_t value_bytes() const { return padded_size() / kPanelColumns * value_panel_bytes(); }
   std::size_t bytes() const { return 2 * padded_tokens() * sizeof(float) + key_bytes() + value_bytes(); }
@@ -33,7 +35,7 @@ struct PackedHead {
   std::byte* values() const { return keys() + key_bytes(); }
 
   // The head `count` places on, where heads lie one after another.
-  PackedHead operator+(std::size_t count) const { return {tokens, size, data + count * bytes()}; }
+  PackedHead operator+(std::size_t count) const { return {tokens, size, floats, data + count * bytes()}; }
 };
 
 // One query of one head.

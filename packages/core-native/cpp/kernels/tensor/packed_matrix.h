@@ -1,5 +1,5 @@
 // A linear layer's weights in 8 bits, laid out for tile.h. The layout is the same for every instruction set, and is
-// stored in the cache: a change here needs a new version of the bound graphs.
+// stored in the cache: a change here needs a new version of the native graphs.
 #pragma once
 
 #include <cstddef>

@@ -1,34 +1,42 @@
-// Attention along a path of fp16 slots. Sums run from the root to the leaf, whatever the slots' numbers.
+// Attention along a path of slots. Sums run from the root to the leaf, whatever the slots' numbers.
+
+inline Floats load_slot(const Half* p) { return load_halves(p); }
+inline Floats load_slot(const float* p) { return load(p); }
 
 // Pads with zeros to `padded`, and saturates where fp16 would overflow.
-void store_as_halves(const float* values, std::size_t size, std::size_t padded, Half* halves) {
+template <typename Value>
+void store_slot(const float* values, std::size_t size, std::size_t padded, Value* slot) {
   for (std::size_t i = 0; i < padded; i += kLanes) {
     const Floats value = i < size ? load(values + i, size - i) : splat(0);
-    store_halves(halves + i, min(splat(kLargestHalf), max(splat(-kLargestHalf), value)));
+    if constexpr (std::is_same_v<Value, float>) {
+      store(slot + i, value);
+    } else {
+      store_halves(slot + i, min(splat(kLargestHalf), max(splat(-kLargestHalf), value)));
+    }
   }
 }
 
 // `kPadded` is the padded head size where the compiler may count on it, and 0 elsewhere.
-template <std::size_t kPadded>
-void attend_to_path_of(const PathLookup& lookup) {
+template <std::size_t kPadded, typename Value>
+void attend_to_path_of(const PathLookup<Value>& lookup) {
   const std::size_t size = lookup.size, padded = kPadded ? kPadded : lookup.padded_size, length = lookup.slots.size();
-  const Half* const* slots = lookup.slots.data();
+  const Value* const* slots = lookup.slots.data();
   float* __restrict scores = lookup.scores;
   float* __restrict vector = lookup.vector;
   for (std::size_t i = 0; i < padded; i += kLanes) {
     store(vector + i, i < size ? load(lookup.query + i, size - i) * splat(lookup.scale) : splat(0));
   }
-  float top = lookup.trunk_log_sum_exp;
+  float top = lookup.prompt_log_sum_exp;
   for (std::size_t j = 0; j < length; ++j) {
     Floats products = splat(0);
 #pragma GCC unroll 8
     for (std::size_t i = 0; i < padded; i += kLanes)
-      products = multiply_add(load(vector + i), load_halves(slots[j] + i), products);
+      products = multiply_add(load(vector + i), load_slot(slots[j] + i), products);
     scores[j] += sum_of(products);
     top = std::max(top, scores[j]);
   }
-  // The trunk counts as one more token, whose value is the attention over it.
-  scores[length] = lookup.trunk_log_sum_exp;
+  // The prompt counts as one more token, whose value is the attention over it.
+  scores[length] = lookup.prompt_log_sum_exp;
   std::fill(scores + length + 1, scores + round_up(length + 1, kLanes), -INFINITY);
   Floats mass = splat(0);
   for (std::size_t j = 0; j <= length; j += kLanes) {
@@ -44,7 +52,7 @@ void attend_to_path_of(const PathLookup& lookup) {
     for (std::size_t j = 0; j < length; ++j) {
 #pragma GCC unroll 8
       for (std::size_t v = 0; v < kVectors; ++v) {
-        sums[v] = multiply_add(splat(scores[j]), load_halves(slots[j] + padded + first + v * kLanes), sums[v]);
+        sums[v] = multiply_add(splat(scores[j]), load_slot(slots[j] + padded + first + v * kLanes), sums[v]);
       }
     }
 #pragma GCC unroll 8
@@ -52,14 +60,15 @@ void attend_to_path_of(const PathLookup& lookup) {
       const std::size_t i = first + v * kLanes;
       if (i >= size) break;
       Floats sum = sums[v];
-      if (lookup.trunk_log_sum_exp != -INFINITY)
+      if (lookup.prompt_log_sum_exp != -INFINITY)
         sum = multiply_add(splat(scores[length]), load(lookup.output + i, size - i), sum);
       store(lookup.output + i, sum * normaliser, size - i);
     }
   }
 }
 
-void attend_to_path(const PathLookup& lookup) {
+template <typename Value>
+void attend_to_path(const PathLookup<Value>& lookup) {
   if (lookup.padded_size == 64) return attend_to_path_of<64>(lookup);
   if (lookup.padded_size == 128) return attend_to_path_of<128>(lookup);
   attend_to_path_of<0>(lookup);

@@ -162,8 +162,8 @@ void multiply_rows(const Tile& tile, const Runs& runs) {
     }
     if (count * kRunGroups < tile.groups) add_wide(tile, panel, count * kRunGroups, tile.groups, totals);
     for (std::size_t row = 0; row < kRows; ++row)
-      std::memcpy(tile.sums + row * tile.sums_stride + index * kPanelColumns, totals.sums[row],
-                  sizeof totals.sums[row]);
+      std::memcpy(static_cast<std::int32_t*>(tile.sums) + row * tile.sums_stride + index * kPanelColumns,
+                  totals.sums[row], sizeof totals.sums[row]);
   }
 }
 

@@ -95,6 +95,8 @@ inline Sums dot_words(Sums sums, Sums right, Sums left) {
 namespace steerbeam::avx512vnni {
 namespace {
 
+using avx512::Floats;
+using avx512::multiply_add;
 using Sums = std::uint32_t __attribute__((vector_size(64)));
 constexpr std::size_t kVectorsAtOnce = 4;
 constexpr int kByteLimit = 127;

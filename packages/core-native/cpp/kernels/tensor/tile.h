@@ -1,7 +1,9 @@
-// The innermost loop of every product: a few rows by 64 columns, in whole numbers, so that order does not matter.
+// The innermost loop of every product: a few rows by 64 columns. Each sum runs along the summed axis in order, so it
+// does not depend on the other rows.
 //
-// Along the summed axis, values come in groups of four bytes: four 8-bit values or two 16-bit ones. The right-hand side
-// is stored in panels, `[groups, 16 columns, 4 bytes]`, so one cache line and one broadcast group make 16 dot products.
+// Along the summed axis, values come in groups of four bytes: four 8-bit values, two 16-bit ones or a float. The
+// right-hand side is stored in panels, `[groups, 16 columns, 4 bytes]`, so one cache line and one broadcast group make
+// 16 dot products.
 #pragma once
 
 #include <cstddef>
@@ -21,7 +23,7 @@ constexpr std::size_t kTileRows = 6;
 // How far ahead to prefetch where memory, and not arithmetic, sets the pace.
 constexpr std::size_t kStreamAhead = 1024;
 
-// Sums wrap around.
+// Sums of whole numbers wrap around.
 struct Tile {
   const void* rows;
   std::size_t row_bytes;
@@ -29,7 +31,7 @@ struct Tile {
   const std::byte* panels;
   std::size_t panel_bytes;
   std::size_t groups;
-  std::int32_t* sums;  // [row_count, sums_stride], of which kTileColumns in each row are written.
+  void* sums;  // [row_count, sums_stride] 32-bit integers or floats, of which kTileColumns in each row are written.
   std::size_t sums_stride;
   // Meanwhile, prefetch from this many bytes past each panel's start, moving on by `ahead_step` bytes for each group.
   std::size_t ahead;
@@ -48,6 +50,7 @@ struct TileKernels {
   void (*multiply_bytes)(const Tile& tile);
   // Signed 16-bit values on both sides.
   void (*multiply_words)(const Tile& tile);
+  void (*multiply_floats)(const Tile& tile);
   // Adds a row's outliers to its kTileColumns sums.
   void (*add_outliers)(std::span<const Outlier> outliers, const Tile& tile, std::int32_t* sums);
   // 127, or 64 where the CPU adds pairs of products in 16 bits: 2 * 255 * 64 is the most that cannot saturate.

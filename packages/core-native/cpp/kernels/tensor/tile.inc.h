@@ -15,6 +15,10 @@ inline Sums broadcast_group(const void* p) {
   return Sums{} + group;
 }
 
+inline Sums dot_floats(Sums sums, Sums right, Sums left) {
+  return Sums(multiply_add(Floats(right), Floats(left), Floats(sums)));
+}
+
 inline std::size_t offset_of(std::size_t column, std::size_t panel_bytes) {
   return column / kPanelColumns * panel_bytes + column % kPanelColumns * kGroupBytes;
 }
@@ -45,7 +49,7 @@ void multiply_columns(const Tile& tile, std::size_t column) {
     panels += kPanelColumns * kGroupBytes;
     ahead += ahead_step;
   }
-  std::int32_t* const out = tile.sums + column;
+  std::int32_t* const out = static_cast<std::int32_t*>(tile.sums) + column;
   const std::size_t stride = tile.sums_stride;
 #pragma GCC unroll 6
   for (std::size_t row = 0; row < kRows; ++row) {
@@ -84,4 +88,5 @@ void add_outliers(std::span<const Outlier> outliers, const Tile& tile, std::int3
   }
 }
 
-constexpr TileKernels kTileKernels{multiply_tile<dot_bytes>, multiply_tile<dot_words>, add_outliers, kByteLimit};
+constexpr TileKernels kTileKernels{multiply_tile<dot_bytes>, multiply_tile<dot_words>, multiply_tile<dot_floats>,
+                                   add_outliers, kByteLimit};

@@ -12,7 +12,7 @@ constexpr std::int32_t kMostSlots = 1 << 22;
 TreeCache::TreeCache(const CacheShape& shape, std::size_t context_tokens)
     : shape_(shape),
       context_tokens_(context_tokens),
-      context_(shape.layers * shape.heads * PackedHead{context_tokens, shape.head_size}.bytes()) {}
+      context_(shape.layers * shape.heads * PackedHead{context_tokens, shape.head_size, shape.floats}.bytes()) {}
 
 void TreeCache::attach(std::int32_t slot, std::int32_t parent, Paths& paths) {
   if (slot < 0 || slot >= kMostSlots) throw std::invalid_argument("A row's slot is out of range.");
@@ -35,7 +35,7 @@ void TreeCache::attach(std::int32_t slot, std::int32_t parent, Paths& paths) {
     pages_.resize(page + 1);
   }
   if (!pages_[page].data()) {
-    pages_[page] = Buffer(shape_.layers * shape_.heads * kPageSlots * 2 * padded_size() * sizeof(std::uint16_t));
+    pages_[page] = Buffer(shape_.layers * shape_.heads * kPageSlots * 2 * padded_size() * (shape_.floats ? 4 : 2));
   }
   nodes_[slot] = {parent, depth};
   paths.starts.push_back(paths.slots.size());

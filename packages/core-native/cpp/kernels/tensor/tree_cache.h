@@ -13,6 +13,7 @@ struct CacheShape {
   std::size_t layers;
   std::size_t heads;
   std::size_t head_size;
+  bool floats = false;  // Or else 16 bits a value.
 };
 
 // For each row of a step, the slots from its tree's root to itself.
@@ -31,16 +32,18 @@ class TreeCache {
 
   std::size_t context_tokens() const { return context_tokens_; }
   PackedHead context(std::size_t layer, std::size_t head) const {
-    return PackedHead{context_tokens_, shape_.head_size, context_.data()} + (layer * shape_.heads + head);
+    return PackedHead{context_tokens_, shape_.head_size, shape_.floats, context_.data()} +
+           (layer * shape_.heads + head);
   }
 
   // Makes `slot` a child of `parent`, or a root for -1, and appends its path. Throws std::invalid_argument if the slot
   // is out of range, or the parent does not lead to a root.
   void attach(std::int32_t slot, std::int32_t parent, Paths& paths);
 
-  // A slot's key and then its value, in fp16, each of `padded_size()`.
-  std::uint16_t* key_and_value(std::size_t layer, std::size_t head, std::size_t slot) const {
-    auto* page = reinterpret_cast<std::uint16_t*>(pages_[slot / kPageSlots].data());
+  // A slot's key and then its value, each of `padded_size()`. `Value` is float or fp16, as the shape says.
+  template <typename Value>
+  Value* key_and_value(std::size_t layer, std::size_t head, std::size_t slot) const {
+    auto* page = reinterpret_cast<Value*>(pages_[slot / kPageSlots].data());
     return page + ((layer * shape_.heads + head) * kPageSlots + slot % kPageSlots) * 2 * padded_size();
   }
   std::size_t padded_size() const { return round_up(shape_.head_size, 16); }

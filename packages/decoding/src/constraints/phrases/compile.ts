@@ -5,10 +5,10 @@ import { alternativesOf, canonicalForms, findPhrases, type PhraseMatch, phraseKe
 import type { Tokenizer } from "../../checkpoint/types.js";
 import { NOTHING_FORBIDDEN, NOTHING_REQUIRED, type Prohibitions, type Requirements } from "../../search/constraints.js";
 import { quote } from "../../validate.js";
+import type { Vocabulary } from "../vocabulary.js";
 import { forbidPhrases } from "./forbidden.js";
 import { type RequiredGroup, requireGroups, weightOf } from "./required.js";
 import { type Spelling, spell } from "./spelling.js";
-import type { Vocabulary } from "../vocabulary.js";
 
 /** A phrase that the source calls for. It is owed once, anywhere, however often it is named. */
 export interface AddedPhrase {

@@ -2,8 +2,8 @@
 import { type GroupProgress, isWordCharacter, PhraseMatcher } from "@steerbeam/core-native";
 import type { Requirements } from "../../search/constraints.js";
 import { inPhase } from "../../search/stopwatch.js";
-import type { Spelling, Way } from "./spelling.js";
 import type { Vocabulary } from "../vocabulary.js";
+import type { Spelling, Way } from "./spelling.js";
 
 export interface RequiredGroup {
   /** Any one of these meets it. */

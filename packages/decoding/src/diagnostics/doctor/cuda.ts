@@ -1,46 +1,60 @@
-// Installs onnxruntime-node with its CUDA provider into Steerbeam's cache, where loads look for it.
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { mkdir, mkdtemp, rename, rm } from "node:fs/promises";
+// Copies onnxruntime-node into Steerbeam's cache, where loads look for it, and adds the CUDA provider from NuGet.
+import { createWriteStream, existsSync } from "node:fs";
+import { cp, mkdir, mkdtemp, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { pipeline } from "node:stream/promises";
 import { SteerbeamError } from "@steerbeam/core-native";
 import { messageOf } from "../../checkpoint/system.js";
-import { bundledPackage, cudaProject, hasCudaProvider, PACKAGE_NAME, packageIn } from "../../runtime/package.js";
+import { bundledPackage, cudaPackageFolder, cudaProviderOf, librariesOf } from "../../runtime/onnxruntime.js";
 
-export const offersCuda = (): boolean => process.platform === "linux" && process.arch === "x64";
-export const CUDA_SYSTEM = "Linux on x64, the only system where onnxruntime-node offers CUDA";
+const NUGET = "https://api.nuget.org/v3-flatcontainer";
+const PACKAGE = "microsoft.ml.onnxruntime.gpu.linux";
+const PROVIDERS = /^runtimes\/linux-x64\/native\/(libonnxruntime_providers_(?:cuda|shared)\.so)$/;
 
-/** What the program prints is progress, so it goes to stderr. */
-async function run(what: string, program: string, words: readonly string[], env = process.env): Promise<void> {
-  const [status] = await once(spawn(program, words, { env, stdio: ["ignore", 2, 2] }), "exit");
-  if (status !== 0) throw new Error(`${what} failed`);
+/** The package's own script does this too, but heeds no proxy and follows no redirect. */
+async function download(url: string, path: string): Promise<void> {
+  const { EnvHttpProxyAgent, fetch } = await import("undici");
+  const response = await fetch(url, { dispatcher: new EnvHttpProxyAgent() }).catch((error) => {
+    throw error.cause ?? error;
+  });
+  if (!response.ok) throw new Error(`${new URL(url).origin} answered with status ${response.status}`);
+  await pipeline(response.body!, createWriteStream(path));
 }
 
-/** Gives the package's folder, which appears whole or not at all. The provider comes by the package's own script. */
+async function extractProviders(archive: string, folder: string): Promise<void> {
+  const zip = await (await import("yauzl")).openPromise(archive);
+  for await (const entry of zip.eachEntry()) {
+    const name = entry.fileName.match(PROVIDERS)?.[1];
+    if (name) await pipeline(await zip.openReadStreamPromise(entry), createWriteStream(join(folder, name)));
+  }
+}
+
+/** Gives the package's folder, which appears whole or not at all. */
 export async function installCudaProvider(): Promise<string> {
-  if (!offersCuda()) throw new SteerbeamError("DEVICE_UNAVAILABLE", `The CUDA provider needs ${CUDA_SYSTEM}.`);
-  const project = cudaProject();
-  if (hasCudaProvider(packageIn(project))) return packageIn(project);
+  if (process.platform !== "linux" || process.arch !== "x64")
+    throw new SteerbeamError("DEVICE_UNAVAILABLE", "onnxruntime-node offers CUDA only for Linux on x64.");
+  const [{ folder, version }, target] = [bundledPackage(), cudaPackageFolder()];
+  if (existsSync(cudaProviderOf(target))) return target;
+  const feed = (process.env.STEERBEAM_NUGET_FEED || NUGET).replace(/\/+$/, "");
+  const cache = join(target, "../../..");
   let unfinished: string | undefined;
   try {
-    await mkdir(dirname(project), { recursive: true });
-    unfinished = await mkdtemp(`${project}.unfinished-`);
-    const wanted = `${PACKAGE_NAME}@${bundledPackage().version}`;
-    const flags = ["--prefix", unfinished, "--no-global", "--ignore-scripts", "--no-audit", "--no-fund"];
-    await run(`npm install ${wanted}`, "npm", ["install", ...flags, wanted]);
-    const script = join(packageIn(unfinished), "script/install.js");
-    await run("the download from NuGet", process.execPath, [script], {
-      ...process.env,
-      ONNXRUNTIME_NODE_INSTALL: "true",
-    });
-    if (!hasCudaProvider(packageIn(unfinished))) throw new Error("the download held no provider");
-    await rm(project, { recursive: true, force: true });
-    await rename(unfinished, project);
-    return packageIn(project);
+    await mkdir(cache, { recursive: true });
+    unfinished = await mkdtemp(join(cache, "onnxruntime-cuda.unfinished-"));
+    const [archive, copy] = [join(unfinished, "provider.nupkg"), join(unfinished, "package")];
+    await download(`${feed}/${PACKAGE}/${version}/${PACKAGE}.${version}.nupkg`, archive);
+    await cp(librariesOf(folder), librariesOf(copy), { recursive: true });
+    await cp(join(folder, "package.json"), join(copy, "package.json"));
+    await extractProviders(archive, librariesOf(copy));
+    if (!existsSync(cudaProviderOf(copy))) throw new Error("the download held no provider");
+    await rm(target, { recursive: true, force: true });
+    await mkdir(dirname(target), { recursive: true });
+    await rename(copy, target);
+    return target;
   } catch (cause) {
     throw new SteerbeamError(
       "INSTALL_FAILED",
-      `The CUDA provider was not installed: ${messageOf(cause)}. It needs npm, the network, and room in ${dirname(project)}.`,
+      `The CUDA provider was not installed: ${messageOf(cause)}. Check the network, HTTPS_PROXY, and the room in ${cache}.`,
       { cause },
     );
   } finally {

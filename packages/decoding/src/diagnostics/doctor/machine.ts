@@ -1,11 +1,10 @@
 import { existsSync } from "node:fs";
 import { availableParallelism, cpus, totalmem } from "node:os";
-import { defaultIsa, SteerbeamError, supportedIsas } from "@steerbeam/core-native";
+import { defaultIsa, nativeModel, supportedIsas } from "@steerbeam/core-native";
+import { messageOf } from "../../checkpoint/system.js";
+import { type CudaLibrary, checkCuda, cudaLibraries, missingForCuda } from "../../runtime/backends/cuda/check.js";
 import { resolveLoadOptions } from "../../runtime/load-options.js";
-import { checkDevice } from "../../runtime/addon/library.js";
-import { hasCudaProvider, missingCudaLibraries, runtimePackage } from "../../runtime/package.js";
-import { ModelThread } from "../../runtime/portable/thread.js";
-import { CUDA_SYSTEM, offersCuda } from "./cuda.js";
+import { cudaProviderOf, findLibrary, runtimePackage } from "../../runtime/onnxruntime.js";
 
 export interface MachineReport {
   readonly system: { readonly platform: string; readonly node: string; readonly memoryBytes: number };
@@ -14,7 +13,12 @@ export interface MachineReport {
   /** `problem` says why the library does not load. */
   readonly onnxRuntime: { readonly version: string; readonly folder: string; readonly problem?: string };
   /** `reason` is the runtime's own account, and `missing` what a look at the machine shows. */
-  readonly cuda: { readonly usable: boolean; readonly reason?: string; readonly missing: readonly string[] };
+  readonly cuda: {
+    readonly usable: boolean;
+    readonly reason?: string;
+    readonly missing: readonly string[];
+    readonly libraries: readonly CudaLibrary[];
+  };
 }
 
 /** What can be said without loading ONNX Runtime. */
@@ -30,39 +34,19 @@ export function describeMachine(): Omit<MachineReport, "cuda"> {
 
 export async function examineMachine(): Promise<MachineReport> {
   const machine = describeMachine();
-  const thread = new ModelThread();
-  const cpuProblem = await problemWith(thread.call("chooseWeightBytes"));
-  await thread.dispose();
+  const problemWith = (trial: () => Promise<void>) => trial().then(() => undefined, messageOf);
+  const problem = await problemWith(async () => nativeModel.loadLibrary(nativeModel.createModel(), findLibrary()));
   // The same trial that a load makes.
-  const cudaProblem = await problemWith(checkDevice("cuda"));
+  const reason = await problemWith(checkCuda);
+  const provider = cudaProviderOf(machine.onnxRuntime.folder);
   return {
     ...machine,
-    onnxRuntime: { ...machine.onnxRuntime, problem: cpuProblem },
-    cuda: cudaProblem
-      ? { usable: false, reason: cudaProblem, missing: await missingForCuda() }
-      : { usable: true, missing: [] },
+    onnxRuntime: { ...machine.onnxRuntime, problem },
+    cuda: {
+      usable: reason === undefined,
+      reason,
+      missing: reason === undefined ? [] : await missingForCuda(),
+      libraries: existsSync(provider) ? await cudaLibraries(provider) : [],
+    },
   };
-}
-
-async function problemWith(trial: Promise<unknown>): Promise<string | undefined> {
-  try {
-    await trial;
-    return undefined;
-  } catch (error) {
-    if (!(error instanceof SteerbeamError)) throw error;
-    return error.message;
-  }
-}
-
-async function missingForCuda(): Promise<string[]> {
-  if (!offersCuda()) return [CUDA_SYSTEM];
-  // The second is the GPU's device under WSL.
-  const hasDriver = existsSync("/dev/nvidiactl") || existsSync("/dev/dxg");
-  const { folder } = runtimePackage();
-  return [
-    ...(hasDriver ? [] : ["an NVIDIA GPU and its driver"]),
-    ...(hasCudaProvider(folder)
-      ? await missingCudaLibraries(folder)
-      : ["ONNX Runtime's CUDA provider (steerbeam doctor --install-cuda)"]),
-  ];
 }

@@ -3,8 +3,8 @@ import { SteerbeamError } from "@steerbeam/core-native";
 import { type Download, listDownloads, removeDownload } from "../../checkpoint/hub/cache.js";
 import { hubCacheFolder, readHubSettings } from "../../checkpoint/hub/settings.js";
 import { hasCode } from "../../checkpoint/system.js";
-import { type CacheEntry, cacheFolder, listCache, removeCacheEntry } from "../../runtime/graphs/cache.js";
 import { digestFolder } from "../../heads/base-model.js";
+import { type CacheEntry, cacheFolder, listCache, removeCacheEntry } from "../../runtime/graphs/cache.js";
 
 export interface CachedModel {
   /** As it was loaded; for a build that never finished, its folder's name. */

@@ -4,8 +4,8 @@ import type { GeneratorEngine } from "../../runtime/engine.js";
 
 /** What one more of each adds to a step. */
 export interface UnitCosts {
-  /** Weights are read once for the step, or once for each input where each has a run of its own. */
-  readonly weightBytes: { readonly step: number; readonly input: number };
+  /** Read once for the whole step. */
+  readonly weightBytes: number;
   readonly keyValueBytes: { readonly contextToken: number; readonly slot: number };
   /** A row's weight products, and its attention to one token. */
   readonly operations: { readonly row: number; readonly contextToken: number; readonly ancestor: number };
@@ -15,13 +15,12 @@ export interface UnitCosts {
 const attention = (layers: readonly Heads[]): number =>
   layers.reduce((sum, { count, size }) => sum + 4 * count * size, 0);
 
-export function unitCosts({ facts, runtime }: GeneratorEngine): UnitCosts {
+export function unitCosts({ facts, valueBytes }: GeneratorEngine): UnitCosts {
   const { cost, keyValueWidth, treeLayers, crossLayers, shape } = facts;
   const { weightBytes, multiplyAdds } = cost.step;
   const prompt = shape.kind === "decoder-only";
-  const valueBytes = runtime === "bound" ? 2 : 4;
   return {
-    weightBytes: runtime === "bound" ? { step: weightBytes, input: 0 } : { step: 0, input: weightBytes },
+    weightBytes,
     keyValueBytes: {
       contextToken: valueBytes * (prompt ? keyValueWidth.tree : keyValueWidth.cross),
       slot: valueBytes * keyValueWidth.tree,

@@ -21,7 +21,7 @@ interface Interval {
   readonly end: number;
 }
 
-/** A stretch of work. Those of different inputs may overlap; `phaseTimes` counts each instant once. */
+/** A span of work. Those of different inputs may overlap; `phaseTimes` counts each instant once. */
 export interface PhaseEvent extends Interval {
   readonly kind: "phase";
   readonly phase: Phase;
@@ -44,9 +44,12 @@ export interface StepEvent extends Interval {
   readonly keyValueBytes: number;
   /** Multiplications and additions, counted likewise. */
   readonly operations: number;
-  /** In fp16, where the model stays on a device: the bytes that the step sent there, and those that came back. */
+  /** Where the model stays on a device: the bytes that the step sent there, and those that came back. */
   readonly bytesToDevice?: number;
   readonly bytesFromDevice?: number;
+  /** There too: the memory that all K/V take, and how much of it the step read. */
+  readonly cacheBytes?: number;
+  readonly cacheBytesRead?: number;
 }
 
 /** An input's stay in the batch. */

@@ -28,7 +28,7 @@ export class ListeningRecorder implements Recorder {
     this.#costs = unitCosts(engine);
   }
 
-  /** Rules and banks come in hundreds of slivers, so each is reported as one stretch of their total length. */
+  /** Rules and banks come in hundreds of slivers, so each is reported as one span of their total length. */
   search<T>(work: () => T): T {
     const parts = { rules: 0, banks: 0 };
     const start = performance.now();
@@ -79,11 +79,12 @@ export class ListeningRecorder implements Recorder {
     const result = await answering;
     const served = this.#answered(start);
     const end = this.#engineFree;
-    const selecting = Math.max(served, end - this.engine.selectMs());
+    const { selectMs, ...deviceBytes } = this.engine.report();
+    const selecting = Math.max(served, end - selectMs);
     this.#span("model", served, selecting);
     this.#span("select", selecting, end);
     for (const { tree } of members) this.#inputs.get(tree.id)!.firstToken ??= end;
-    Object.assign(event, { end }, this.engine.transfers?.());
+    Object.assign(event, { end }, this.engine.onDevice && deviceBytes);
     this.#emit(event);
     return result;
   }
@@ -131,7 +132,7 @@ export class ListeningRecorder implements Recorder {
       merged: requests - outputs.length,
       rows: rows.length / ROW.width,
       slots,
-      weightBytes: costs.weightBytes.step + members.length * costs.weightBytes.input,
+      weightBytes: costs.weightBytes,
       keyValueBytes: context * costs.keyValueBytes.contextToken + slots * costs.keyValueBytes.slot,
       operations,
     };

@@ -3,9 +3,9 @@ import { SteerbeamError } from "@steerbeam/core-native";
 import { z } from "zod";
 import { resolveCheckpoint } from "../../checkpoint/index.js";
 import type { Checkpoint, CheckpointOptions } from "../../checkpoint/types.js";
+import { quote } from "../../validate.js";
 import { type BaseModel, checkBaseModel } from "../base-model.js";
 import { type HeadFormat, readHead, type SaveOptions, writeHead } from "../head-file.js";
-import { quote } from "../../validate.js";
 
 /** Decides at each step how much of the probability goes to the source's own tokens. It fits one model. */
 export interface CopyGate {

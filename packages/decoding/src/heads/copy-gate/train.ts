@@ -4,12 +4,12 @@ import { z } from "zod";
 import { readDefaults } from "../../checkpoint/defaults.js";
 import { resolveCheckpoint } from "../../checkpoint/index.js";
 import type { Checkpoint, Tokenizer } from "../../checkpoint/types.js";
-import { LOAD_SETTINGS, type LoadOptions, resolveLoadOptions } from "../../runtime/load-options.js";
 import type { GeneratorEngine } from "../../runtime/engine.js";
 import { loadGeneratorEngine } from "../../runtime/load.js";
+import { LOAD_SETTINGS, type LoadOptions, resolveLoadOptions } from "../../runtime/load-options.js";
+import { callback, refuseClash, settings, validate, wholeNumber } from "../../validate.js";
 import { identify } from "../base-model.js";
 import { shuffled, split } from "../split.js";
-import { callback, refuseClash, settings, validate, wholeNumber } from "../../validate.js";
 import { fitGate, plainLoss } from "./fit.js";
 import { TrainedGate } from "./gate.js";
 

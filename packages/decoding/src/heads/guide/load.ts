@@ -5,9 +5,9 @@ import { SteerbeamError } from "@steerbeam/core-native";
 import { z } from "zod";
 import { resolveCheckpoint } from "../../checkpoint/index.js";
 import { LOAD_SETTINGS, type LoadOptions, resolveLoadOptions } from "../../runtime/load-options.js";
+import type { Guide } from "../../scorers/guide.js";
 import { refuseClash, settings, text } from "../../validate.js";
 import { classifierGuide, loadClassifier, namedLabels } from "./classifier.js";
-import type { Guide } from "../../scorers/guide.js";
 import { loadTrainedGuide } from "./trained.js";
 import { isEntailment, zeroShotGuide } from "./zero-shot.js";
 

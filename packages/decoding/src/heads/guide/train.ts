@@ -1,11 +1,18 @@
-import type { Objective } from "../optimisers.js";
-import { logSumExp } from "../tagger/crf.js";
 import type { Passage } from "../labels/examples.js";
 import { addWeightGradient, fitScaling, penalty, scoresOf } from "../labels/linear.js";
+import {
+  type Encoded,
+  type Recipe,
+  type TrainingOptions,
+  type TrainingReport,
+  type Trial,
+  train,
+} from "../labels/training.js";
+import type { Objective } from "../optimisers.js";
+import { logSumExp } from "../tagger/crf.js";
 import { Ngrams } from "./ngrams.js";
 import { learnOpeners } from "./openers.js";
 import { GUIDE_FORMAT, guideFeatures, openersByLabel } from "./trained.js";
-import { type Encoded, type Recipe, type TrainingOptions, type TrainingReport, type Trial, train } from "../labels/training.js";
 
 /** Beside the n-grams' length of 1. This and the penalty were chosen on held-out MReD sentences. */
 const DENSE_LENGTH = 1;

@@ -1,8 +1,8 @@
 // A guide that `train guide` made: logistic regression over an encoder's states and the sentence's n-grams.
 import { z } from "zod";
+import { type Guide, guideOf } from "../../scorers/guide.js";
 import { type HeadFormat, readHead } from "../head-file.js";
 import { ENCODER_SETTINGS, openStoredEncoder, type StoredEncoderOptions } from "../labels/encoder.js";
-import { type Guide, guideOf } from "../../scorers/guide.js";
 import { type Features, type Scaling, scaled, scoresOf, softmax } from "../labels/linear.js";
 import { Ngrams } from "./ngrams.js";
 

@@ -1,7 +1,8 @@
 // A natural-language-inference checkpoint as a guide: a sentence has the label whose description it entails.
-import type { Classifier } from "./classifier.js";
+
 import { type Guide, guideOf } from "../../scorers/guide.js";
 import { softmax } from "../labels/linear.js";
+import type { Classifier } from "./classifier.js";
 
 /** The label by which an NLI checkpoint is known. */
 export const isEntailment = (label: unknown): boolean => /^entail/i.test(String(label));

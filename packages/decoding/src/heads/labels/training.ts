@@ -1,9 +1,9 @@
 // What training a guide and training a tagger share: checks, encoding, cross-validation, the last fit and the file.
 import { z } from "zod";
 import { LOAD_SETTINGS, type LoadOptions, resolveLoadOptions } from "../../runtime/load-options.js";
+import { callback, flag, settings, text, wholeNumber } from "../../validate.js";
 import { checkHeadPath, type HeadFormat, type SaveOptions, writeHead } from "../head-file.js";
 import { minimise, type Objective } from "../optimisers.js";
-import { callback, flag, settings, text, wholeNumber } from "../../validate.js";
 import { type EncoderSettings, openNewEncoder } from "./encoder.js";
 import { type Evaluation, evaluate, folds } from "./evaluation.js";
 import { checkTestLabels, type Example, labelsToLearn, type Passage } from "./examples.js";

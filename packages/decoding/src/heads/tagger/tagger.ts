@@ -2,12 +2,12 @@
 // that a guide has steered, so it shares no feature with a guide: it has another encoder, and no n-grams.
 import { z } from "zod";
 import { LOAD_SETTINGS, type LoadOptions, resolveLoadOptions } from "../../runtime/load-options.js";
-import { type HeadFormat, readHead } from "../head-file.js";
 import { settings, text } from "../../validate.js";
-import { bestPath, type Chain } from "./crf.js";
+import { type HeadFormat, readHead } from "../head-file.js";
 import { ENCODER_SETTINGS, openStoredEncoder } from "../labels/encoder.js";
 import { checkSentences } from "../labels/examples.js";
 import { type Features, type Scaling, scaled, scoresOf } from "../labels/linear.js";
+import { bestPath, type Chain } from "./crf.js";
 
 export interface TaggerOptions extends LoadOptions {
   /** Where its encoder is now, if not where it was at training. */

@@ -1,9 +1,9 @@
 import { SteerbeamError } from "@steerbeam/core-native";
-import { bestPath, chainLoss } from "./crf.js";
 import type { Passage } from "../labels/examples.js";
 import { addWeightGradient, fitScaling, penalty } from "../labels/linear.js";
-import { chainOf, parameterCount, partsOf, TAGGER_FORMAT, taggerFeatures } from "./tagger.js";
 import { type Recipe, type TrainingOptions, type TrainingReport, train } from "../labels/training.js";
+import { bestPath, chainLoss } from "./crf.js";
+import { chainOf, parameterCount, partsOf, TAGGER_FORMAT, taggerFeatures } from "./tagger.js";
 
 /** These were chosen on held-out MReD sentences. */
 const DENSE_LENGTH = 2;

@@ -34,8 +34,9 @@ export function llamaGenerator(source: ConfigSource, biases: Biases): (parameter
   const config = parseConfig(source, Config);
   const { hidden_size: width, num_attention_heads: count, max_position_embeddings: positions } = config;
   const headSize = config.head_dim ?? width / count;
-  const heads = { count, keyCount: config.num_key_value_heads ?? count, size: headSize, scale: headSize ** -0.5 };
-  if (count % heads.keyCount !== 0) throw unsupported(source, ["num_key_value_heads"], `it must divide ${count}`);
+  const keyCount = config.num_key_value_heads ?? count;
+  const heads = { count, keyCount, size: headSize, scale: headSize ** -0.5, largeScores: true };
+  if (count % keyCount !== 0) throw unsupported(source, ["num_key_value_heads"], `it must divide ${count}`);
   if (headSize % 2 !== 0) {
     throw unsupported(source, [config.head_dim ? "head_dim" : "num_attention_heads"], "a head's size must be even");
   }

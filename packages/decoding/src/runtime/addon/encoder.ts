@@ -3,17 +3,17 @@ import type { EncoderFacts, EncoderHead } from "../../models/model.js";
 import type { EncoderEngine, EncoderInput } from "../engine.js";
 import { encoderIndices } from "../feeds.js";
 import { concatenate, inPasses } from "./batches.js";
-import type { BoundModel } from "./model.js";
+import type { AddonModel } from "./model.js";
 
 /** Texts lie one after another with no padding, and share the weight products. */
-export class BoundEncoder implements EncoderEngine {
+export class AddonEncoder implements EncoderEngine {
   readonly width: number;
   readonly maxTokens: number;
   readonly #facts: EncoderFacts;
   readonly #head: EncoderHead;
-  readonly #model: BoundModel;
+  readonly #model: AddonModel;
 
-  constructor(facts: EncoderFacts, head: EncoderHead, model: BoundModel) {
+  constructor(facts: EncoderFacts, head: EncoderHead, model: AddonModel) {
     this.width = facts.width;
     this.maxTokens = facts.maxTokens;
     this.#facts = facts;

@@ -1,9 +1,9 @@
-import { nativeModel, SteerbeamError } from "@steerbeam/core-native";
+import { nativeModel, SteerbeamError, type StepReport } from "@steerbeam/core-native";
 import type { GeneratorFacts, GeneratorShape } from "../../models/model.js";
-import { type GeneratorEngine, ROW, type Step, type Transfers } from "../engine.js";
+import { type GeneratorEngine, ROW, type Step } from "../engine.js";
 import { checkIds, checkLength } from "../feeds.js";
 import { concatenate, TOKENS_PER_PASS } from "./batches.js";
-import type { BoundModel } from "./model.js";
+import type { AddonModel } from "./model.js";
 
 /** Trees that will be opened in one pass. */
 interface Opening {
@@ -14,30 +14,26 @@ interface Opening {
   readonly done: Promise<void>;
 }
 
-export class BoundGenerator implements GeneratorEngine {
+export class AddonGenerator implements GeneratorEngine {
   readonly shape: GeneratorShape;
-  readonly runtime = "bound";
+  readonly valueBytes: number;
   readonly facts: GeneratorFacts;
-  readonly transfers?: () => Transfers;
-  readonly #model: BoundModel;
+  readonly onDevice: boolean;
+  readonly #model: AddonModel;
   /** The last call made, if it opens trees and has not started, so that more may join it. */
   #opening: Opening | undefined;
 
-  constructor(facts: GeneratorFacts, model: BoundModel) {
+  constructor(facts: GeneratorFacts, model: AddonModel) {
     this.shape = facts.shape;
     this.facts = facts;
     this.#model = model;
-    if (!model.onDevice) return;
-    this.transfers = () => {
-      const { bytesToDevice, bytesFromDevice } = model.stepReport();
-      return { bytesToDevice, bytesFromDevice };
-    };
+    this.onDevice = model.onDevice;
+    this.valueBytes = model.valueBytes;
   }
 
   async open(tree: number, context: Int32Array, copyGate?: Float32Array): Promise<void> {
     // Checked here, so that a bad context does not fail the others in its pass.
     this.#checkContext(context);
-    if (copyGate) this.#checkCanCopy();
     if (!this.#opening || this.#opening.tokens + context.length > TOKENS_PER_PASS) this.#opening = this.#queueOpening();
     this.#opening.trees.push(tree);
     this.#opening.contexts.push(context.slice());
@@ -59,15 +55,14 @@ export class BoundGenerator implements GeneratorEngine {
 
   async observe(source: Int32Array, tokens: Int32Array): Promise<Float32Array> {
     this.#opening = undefined;
-    this.#checkCanCopy();
     this.#checkContext(source);
     checkIds(tokens, this.shape.vocabularySize);
     const copies = [source.slice(), tokens.slice()] as const;
     return this.#model.call((handle) => nativeModel.observe(handle, ...copies).catch(rethrowStep));
   }
 
-  selectMs(): number {
-    return this.#model.stepReport().selectMs;
+  report(): StepReport {
+    return this.#model.stepReport();
   }
 
   close(tree: number): void {
@@ -79,14 +74,6 @@ export class BoundGenerator implements GeneratorEngine {
   dispose(): Promise<void> {
     this.#opening = undefined;
     return this.#model.dispose();
-  }
-
-  #checkCanCopy(): void {
-    if (!this.#model.onDevice) return;
-    throw new SteerbeamError(
-      "CONFLICTING_OPTIONS",
-      "`precision` fp16 keeps logits on the device, and copying mixes them on the CPU. Set `precision` to fp32.",
-    );
   }
 
   #checkContext(context: Int32Array): void {

@@ -1,64 +1,53 @@
-import { readFile } from "node:fs/promises";
-import { join } from "node:path";
 import { type ModelHandle, nativeModel, SteerbeamError, type StepReport } from "@steerbeam/core-native";
-import type { Built } from "../graphs/cache.js";
-import { graphPath } from "../graphs/lowering.js";
+import { hasCode } from "../../checkpoint/system.js";
 import type { EncoderFacts, GeneratorFacts } from "../../models/model.js";
-import { WEIGHTS_FILE } from "../graphs/weight-file.js";
-import { ENCODER_GRAPH, STEP_GRAPH } from "../graphs/names.js";
+import type { Backend } from "../backends/backend.js";
 import type { EngineLoading } from "../engine.js";
-import { needLibrary } from "./library.js";
+import type { Built } from "../graphs/cache.js";
+import { findLibrary } from "../onnxruntime.js";
+
+const outOfMemory = (what: string, fix: string) =>
+  new SteerbeamError("OUT_OF_MEMORY", `There is not enough memory for ${what}. ${fix}`);
 
 /** A model in the addon, whose calls it puts in order. */
-export class BoundModel {
+export class AddonModel {
   readonly #handle = nativeModel.createModel();
   /** Settles when all the calls made so far have. */
   #served: Promise<unknown> = Promise.resolve();
   #disposal: Promise<void> | undefined;
 
-  private constructor(readonly onDevice: boolean) {}
+  private constructor(
+    readonly onDevice: boolean,
+    /** The size of one of its keys or values. */
+    readonly valueBytes: number,
+  ) {}
 
-  /** `folder` holds graphs of the addon's own operators for int8, and otherwise those that stay on a device. */
   static async load(
-    { folder, facts }: Built<GeneratorFacts | EncoderFacts>,
+    backend: Backend,
+    built: Built<GeneratorFacts | EncoderFacts>,
     options: EngineLoading,
-  ): Promise<BoundModel> {
-    const generator = "shape" in facts ? facts : undefined;
+  ): Promise<AddonModel> {
+    const generator = "shape" in built.facts ? built.facts : undefined;
     const common = {
-      library: needLibrary(),
+      library: findLibrary(),
       layers: generator?.treeLayers.length ?? 0,
       keyHeads: generator?.treeLayers[0]?.keyCount ?? 0,
       headSize: generator?.treeLayers[0]?.size ?? 0,
-      trunk: generator?.shape.kind === "decoder-only",
+      floats: options.precision === "fp32",
+      prompt: generator?.shape.kind === "decoder-only",
+      sourceScale: generator?.crossLayers.at(-1)?.scale,
       maxPositions: Math.min(generator?.shape.maxPositions ?? 0, 2 ** 31 - 1),
       threads: options.threads,
       profilePrefix: options.profilePrefix ?? "",
     };
-    const model = new BoundModel(options.precision !== "int8");
-    try {
-      if (model.onDevice) {
-        await nativeModel.loadDeviceModel(model.#handle, {
-          ...common,
-          folder,
-          cuda: options.device === "cuda",
-          half: options.precision === "fp16",
-          width: "shape" in facts ? facts.shape.vocabularySize : facts.width,
-        });
-      } else {
-        await nativeModel.loadModel(model.#handle, {
-          ...common,
-          weights: join(folder, WEIGHTS_FILE),
-          sequenceGraph: await readFile(graphPath(folder, ENCODER_GRAPH)),
-          stepGraph: generator ? await readFile(graphPath(folder, STEP_GRAPH)) : new Uint8Array(),
-          sourceScale: generator?.crossLayers.at(-1)?.scale ?? 1,
-        });
-      }
-    } catch (cause) {
+    const model = new AddonModel(backend.onDevice, common.floats ? 4 : 2);
+    await backend.load(model.#handle, built, common, options).catch((cause) => {
+      if (hasCode(cause, "ENOMEM")) throw outOfMemory("the model's weights", "Use a smaller model or `precision`.");
       throw new SteerbeamError(
         "GRAPH_NOT_LOADED",
-        `ONNX Runtime could not load ${folder}: ${(cause as Error).message}. Delete that folder to have it built again.`,
+        `ONNX Runtime could not load ${built.folder}: ${cause.message}. Delete that folder to have it built again.`,
       );
-    }
+    });
     if (options.signal?.aborted) await model.dispose();
     options.signal?.throwIfAborted();
     return model;
@@ -90,7 +79,8 @@ export class BoundModel {
 
   #rethrow(cause: Error): never {
     if (cause instanceof SteerbeamError) throw cause;
-    const overflow = this.onDevice && cause.message.includes("not finite");
+    if (hasCode(cause as unknown, "ENOMEM")) throw outOfMemory("this input", "Shorten it, or lower `beams`.");
+    const overflow = this.onDevice && this.valueBytes === 2 && cause.message.includes("not finite");
     const advice = overflow ? " It may have overflowed in fp16: set `precision` to fp32." : "";
     throw new SteerbeamError("RUNTIME_FAILED", `The model failed to run: ${cause.message}${advice}`, { cause });
   }

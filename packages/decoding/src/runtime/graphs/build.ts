@@ -3,8 +3,6 @@
 import { join } from "node:path";
 import type { Checkpoint, CheckpointOptions, Weights } from "../../checkpoint/types.js";
 import { describeEncoder, describeGenerator } from "../../models/architectures/index.js";
-import { type Built, cached } from "./cache.js";
-import { Build, type Lowering } from "./lowering.js";
 import {
   type EncoderFacts,
   type EncoderHead,
@@ -13,6 +11,8 @@ import {
   generatorFacts,
   type Precision,
 } from "../../models/model.js";
+import { type Built, cached } from "./cache.js";
+import { Build, type Lowering } from "./lowering.js";
 import { WEIGHTS_FILE, WeightFile } from "./weight-file.js";
 
 export interface BuildOptions extends Pick<CheckpointOptions, "signal" | "onProgress"> {

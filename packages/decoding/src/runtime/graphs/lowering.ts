@@ -1,11 +1,11 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { EncoderModel, GeneratorModel, Precision } from "../../models/model.js";
-import type { ElementType, OnnxGraph } from "./onnx.js";
-import type { Extent, WeightFile } from "./weight-file.js";
 import type { Tensor } from "../../models/tensor.js";
+import type { OnnxGraph } from "./onnx.js";
+import type { Extent, WeightFile } from "./weight-file.js";
 
-/** A way to turn operations into ONNX graphs. It goes with a runtime, which knows those graphs' inputs and outputs. */
+/** A way to turn operations into ONNX graphs. Its backend knows those graphs' inputs and outputs. */
 export interface Lowering {
   /** Part of the cache's key, so it holds a version: raise that whenever the graphs change. */
   readonly name: string;
@@ -26,21 +26,11 @@ export class Build {
     this.precision = precision;
   }
 
-  /** Gives `graph` a tensor as it is. It is stored once, however many nodes and graphs use it. */
-  async floats(graph: OnnxGraph, tensor: Tensor): Promise<string> {
-    return graph.external("float32", tensor.shape, await this.store(tensor));
-  }
-
   /** Where a tensor, or bytes that the lowering made, lie in the weight file. */
   async store(data: Tensor | ArrayBufferView): Promise<Extent> {
     if (ArrayBuffer.isView(data)) return this.#weights.append(data);
     if (!this.#written.has(data)) this.#written.set(data, await this.#weights.append(await data.read()));
     return this.#written.get(data)!;
-  }
-
-  /** Gives `graph` values that the lowering made. */
-  async values(graph: OnnxGraph, type: ElementType, shape: readonly number[], data: ArrayBufferView): Promise<string> {
-    return graph.external(type, shape, await this.#weights.append(data));
   }
 
   save(name: string, graph: OnnxGraph): Promise<void> {

@@ -13,13 +13,13 @@ import type { Group } from "../../models/operations.js";
 import { type Extent, WEIGHTS_FILE } from "./weight-file.js";
 
 const IR_VERSION = 11n;
-const OPSET = 23;
+/** The CUDA provider has long had every operator of this set. Kernels for later sets come late, and one by one. */
+const OPSET = 17n;
 
 export const DATA_TYPES = {
   float32: DataType.FLOAT,
   float16: DataType.FLOAT16,
-  uint8: DataType.UINT8,
-  int8: DataType.INT8,
+  bool: DataType.BOOL,
   int32: DataType.INT32,
   int64: DataType.INT64,
 } as const;
@@ -41,11 +41,6 @@ export class OnnxGraph {
   readonly #inputs = new Map<string, MessageInitShape<typeof ValueInfoProtoSchema>>();
   readonly #outputs: MessageInitShape<typeof ValueInfoProtoSchema>[] = [];
   readonly #constants = new Map<string, string>();
-  readonly #opset: bigint;
-
-  constructor(opset = OPSET) {
-    this.#opset = BigInt(opset);
-  }
 
   /** Declares an input, unless it is declared already. */
   input(name: string, type: ElementType, shape: readonly Dimension[]): string {
@@ -62,13 +57,12 @@ export class OnnxGraph {
   }
 
   /** A few numbers, kept in the graph itself. A bare number is a scalar. */
-  constant(type: Exclude<ElementType, "float16">, values: number | readonly number[]): string {
+  constant(type: "float32" | "int64", values: number | readonly number[]): string {
     const key = JSON.stringify([type, values]);
     const known = this.#constants.get(key);
     if (known) return known;
     const list = [values].flat();
-    const field = type === "float32" ? "floatData" : "int32Data";
-    const data = type === "int64" ? { int64Data: list.map(BigInt) } : { [field]: list };
+    const data = type === "int64" ? { int64Data: list.map(BigInt) } : { floatData: list };
     const name = this.#initializer(type, typeof values === "number" ? [] : [list.length], data);
     this.#constants.set(key, name);
     return name;
@@ -118,7 +112,7 @@ export class OnnxGraph {
     const model = create(ModelProtoSchema, {
       irVersion: IR_VERSION,
       producerName: "steerbeam",
-      opsetImport: [...domains].map((domain) => ({ domain, version: domain === "" ? this.#opset : 1n })),
+      opsetImport: [...domains].map((domain) => ({ domain, version: domain === "" ? OPSET : 1n })),
       graph: {
         name,
         node: this.#nodes,

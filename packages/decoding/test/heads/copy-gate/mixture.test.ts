@@ -3,7 +3,7 @@ import { describe, expect, it, onTestFinished } from "vitest";
 import { resolveCheckpoint } from "../../../src/checkpoint/index.js";
 import { loadGeneratorEngine } from "../../../src/runtime/load.js";
 import references from "../../fixtures/copying.json" with { type: "json" };
-import { chain, FP32, INT8, largestGap, modelFolder, useScratch } from "../../runtime/support.js";
+import { chain, FP16, FP32, INT8, largestGap, modelFolder, UNROUNDED, useScratch } from "../../runtime/support.js";
 
 useScratch();
 
@@ -22,9 +22,10 @@ async function read(engine, trees: number[], tokens: number[], scored: number[])
 }
 
 describe.each([
-  ["portable fp32", FP32, 1e-4],
-  ["portable int8", { ...INT8, runtime: "portable" }, 0.5],
-  ["bound int8", INT8, 0.5],
+  ["native fp32", FP32, 1e-4],
+  ["native int8", INT8, 0.5],
+  ["CUDA fp32", UNROUNDED, 1e-4],
+  ["CUDA fp16", FP16, 0.1],
 ])("in %s", (_, options, tolerance) => {
   it.each(references)("$model mixes as transformers' attention says", async (reference) => {
     const { model, gate, source, tokens, scored, mixed, best } = reference;
@@ -44,11 +45,14 @@ describe.each([
     await Promise.all([other, engine.open(2, context), engine.open(3, context, Float32Array.from(gate))]);
     await engine.open(4, context);
     const plain = await read(engine, [4], tokens, scored);
-    expect((await read(engine, [1, 2, 3], tokens, scored)).slice(answers.length)).toEqual([...plain, ...answers]);
-    const unmixed = plain.flatMap((answer) => answer.scored.map(({ logProb }) => logProb));
-    expect(largestGap(unmixed, mixed)).toBeGreaterThan(1);
+    // Only the native backend gives the same bits in any batch.
+    const valuesOf = (all) => all.flatMap((answer) => answer.scored.map(({ logProb }) => logProb));
+    const expectSame = (actual, expected) =>
+      expect(largestGap(valuesOf(actual), valuesOf(expected))).toBeLessThanOrEqual(engine.onDevice ? tolerance : 0);
+    expectSame((await read(engine, [1, 2, 3], tokens, scored)).slice(answers.length), [...plain, ...answers]);
+    expect(largestGap(valuesOf(plain), mixed)).toBeGreaterThan(1);
     await engine.open(3, context);
-    expect(await read(engine, [3], tokens, scored)).toEqual(plain);
+    expectSame(await read(engine, [3], tokens, scored), plain);
   });
 
   it.each(references)("$model observes what transformers computes", async (reference) => {

@@ -3,9 +3,9 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { resolveCheckpoint } from "../../../src/checkpoint/index.js";
 import { fitGate, mixtureLoss } from "../../../src/heads/copy-gate/fit.js";
+import { seededRandom } from "../../../src/heads/split.js";
 import { loadCopyGate, loadGenerator } from "../../../src/index.js";
 import { trainCopyGate } from "../../../src/internal.js";
-import { seededRandom } from "../../../src/heads/split.js";
 import references from "../../fixtures/copying.json" with { type: "json" };
 import { FP32, modelFolder, useScratch } from "../../runtime/support.js";
 

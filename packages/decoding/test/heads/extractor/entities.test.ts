@@ -1,11 +1,11 @@
 import { expect, onTestFinished, test } from "vitest";
 import { resolveCheckpoint } from "../../../src/checkpoint/index.js";
-import { loadEmbedder } from "../../../src/runtime/embedder.js";
 import { namesOf, rankEntities } from "../../../src/heads/extractor/entities.js";
 import { loadExtractor } from "../../../src/heads/extractor/load.js";
 import { findQuantities } from "../../../src/heads/extractor/quantities.js";
 import { WordEncoder } from "../../../src/heads/extractor/word-encoder.js";
 import { splitWords } from "../../../src/heads/extractor/words.js";
+import { loadEmbedder } from "../../../src/runtime/embedder.js";
 import { FP32, modelFolder, useScratch } from "../../runtime/support.js";
 
 useScratch();

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { bestPath, chainLoss } from "../../../src/heads/tagger/crf.js";
 import { seededRandom } from "../../../src/heads/split.js";
+import { bestPath, chainLoss } from "../../../src/heads/tagger/crf.js";
 
 function allPaths(length: number, labels: number): number[][] {
   if (length === 0) return [[]];

@@ -1,12 +1,12 @@
 import { mkdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { loadGuide, loadTagger } from "../../../src/index.js";
-import { folds } from "../../../src/heads/labels/evaluation.js";
 import { Ngrams } from "../../../src/heads/guide/ngrams.js";
 import { learnOpeners } from "../../../src/heads/guide/openers.js";
 import { trainGuide } from "../../../src/heads/guide/train.js";
+import { folds } from "../../../src/heads/labels/evaluation.js";
 import { trainTagger } from "../../../src/heads/tagger/train.js";
+import { loadGuide, loadTagger } from "../../../src/index.js";
 import { FP32, modelFolder, useScratch } from "../../runtime/support.js";
 
 const scratch = useScratch();

@@ -3,7 +3,6 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { resolveCheckpoint } from "../../../src/checkpoint/index.js";
 import { loadGenerator } from "../../../src/index.js";
-import { trainCopyGate } from "../../../src/internal.js";
 import { loadGeneratorEngine } from "../../../src/runtime/load.js";
 import { chain, FP16, FP32, largestGap, logitsOf, modelFolder, useScratch } from "../support.js";
 
@@ -123,13 +122,4 @@ test("T5's feed-forward layers may give more than fp16 holds", async () => {
 test("any other overflow is an error that names the way out", async () => {
   const model = await load(scaled("gpt2", /h\.0\.ln_2\.weight/, 1e6), FP16);
   await expect(model.generate(SOURCES[0])).rejects.toThrow(/not finite.*`precision` to fp32/);
-});
-
-test("copying is refused, with the way out", async () => {
-  const examples = SOURCES.map((source) => ({ source, reference: source }));
-  const refusal = { code: "CONFLICTING_OPTIONS", message: expect.stringMatching(/`precision` to fp32/) };
-  await expect(trainCopyGate(modelFolder("t5"), examples, FP16)).rejects.toMatchObject(refusal);
-  const { gate } = await trainCopyGate(modelFolder("t5"), examples, { threads: 1 });
-  const model = await load(modelFolder("t5"), FP16);
-  await expect(model.generate(SOURCES[0], { copy: gate })).rejects.toMatchObject(refusal);
 });

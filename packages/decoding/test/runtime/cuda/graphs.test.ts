@@ -5,10 +5,10 @@ import { TensorProto_DataType as DataType, ModelProtoSchema } from "onnx-buf";
 import { expect, test } from "vitest";
 import { resolveCheckpoint } from "../../../src/checkpoint/index.js";
 import { FLOAT_TYPES } from "../../../src/checkpoint/weights/floats.js";
-import { encoderBuilder, generatorBuilder } from "../../../src/runtime/graphs/build.js";
-import { deviceLowering } from "../../../src/runtime/backends/cuda/index.js";
-import { toHalves } from "../../../src/runtime/backends/cuda/storage.js";
 import { openGenerator } from "../../../src/internal.js";
+import { cudaBackend } from "../../../src/runtime/backends/cuda/index.js";
+import { toHalves } from "../../../src/runtime/backends/cuda/storage.js";
+import { encoderBuilder, generatorBuilder } from "../../../src/runtime/graphs/build.js";
 import { FP16, modelFolder, references, useScratch } from "../support.js";
 
 const scratch = useScratch();
@@ -25,7 +25,7 @@ const CUDA_KERNELS = new Map([
   ...allOf("Add Sub Mul Div Max Clip Less Where Cast TopK ReduceSum", NUMBERS),
   ...allOf("Identity Concat Split Reshape Transpose Gather GatherElements ScatterND", NUMBERS),
   ...allOf("Gemm MatMul Softmax Exp Log Sin Cos Relu Tanh Pad LayerNormalization SimplifiedLayerNormalization", FLOATS),
-  ...allOf("com.microsoft.Gelu com.microsoft.FastGelu com.microsoft.QuickGelu", FLOATS),
+  ...allOf("com.microsoft.Gelu com.microsoft.FastGelu com.microsoft.QuickGelu com.microsoft.FusedMatMul", FLOATS),
 ]);
 
 /** Each node's operator, and the type that chooses its kernel. */
@@ -50,8 +50,8 @@ test("every node of every architecture has a CUDA kernel for its type", async ()
   for (const { model, config, trees, texts, head } of references) {
     const checkpoint = await resolveCheckpoint(scratch.copyOf(model, config));
     const build = trees
-      ? generatorBuilder(checkpoint, deviceLowering, FP16)
-      : encoderBuilder(checkpoint, { kind: texts[0].logits ? head : "hidden" }, deviceLowering, FP16);
+      ? generatorBuilder(checkpoint, cudaBackend, FP16)
+      : encoderBuilder(checkpoint, { kind: texts[0].logits ? head : "hidden" }, cudaBackend, FP16);
     const { folder } = await build();
     for (const file of readdirSync(folder).filter((name) => name.endsWith(".onnx"))) {
       for (const [operator, type] of kernelsOf(join(folder, file))) {
@@ -65,7 +65,7 @@ test("every node of every architecture has a CUDA kernel for its type", async ()
 
 test.each(["flan-t5", "bart", "llama"])("%s runs each node on the provider asked for, with no copy", async (model) => {
   const folder = scratch.folder();
-  const { generator } = await openGenerator(modelFolder(model), FP16, join(folder, "trace"));
+  const { generator } = await openGenerator(modelFolder(model), FP16, { profilePrefix: join(folder, "trace") });
   await generator.generate("The ferry left the harbour.", { beams: 2, maxNewTokens: 3 });
   await generator.dispose();
   const events = readdirSync(folder).flatMap((file) => JSON.parse(readFileSync(join(folder, file), "utf8")));

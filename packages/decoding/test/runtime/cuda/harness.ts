@@ -4,10 +4,10 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { nativeModel, packQueries, unpackAnswers } from "@steerbeam/core-native";
 import { onTestFinished } from "vitest";
-import { growGraph } from "../../../src/runtime/backends/cuda/attention.js";
 import { DeviceGraph } from "../../../src/runtime/backends/cuda/graph.js";
+import { moveGraph, resizeGraph } from "../../../src/runtime/backends/cuda/paged-attention.js";
 import { selectGraph } from "../../../src/runtime/backends/cuda/select.js";
-import { needLibrary } from "../../../src/runtime/addon/library.js";
+import { findLibrary } from "../../../src/runtime/onnxruntime.js";
 import { chain, FP16 } from "../support.js";
 
 /** A model whose logits after token `t` are row `t` of `table`. */
@@ -18,18 +18,23 @@ export async function tableModel(table: Float32Array, width: number) {
   const weights = step.external("float32", [table.length / width, width], { offset: 0, length: table.byteLength });
   step.output("result", step.node("Gather", [weights, step.indices("tokens", "rows")]));
   for (const index of [0, 1]) {
-    step.output(`updated.${index}`, step.node("Neg", [step.input(`table.${index}`, "float32", ["entries", 1])]));
+    step.output(`updated.${index}`, step.node("Neg", [step.input(`table.${index}`, "float32", ["pages", 1, 64, 1])]));
   }
   writeFileSync(join(folder, "weights.bin"), table);
-  for (const [name, graph] of Object.entries({ step, select: selectGraph(width), grow: growGraph("float32") })) {
+  for (const [name, graph] of Object.entries({
+    step,
+    select: selectGraph(width),
+    "resize-float32": resizeGraph("float32"),
+    move: moveGraph(["float32", "float32"]),
+  })) {
     writeFileSync(join(folder, `${name}.onnx`), graph.encode(name));
   }
 
   const handle = nativeModel.createModel();
   onTestFinished(() => nativeModel.disposeModel(handle));
   await nativeModel.loadDeviceModel(handle, {
-    ...{ library: needLibrary(), folder, cuda: FP16.device === "cuda", half: false, width, threads: 1 },
-    ...{ layers: 1, keyHeads: 1, headSize: 1, trunk: true, maxPositions: 100, profilePrefix: "" },
+    ...{ library: findLibrary(), folder, cuda: FP16.device === "cuda", floats: true, width, threads: 1 },
+    ...{ layers: 1, keyHeads: 1, headSize: 1, prompt: true, maxPositions: 100, profilePrefix: "" },
   });
   await nativeModel.openTrees(handle, Int32Array.of(0), Int32Array.of(0), Int32Array.of());
   return {

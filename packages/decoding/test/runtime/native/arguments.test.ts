@@ -22,7 +22,7 @@ const keep = async ({ node, table }) => node("KeepContext", [await table(ROWS)],
 const buildDecoder = () =>
   build(keep, async ({ node, table }) => {
     const input = await table(ROWS);
-    return node("ContextAttention", [node("TreeAttention", [input, input], { ...LAYOUT, trunk: true })], LAYOUT);
+    return node("ContextAttention", [node("TreeAttention", [input, input], { ...LAYOUT, prompt: true })], LAYOUT);
   });
 
 test("values of the wrong type are refused by name", async () => {
@@ -84,13 +84,14 @@ test.each([
   ["Norm", { width: 12, gains: 1 << 20, biased: false, epsilon: 0, centred: true }, /outside the file/],
   ["Norm", { width: 13, gains: 0, biased: false, epsilon: 0, centred: true }, /wrong width/],
   ["Linear", { outputs: 64, inputs: 12, matrix: 0, wide: false, activation: "none" }, /outside the file/],
-  ["FloatLinear", { outputs: 1, inputs: 12, weights: 0, biases: 0, activation: "cube" }, /no activation named cube/],
+  ["FloatLinear", { outputs: 1, inputs: 12, weights: 0, biases: 0, activation: "none" }, /outside the file/],
+  ["FloatLinear", { outputs: 1, inputs: 1, weights: 0, biases: 0, activation: "cube" }, /no activation named cube/],
   ["KeepContext", { ...LAYOUT, layer: 1 }, /does not fit the cache/],
   ["KeepContext", { ...LAYOUT, value_column: 9 }, /do not fit/],
   ["ContextAttention", { ...LAYOUT, key_heads: 3 }, /multiple/],
   ["ContextAttention", { ...LAYOUT, heads: -2 }, /heads is out of range/],
 ])("a %s node that does not fit is refused", async (operator, attributes, message) => {
-  const load = await build(async ({ node, table }) => node(operator, [await table(ROWS)], attributes));
+  const load = await build(async ({ node, table }) => node(operator, [await table([...ROWS, ...ROWS])], attributes));
   await expect(load(CACHE).then((model) => model.open([1, 2]))).rejects.toThrow(message);
 });
 

@@ -13,8 +13,11 @@ const SHAPES = [
   [3, 1, 80],
   [1, 1, 128],
 ];
-/** A few units in the last place of fp16, for values up to 3. */
-const TOLERANCE = 5e-3;
+/** For values up to 3: a few units in the last place of fp16, and a few dozen in that of a float. */
+const FORMATS = supportedIsas.flatMap((isa) => [
+  [isa, "16 bits", 5e-3],
+  [isa, "floats", 1e-5],
+]);
 
 const text = (length, seed) => range(length).map((i) => (i * i + seed * (i + 1)) % TOKENS);
 
@@ -78,7 +81,8 @@ async function grow(model, width, tree, slotOf = (node) => node) {
   return grown;
 }
 
-describe.each(supportedIsas)("on %s", (isa) => {
+describe.each(FORMATS)("on %s in %s", (isa, format, TOLERANCE) => {
+  const floats = format === "floats";
   describe.each(SHAPES)("with %i heads over %i of size %i", (...shape) => {
     const heads = randomHeads(...shape);
     const { rows, layout, biased, biasAt, cache } = heads;
@@ -90,13 +94,13 @@ describe.each(supportedIsas)("on %s", (isa) => {
         const input = await table(rows);
         return node("SequenceAttention", [input, input], { ...(await biased(store)), causal });
       });
-      const sequences = [text(1, 1), text(67, 2), text(16, 3)];
+      const sequences = [text(1, 1), text(267, 2), text(16, 3)];
       const expected = sequences.flatMap((tokens) =>
         tokens.map((token, i) => attend(layout, rows[token], of(causal ? tokens.slice(0, i + 1) : tokens), biasAt(i))),
       );
-      const actual = await (await load({ isa, threads: 3 })).encode(...sequences);
+      const actual = await (await load({ isa, floats, threads: 3 })).encode(...sequences);
       expect(largestError(actual, expected)).toBeLessThan(TOLERANCE);
-      expect(largestError(await (await load({ isa })).encode(sequences[2]), actual.slice(68))).toBe(0);
+      expect(largestError(await (await load({ isa, floats })).encode(sequences[2]), actual.slice(268))).toBe(0);
     });
 
     test("each row attends to its own tree's source", async () => {
@@ -104,7 +108,7 @@ describe.each(supportedIsas)("on %s", (isa) => {
         node("ContextAttention", [input], { ...layout, layer: 1 }),
       );
       const sources = [text(131, 1), text(1, 2)];
-      const model = await load({ isa, ...cache, threads: 2 });
+      const model = await load({ isa, floats, ...cache, threads: 2 });
       await model.open(...sources);
       const step = [[1, 3, 0, -1], ...range(8).map((slot) => [0, slot, slot, -1])];
       const actual = await model.step(step, width);
@@ -119,9 +123,9 @@ describe.each(supportedIsas)("on %s", (isa) => {
 
     test("each row attends to its ancestors, with a bias by distance, whatever their slots", async () => {
       const load = await buildDecoder(heads, async (node, input, store) =>
-        node("TreeAttention", [input, input], { ...(await biased(store)), layer: 1, trunk: false }),
+        node("TreeAttention", [input, input], { ...(await biased(store)), layer: 1, prompt: false }),
       );
-      const model = await load({ isa, ...cache, threads: 2 });
+      const model = await load({ isa, floats, ...cache, threads: 2 });
       await model.open([1], [2, 3]);
       const grown = await grow(model, width, 0);
       const expected = grown.map(({ path }) => attend(layout, rows[path.at(-1)], of(path), biasAt(path.length - 1)));
@@ -134,16 +138,16 @@ describe.each(supportedIsas)("on %s", (isa) => {
       expect(await grow(model, width, 1, (node) => (node * 37) % 101)).toEqual(grown);
     });
 
-    test("a trunk comes before the ancestors, and may be empty", async () => {
+    test("a prompt comes before the ancestors, and may be empty", async () => {
       const load = await buildDecoder(heads, (node, input) =>
-        node("TreeAttention", [input, input], { ...layout, layer: 1, trunk: true }),
+        node("TreeAttention", [input, input], { ...layout, layer: 1, prompt: true }),
       );
-      const trunks = [[], text(19, 1)];
-      const model = await load({ isa, ...cache, trunk: true });
-      await model.open(...trunks);
-      for (const [tree, trunk] of trunks.entries()) {
+      const prompts = [[], text(19, 1)];
+      const model = await load({ isa, floats, ...cache, prompt: true });
+      await model.open(...prompts);
+      for (const [tree, prompt] of prompts.entries()) {
         const grown = await grow(model, width, tree);
-        const expected = grown.map(({ path }) => attend(layout, rows[path.at(-1)], of([...trunk, ...path])));
+        const expected = grown.map(({ path }) => attend(layout, rows[path.at(-1)], of([...prompt, ...path])));
         expect(
           largestError(
             grown.map(({ output }) => output),
@@ -160,7 +164,7 @@ describe.each(supportedIsas)("on %s", (isa) => {
       const input = await table([[300, 300, 300, 300, 1e6, -1e6]]);
       return node("SequenceAttention", [input, input], { ...layout, causal: true });
     });
-    const actual = await (await load({ isa })).encode(new Array(2000).fill(0));
+    const actual = await (await load({ isa, floats })).encode(new Array(2000).fill(0));
     expect(
       largestError(
         actual,

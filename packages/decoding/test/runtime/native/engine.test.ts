@@ -6,7 +6,6 @@ import { loadEncoderEngine, loadGeneratorEngine } from "../../../src/runtime/loa
 import { chain, INT8, lastFour, logitsOf, modelFolder, references, useScratch } from "../support.js";
 
 const scratch = useScratch();
-const BOUND = { ...INT8, runtime: "bound" };
 
 async function load(loader, folder, ...options) {
   const engine = await loader(await resolveCheckpoint(folder), ...options);
@@ -30,13 +29,13 @@ it.each(references.filter(({ trees }) => trees))(
     ],
   }) => {
     const folder = scratch.copyOf(model, config);
-    const single = await load(loadGeneratorEngine, folder, BOUND);
+    const single = await load(loadGeneratorEngine, folder, INT8);
     await single.open(0, Int32Array.from(context));
     const alone = await logitsOf(single, chain(0, tokens), lastFour(tokens.length), scored);
     expect(Math.hypot(...alone.map((logit, i) => logit - logits[i])) / Math.hypot(...logits)).toBeLessThan(0.05);
 
     // Opened among others, over several passes; then a token at a time, beside other rows, into descending slots.
-    const busy = await load(loadGeneratorEngine, folder, { ...BOUND, threads: 3 });
+    const busy = await load(loadGeneratorEngine, folder, { ...INT8, threads: 3 });
     const contexts = [filler(3, 0), Int32Array.from(context), ...[1, 2, 3, 4, 5, 6].map((seed) => filler(100, seed))];
     await Promise.all(contexts.map((each, tree) => busy.open(tree, each)));
     const together = [];
@@ -62,15 +61,15 @@ it.each([
     ids: Int32Array.of(...filler(length, length), 2),
     typeIds: new Int32Array(length + 1),
   }));
-  const single = await load(loadEncoderEngine, modelFolder(model), { kind }, BOUND);
-  const batched = await load(loadEncoderEngine, modelFolder(model), { kind }, { ...BOUND, threads: 3 });
+  const single = await load(loadEncoderEngine, modelFolder(model), { kind }, INT8);
+  const batched = await load(loadEncoderEngine, modelFolder(model), { kind }, { ...INT8, threads: 3 });
   const alone = await Promise.all(texts.map(async (text) => (await single.run([text]))[0]));
   expect(alone[0]).toHaveLength(single.width * (kind === "sequence" ? 1 : 4));
   expect(await batched.run(texts)).toEqual(alone);
 });
 
 it("keeps calls in order, and fails only the bad one of trees opened together", async () => {
-  const engine = await load(loadGeneratorEngine, modelFolder("t5"), BOUND);
+  const engine = await load(loadGeneratorEngine, modelFolder("t5"), INT8);
   const step = () => logitsOf(engine, [[0, 0, 0, -1]], [0], [5]);
   const calls = [engine.open(0, filler(5, 1)), engine.open(1, Int32Array.of(-1)), step()];
   engine.close(0);
@@ -83,7 +82,7 @@ it("keeps calls in order, and fails only the bad one of trees opened together", 
 });
 
 it("takes a step that wants no logits, and one with no rows", async () => {
-  const engine = await load(loadGeneratorEngine, modelFolder("llama"), BOUND);
+  const engine = await load(loadGeneratorEngine, modelFolder("llama"), INT8);
   await Promise.all([0, 1].map((tree) => engine.open(tree, new Int32Array())));
   expect(await logitsOf(engine, [], [], [])).toEqual([]);
   expect(await logitsOf(engine, chain(0, [5, 6]), [], [])).toEqual([]);
@@ -94,7 +93,7 @@ it("takes a step that wants no logits, and one with no rows", async () => {
 
 it("writes ONNX Runtime's profile, with each node under its group and one pass for trees opened together", async () => {
   const folder = scratch.folder();
-  const engine = await load(loadGeneratorEngine, modelFolder("bart"), { ...BOUND, profilePrefix: join(folder, "run") });
+  const engine = await load(loadGeneratorEngine, modelFolder("bart"), { ...INT8, profilePrefix: join(folder, "run") });
   await Promise.all([0, 1, 2].map((tree) => engine.open(tree, filler(9, tree))));
   await logitsOf(engine, [[0, 2, 0, -1]], [0], [5]);
   await engine.dispose();
@@ -111,7 +110,7 @@ it.runIf(process.platform === "linux")("leaves no thread or mapping of weights b
     threads: readdirSync("/proc/self/task").length,
     mappings: readFileSync("/proc/self/maps", "utf8").split("weights.bin").length - 1,
   });
-  const engine = await load(loadGeneratorEngine, modelFolder("gpt2"), { ...BOUND, threads: 4 });
+  const engine = await load(loadGeneratorEngine, modelFolder("gpt2"), { ...INT8, threads: 4 });
   await engine.open(0, filler(50, 1));
   const loaded = held();
   await engine.dispose();

@@ -4,9 +4,9 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { nativeModel, packQueries, unpackAnswers } from "@steerbeam/core-native";
 import { onTestFinished } from "vitest";
-import { boundGraph } from "../../../src/runtime/backends/native/pass.js";
+import { nativeGraph } from "../../../src/runtime/backends/native/pass.js";
 import { WeightFile } from "../../../src/runtime/graphs/weight-file.js";
-import { findLibrary } from "../../../src/runtime/addon/library.js";
+import { findLibrary } from "../../../src/runtime/onnxruntime.js";
 
 export const ints = (values) => Int32Array.from(values);
 export const range = (count, first = 0) => Array.from({ length: count }, (_, i) => first + i);
@@ -50,7 +50,7 @@ export async function build(...describers) {
   };
   const graphs = [];
   for (const describe of describers) {
-    const graph = boundGraph();
+    const graph = nativeGraph();
     const node = (operator, inputs, attributes) => {
       const typed = (name, value) =>
         ["scale", "epsilon"].includes(name) ? { float: value } : typeof value === "boolean" ? Number(value) : value;
@@ -75,7 +75,7 @@ export async function build(...describers) {
       layers: 0,
       keyHeads: 0,
       headSize: 0,
-      trunk: false,
+      prompt: false,
       maxPositions: 100,
       threads: 1,
       profilePrefix: "",

@@ -1,6 +1,6 @@
 import { nativeModel, supportedIsas } from "@steerbeam/core-native";
 import { describe, expect, test } from "vitest";
-import { build, largestError, randomMatrices, range } from "./harness.js";
+import { build, flat, largestError, randomMatrices, range } from "./harness.js";
 import { ACTIVATIONS, dot, normalise, rotate } from "./twins.js";
 
 const product = (rows, weights) => rows.map((row) => weights.map((column) => dot(row, column)));
@@ -107,27 +107,28 @@ describe.each(supportedIsas)("on %s", (isa) => {
     },
   );
 
-  test("a product in floats is exact to their precision", async () => {
-    const random = randomMatrices(6);
-    const [rows, weights, [biases], gate, residual] = [
-      random(3, 21),
-      random(5, 21),
-      random(1, 5),
-      random(3, 5),
-      random(3, 5),
-    ];
-    const load = await build(async ({ node, store, table }) => {
-      const stored = { outputs: 5, inputs: 21, weights: await store(weights), biases: await store(biases) };
-      return node("FloatLinear", [await table(rows), await table(gate), await table(residual)], {
-        ...stored,
-        activation: "tanh",
+  test.each([
+    [3, 21, 5],
+    [250, 530, 70],
+  ])(
+    "a product in floats of %i rows, %i by %i, is exact to their precision, in any batch",
+    async (count, inputs, outputs) => {
+      const random = randomMatrices(6);
+      const [rows, weights] = [random(count, inputs), random(outputs, inputs, inputs ** -0.5)];
+      const [[biases], gate, residual] = [random(1, outputs), random(count, outputs), random(count, outputs)];
+      const load = await build(async ({ node, store, table }) => {
+        const packed = await store(nativeModel.packFloats(flat(weights), outputs, inputs));
+        const attributes = { outputs, inputs, weights: packed, biases: await store(biases), activation: "tanh" };
+        return node("FloatLinear", [await table(rows), await table(gate), await table(residual)], attributes);
       });
-    });
-    const expected = product(rows, weights).map((row, r) =>
-      row.map((x, i) => Math.tanh(x + biases[i]) * gate[r][i] + residual[r][i]),
-    );
-    expect(largestError(await (await load({ isa })).encode(range(3)), expected)).toBeLessThan(1e-5);
-  });
+      const expected = product(rows, weights).map((row, r) =>
+        row.map((x, i) => Math.tanh(x + biases[i]) * gate[r][i] + residual[r][i]),
+      );
+      const actual = await (await load({ isa, threads: 3 })).encode(range(count));
+      expect(largestError(actual, expected)).toBeLessThan(1e-5);
+      expect(await (await load({ isa })).encode([count - 1])).toEqual(actual.slice(-1));
+    },
+  );
 
   test("a row's product is the same to the bit in any batch and on any number of threads", async () => {
     const random = randomMatrices(3);

@@ -2,16 +2,24 @@ import { type Attributes, DATA_TYPES, OnnxGraph } from "../../graphs/onnx.js";
 
 export type FloatType = "float16" | "float32";
 
-/** The CUDA provider has long had every operator of this set. Kernels for later sets come late, and one by one. */
-const OPSET = 17;
-
 /** Stands for minus infinity, as in `cpp/runtime/`. It is finite so that sums, and CUDA's TopK, stay in order. */
 export const NEVER = -1e30;
 
 /** A graph whose edges are fp32, but for those on either side of a product or a table. */
 export class DeviceGraph extends OnnxGraph {
-  constructor() {
-    super(OPSET);
+  readonly #shared = new Map<unknown, unknown>();
+
+  /** What all layers share is computed once, for the first that asks for it. */
+  once<T>(key: unknown, make: () => T): T {
+    if (!this.#shared.has(key)) this.#shared.set(key, make());
+    return this.#shared.get(key) as T;
+  }
+
+  /** A relative bias `table`, `[heads, 2 × reach + 1]`, at each of `offsets`. The heads are the first axis. */
+  biasAt(table: string, reach: number, offsets: string): string {
+    const integer = (value: number) => this.constant("int64", value);
+    const places = this.node("Clip", [this.node("Add", [offsets, integer(reach)]), integer(0), integer(2 * reach)]);
+    return this.node("Gather", [table, places], { axis: 1 });
   }
 
   narrow(value: string, to: FloatType): string {
@@ -24,12 +32,12 @@ export class DeviceGraph extends OnnxGraph {
   }
 
   /**
-   * Multiplies `left`, which is fp32, by `right`, and gives the result in `type`. The CPU provider multiplies in fp32,
+   * Multiplies two values of `type`. The CPU provider multiplies in fp32,
    * and would drop the casts next to the product. An Identity, which copies nothing, makes it round as a GPU does.
    */
   product(operator: string, left: string, right: string, type: FloatType, attributes?: Attributes): string {
     const kept = (value: string) => (type === "float32" ? value : this.node("Identity", [value]));
-    return kept(this.node(operator, [kept(this.narrow(left, type)), right], attributes));
+    return kept(this.node(operator, [kept(left), right], attributes));
   }
 
   toFloats(value: string): string {

@@ -1,96 +1,112 @@
-// The walk over a model's operations that both lowerings to stock operators take: the portable one, and the device's.
+// One graph of stock operators. The rows of all inputs lie together in it, with no padding.
 
-import type { OnnxGraph } from "../../graphs/onnx.js";
 import {
-  type Attention,
+  type Activation,
   type CrossAttention,
   type Embed,
   groupOf,
   type Linear,
   type Norm,
   type Operation,
-  type TreeAttention,
 } from "../../../models/operations.js";
-import type { Tensor } from "../../../models/tensor.js";
 import { PICKED } from "../../graphs/names.js";
+import { DeviceGraph } from "./graph.js";
+import { PagedAttention } from "./paged-attention.js";
+import type { Storage } from "./storage.js";
+import { TextAttention } from "./text-attention.js";
 
-type Value = Promise<string> | string;
+const ACTIVATIONS = {
+  relu: ["Relu"],
+  tanh: ["Tanh"],
+  gelu: ["com.microsoft.Gelu"],
+  "gelu-tanh": ["com.microsoft.FastGelu"],
+  "gelu-sigmoid": ["com.microsoft.QuickGelu", 1.702],
+  silu: ["com.microsoft.QuickGelu", 1],
+} as const satisfies Record<Activation, readonly [operator: string, alpha?: number]>;
 
-/** What differs between those lowerings. Each method adds to `graph`, and gives the name of its result. */
-export interface Target {
-  readonly graph: OnnxGraph;
-  readonly indexType: "int32" | "int64";
-  /** The operator, which goes by another name in older sets. */
-  readonly rmsNorm: string;
-  readonly attention: {
-    overText(operation: Attention, input: string): Value;
-    overTree(operation: TreeAttention, input: string): Value;
-    overMemory(operation: CrossAttention, queries: string, memory: string): Value;
-    overSource(operation: CrossAttention, queries: string): Value;
-  };
-  floats(tensor: Tensor): Value;
-  lookUp(lookup: Embed["lookups"][number]): Value;
-  linear(operation: Linear, values: { readonly input: string; readonly residual?: string }): Value;
-}
-
-/** The value that each operation became in one graph. */
 export class Pass {
+  readonly #graph = new DeviceGraph();
   readonly #values = new Map<Operation, string>();
+  readonly #text: TextAttention;
+  readonly #paged: PagedAttention;
 
-  private constructor(private readonly target: Target) {}
+  private constructor(private readonly storage: Storage) {
+    this.#text = new TextAttention(this.#graph, storage);
+    this.#paged = new PagedAttention(this.#graph, storage);
+  }
 
   /** `operations` come after their inputs. */
-  static async of(operations: readonly Operation[], target: Target): Promise<Pass> {
-    const pass = new Pass(target);
+  static async of(operations: readonly Operation[], storage: Storage): Promise<Pass> {
+    const pass = new Pass(storage);
     for (const operation of operations) {
-      target.graph.group = groupOf(operation);
+      pass.#graph.group = groupOf(operation);
       pass.#values.set(operation, await pass.#lower(operation));
     }
     return pass;
   }
 
-  value(operation: Operation): string {
-    return this.#values.get(operation)!;
+  /** Stores what `reader` will attend to as the next layer of the sources' cache. */
+  keep({ memory, width, heads }: CrossAttention): void {
+    this.#graph.group = "attention";
+    this.#paged.write(this.#graph.split(this.#values.get(memory)!, [width, width]), heads);
   }
 
-  /** Makes outputs of `operations`, once no node is left to add. */
-  expose(names: readonly string[], operations: readonly Operation[]): void {
-    const { graph } = this.target;
-    for (const [index, operation] of operations.entries()) graph.output(names[index]!, this.value(operation));
+  finish(outputs: Readonly<Record<string, Operation>>): DeviceGraph {
+    for (const [name, operation] of Object.entries(outputs)) this.#graph.output(name, this.#values.get(operation)!);
+    return this.#graph;
   }
 
-  #lower(operation: Operation): Value {
+  #lower(operation: Operation): Promise<string> | string {
     if (operation.kind === "embed") return this.#embed(operation);
-    const { graph, attention, indexType } = this.target;
-    const input = this.value(operation.input);
+    const input = this.#values.get(operation.input)!;
     switch (operation.kind) {
       case "linear":
-        return this.target.linear(operation, { input, residual: operation.residual && this.value(operation.residual) });
+        return this.#linear(operation, input);
       case "norm":
         return this.#norm(operation, input);
       case "attention":
-        return attention.overText(operation, input);
+        return this.#text.overText(operation, input);
       case "tree-attention":
-        return attention.overTree(operation, input);
+        return this.#paged.overTree(operation, input);
       case "cross-attention":
         return this.#values.has(operation.memory)
-          ? attention.overMemory(operation, input, this.value(operation.memory))
-          : attention.overSource(operation, input);
+          ? this.#text.overMemory(operation, input, this.#values.get(operation.memory)!)
+          : this.#paged.overSource(operation, input);
       case "pick":
-        return graph.node("Gather", [input, graph.input(PICKED, indexType, ["pickedRows"])]);
+        return this.#graph.node("Gather", [input, this.#graph.indices(PICKED, "pickedRows")]);
     }
   }
 
   async #embed({ lookups }: Embed): Promise<string> {
+    const [graph, { type }] = [this.#graph, this.storage];
     const terms: string[] = [];
-    for (const lookup of lookups) terms.push(await this.target.lookUp(lookup));
-    return terms.reduce((sum, term) => this.target.graph.node("Add", [sum, term]));
+    for (const { table, index, scale } of lookups) {
+      const rows = graph.node("Gather", [await this.storage.tensor(graph, table, type), graph.indices(index, "rows")]);
+      terms.push(graph.times(graph.widen(rows, type), scale));
+    }
+    return terms.reduce((sum, term) => graph.node("Add", [sum, term]));
+  }
+
+  async #linear(linear: Linear, input: string): Promise<string> {
+    const [graph, storage] = [this.#graph, this.storage];
+    const type = linear.needs === "float" || linear.large ? "float32" : storage.type;
+    const weight = await storage.tensor(graph, linear.weight, type);
+    let y = graph.widen(graph.product("Gemm", graph.narrow(input, type), weight, type, { transB: 1 }), type);
+    if (linear.bias) y = graph.node("Add", [y, await storage.tensor(graph, linear.bias)]);
+    const [gate, gated] = linear.gated ? graph.split(y, [linear.width, linear.width]) : [y];
+    y = gate!;
+    if (linear.activation) {
+      const [operator, alpha] = ACTIVATIONS[linear.activation];
+      y = graph.node(operator, [y], alpha === undefined ? {} : { alpha: { float: alpha } });
+    }
+    if (gated) y = graph.node("Mul", [y, gated]);
+    return linear.residual ? graph.node("Add", [y, this.#values.get(linear.residual)!]) : y;
   }
 
   async #norm({ centred, epsilon, gain, bias }: Norm, input: string): Promise<string> {
-    const { target } = this;
-    const inputs = [input, await target.floats(gain)];
-    if (bias) inputs.push(await target.floats(bias));
-    return target.graph.node(centred ? "LayerNormalization" : target.rmsNorm, inputs, { epsilon: { float: epsilon } });
+    const inputs = [input, await this.storage.tensor(this.#graph, gain)];
+    if (bias) inputs.push(await this.storage.tensor(this.#graph, bias));
+    const operator = centred ? "LayerNormalization" : "SimplifiedLayerNormalization";
+    return this.#graph.node(operator, inputs, { epsilon: { float: epsilon } });
   }
 }

@@ -1,9 +1,8 @@
 import { SteerbeamError } from "@steerbeam/core-native";
+import { inTurns, type Tensor } from "../../../models/tensor.js";
 import type { Build } from "../../graphs/lowering.js";
 import type { OnnxGraph } from "../../graphs/onnx.js";
 import type { Extent } from "../../graphs/weight-file.js";
-import { inTurns } from "../../graphs/quantise.js";
-import type { Tensor } from "../../../models/tensor.js";
 import type { FloatType } from "./graph.js";
 
 /** A model's weights, each written once however many graphs use it. */
@@ -19,7 +18,7 @@ export class Storage {
   }
 
   async tensor(graph: OnnxGraph, tensor: Tensor, type: FloatType = "float32"): Promise<string> {
-    if (type === "float32") return this.#build.floats(graph, tensor);
+    if (type === "float32") return graph.external(type, tensor.shape, await this.#build.store(tensor));
     if (!this.#halves.has(tensor))
       this.#halves.set(tensor, await this.#build.store(await toHalves(await tensor.read())));
     return graph.external(type, tensor.shape, this.#halves.get(tensor)!);

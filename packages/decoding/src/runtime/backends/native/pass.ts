@@ -1,8 +1,6 @@
 // One graph of the addon's operators, which docs/runtime.md describes. Attributes name tensors by their offsets.
 
 import { nativeModel } from "@steerbeam/core-native";
-import type { Build } from "../../graphs/lowering.js";
-import { type Attributes, OnnxGraph } from "../../graphs/onnx.js";
 import {
   type Attention,
   type CrossAttention,
@@ -13,13 +11,17 @@ import {
   type Operation,
   type TreeAttention,
 } from "../../../models/operations.js";
-import { PICKED, RESULT } from "../../graphs/names.js";
 import type { Tensor } from "../../../models/tensor.js";
+import type { Build } from "../../graphs/lowering.js";
+import { PICKED, RESULT } from "../../graphs/names.js";
+import { type Attributes, OnnxGraph } from "../../graphs/onnx.js";
 
 type AnyAttention = Attention | TreeAttention | CrossAttention;
 
+const OUTPUTS_AT_ONCE = 1024;
+
 /** A graph with the inputs that the addon feeds to all of them. */
-export function boundGraph(): OnnxGraph {
+export function nativeGraph(): OnnxGraph {
   const graph = new OnnxGraph();
   for (const name of ["tokens", "positions", "types", "shiftedTokens", PICKED]) graph.input(name, "int32", [name]);
   return graph;
@@ -32,14 +34,14 @@ export interface PassOptions {
   readonly build: Build;
   readonly matrices: StoredMatrices;
   /**
-   * For a step: the attentions whose order numbers the layers of a tree's cache, and whether its context is a trunk.
+   * For a step: the attentions whose order numbers the layers of a tree's cache, and whether its context is a prompt.
    * Without it, the rows are whole sequences.
    */
-  readonly step?: { readonly layers: ReadonlyMap<Operation, number>; readonly trunk: boolean };
+  readonly step?: { readonly layers: ReadonlyMap<Operation, number>; readonly prompt: boolean };
 }
 
 export class Pass {
-  readonly #graph = boundGraph();
+  readonly #graph = nativeGraph();
   readonly #options: PassOptions;
   readonly #values = new Map<Operation, string>();
   readonly #rotated = new Map<Operation, string>();
@@ -64,13 +66,10 @@ export class Pass {
     return this.#node("KeepContext", [source, previous], { ...(await this.#heads(reader)), layer });
   }
 
-  /** Makes outputs of `operations`, once no node is left to add. */
-  expose(names: readonly string[], operations: readonly Operation[]): void {
-    for (const [index, operation] of operations.entries()) this.#graph.output(names[index]!, this.#value(operation));
-  }
-
-  save(name: string, result: string): Promise<void> {
+  /** `others` become outputs too. */
+  save(name: string, result: string, others: Readonly<Record<string, Operation>> = {}): Promise<void> {
     this.#graph.output(RESULT, result);
+    for (const [output, operation] of Object.entries(others)) this.#graph.output(output, this.#value(operation));
     return this.#options.build.save(name, this.#graph);
   }
 
@@ -125,7 +124,7 @@ export class Pass {
     const { matrices } = this.#options;
     if (!matrices.has(linear)) matrices.set(linear, await this.#storeMatrices(linear));
     const [first, second] = matrices.get(linear)!;
-    const operator = linear.needs === "float" ? "FloatLinear" : "Linear";
+    const operator = "weights" in first! ? "FloatLinear" : "Linear";
     const input = this.#value(linear.input);
     const gate = second ? this.#node(operator, [input], { ...second, activation: "none" }) : "";
     const residual = linear.residual ? this.#value(linear.residual) : "";
@@ -146,14 +145,29 @@ export class Pass {
     for (let first = 0; first < allBiases.length; first += outputs) {
       const weights = allWeights.subarray(first * inputs, (first + outputs) * inputs);
       const biases = allBiases.subarray(first, first + outputs);
-      if (needs === "float") {
-        stored.push({ outputs, inputs, weights: await this.#offset(weights), biases: await this.#offset(biases) });
+      if (needs === "float" || this.#options.build.precision === "fp32") {
+        stored.push({
+          outputs,
+          inputs,
+          weights: await this.#storeFloats(weights, inputs),
+          biases: await this.#offset(biases),
+        });
       } else {
         const matrix = await this.#offset(nativeModel.packMatrix(weights, outputs, inputs, biases));
         stored.push({ outputs, inputs, matrix, wide: Number(needs === "wide-input") });
       }
     }
     return stored;
+  }
+
+  /** Packs a part at a time, so that the event loop turns and the matrix is not held twice. The parts lie end to end. */
+  async #storeFloats(weights: Float32Array, inputs: number): Promise<number> {
+    const offsets: number[] = [];
+    for (let at = 0; at < weights.length; at += OUTPUTS_AT_ONCE * inputs) {
+      const part = weights.subarray(at, at + OUTPUTS_AT_ONCE * inputs);
+      offsets.push(await this.#offset(nativeModel.packFloats(part, part.length / inputs, inputs)));
+    }
+    return offsets[0]!;
   }
 
   async #attention(attention: AnyAttention): Promise<string> {
@@ -164,7 +178,7 @@ export class Pass {
       const cached = { ...heads, layer: step.layers.get(attention)! };
       return attention.kind === "cross-attention"
         ? this.#node("ContextAttention", [queries], cached)
-        : this.#node("TreeAttention", [queries, queries], { ...cached, trunk: Number(step.trunk) });
+        : this.#node("TreeAttention", [queries, queries], { ...cached, prompt: Number(step.prompt) });
     }
     // A classifier's decoder reads the same text as its encoder, so even its cross-attention stays within a sequence.
     const source = attention.kind === "cross-attention" ? this.#value(attention.memory) : queries;

@@ -1,9 +1,8 @@
 import { expect, it } from "vitest";
-import { balanceOutput } from "../../src/runtime/backends/cuda/balance.js";
-import { embed, outputLayer } from "../../src/models/layers.js";
-import { quantise } from "../../src/runtime/graphs/quantise.js";
-import { tabulate } from "../../src/models/tensor.js";
-import { largestGap } from "./support.js";
+import { embed, outputLayer } from "../../../src/models/layers.js";
+import { tabulate } from "../../../src/models/tensor.js";
+import { balanceOutput } from "../../../src/runtime/backends/cuda/balance.js";
+import { largestGap } from "../support.js";
 
 const [TOKENS, WIDTH] = [50, 32];
 const noise = (seed: number) => Math.sin(seed * seed);
@@ -23,6 +22,12 @@ const weight = tabulate(TOKENS, WIDTH, (row, at) =>
 const logits = outputLayer(norm, weight, vector(TOKENS, noise));
 const normalised = Array.from({ length: WIDTH }, (_, at) => noise(at + 1));
 
+/** To the 11 significant bits of fp16. */
+function toHalf(value: number): number {
+  const unit = 2 ** (Math.floor(Math.log2(Math.abs(value) || 1)) - 10);
+  return Math.round(value / unit) * unit;
+}
+
 async function evaluate(operation, rounding: boolean): Promise<number[]> {
   const bias = await operation.bias?.read();
   if (operation.kind === "norm")
@@ -30,10 +35,11 @@ async function evaluate(operation, rounding: boolean): Promise<number[]> {
   const input = await evaluate(operation.input, rounding);
   const residual = operation.residual && (await evaluate(operation.residual, rounding));
   const exact = !rounding || operation.needs === "float";
-  const { values, scales } = exact ? { values: await operation.weight.read() } : await quantise(operation.weight);
+  const weights = await operation.weight.read();
+  const round = (value: number) => (exact ? value : toHalf(value));
   return Array.from({ length: operation.width }, (_, row) => {
-    const product = input.reduce((sum, x, at) => sum + x * values[row * input.length + at], 0);
-    return product * (scales?.[row] ?? 1) + (bias?.[row] ?? 0) + (residual?.[row] ?? 0);
+    const product = input.reduce((sum, x, at) => sum + round(x) * round(weights[row * input.length + at]), 0);
+    return round(product) + (bias?.[row] ?? 0) + (residual?.[row] ?? 0);
   });
 }
 

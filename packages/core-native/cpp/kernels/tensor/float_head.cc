@@ -1,0 +1,78 @@
+#include "kernels/tensor/float_head.h"
+
+#include "kernels/cpu/simd_convert.h"
+
+#define STEERBEAM_KERNEL "kernels/tensor/float_head.inc.h"
+#include "kernels/cpu/each_isa.inc.h"
+
+namespace steerbeam {
+namespace {
+
+// A long head does not fit in the second-level cache, so several tiles of queries use each part of it in turn.
+constexpr std::size_t kQueriesAtOnce = 4 * kTileRows;
+constexpr std::size_t kValuesAtOnce = 256;
+
+void attend(const PackedHead& head, std::span<Lookup> lookups, float scale, Isa isa, Scratch& scratch) {
+  const auto multiply = tile_kernels(isa).multiply_floats;
+  const std::size_t count = lookups.size(), visible = std::ranges::max(lookups, {}, &Lookup::visible).visible;
+  // The extra keeps rows out of each other's cache sets.
+  const std::size_t stride = head.padded_tokens() + kMostLanes;
+  const Rows<float> queries{scratch.words.hold<float>(count * head.size), head.size};
+  const Rows<float> scores{scratch.floats.hold<float>(count * stride), stride};
+  for (std::size_t i = 0; i < count; ++i) std::copy_n(lookups[i].query, head.size, queries[i]);
+
+  const std::size_t key_panel = head.key_panel_bytes(), value_panel = head.value_panel_bytes();
+  for (std::size_t token = 0; token < visible; token += kTileColumns) {
+    for (std::size_t i = 0; i < count; i += kTileRows) {
+      multiply({queries[i], head.size * sizeof(float), std::min(kTileRows, count - i),
+                head.keys() + token / kPanelColumns * key_panel, key_panel, head.size, scores[i] + token, stride,
+                i == 0 ? kTilePanels * key_panel : 0, i == 0 ? kCacheLine : 0});
+    }
+  }
+  float factors[kQueriesAtOnce];
+  for (std::size_t i = 0; i < count; ++i)
+    factors[i] = 1 / STEERBEAM_FOR_ISA(isa, weigh_floats)(lookups[i], scale, visible, scores[i]);
+
+  const auto add = STEERBEAM_FOR_ISA(isa, add_scaled);
+  alignas(kCacheLine) float sums[kTileRows * kTileColumns];
+  for (std::size_t column = 0; column < head.size; column += kTileColumns) {
+    for (std::size_t token = 0; token < visible; token += kValuesAtOnce) {
+      for (std::size_t i = 0; i < count; i += kTileRows) {
+        const std::size_t rows = std::min(kTileRows, count - i);
+        multiply({scores[i] + token, stride * sizeof(float), rows,
+                  head.values() + column / kPanelColumns * value_panel + token * kCacheLine, value_panel,
+                  std::min(kValuesAtOnce, visible - token), sums, kTileColumns, i == 0 ? kStreamAhead : 0,
+                  i == 0 ? kCacheLine : 0});
+        for (std::size_t row = 0; row < rows; ++row) {
+          add(sums + row * kTileColumns, std::min(kTileColumns, head.size - column), factors[i + row], token == 0,
+              lookups[i + row].output + column);
+        }
+      }
+    }
+  }
+}
+
+}  // namespace
+
+void pack_float_head(const PackedHead& head, Rows<const float> keys, Rows<const float> values) {
+  const std::size_t whole_panels = head.tokens / kPanelColumns * head.key_panel_bytes();
+  std::memset(head.keys() + whole_panels, 0, head.key_bytes() - whole_panels);
+  if (head.size < head.padded_size()) std::memset(head.values(), 0, head.value_bytes());
+  auto* key_panels = reinterpret_cast<float*>(head.keys());
+  auto* value_panels = reinterpret_cast<float*>(head.values());
+  for (std::size_t token = 0; token < head.tokens; ++token) {
+    float* column = key_panels + token / kPanelColumns * head.size * kPanelColumns + token % kPanelColumns;
+    for (std::size_t i = 0; i < head.size; ++i) column[i * kPanelColumns] = keys[token][i];
+    for (std::size_t i = 0; i < head.size; i += kPanelColumns) {
+      std::copy_n(values[token] + i, std::min(kPanelColumns, head.size - i),
+                  value_panels + i * head.tokens + token * kPanelColumns);
+    }
+  }
+}
+
+void attend_to_float_head(const PackedHead& head, std::span<Lookup> lookups, float scale, Isa isa, Scratch& scratch) {
+  for (std::size_t first = 0; first < lookups.size(); first += kQueriesAtOnce)
+    attend(head, lookups.subspan(first, std::min(kQueriesAtOnce, lookups.size() - first)), scale, isa, scratch);
+}
+
+}  // namespace steerbeam

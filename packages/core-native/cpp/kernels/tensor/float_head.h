@@ -1,0 +1,12 @@
+// The functions of packed_head.h for a head in floats.
+#pragma once
+
+#include "kernels/tensor/packed_head.h"
+
+namespace steerbeam {
+
+void pack_float_head(const PackedHead& head, Rows<const float> keys, Rows<const float> values);
+
+void attend_to_float_head(const PackedHead& head, std::span<Lookup> lookups, float scale, Isa isa, Scratch& scratch);
+
+}  // namespace steerbeam
