@@ -25,33 +25,33 @@ export function refuseUsage(message: string): never {
   throw new SteerbeamError("CONFLICTING_OPTIONS", message);
 }
 
-type Farewell = (signal?: NodeJS.Signals) => unknown;
+type Cleanup = (signal?: NodeJS.Signals) => unknown;
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
-const FAREWELL_MS = 2000;
-const farewells = new Set<Farewell>();
-let leaving = false;
+const CLEANUP_MS = 2000;
+const cleanups = new Set<Cleanup>();
+let exiting = false;
 
-/** Ends the process now, but for a moment given to the tasks of `beforeLeaving`. A second signal does not wait. */
-export async function leave(how: number | NodeJS.Signals): Promise<void> {
-  if (leaving) return;
-  leaving = true;
-  for (const signal of SIGNALS) process.off(signal, leave);
-  const tasks = [...farewells].map(async (task) => task(typeof how === "string" ? how : undefined));
-  await Promise.race([Promise.allSettled(tasks), sleep(FAREWELL_MS)]);
+/** Ends the process after a short wait for the tasks of `onEarlyExit`. A second signal ends it at once. */
+export async function exitEarly(how: number | NodeJS.Signals): Promise<void> {
+  if (exiting) return;
+  exiting = true;
+  for (const signal of SIGNALS) process.off(signal, exitEarly);
+  const tasks = [...cleanups].map(async (task) => task(typeof how === "string" ? how : undefined));
+  await Promise.race([Promise.allSettled(tasks), sleep(CLEANUP_MS)]);
   if (typeof how === "number") process.exit(how);
   process.kill(process.pid, how);
 }
 
 /** Whether the run has been cut short, so that nothing more may be written. */
-export const isLeaving = () => leaving;
+export const isExiting = () => exiting;
 
-/** Runs `task` if a signal or a closed pipe cuts the run short. Gives a function that withdraws it. */
-export function beforeLeaving(task: Farewell): () => void {
-  if (farewells.size === 0) for (const signal of SIGNALS) process.on(signal, leave);
-  farewells.add(task);
+/** Runs `task` if a signal or a closed pipe cuts the run short. Returns a function that unregisters it. */
+export function onEarlyExit(task: Cleanup): () => void {
+  if (cleanups.size === 0) for (const signal of SIGNALS) process.on(signal, exitEarly);
+  cleanups.add(task);
   return () => {
-    farewells.delete(task);
-    if (farewells.size === 0) for (const signal of SIGNALS) process.off(signal, leave);
+    cleanups.delete(task);
+    if (cleanups.size === 0) for (const signal of SIGNALS) process.off(signal, exitEarly);
   };
 }

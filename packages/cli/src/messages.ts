@@ -45,7 +45,11 @@ export function report(kind: "error" | "warning", message: string): void {
   inform(`${kind}: ${inFlagTerms(message)}`);
 }
 
+export const warn = (message: string) => report("warning", message);
+
 export const counted = (count: number, noun: string) =>
   `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+
+export const percent = (share: number) => `${(100 * share).toFixed(1)}%`;
 
 export const listed = (items: readonly string[]) => new Intl.ListFormat("en-GB").format(items);

@@ -7,7 +7,7 @@ import { addProfileCommand } from "./commands/profile.js";
 import { addScoreCommand } from "./commands/score.js";
 import { addTrainCommand } from "./commands/train.js";
 import { addWorkerCommand } from "./commands/worker.js";
-import { EXIT, exitStatusOf, isLeaving, leave } from "./exit.js";
+import { EXIT, exitEarly, exitStatusOf, isExiting } from "./exit.js";
 import { fileError } from "./io/file-error.js";
 import { report, withoutCredentials } from "./messages.js";
 import { VERSION } from "./version.js";
@@ -29,14 +29,14 @@ export function createProgram(): Command {
   return program;
 }
 
-/** Once for the process. */
+/** Call it once for the process. */
 export function watchStandardStreams(): void {
-  // A reader that has seen enough, such as `head`, is no failure.
+  // A closed pipe, as after `head`, is not an error.
   process.stdout.on("error", (error: NodeJS.ErrnoException) => {
     if (error.code !== "EPIPE") report("error", fileError("write", "standard output", error).message);
-    void leave(error.code === "EPIPE" ? EXIT.done : EXIT.failed);
+    void exitEarly(error.code === "EPIPE" ? EXIT.done : EXIT.failed);
   });
-  // Nor is it worth a run that nobody reads its messages any more.
+  // A closed stderr does not stop the run.
   process.stderr.on("error", () => {});
 }
 
@@ -47,10 +47,10 @@ export async function main(argv: readonly string[]): Promise<number> {
     return Number(process.exitCode ?? EXIT.done);
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.done : EXIT.usage;
-    if (isLeaving()) return EXIT.failed;
+    if (isExiting()) return EXIT.failed;
     if (!(error instanceof SteerbeamError)) throw error;
     report("error", error.message);
-    // Rows that were still to come would keep the process waiting.
+    // An open standard input would keep the process alive.
     process.stdin.destroy();
     return exitStatusOf(error);
   }

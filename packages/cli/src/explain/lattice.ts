@@ -64,7 +64,7 @@ export function latticeOf(explanation: Explanation, inPhrase: readonly boolean[]
   const points = steps.map(({ live }, at) =>
     live.map(({ bank }, index) => place(at, bank, live.slice(0, index).filter((each) => each.bank === bank).length)),
   );
-  // The output's last token ends it, so it is no longer among the live.
+  // The output's last token ends it, so that step has no live hypothesis for it.
   const route = path.map(
     ({ bank }, at) => points[at]?.[steps[at]!.live.findIndex(({ chosen }) => chosen)] ?? place(at, bank, 0),
   );

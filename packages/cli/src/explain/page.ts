@@ -1,7 +1,7 @@
 // One HTML file that holds everything, and runs no script.
 import type { GenerateResult } from "@steerbeam/decoding";
 import { inFlagTerms } from "../messages.js";
-import { Html, html } from "./html.js";
+import { type Html, html, page } from "./html.js";
 import { beamSection, phraseTable } from "./phrases.js";
 import { piecesOf } from "./pieces.js";
 import { labelChip, planSection } from "./rounds.js";
@@ -39,16 +39,7 @@ ${search}</section>`;
 }
 
 export function explanationPage(model: string, rows: readonly Explained[]): string {
-  return html`<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
-<link rel="icon" href="data:,">
-<title>How the search went: ${model}</title>
-<style>${new Html(STYLE)}</style>
-<h1>How the search went</h1>
-<p class="note">${model}</p>
-${rows.map((row) => sectionOf(row, rows.length === 1))}
-</html>`.markup;
+  const sections = rows.map((row) => sectionOf(row, rows.length === 1));
+  const body = html`<h1>How the search went</h1>\n<p class="note">${model}</p>\n${sections}`;
+  return page(`How the search went: ${model}`, STYLE, body);
 }

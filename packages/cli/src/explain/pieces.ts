@@ -1,4 +1,4 @@
-// An output cut up for display: into its plan's sentences, and those at the edges of the phrases that were met.
+// Splits an output for display into its plan's sentences, and those into spans inside and outside required phrases.
 import type { GeneratedText, PlannedSentence } from "@steerbeam/decoding";
 
 export interface Line {

@@ -2,7 +2,6 @@ import type { Glossary } from "@steerbeam/decoding";
 import { SteerbeamError } from "@steerbeam/metrics";
 import { respeller } from "../io/columns.js";
 import { listField } from "../io/fields.js";
-import { warnOnStderr } from "../io/lines.js";
 import { readRows } from "../io/read.js";
 
 const FORM =
@@ -15,7 +14,7 @@ function refuse(problem: string): never {
 }
 
 /** Several targets of one term, in a list or in several rows, are alternatives. */
-export async function readGlossary(path: string, warn = warnOnStderr): Promise<Glossary> {
+export async function readGlossary(path: string, warn?: (message: string) => void): Promise<Glossary> {
   const terms = new Map<string, string[]>();
   const respell = respeller(["source", "target"]);
   for await (const entry of readRows(path, {}, { names: ["target"], asWritten: true, warn })) {

@@ -2,23 +2,15 @@
 import { createHash, randomInt } from "node:crypto";
 import { refuseUsage } from "../exit.js";
 import { inputName, peek } from "../io/bytes.js";
-import {
-  hasRecord,
-  Journal,
-  type Progress,
-  type RunRecord,
-  readRecord,
-  recordPathOf,
-  refuseResume,
-  stampOf,
-} from "../io/journal.js";
-import { checkOutput, type Output, reserveOutput, statOf } from "../io/output.js";
+import type { Failure } from "../io/items.js";
+import { checkRecord, Journal, type Progress, type RunRecord, refuseResume, stampOf } from "../io/journal.js";
+import { type Output, openOutput, statOf } from "../io/output.js";
 import { onOneLine, outputFormatOf, RowEncoder, type WriteFlags } from "../io/write.js";
 import { listed, showStatus } from "../messages.js";
 import { differences, runFingerprint } from "./fingerprint.js";
 import { filesOf } from "./flag-kinds.js";
 import { type Controls, controlsOf, type GenerationFlags } from "./flags.js";
-import type { Failure, Input, Inputs, Outcome } from "./inputs.js";
+import type { Input, Inputs, Outcome } from "./inputs.js";
 import { resultRow } from "./json-row.js";
 import { forTerminal } from "./terminal.js";
 
@@ -26,7 +18,7 @@ export interface ResultFlags extends GenerationFlags, WriteFlags {
   readonly resume?: boolean;
 }
 
-/** Whether the output is a file that could be gone on with, and not a pipe or a device. */
+/** Whether the output is a file that can be resumed, and not a pipe or a device. */
 async function isResumable({ input, output = "-" }: ResultFlags): Promise<boolean> {
   if (input === undefined || /^(-$|\/dev\/(std|fd\/)|\/proc\/)/.test(output)) return false;
   return (await statOf(output))?.isFile() ?? true;
@@ -35,17 +27,17 @@ async function isResumable({ input, output = "-" }: ResultFlags): Promise<boolea
 function plainText(outcome: Outcome, flags: ResultFlags, terminal: boolean): string {
   if ("error" in outcome) return "";
   const outputs = [outcome.result, ...outcome.result.alternatives];
-  if (terminal) return outputs.map(forTerminal).join("\n\n");
+  if (terminal) return outputs.map((output) => forTerminal(output)).join("\n\n");
   // A file's rows take one line each, so that lines and rows stay aligned.
   const oneLine = flags.input !== undefined || outputs.length > 1;
   return outputs.map(({ text }) => (oneLine ? onOneLine(text) : text)).join("\n");
 }
 
 export class Results {
-  /** Those in the output, from earlier runs too. */
+  /** The rows in the output, including those from before a resume. */
   rows = 0;
   failed = 0;
-  /** For draws that the flags give no seed. A resumed run keeps it. */
+  /** For sampling without --seed. A resumed run keeps it. */
   seed = randomInt(2 ** 32);
 
   readonly #flags: ResultFlags;
@@ -77,7 +69,8 @@ export class Results {
     if (flags.resume && flags.overwrite) refuseUsage("Give --resume or --overwrite, not both.");
     if (await isResumable(flags)) results.#target = await results.#openJournal(flags.input!, flags.output!);
     else if (flags.resume) refuseUsage("--resume goes on with a file. Give --input, and a file for --output.");
-    else results.#target = await reserveOutput(flags.output, { inputs: filesOf(flags), overwrite: flags.overwrite });
+    else
+      results.#target = await openOutput(flags.output ?? "-", { inputs: filesOf(flags), overwrite: flags.overwrite });
     return results;
   }
 
@@ -121,13 +114,8 @@ export class Results {
   }
 
   async #openJournal(input: string, output: string): Promise<Journal> {
-    const { resume, overwrite } = this.#flags;
-    const inputs = filesOf(this.#flags);
     const stamp = stampOf(output);
-    const resumable = await hasRecord(output);
-    await checkOutput(output, { inputs, overwrite: overwrite || resume, resumable });
-    const record = resume ? await readRecord(output) : undefined;
-    await checkOutput(recordPathOf(output), { inputs, overwrite: overwrite || resumable });
+    const record = await checkRecord(output, { ...this.#flags, inputs: filesOf(this.#flags) });
     const fingerprint = { ...(await runFingerprint({ ...this.#flags, input })), "the output's format": this.#format };
     const changed = record ? differences(record.fingerprint, fingerprint) : [];
     if (changed.length > 0) {

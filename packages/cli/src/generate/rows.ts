@@ -1,4 +1,4 @@
-// From a row of the input to what is asked of the model.
+// Turns an input row into a request: the model's prompt and the row's controls.
 import { SteerbeamError } from "@steerbeam/metrics";
 import { refuseUsage } from "../exit.js";
 import { columnOf, SOURCE } from "../io/columns.js";

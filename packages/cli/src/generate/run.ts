@@ -1,9 +1,8 @@
 // A run of `generate`, from its inputs to its count of failures.
-import { beforeLeaving, EXIT, isLeaving, refuseUsage } from "../exit.js";
-import { readRows } from "../io/read.js";
-import { counted, inform, report } from "../messages.js";
-import { showRowProgress } from "../progress.js";
-import { type Inputs, localRunner, type Outcome, openInputs, outcomesFrom, type Runner, seeded } from "./inputs.js";
+import { isExiting, onEarlyExit, refuseUsage } from "../exit.js";
+import { counted, inform, report, warn } from "../messages.js";
+import { reportFailures, showRowProgress } from "../progress.js";
+import { localRunner, type Outcome, openInputs, outcomesFrom, type Runner, seeded } from "./inputs.js";
 import { Job } from "./job.js";
 import { type ResultFlags, Results } from "./results.js";
 import { RowReader } from "./rows.js";
@@ -11,70 +10,44 @@ import { Watcher, type WatchFlags } from "./watcher.js";
 
 export type RunFlags = ResultFlags & WatchFlags & { readonly queue?: string };
 
-/** Of each kind. JSON and CSV have them all. */
+/** For each code. JSON and CSV output hold them all. */
 const WARNINGS_SHOWN = 10;
 
 /** Reports every failed row, and the first warnings of each kind. */
-class Problems {
-  readonly #warnings = new Map<string, number>();
-
-  note(outcome: Outcome): void {
+async function writeAll(outcomes: AsyncIterable<Outcome>, results: Results, watcher: Watcher): Promise<void> {
+  const counts = new Map<string, number>();
+  for await (const outcome of outcomes) {
+    if (isExiting()) throw new Error("The run was cut short.");
     if ("error" in outcome) report("error", outcome.error.message);
     for (const { code, message } of "result" in outcome ? outcome.result.warnings : []) {
-      const count = (this.#warnings.get(code) ?? 0) + 1;
-      this.#warnings.set(code, count);
-      if (count <= WARNINGS_SHOWN) report("warning", outcome.place ? `${outcome.place}: ${message}` : message);
+      counts.set(code, (counts.get(code) ?? 0) + 1);
+      if (counts.get(code)! <= WARNINGS_SHOWN) warn(outcome.place ? `${outcome.place}: ${message}` : message);
     }
+    watcher.note(outcome);
+    if (!watcher.streamed) await results.write(outcome);
   }
-
-  sumUp(): void {
-    for (const [code, count] of this.#warnings) {
-      if (count > WARNINGS_SHOWN) report("warning", `${code} came ${counted(count - WARNINGS_SHOWN, "more time")}.`);
-    }
+  for (const [code, count] of counts) {
+    if (count > WARNINGS_SHOWN) warn(`${code} came ${counted(count - WARNINGS_SHOWN, "more time")}.`);
   }
+  await results.finish();
 }
 
-async function loadRunner(flags: RunFlags, seed: number, watcher: Watcher): Promise<Runner> {
-  return localRunner(await Job.load(flags), flags.batch, (options) => watcher.adjust(seeded(options, seed)));
-}
-
-async function startProgress(flags: RunFlags, results: Results): Promise<() => void> {
-  const { input } = flags;
-  if (input === undefined) return () => {};
-  const again = () => readRows(input, flags, { names: new RowReader(flags).names, warn: () => {} });
-  return showRowProgress(results, input, again);
-}
-
-async function generateAll(
-  inputs: Inputs,
-  runner: Runner,
-  flags: RunFlags,
-  results: Results,
-  watcher: Watcher,
-): Promise<void> {
-  const problems = new Problems();
-  const stopProgress = await startProgress(flags, results);
-  const withdraw = beforeLeaving(async (signal) => {
+/** Shows the progress of `work`, and saves the finished rows if an error or a signal stops it. */
+async function supervise(work: () => Promise<void>, flags: RunFlags, results: Results): Promise<void> {
+  const stopProgress = await showRowProgress(results, flags, new RowReader(flags).names);
+  const unregister = onEarlyExit(async (signal) => {
     stopProgress();
     await results.abandon();
     if (signal && results.resumable) inform(`Stopped after ${counted(results.rows, "row")}. Go on with --resume.`);
   });
   try {
-    for await (const outcome of outcomesFrom(inputs, runner)) {
-      if (isLeaving()) throw new Error("The run was cut short.");
-      problems.note(outcome);
-      watcher.note(outcome);
-      if (!watcher.streamed) await results.write(outcome);
-    }
-    problems.sumUp();
-    await results.finish();
+    await work();
   } catch (error) {
     await results.abandon();
     throw error;
   } finally {
-    withdraw();
+    unregister();
     stopProgress();
-    await runner.dispose();
   }
 }
 
@@ -98,12 +71,13 @@ export async function generate(
   const inputs = await results.remaining(all);
   if (results.rows > 0) inform(`${flags.output} has ${inputs ? "the first" : "all"} ${counted(results.rows, "row")}.`);
   if (inputs) {
-    const { seed } = results;
-    const runner = await (flags.queue === undefined ? loadRunner(flags, seed, watcher) : openQueue(flags.queue, seed));
-    await generateAll(inputs, runner, flags, results, watcher);
+    const runner =
+      flags.queue === undefined
+        ? localRunner(await Job.load(flags), flags.batch, (options) => watcher.adjust(seeded(options, results.seed)))
+        : await openQueue(flags.queue, results.seed);
+    const work = () => writeAll(outcomesFrom(inputs, runner), results, watcher);
+    await supervise(work, flags, results).finally(() => runner.dispose());
   } else await results.finish();
   await watcher.writePage();
-  if (results.failed === 0) return;
-  report("error", `${results.failed.toLocaleString("en")} of ${counted(results.rows, "row")} failed.`);
-  process.exitCode = EXIT.failed;
+  reportFailures(results);
 }

@@ -9,7 +9,11 @@ type Style = Parameters<typeof styleText>[0];
 const emphasise = (text: string) => `\x1b[1;4m${text}\x1b[22;24m`;
 const colour = (style: Style, text: string) => (process.env.NO_COLOR ? text : styleText(style, text));
 
-function linesOf(output: Shown, labels: readonly string[]): string {
+/** For an output that is still being written, `labels` is its whole plan, so that later sentences will line up. */
+export function forTerminal(
+  output: Shown,
+  labels: readonly string[] = output.sentences.map(({ label }) => label),
+): string {
   const width = Math.max(...labels.map(({ length }) => length));
   const lines = piecesOf(output).map(({ sentence, pieces }) => {
     const text = pieces.map(({ text, marked }) => (marked ? emphasise(printable(text)) : printable(text))).join("");
@@ -19,19 +23,4 @@ function linesOf(output: Shown, labels: readonly string[]): string {
     return `${label}${" ".repeat(width - sentence.label.length)} ${text}${miss}`;
   });
   return lines.join("\n");
-}
-
-export const forTerminal = (output: Shown): string =>
-  linesOf(
-    output,
-    output.sentences.map(({ label }) => label),
-  );
-
-/** One sentence of an output that is still being written, lined up with the others that `plan` will bring. */
-export function sentenceForTerminal(
-  sentence: Shown["sentences"][number],
-  constraints: Shown["constraints"],
-  plan: readonly string[],
-): string {
-  return linesOf({ text: sentence.text, constraints, sentences: [sentence] }, plan);
 }

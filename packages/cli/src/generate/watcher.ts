@@ -1,22 +1,17 @@
-// What a run shows besides its results: a plan's sentences as they settle, and the page of --explain.
+// What a run shows besides its results: a plan's sentences as they are committed, and the page of --explain.
 import { resolve } from "node:path";
 import type { GenerateOptions, StructureOptions } from "@steerbeam/decoding";
 import { refuseUsage } from "../exit.js";
 import { type Explained, explanationPage } from "../explain/page.js";
-import { checkOutput, type OutputOptions, openOutput } from "../io/output.js";
-import { report } from "../messages.js";
+import { checkOutput, type OutputOptions, writeLines } from "../io/output.js";
+import type { WriteFlags } from "../io/write.js";
+import { warn } from "../messages.js";
 import { filesOf } from "./flag-kinds.js";
 import type { GenerationFlags } from "./flags.js";
 import type { Outcome } from "./inputs.js";
-import { sentenceForTerminal } from "./terminal.js";
+import { forTerminal } from "./terminal.js";
 
-export interface WatchFlags extends GenerationFlags {
-  readonly explain?: string;
-  readonly output?: string;
-  readonly overwrite?: boolean;
-  readonly json?: boolean;
-  readonly outputFormat?: string;
-}
+export type WatchFlags = GenerationFlags & WriteFlags & { readonly explain?: string };
 
 /** A page of more would be too slow to open, and too long to read. */
 const MOST_EXPLAINED = 20;
@@ -50,10 +45,14 @@ export class Watcher {
     const { structure } = options;
     const toTerminal = output === "-" && process.stdout.isTTY && !json && outputFormat === "text";
     const streams = structure && toTerminal && input === undefined && best === 1;
+    const onSentence: StructureOptions["onSentence"] = (sentence, constraints) => {
+      this.streamed = true;
+      console.log(forTerminal({ text: sentence.text, constraints, sentences: [sentence] }, structure!.plan));
+    };
     return {
       ...options,
       explain: explain !== undefined && this.#asked++ < MOST_EXPLAINED,
-      structure: streams ? { ...structure, onSentence: this.#printer(structure) } : structure,
+      structure: streams ? { ...structure, onSentence } : structure,
     };
   };
 
@@ -64,16 +63,7 @@ export class Watcher {
   async writePage(): Promise<void> {
     const { explain, model } = this.flags;
     if (explain === undefined || this.#explained.length === 0) return;
-    const page = await openOutput(explain, this.files);
-    await page.write(explanationPage(model, this.#explained));
-    await page.close();
-    if (this.#asked > MOST_EXPLAINED) report("warning", `${explain} shows only the first ${MOST_EXPLAINED} rows.`);
-  }
-
-  #printer({ plan }: StructureOptions): StructureOptions["onSentence"] {
-    return (sentence, constraints) => {
-      this.streamed = true;
-      console.log(sentenceForTerminal(sentence, constraints, plan));
-    };
+    await writeLines(explain, [explanationPage(model, this.#explained)], this.files);
+    if (this.#asked > MOST_EXPLAINED) warn(`${explain} shows only the first ${MOST_EXPLAINED} rows.`);
   }
 }

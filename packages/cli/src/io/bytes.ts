@@ -8,7 +8,7 @@ import { fileError } from "./file-error.js";
 /** A stream whose start can be looked at. `chunks` still gives all of it. */
 export interface Bytes {
   readonly head: Buffer;
-  readonly chunks: AsyncIterable<Buffer>;
+  readonly chunks: AsyncGenerator<Buffer>;
 }
 
 const SAVE_AS_CSV = "Save the sheet as CSV, or unpack the archive.";

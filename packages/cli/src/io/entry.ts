@@ -27,7 +27,7 @@ export const OVER_ROW_LIMIT = `is over the limit of ${MAX_ROW_BYTES / 2 ** 20} M
 export const atLine = (line: number): Place => ({ line, place: `line ${line}` });
 export const atRow = (line: number): Place => ({ line, place: `row ${line}` });
 
-/** `problem` goes on from "Line 3 of a.csv". */
+/** `problem` completes a sentence that begins "Line 3 of a.csv". */
 export function badEntry({ line, place }: Place, name: string, problem: string, code = "INVALID_ROW") {
   const message = `${place[0]!.toUpperCase()}${place.slice(1)} of ${name} ${problem}`;
   return { line, place, error: new SteerbeamError(code, message) };

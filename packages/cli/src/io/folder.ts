@@ -2,10 +2,11 @@
 import { readdir } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { SteerbeamError } from "@steerbeam/metrics";
+import { warn } from "../messages.js";
 import { openBytes } from "./bytes.js";
 import type { Entry, Place } from "./entry.js";
 import { fileError } from "./file-error.js";
-import { Pieces, TextInput, type TextOptions } from "./text.js";
+import { TextInput, type TextOptions } from "./lines.js";
 
 export const isTextFile = (path: string) => /(^[^.]+|\.(txt|text|md|story))(\.gz)?$/i.test(basename(path));
 
@@ -34,18 +35,17 @@ export async function textFilesIn(folder: string): Promise<{ texts: string[]; ot
 /** All of a file or of standard input as one text, with plain line breaks and no space at its end. */
 export async function readText(path: string, name: string, at: Place, options: TextOptions): Promise<string> {
   const input = await TextInput.open(name, await openBytes(path), options);
-  const pieces = new Pieces();
-  for await (const chunk of input.bytes.chunks) if (!pieces.add(chunk)) break;
-  const text = input.decode(pieces.take(), at);
-  if (typeof text !== "string") throw text.error;
-  return text.replaceAll("\r\n", "\n").trimEnd();
+  for await (const chunk of input.bytes.chunks) if (!input.add(chunk)) break;
+  const whole = input.take(at);
+  if ("error" in whole) throw whole.error;
+  return whole.text.replaceAll("\r\n", "\n").trimEnd();
 }
 
 export async function* folderRows(folder: string, options: TextOptions): AsyncGenerator<Entry[]> {
   const { texts, others } = await textFilesIn(folder);
   if (others.length > 0) {
     const which = others.length === 1 ? others[0] : `${others[0]} and ${others.length - 1} more`;
-    options.warn(`Only the text files in ${folder} are read (.txt, .md). Left out: ${which}.`);
+    (options.warn ?? warn)(`Only the text files in ${folder} are read (.txt, .md). Left out: ${which}.`);
   }
   for (const [index, id] of texts.entries()) {
     const at = { line: index + 1, place: `file ${id}` };

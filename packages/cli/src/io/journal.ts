@@ -1,4 +1,4 @@
-// An output file that can be resumed. A record beside it says how much of it is sound, and what made it.
+// An output file that can be resumed. A record beside it says how much of it is complete, and what made it.
 import { createHash } from "node:crypto";
 import {
   closeSync,
@@ -18,7 +18,7 @@ import { readFile } from "node:fs/promises";
 import { SteerbeamError } from "@steerbeam/metrics";
 import { z } from "zod";
 import { fileError } from "./file-error.js";
-import { statOf } from "./output.js";
+import { checkOutput, type OutputOptions, statOf } from "./output.js";
 
 const count = z.int().min(0);
 
@@ -55,14 +55,6 @@ export function refuseResume(output: string, reason: string, fix = ""): never {
   throw new SteerbeamError("CANNOT_RESUME", message);
 }
 
-/** Whether the name of `output`'s record is taken by one, and not by some other file. */
-export async function hasRecord(output: string): Promise<boolean> {
-  const path = recordPathOf(output);
-  const stats = await statOf(path);
-  if (!stats?.isFile() || stats.size > 2 ** 24) return false;
-  return (await readFile(path, "utf8").catch(() => "")).includes('"steerbeam-run"');
-}
-
 /** The record of the run that wrote `output`, or `undefined` if nothing has been written. */
 export async function readRecord(output: string): Promise<RunRecord | undefined> {
   const path = recordPathOf(output);
@@ -76,6 +68,19 @@ export async function readRecord(output: string): Promise<RunRecord | undefined>
   } catch {
     return refuseResume(output, `its record, ${path}, is damaged or from another version of Steerbeam`);
   }
+}
+
+/** Refuses an output or a record that must not be written over. With `resume`, it gives the record to resume from. */
+export async function checkRecord(output: string, { inputs, overwrite, resume }: OutputOptions & { resume?: boolean }) {
+  const path = recordPathOf(output);
+  const stats = await statOf(path);
+  // Some other file may have the record's name.
+  const text = stats?.isFile() && stats.size < 2 ** 24 ? await readFile(path, "utf8").catch(() => "") : "";
+  const resumable = text.includes('"steerbeam-run"');
+  await checkOutput(output, { inputs, overwrite: overwrite || resume, resumable });
+  const record = resume ? await readRecord(output) : undefined;
+  await checkOutput(path, { inputs, overwrite: overwrite || resumable });
+  return record;
 }
 
 /** Differs once anything has made, removed or written to the file. */
@@ -95,7 +100,7 @@ export function stampOf(path: string): string {
 export class Journal {
   readonly #hash = createHash("sha256");
   #bytes = 0;
-  /** Past `#bytes`, of rows whose write failed. */
+  /** Bytes past `#bytes` that a failed write left. */
   #stray = 0;
   #file: number | undefined;
   /** Some file systems count no links, even to a file that has a name. */
@@ -116,7 +121,7 @@ export class Journal {
     private readonly progress: () => Progress,
   ) {}
 
-  /** Goes on from `record`, if the output still begins with what that describes. */
+  /** Resumes from `record`, if the output still begins with what that describes. */
   async restore({ bytes, sha256, finished }: RunRecord): Promise<void> {
     try {
       if (bytes > 0)
@@ -143,12 +148,12 @@ export class Journal {
     });
     this.#stray = 0;
     this.#hash.update(bytes);
-    // The first rows are saved at once, so that even a run that is killed again and again gets on.
+    // The first rows are saved at once, so that even a run that is killed again and again makes progress.
     this.#timer ??= setTimeout(() => this.#saveLater(), this.#saves++ === 0 ? 0 : SAVE_MS);
     this.#bytes += bytes.length;
   }
 
-  /** Saves what is sound, and takes off any part of a row that a full disk left. */
+  /** Saves the complete rows, and removes any part of a row that a full disk left. */
   close(finished: boolean): void {
     clearTimeout(this.#timer);
     if (this.#closed || (this.#file === undefined && !finished)) return;
@@ -164,7 +169,7 @@ export class Journal {
   #open(): number {
     this.#checkUntouched();
     if (this.#file !== undefined) return this.#file;
-    // The record comes first: an output without one could not be told from a stranger's file.
+    // The record comes first: an output without one could not be told from an unrelated file.
     this.#save(false);
     this.#file = openSync(this.path, constants.O_WRONLY | constants.O_CREAT);
     ftruncateSync(this.#file, this.#bytes);
@@ -186,17 +191,15 @@ export class Journal {
   #saveLater(): void {
     this.#timer = undefined;
     try {
-      this.#guarded(() => {
-        this.#checkUntouched();
-        this.#save(false);
-      });
+      this.#guarded(() => this.#save(false));
     } catch (error) {
       this.#failure = error;
     }
   }
 
-  /** The output reaches the disk before the record that vouches for it, and a record is replaced whole or not at all. */
+  /** The output reaches the disk before the record that describes it, and a record is replaced whole or not at all. */
   #save(finished: boolean): void {
+    if (!this.#closed) this.#checkUntouched();
     if (this.#file !== undefined) fdatasyncSync(this.#file);
     const record: RunRecord = {
       format: "steerbeam-run",

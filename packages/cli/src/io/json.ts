@@ -2,9 +2,8 @@
 import { SteerbeamError } from "@steerbeam/metrics";
 import { peek } from "./bytes.js";
 import { findField, SOURCE } from "./columns.js";
-import { atLine, atRow, badEntry, type Entry, entryOf, type Place, type Row } from "./entry.js";
-import { lineBlocks } from "./lines.js";
-import { Pieces, type TextInput } from "./text.js";
+import { atLine, atRow, badEntry, type Entry, entryOf, type Row } from "./entry.js";
+import { type Line, lineBlocks, type TextInput } from "./lines.js";
 
 /** Quotes whole numbers that a double would round, such as 64-bit ids, so that their digits survive. */
 function keepLongIntegers(json: string): string {
@@ -16,97 +15,60 @@ function keepLongIntegers(json: string): string {
   });
 }
 
-function parseRow(text: string, at: Place, name: string, advice: string): Entry {
-  let value: unknown;
-  try {
-    value = JSON.parse(keepLongIntegers(text.trim()));
-  } catch (cause) {
-    return badEntry(at, name, `is not valid JSON (${(cause as Error).message}). ${advice}`);
-  }
-  return entryOf(value, at, name);
+function parseRows(block: readonly Line[], name: string, advice: string): Entry[] {
+  return block.flatMap(({ text, ...at }) => {
+    if ("error" in at) return at;
+    try {
+      return /\S/.test(text) ? entryOf(JSON.parse(keepLongIntegers(text.trim())), at, name) : [];
+    } catch (cause) {
+      return badEntry(at, name, `is not valid JSON (${(cause as Error).message}). ${advice}`);
+    }
+  });
 }
 
 export async function* jsonLines(input: TextInput): AsyncGenerator<Entry[]> {
-  for await (const block of lineBlocks(input)) {
-    yield block.flatMap((each) => {
-      if ("error" in each) return each;
-      const { line, place, text } = each;
-      return /\S/.test(text) ? parseRow(text, { line, place }, input.name, "Write one {…} object on each line.") : [];
-    });
-  }
+  for await (const block of lineBlocks(input)) yield parseRows(block, input.name, "Write one {…} object on each line.");
 }
 
 const [QUOTE, BACKSLASH, COMMA, LINE_FEED, OPEN_LIST, CLOSE_LIST, OPEN, CLOSE] = Buffer.from('"\\,\n[]{}');
-const BYTE_ORDER_MARK = Buffer.from("\ufeff");
 
-/** Finds where each member of a JSON array ends, or each of a series of values, by counting brackets. */
-class ValueCutter {
-  readonly #pieces = new Pieces();
-  #line = 1;
-  /** Where the value that is being cut began, if there is one. */
-  #at: Place | undefined;
-  #depth = 0;
-  #inList = false;
-  #inString = false;
-  #escaped = false;
-  /** The text of the last value. */
-  text = "";
-
-  constructor(private readonly input: TextInput) {}
-
-  *push(chunk: Buffer): Generator<Entry> {
+/**
+ * The text of each member of a JSON array, or of each of a series of values. It only counts brackets, because a
+ * streaming parser cannot go on after a malformed row.
+ */
+async function* valueBlocks(input: TextInput): AsyncGenerator<Line[]> {
+  let [line, firstLine, depth] = [1, 1, 0];
+  let [inList, inString, escaped] = [false, false, false];
+  for await (const chunk of input.bytes.chunks) {
+    const block: Line[] = [];
     let start = 0;
+    const cut = (end: number, next: number) => {
+      if (end > start || input.size > 0) block.push(input.take(atLine(firstLine), chunk.subarray(start, end)));
+      [start, firstLine] = [next, line];
+    };
     for (let index = 0; index < chunk.length; index++) {
-      const byte = chunk[index]!;
-      if (byte === LINE_FEED) this.#line++;
-      if (!this.#at) {
-        if (!this.#begins(byte)) continue;
-        this.#at = atLine(this.#line);
-        start = index;
-      }
-      if (this.#inString) {
-        // No string holds a line break, so a lost quote spoils no more than its own row.
-        if (byte === LINE_FEED || (byte === QUOTE && !this.#escaped)) this.#inString = false;
-        this.#escaped = byte === BACKSLASH && !this.#escaped;
-      } else if (byte === QUOTE) this.#inString = true;
-      else if (byte === OPEN || byte === OPEN_LIST) this.#depth++;
-      else if (this.#depth > 0) {
-        if ((byte === CLOSE || byte === CLOSE_LIST) && --this.#depth === 0) {
-          yield this.#finish(chunk.subarray(start, index + 1));
-        }
-      } else if (this.#inList ? byte === COMMA || byte === CLOSE_LIST : byte === LINE_FEED) {
-        if (byte === CLOSE_LIST) this.#inList = false;
-        yield this.#finish(chunk.subarray(start, index));
-      }
+      const byte = chunk[index];
+      if (byte === LINE_FEED) line++;
+      if (inString) {
+        // No string holds a line break, so a lost quote fails only its own row.
+        if (byte === LINE_FEED || (byte === QUOTE && !escaped)) inString = false;
+        escaped = byte === BACKSLASH && !escaped;
+      } else if (byte === QUOTE) inString = true;
+      else if (depth === 0 && (byte === COMMA || byte === LINE_FEED || byte === (inList ? CLOSE_LIST : OPEN_LIST))) {
+        if (byte === CLOSE_LIST || byte === OPEN_LIST) inList = !inList;
+        cut(index, index + 1);
+      } else if (byte === OPEN || byte === OPEN_LIST) depth++;
+      else if (depth > 0 && (byte === CLOSE || byte === CLOSE_LIST) && --depth === 0) cut(index + 1, index + 1);
     }
-    if (this.#at) this.#pieces.add(chunk.subarray(start));
+    input.add(chunk.subarray(start));
+    yield block.filter((value) => "error" in value || /\S/.test(value.text));
   }
-
-  *end(): Generator<Entry> {
-    if (this.#inList || this.#depth > 0) {
-      const where = this.#at ? `inside the row that starts on ${this.#at.place}` : "before its closing bracket";
-      const message = `${this.input.name} ends ${where}. It is cut short, or a bracket or a quote is missing.`;
-      throw new SteerbeamError("INVALID_INPUT", message);
-    }
-    if (this.#at) yield this.#finish();
+  if (inList || depth > 0) {
+    const where = depth > 0 ? `inside the row that starts on line ${firstLine}` : "before its closing bracket";
+    const message = `${input.name} ends ${where}. It is cut short, or a bracket or a quote is missing.`;
+    throw new SteerbeamError("INVALID_INPUT", message);
   }
-
-  /** Whether a value starts with `byte`, which lies between values. */
-  #begins(byte: number): boolean {
-    if (byte <= 0x20 || byte === COMMA || BYTE_ORDER_MARK.includes(byte)) return false;
-    if (byte !== (this.#inList ? CLOSE_LIST : OPEN_LIST)) return true;
-    this.#inList = !this.#inList;
-    return false;
-  }
-
-  #finish(last?: Buffer): Entry {
-    const at = this.#at!;
-    this.#at = undefined;
-    const text = this.input.decode(this.#pieces.take(last), at);
-    if (typeof text !== "string") return text;
-    this.text = text;
-    return parseRow(text, at, this.input.name, "Correct it.");
-  }
+  yield [input.take(atLine(firstLine))];
 }
 
 const isObject = (value: unknown): value is Row => typeof value === "object" && value !== null;
@@ -133,22 +95,17 @@ function rowsWithin(whole: Row, json: string): unknown[] | undefined {
   return keys.map((key) => Object.fromEntries(members.map(([name, column]) => [name, (column as Row)[key]])));
 }
 
-async function* values(input: TextInput, cutter: ValueCutter): AsyncGenerator<Entry[]> {
-  for await (const chunk of input.bytes.chunks) yield [...cutter.push(chunk)];
-  yield [...cutter.end()];
-}
-
 /** An array of rows, one object that holds them, or objects one after another. */
 export async function* jsonValues(input: TextInput): AsyncGenerator<Entry[]> {
-  const cutter = new ValueCutter(input);
-  if (/^\ufeff?\s*\[/.test(input.bytes.head.toString())) return yield* values(input, cutter);
-  const { seen, all } = await peek(values(input, cutter), (blocks) => blocks.flat().length > 1);
-  const [first, second] = seen.flat();
+  const parse = (block: readonly Line[]) => parseRows(block, input.name, "Correct it.");
+  const isArray = /^\ufeff?\s*\[/.test(input.bytes.head.toString());
+  const { seen, all } = await peek(valueBlocks(input), (blocks) => isArray || blocks.flat().length > 1);
+  const [first, second] = isArray ? [] : parse(seen.flat());
   if (first && !second && "error" in first && first.error.code === "ROW_TOO_LARGE") {
     const advice = "If that one object holds the rows, save them as JSON Lines or as a bare array.";
     throw new SteerbeamError("INVALID_INPUT", `${first.error.message} ${advice}`);
   }
-  const rows = first && !second && "row" in first ? rowsWithin(first.row, cutter.text) : undefined;
+  const rows = first && !second && "row" in first ? rowsWithin(first.row, seen.flat()[0]!.text) : undefined;
   if (rows) yield rows.map((row, index) => entryOf(row, atRow(index + 1), input.name));
-  else yield* all;
+  else for await (const block of all) yield parse(block);
 }

@@ -23,7 +23,7 @@ function entryFor(value: unknown, number: number, name: string): Entry {
   return entryOf(JSON.parse(json), atRow(number), name);
 }
 
-/** A Parquet file's index is at its end, so a stream is saved first, to a file with no name that no kill can leave behind. */
+/** A Parquet file's index is at its end, so a stream is saved first, to an unlinked file that a kill cannot leave behind. */
 async function spool(chunks: AsyncIterable<Buffer>): Promise<FileHandle> {
   const path = join(tmpdir(), `steerbeam-${randomUUID()}.parquet`);
   let handle: FileHandle | undefined;

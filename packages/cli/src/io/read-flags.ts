@@ -1,13 +1,11 @@
-// The flags that settle what the reader would otherwise work out.
+// The flags that override what the reader would otherwise detect.
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { TableOptions } from "./table.js";
 
 const FORMATS = ["jsonl", "json", "csv", "tsv", "parquet", "lines"] as const;
 
-export type InputFormat = (typeof FORMATS)[number];
-
 export interface ReadFlags extends TableOptions {
-  readonly inputFormat?: InputFormat | undefined;
+  readonly inputFormat?: (typeof FORMATS)[number] | undefined;
   readonly encoding?: string | undefined;
 }
 
@@ -46,7 +44,7 @@ export function addReadFlags(command: Command): Command {
     .addOption(new Option("--no-quotes", "in a table, read quotes as ordinary characters"));
 }
 
-/** The first flag given that only a table has use for. */
+/** The first flag given that applies only to CSV and TSV. */
 export function tableFlagOf({ delimiter, headerLine, columns, quotes }: ReadFlags): string | undefined {
   if (delimiter !== undefined) return "--delimiter";
   if (headerLine !== undefined) return "--header-line";
@@ -54,7 +52,7 @@ export function tableFlagOf({ delimiter, headerLine, columns, quotes }: ReadFlag
   return quotes === false ? "--no-quotes" : undefined;
 }
 
-/** The first of these flags that was given, for a command that was given no file to refuse. */
+/** The first of these flags that was given, so that a command without --input can refuse it. */
 export function readFlagOf(flags: ReadFlags): string | undefined {
   return flags.inputFormat ? "--input-format" : flags.encoding ? "--encoding" : tableFlagOf(flags);
 }

@@ -1,33 +1,21 @@
 // The one reader of rows, for every command and format.
 import { stat } from "node:fs/promises";
 import { SteerbeamError } from "@steerbeam/metrics";
+import { warn as warnOnStderr } from "../messages.js";
 import { inputName, openBytes, peek } from "./bytes.js";
 import { foldName, respeller, USUAL_NAMES } from "./columns.js";
-import type { Entry } from "./entry.js";
+import { atLine, type Entry } from "./entry.js";
 import { folderRows } from "./folder.js";
 import { jsonLines, jsonValues } from "./json.js";
-import { type Line, lineBlocks, warnOnStderr } from "./lines.js";
-import { type InputFormat, type ReadFlags, tableFlagOf } from "./read-flags.js";
-import { TextInput } from "./text.js";
+import { type Line, lineBlocks, TextInput, type TextOptions } from "./lines.js";
+import { type ReadFlags, tableFlagOf } from "./read-flags.js";
 
-export interface ReadOptions {
+export interface ReadOptions extends Pick<TextOptions, "warn"> {
   /** Fields that the command reads, beside the usual ones. They mark the header, and rows get them in this spelling. */
   readonly names?: readonly (string | undefined)[];
   /** For rows whose keys are data: none is respelled. */
   readonly asWritten?: boolean;
-  /** Hears of each guess about the file. By default it is a warning on stderr. */
-  readonly warn?: (message: string) => void;
 }
-
-const EXTENSIONS = new Map<string | undefined, InputFormat>([
-  ["jsonl", "jsonl"],
-  ["ndjson", "jsonl"],
-  ["json", "json"],
-  ["csv", "csv"],
-  ["tsv", "tsv"],
-  ["tab", "tsv"],
-  ["parquet", "parquet"],
-]);
 
 /** Which kind of JSON a text begins as, if any. A file's name often says one and holds the other. */
 function jsonKindOf(head: Buffer): "json" | "jsonl" | undefined {
@@ -43,9 +31,7 @@ function refuseFlag(flag: string | false | undefined, name: string, what: string
 
 async function* plainRows(blocks: AsyncIterable<Line[]>): AsyncGenerator<Entry[]> {
   for await (const block of blocks) {
-    yield block.map((each) =>
-      "error" in each ? each : { line: each.line, place: each.place, row: { text: each.text } },
-    );
+    yield block.map((each) => ("error" in each ? each : { ...atLine(each.line), row: { text: each.text } }));
   }
 }
 
@@ -59,7 +45,8 @@ async function openBlocks(path: string, flags: ReadFlags, names: readonly string
     return folderRows(path, { encoding, warn });
   }
   const bytes = await openBytes(path);
-  const named = EXTENSIONS.get(/\.(\w+?)(\.gz)?$/.exec(path.toLowerCase())?.[1]);
+  const extension = /\.(jsonl?|ndjson|[ct]sv|tab|parquet)(\.gz)?$/.exec(path.toLowerCase())?.[1];
+  const named = extension?.replace("ndjson", "jsonl").replace("tab", "tsv");
   const isParquet = bytes.head.toString("hex", 0, 5) === "5041523115";
   if ((inputFormat ?? (isParquet ? "parquet" : named)) === "parquet") {
     refuseFlag(tableFlag ?? (encoding && "--encoding"), name, "Parquet");
@@ -96,8 +83,6 @@ export async function* readRows(path: string, flags: ReadFlags = {}, options: Re
   const names = [...USUAL_NAMES, ...(options.names ?? []).filter((name) => name !== undefined)];
   const respell = respeller(options.asWritten ? [] : names);
   for await (const block of await openBlocks(path, flags, names, options.warn ?? warnOnStderr)) {
-    for (const entry of block) {
-      yield "row" in entry ? { ...entry, row: respell(entry.row) } : entry;
-    }
+    for (const entry of block) yield "row" in entry ? { ...entry, row: respell(entry.row) } : entry;
   }
 }

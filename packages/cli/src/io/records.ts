@@ -1,4 +1,4 @@
-// From the lines of a CSV or TSV file to records. Each is parsed alone, so that a stray quote spoils only its own.
+// From the lines of a CSV or TSV file to records. Each is parsed alone, so that a stray quote fails only its own record.
 import type { SteerbeamError } from "@steerbeam/metrics";
 import { parse } from "csv-parse/sync";
 import { badEntry, MAX_ROW_BYTES, type Place } from "./entry.js";
@@ -10,14 +10,14 @@ export interface Dialect {
   readonly quotes: boolean;
   /** Whether spaces around a cell are only padding. */
   readonly padded: boolean;
-  /** Hears of the lines of each record that has several. */
+  /** Called for each record that spans several lines. */
   readonly onJoined?: (lines: readonly Line[]) => void;
 }
 
 export type Cells = Place & { readonly cells: readonly string[] };
 export type TableRecord = Cells | (Place & { readonly error: SteerbeamError });
 
-/** How a line leaves its record. `open` says that it starts inside a quoted cell. `onPadding` hears of spaces by quotes. */
+/** The record's state after a line. With `open`, the line starts inside quotes. `onPadding` reports spaces by quotes. */
 function scan(text: string, delimiter: string, open: boolean, onPadding: () => void): "closed" | "open" | "broken" {
   const isPadding = (at: number) => text[at] === " " && delimiter !== " ";
   for (let at = 0, quoted = open; ; at += delimiter.length, quoted = false) {
@@ -40,7 +40,7 @@ function scan(text: string, delimiter: string, open: boolean, onPadding: () => v
   }
 }
 
-export class RecordCutter {
+export class RecordParser {
   /** The lines of a record whose quoted cell is still open. */
   #held: Line[] = [];
   #size = 0;
@@ -54,7 +54,7 @@ export class RecordCutter {
   ) {}
 
   /** `last` says that no lines follow these. */
-  cut(lines: readonly Line[], last = false): TableRecord[] {
+  push(lines: readonly Line[], last = false): TableRecord[] {
     const records: TableRecord[] = [];
     const waiting = lines.toReversed();
     while (waiting.length > 0 || (last && this.#held.length > 0)) {
@@ -79,10 +79,9 @@ export class RecordCutter {
     const open = this.#held.push(line) > 1;
     if (!open) this.#padded = this.dialect.padded;
     if (!this.dialect.quotes) return "closed";
-    const text = "text" in line ? line.text : (line.outline ?? "");
-    this.#size += Buffer.byteLength(text) + 1;
+    this.#size += Buffer.byteLength(line.text) + 1;
     if (open && this.#size > MAX_ROW_BYTES) return "broken";
-    const state = scan(text, this.dialect.delimiter, open, () => {
+    const state = scan(line.text, this.dialect.delimiter, open, () => {
       this.#padded = true;
     });
     return state === "open" && line.line <= this.#swallowed ? "broken" : state;
@@ -90,9 +89,9 @@ export class RecordCutter {
 
   #parse(lines: readonly Line[]): TableRecord {
     const { line, place } = lines[0]!;
-    const spoiled = lines.find((each) => "error" in each);
-    if (spoiled) return { line, place, error: spoiled.error };
-    const text = lines.map((each) => ("text" in each ? each.text : "")).join("\n");
+    const bad = lines.find((each) => "error" in each);
+    if (bad) return { line, place, error: bad.error };
+    const text = lines.map((each) => each.text).join("\n");
     const { delimiter, quotes, onJoined } = this.dialect;
     if (lines.length > 1) onJoined?.(lines);
     if (!quotes || !text.includes('"')) return { line, place, cells: this.#split(text) };

@@ -4,7 +4,7 @@ import { peek } from "./bytes.js";
 import { foldName } from "./columns.js";
 import { badEntry, type Entry, MAX_FIELDS } from "./entry.js";
 import type { Line } from "./lines.js";
-import { type Cells, RecordCutter, type TableRecord } from "./records.js";
+import { type Cells, RecordParser, type TableRecord } from "./records.js";
 
 export interface TableOptions {
   readonly delimiter?: string | undefined;
@@ -52,8 +52,8 @@ function commonestWidth(records: readonly Cells[]): number {
 }
 
 function layoutOf(lines: readonly Line[], delimiter: string, table: Table): Layout {
-  const records = new RecordCutter(table.name, { delimiter, quotes: table.quotes !== false, padded: false })
-    .cut(lines, true)
+  const records = new RecordParser(table.name, { delimiter, quotes: table.quotes !== false, padded: false })
+    .push(lines, true)
     .filter((record): record is Cells => "cells" in record && filled(record) > 0)
     .slice(0, TOP);
   const known = ({ cells }: Cells) => cells.filter((cell) => table.known.has(foldName(cell))).length;
@@ -76,8 +76,7 @@ function layoutOf(lines: readonly Line[], delimiter: string, table: Table): Layo
   return { delimiter, header, named: header !== undefined && known(header) > 0, width, fit, title };
 }
 
-const declaredIn = ([first]: readonly Line[]) =>
-  first && "text" in first ? DELIMITER_LINE.exec(first.text)?.[1] : undefined;
+const declaredIn = ([first]: readonly Line[]) => DELIMITER_LINE.exec(first?.text ?? "")?.[1];
 
 function bestLayout(lines: readonly Line[], table: Table): Layout {
   const declared = declaredIn(lines);
@@ -157,10 +156,10 @@ function entryFor(record: Cells, names: readonly string[], name: string): Entry 
 
 /** Most programs write TSV with no quoting, and there two stray quotes would join all the rows between them. */
 function watchJoins(width: number, { name, warn }: Table): (lines: readonly Line[]) => void {
-  let told = false;
+  let reported = false;
   return (lines) => {
-    if (told || !lines.every((each) => "text" in each && each.text.split("\t").length === width)) return;
-    told = true;
+    if (reported || !lines.every((each) => each.text.split("\t").length === width)) return;
+    reported = true;
     const which = `lines ${lines[0]!.line} to ${lines.at(-1)!.line} of ${name}`;
     warn(`Quotes join ${which} into one row, but each has a whole row's tabs. If they are rows, give --no-quotes.`);
   };
@@ -175,19 +174,17 @@ export async function* tableRows(blocks: AsyncIterable<Line[]>, table: Table): A
     return named && width > 1;
   });
   const top = seen.flat().slice(0, headerLine + 50 * TOP);
-  if (top.every((line) => "text" in line && line.text.trim() === "") && top.length < headerLine + 5 * TOP) return;
+  if (top.every((line) => !("error" in line) && line.text.trim() === "") && top.length < headerLine + 5 * TOP) return;
   const layout = bestLayout(top, table);
   const start = layout.header?.line ?? Math.max(headerLine, declaredIn(top) ? 2 : 1);
-  const spoiled = top.find(
-    (line) => "error" in line && line.line >= headerLine && (!layout.header || line.line < start),
-  );
-  // What was taken for the header might then be a row.
-  if (spoiled && "error" in spoiled && !columns && !layout.named) throw spoiled.error;
+  const bad = top.find((line) => "error" in line && line.line >= headerLine && (!layout.header || line.line < start));
+  // The bad line may be the real header.
+  if (bad && "error" in bad && !columns && !layout.named) throw bad.error;
   const names = namesOf(layout, table);
   const padded = layout.header?.cells.some((cell) => cell !== cell.trim()) ?? false;
   const { delimiter } = layout;
   const onJoined = delimiter === "\t" && names.length > 1 ? watchJoins(names.length, table) : undefined;
-  const cutter = new RecordCutter(name, { delimiter, quotes: table.quotes !== false, padded, onJoined });
+  const parser = new RecordParser(name, { delimiter, quotes: table.quotes !== false, padded, onJoined });
   // With --columns, --header-line names a header that is to be replaced.
   const skipped = columns && table.headerLine === undefined ? 0 : start;
   const entries = (records: readonly TableRecord[]) =>
@@ -196,6 +193,6 @@ export async function* tableRows(blocks: AsyncIterable<Line[]>, table: Table): A
       if ("error" in record) return record;
       return filled(record) === 0 ? [] : entryFor(record, names, name);
     });
-  for await (const block of all) yield entries(cutter.cut(block.filter(({ line }) => line >= start)));
-  yield entries(cutter.cut([], true));
+  for await (const block of all) yield entries(parser.push(block.filter(({ line }) => line >= start)));
+  yield entries(parser.push([], true));
 }

@@ -2,25 +2,25 @@
 import { existsSync } from "node:fs";
 import { SteerbeamError } from "@steerbeam/metrics";
 import { refuseUsage } from "../exit.js";
+import { warn } from "../messages.js";
 import { inputName } from "./bytes.js";
 import { atLine } from "./entry.js";
 import { readText } from "./folder.js";
-import { warnOnStderr } from "./lines.js";
 
 /** All of a file, or of standard input for "-". */
 export function readWhole(path: string): Promise<string> {
-  return readText(path, inputName(path), { ...atLine(1), place: "the text" }, { warn: warnOnStderr });
+  return readText(path, inputName(path), { ...atLine(1), place: "the text" }, {});
 }
 
 /** A command's one source: its argument, or else standard input. */
-export async function loneSource(argument: string | undefined): Promise<string> {
+export async function singleSource(argument: string | undefined): Promise<string> {
   if (argument === undefined) {
     if (process.stdin.isTTY) refuseUsage("There is no source. Give a text, or a file with --input.");
     return readWhole("-");
   }
   if (/\.\w+$/.test(argument) && existsSync(argument)) {
     const ways = "For the file's text, give it on standard input; for its rows, use --input.";
-    warnOnStderr(`The source is the name ${JSON.stringify(argument)}, and not what that file holds. ${ways}`);
+    warn(`The source is the name ${JSON.stringify(argument)}, and not what that file holds. ${ways}`);
   }
   return argument;
 }

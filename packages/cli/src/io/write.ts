@@ -1,8 +1,8 @@
 // The writers of rows: JSON Lines, CSV and plain text.
-import { SteerbeamError } from "@steerbeam/metrics";
 import { type Command, Option } from "commander";
+import { refuseUsage } from "../exit.js";
 import type { Row } from "./entry.js";
-import { reserveOutput } from "./output.js";
+import { openOutput } from "./output.js";
 
 const FORMATS = ["jsonl", "csv", "text"] as const;
 
@@ -24,20 +24,17 @@ export function addWriteFlags(command: Command): Command {
 }
 
 export function outputFormatOf({ output = "", json, outputFormat }: WriteFlags): OutputFormat {
-  const refuse = (message: string): never => {
-    throw new SteerbeamError("CONFLICTING_OPTIONS", message);
-  };
-  if (json && outputFormat && outputFormat !== "jsonl") refuse("Give --json or --output-format, not both.");
+  if (json && outputFormat && outputFormat !== "jsonl") refuseUsage("Give --json or --output-format, not both.");
   if (outputFormat) return outputFormat;
-  if (/\.csv$/i.test(output)) return json ? refuse(`${output} would hold JSON. Remove --json, or rename it.`) : "csv";
+  if (/\.csv$/i.test(output))
+    return json ? refuseUsage(`${output} would hold JSON. Remove --json, or rename it.`) : "csv";
   if (json || /\.(jsonl|ndjson)$/i.test(output)) return "jsonl";
   const other = /\.(json|tsv|parquet|xlsx?|gz)$/i.exec(output)?.[0];
-  return other
-    ? refuse(`Rows are not written as ${other}. Use .jsonl, .csv or .txt, or give --output-format.`)
-    : "text";
+  if (other) refuseUsage(`Rows are not written as ${other}. Use .jsonl, .csv or .txt, or give --output-format.`);
+  return "text";
 }
 
-/** How a spreadsheet knows a formula, in full-width signs too. A number such as -5 is none. */
+/** What a spreadsheet takes for a formula, including full-width signs. A number such as -5 is not one. */
 const FORMULA = /^[\t\r]|^\s*[=+\-@＝＋－＠]/;
 const NUMBER = /^[+-]?\d+(\.\d+)?(e[+-]?\d+)?$/i;
 
@@ -51,7 +48,7 @@ function csvCell(value: unknown): string {
 
 /** A CSV file's last column, which holds as JSON whatever a row has that the header lacks. */
 export const OTHER_FIELDS = "otherFields";
-/** The failed rows that a CSV file's header waits behind, for a row that shows the columns. */
+/** A CSV header needs a row that succeeded, so up to this many failed rows are buffered before it. */
 const MAX_WAITING = 1000;
 
 /** Turns rows into the lines of a file. A failed row is `{ id, error: { code, message } }`. */
@@ -79,7 +76,7 @@ export class RowEncoder {
     const lines: string[] = [];
     if (!this.columns && rows.length > 0) {
       this.columns = [...new Set([...Object.keys(rows.at(-1)!), "error"])].filter((name) => name !== OTHER_FIELDS);
-      // Without the mark, Excel reads a file as Windows-1252.
+      // Without a byte-order mark, Excel reads a file as Windows-1252.
       lines.push((this.options.toFile ? "\ufeff" : "") + [...this.columns, OTHER_FIELDS].map(csvCell).join());
     }
     for (const row of rows) {
@@ -93,27 +90,14 @@ export class RowEncoder {
 
 export const onOneLine = (text: string) => text.replace(/\s+/g, (space) => (/[\r\n]/.test(space) ? " " : space));
 
-export interface RowWriter {
-  /** Resolves when there is room for more. */
-  write(row: Row): Promise<void>;
-  close(): Promise<void>;
-}
-
-export interface WriterOptions {
-  /** The files that the command reads, which are never written over. */
-  readonly inputs: readonly string[];
-  /** A row as plain text. Its line breaks become spaces. */
-  readonly text: (row: Row) => string;
-}
-
-/** Checks the output now, and opens it at the first row, so that a run that fails early leaves it as it was. */
-export async function openWriter(flags: WriteFlags, { inputs, text }: WriterOptions): Promise<RowWriter> {
+/** `inputs` are the files that the command reads. `text` gives a row as plain text, in which line breaks become spaces. */
+export async function openWriter(flags: WriteFlags, { inputs, text }: { inputs: string[]; text(row: Row): string }) {
   const toFile = (flags.output ?? "-") !== "-";
   const encoder = new RowEncoder(outputFormatOf(flags), { toFile, text: (row) => onOneLine(text(row)) });
-  const output = await reserveOutput(flags.output, { inputs, overwrite: flags.overwrite });
+  const output = await openOutput(flags.output ?? "-", { inputs, overwrite: flags.overwrite });
   const put = async (lines: readonly string[]) => (lines.length > 0 ? output.write(lines.join("\n")) : undefined);
   return {
-    write: (row) => put(encoder.encode(row)),
+    write: (row: Row) => put(encoder.encode(row)),
     close: () => put(encoder.flush()).finally(() => output.close()),
   };
 }

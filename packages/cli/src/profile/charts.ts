@@ -1,4 +1,4 @@
-// The page's charts, as Chart.js configurations. They are plain data, so the page needs no script of ours to speak of.
+// The page's charts, as Chart.js configurations. They are plain data, so the page's own script stays tiny.
 import { labelOf } from "./flags.js";
 import { type Limit, type Measurement, measurementsOf, type Profile } from "./saved.js";
 import type { Section } from "./sections.js";
@@ -72,7 +72,7 @@ function rooflineChart({ machine, step }: Limit): Chart {
   return chart("Roofline: memory bounds the slope, and arithmetic the flat", "scatter", { datasets }, { scales });
 }
 
-/** Along the setting that has most values, with a curve for each combination of the others. */
+/** The x axis is the setting with most values. Each combination of the others is a curve. */
 function curves(sweep: readonly Measurement[], unit: string, read: (measurement: Measurement) => number): Chart {
   const valuesOf = (name: string) => [...new Set(sweep.map(({ point }) => String(point[name])))];
   const along = Object.keys(sweep[0]!.point).reduce((a, b) => (valuesOf(b).length > valuesOf(a).length ? b : a));

@@ -6,7 +6,7 @@ import type { Measurement } from "./saved.js";
 import { mean, sum } from "./statistics.js";
 import { eventsOf, type Run } from "./summary.js";
 
-/** Nothing where nvidia-smi is missing or cannot see this process, as in most containers. */
+/** Undefined if nvidia-smi is missing or cannot see this process, as in most containers. */
 async function deviceMemoryBytes(): Promise<number | undefined> {
   const query = ["--query-compute-apps=pid,used_memory", "--format=csv,noheader,nounits"];
   const { stdout } = await promisify(execFile)("nvidia-smi", query, { timeout: 10_000 }).catch(() => ({ stdout: "" }));

@@ -55,7 +55,7 @@ function precision(value: string): string {
 const sourceTokens = wholeNumber(4, 100_000);
 const newTokens = wholeNumber(1, 100_000);
 
-/** Each value is checked here, so that a slip in the last one does not waste the runs before it. */
+/** Each value is checked here, so that a mistake in the last one does not waste the runs before it. */
 const SWEEPABLE = new Map<string, (value: string) => number | string>([
   ["beams", wholeNumber(1, 256)],
   ["batch", wholeNumber(1, 1024)],
@@ -112,25 +112,15 @@ export function pointsOf(flags: ProfileFlags): Point[] {
   );
 }
 
+/** These say how to measure and report, and do not change the work. */
+const NOT_SETTINGS = /^(warmup|repeats|operators|sweep|compare|threshold|json|output|trace|html|overwrite)$/;
+
 export function settingsAt(flags: ProfileFlags, point: Point): Settings {
-  const {
-    warmup,
-    repeats,
-    operators,
-    sweep,
-    compare,
-    threshold,
-    json,
-    output,
-    trace,
-    html,
-    overwrite,
-    quotes,
-    ...rest
-  } = flags;
   // Commander sets a flag that has only a --no- form to true when it is not given.
-  const given = quotes === false ? { ...rest, quotes } : rest;
-  return { ...given, ...Object.fromEntries(Object.entries(point).map(([name, value]) => [keyOf(name), value])) };
+  const given = Object.entries(flags).filter(
+    ([name, value]) => !NOT_SETTINGS.test(name) && !(name === "quotes" && value),
+  );
+  return Object.fromEntries([...given, ...Object.entries(point).map(([name, value]) => [keyOf(name), value])]);
 }
 
 export const labelOf = (point: Point): string =>

@@ -1,14 +1,14 @@
-// The roofline (Williams, Waterman and Patterson, 2009): a step takes at least as long as its reading, and at least as
-// long as its arithmetic.
+// The roofline (Williams, Waterman and Patterson, 2009): a step takes at least as long as its memory reads, and at
+// least as long as its arithmetic.
 import { measureLimits, type Setup } from "@steerbeam/decoding/internal";
 import type { Limit } from "./saved.js";
 import { mean, ratio, sum } from "./statistics.js";
 import { eventsOf, type Run } from "./summary.js";
 
-/** Past this, no CPU's cache helps. */
+/** Larger than any CPU's cache. */
 const LARGEST_PROBE = 2 ** 29;
 
-/** The probe reads as much as a step does, so that a model which fits a cache is held to that cache's speed. */
+/** The probe reads as much as a step does, so that a model which fits a cache is compared with that cache's bandwidth. */
 export function probeMachine(runs: readonly Run[], { threads, precision, facts }: Setup): Limit["machine"] {
   const bytes = facts.cost.step.weightBytes + mean(eventsOf(runs, "step").map((step) => step.keyValueBytes));
   return measureLimits(threads, Math.min(Math.ceil(bytes), LARGEST_PROBE), precision === "int8" ? "int8" : "fp32");
@@ -20,7 +20,7 @@ export function limitOf(runs: readonly Run[], machine: Limit["machine"]): Limit 
   const operations = steps.map((step) => step.operations);
   const readingMs = bytes.map((count) => (1000 * count) / machine.bytesPerSecond);
   const computingMs = operations.map((count) => (1000 * count) / machine.operationsPerSecond);
-  // The steps' whole time, with any that the phases give to work beside them.
+  // This includes time that `phaseTimes` would attribute to overlapping work.
   const ms = sum(eventsOf(runs, "phase").map(({ phase, start, end }) => (phase === "model" ? end - start : 0)));
   return {
     bound: sum(readingMs) >= sum(computingMs) ? "memory" : "arithmetic",

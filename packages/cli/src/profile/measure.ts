@@ -1,9 +1,8 @@
-// Loads a model with one point's settings, and times runs over the inputs by the very path that `generate` takes.
+// Loads a model with one point's settings, and times runs over the inputs through the same code as `generate`.
 import type { ProfileEvent } from "@steerbeam/decoding";
-import { openGenerator, type Setup } from "@steerbeam/decoding/internal";
 import { rouge, SteerbeamError } from "@steerbeam/metrics";
-import { type Outcome, outcomesOf } from "../generate/inputs.js";
-import { Job } from "../generate/job.js";
+import { type Outcome, outcomesFrom } from "../generate/inputs.js";
+import { report } from "../messages.js";
 import { textItemOf } from "../score/rows.js";
 import { cudaUseOf } from "./cuda.js";
 import { type Point, type ProfileFlags, type Settings, settingsAt } from "./flags.js";
@@ -12,15 +11,15 @@ import { timeOperators } from "./operators.js";
 import type { Measurement } from "./saved.js";
 import { mean, sum } from "./statistics.js";
 import { eventsOf, type Run, summarise } from "./summary.js";
-import { digestOf, generationFlagsOf, type Workload } from "./workload.js";
+import { digestOf, loadObserved, type Workload } from "./workload.js";
 
-export type Tell = (kind: "error" | "warning", message: string) => void;
+type Report = (kind: "error" | "warning", message: string) => void;
 
 const MEMORY_SAMPLE_MS = 50;
 
 /** `events` is the list that the model's listener fills. */
 async function timeRun(outcomes: AsyncIterable<Outcome>, events: ProfileEvent[]): Promise<[Run, Outcome[]]> {
-  // The system's own peak would be that of the load, which may have built the graphs.
+  // The operating system's peak would include the load, which may have built the graphs.
   let peakMemoryBytes = 0;
   const sampleMemory = () => {
     peakMemoryBytes = Math.max(peakMemoryBytes, process.memoryUsage.rss());
@@ -40,19 +39,19 @@ async function timeRun(outcomes: AsyncIterable<Outcome>, events: ProfileEvent[])
   return [{ start, wallMs, inputs: results.length, tokens, peakMemoryBytes, events: events.splice(0) }, all];
 }
 
-/** A cut that the fixed lengths asked for is no news. */
-function tellProblems(outcomes: readonly Outcome[], { sourceTokens, newTokens }: Settings, tell: Tell): void {
+/** Fixed lengths always cut the text, so those warnings are left out. */
+function reportProblems(outcomes: readonly Outcome[], { sourceTokens, newTokens }: Settings, reportOnce: Report): void {
   const expected = [sourceTokens && "SOURCE_CUT", newTokens && "OUTPUT_CUT"];
   for (const outcome of outcomes) {
     const place = outcome.place === undefined ? "" : `${outcome.place}: `;
-    if ("error" in outcome) tell("error", outcome.error.message);
+    if ("error" in outcome) reportOnce("error", outcome.error.message);
     const warnings = "result" in outcome ? outcome.result.warnings : [];
-    for (const { code, message } of warnings) if (!expected.includes(code)) tell("warning", place + message);
+    for (const { code, message } of warnings) if (!expected.includes(code)) reportOnce("warning", place + message);
   }
 }
 
 /** Mean F1 over the rows that have a reference, as `score` gives it by default. */
-async function rougeOf(outcomes: readonly Outcome[], tell: Tell): Promise<Measurement["rouge"]> {
+async function rougeOf(outcomes: readonly Outcome[], reportOnce: Report): Promise<Measurement["rouge"]> {
   const rows = outcomes.flatMap((outcome) =>
     "result" in outcome && (outcome.row.reference ?? outcome.row.references)
       ? [{ ...outcome.row, candidate: outcome.result.text }]
@@ -64,27 +63,22 @@ async function rougeOf(outcomes: readonly Outcome[], tell: Tell): Promise<Measur
     return { rouge1: rouge1.f1, rouge2: rouge2.f1, rougeL: rougeL.f1 };
   } catch (error) {
     if (!(error instanceof SteerbeamError)) throw error;
-    tell("warning", `ROUGE is left out. ${error.message}`);
+    reportOnce("warning", `ROUGE is left out. ${error.message}`);
     return undefined;
   }
 }
 
-async function timeRuns(flags: ProfileFlags, settings: Settings, workload: Workload, tell: Tell) {
+async function timeRuns(flags: ProfileFlags, settings: Settings, workload: Workload, reportOnce: Report) {
   const events: ProfileEvent[] = [];
-  let setup!: Setup;
   const loading = performance.now();
-  const job = await Job.load(generationFlagsOf(settings), async (name, options) => {
-    const opened = await openGenerator(name, { ...options, onProfile: (event) => events.push(event) });
-    setup = opened.setup;
-    return opened.generator;
-  });
+  const { runner, setup } = await loadObserved(settings, (event) => events.push(event));
   const loadMs = performance.now() - loading;
   try {
     const runs: Run[] = [];
     let outcomes: Outcome[] = [];
     for (let index = -flags.warmup; index < flags.repeats; index++) {
-      const [run, results] = await timeRun(outcomesOf(workload, job, settings.batch), events);
-      tellProblems(results, settings, tell);
+      const [run, results] = await timeRun(outcomesFrom(workload, runner), events);
+      reportProblems(results, settings, reportOnce);
       if (run.inputs === 0) throw new SteerbeamError("EMPTY_INPUT", "Every row failed, so there is nothing to time.");
       if (index >= 0) runs.push(run);
       outcomes = results;
@@ -92,23 +86,22 @@ async function timeRuns(flags: ProfileFlags, settings: Settings, workload: Workl
     const cuda = setup.device === "cuda" ? await cudaUseOf(runs, setup) : undefined;
     return { setup, loadMs, runs, outcomes, cuda };
   } finally {
-    await job.dispose();
+    await runner.dispose();
   }
 }
 
-/** Also gives the last run, for a trace. */
-export async function measure(
-  flags: ProfileFlags,
-  point: Point,
-  workload: Workload,
-  tell: Tell,
-): Promise<{ measurement: Measurement; lastRun: Run }> {
+/** Also gives the last run, for a trace. `reported` holds the messages shown so far, since each repeat has the same. */
+export async function measure(flags: ProfileFlags, point: Point, workload: Workload, reported: Set<string>) {
+  const reportOnce: Report = (kind, message) => {
+    if (!reported.has(message)) report(kind, message);
+    reported.add(message);
+  };
   const settings = settingsAt(flags, point);
-  const { setup, loadMs, runs, outcomes, cuda } = await timeRuns(flags, settings, workload, tell);
+  const { setup, loadMs, runs, outcomes, cuda } = await timeRuns(flags, settings, workload, reportOnce);
   const { precision, device, threads, runtime } = setup;
   const { samples, ...figures } = summarise(runs);
   const lastRun = runs.at(-1)!;
-  const measurement = {
+  const measurement: Measurement = {
     point,
     settings: { ...settings, precision, device, threads, runtime },
     inputs: {
@@ -119,12 +112,12 @@ export async function measure(
     },
     loadMs,
     ...figures,
-    rouge: await rougeOf(outcomes, tell),
+    rouge: await rougeOf(outcomes, reportOnce),
     limit: cuda ? undefined : limitOf(runs, probeMachine(runs, setup)),
     // On CUDA the profiler would time the launch of each kernel, and not the kernel.
-    operators: flags.operators && !cuda ? await timeOperators(generationFlagsOf(settings), workload, setup) : undefined,
+    operators: flags.operators && !cuda ? await timeOperators(settings, workload, setup) : undefined,
     cuda,
     samples,
   };
-  return { measurement, lastRun };
+  return { measurement, lastRun, reported };
 }

@@ -1,10 +1,9 @@
 // One HTML file that holds everything. Every text is escaped, and none goes into a script.
-import { createHash } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
-import { escaped } from "../explain/html.js";
-import { type Chart, chartsFor } from "./charts.js";
+import { type Html, html, page } from "../explain/html.js";
+import { chartsFor } from "./charts.js";
 import type { Profile } from "./saved.js";
 import type { Section } from "./sections.js";
 
@@ -30,23 +29,18 @@ const DRAW = `for (const canvas of document.querySelectorAll("canvas")) {
   new Chart(canvas, JSON.parse(canvas.dataset.chart));
 }`;
 
-const each = (tag: string, texts: readonly string[]): string =>
-  texts.map((text) => `<${tag}>${escaped(text)}</${tag}>`).join("");
-
-function tableOf({ head, rows }: Section): string {
-  const body = rows.map((row) => `<tr>${each("th", row.slice(0, 1))}${each("td", row.slice(1))}</tr>`);
-  return `<table>${head ? `<thead><tr>${each("th", head)}</tr></thead>` : ""}<tbody>${body.join("\n")}</tbody></table>`;
-}
-
-function figureOf({ caption, config }: Chart): string {
-  const canvas = `<canvas role="img" aria-label="${escaped(caption)}" data-chart="${escaped(JSON.stringify(config))}">`;
-  return `<figure>${each("figcaption", [caption])}<div>${canvas}</canvas></div></figure>`;
-}
-
-function sectionOf(section: Section, profile: Profile): string {
-  return `<section id="${section.id}">${each("h2", [section.title])}
-<div>${tableOf(section)}${each("p", section.notes ?? [])}</div>
-${chartsFor(section.id, profile).map(figureOf).join("\n")}</section>`;
+function sectionOf({ id, title, head, rows, notes }: Section, profile: Profile): Html {
+  const header = head && html`<thead><tr>${head.map((cell) => html`<th>${cell}</th>`)}</tr></thead>`;
+  const body = rows.map(
+    ([name, ...cells]) => html`<tr><th>${name}</th>${cells.map((cell) => html`<td>${cell}</td>`)}</tr>`,
+  );
+  const figures = chartsFor(id, profile).map(
+    ({ caption, config }) => html`<figure><figcaption>${caption}</figcaption>
+<div><canvas role="img" aria-label="${caption}" data-chart="${JSON.stringify(config)}"></canvas></div></figure>`,
+  );
+  return html`<section id="${id}"><h2>${title}</h2>
+<div><table>${header}<tbody>${body}</tbody></table>${notes?.map((note) => html`<p>${note}</p>`)}</div>
+${figures}</section>`;
 }
 
 /** The browser build, with its licence notice. The package does not export it by name. */
@@ -57,20 +51,7 @@ async function chartLibrary(): Promise<string> {
 }
 
 export async function asPage(sections: readonly Section[], profile: Profile): Promise<string> {
-  const script = `${await chartLibrary()}\n${DRAW}`;
-  const hash = createHash("sha256").update(script).digest("base64");
-  const policy = `default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'sha256-${hash}'`;
   const title = `Profile of ${profile.settings.model}`;
-  return `<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="${policy}">
-<link rel="icon" href="data:,">
-${each("title", [title])}
-<style>${STYLE}</style>
-${each("h1", [title])}
-${sections.map((section) => sectionOf(section, profile)).join("\n")}
-<script>${script}</script>
-</html>`;
+  const body = html`<h1>${title}</h1>${sections.map((section) => sectionOf(section, profile))}`;
+  return page(title, STYLE, body, `${await chartLibrary()}\n${DRAW}`);
 }

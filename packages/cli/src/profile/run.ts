@@ -1,19 +1,19 @@
 import { resolve } from "node:path";
 import { describeMachine } from "@steerbeam/decoding/internal";
+import { SteerbeamError } from "@steerbeam/metrics";
 import { EXIT, refuseUsage } from "../exit.js";
 import { filesOf } from "../generate/flag-kinds.js";
-import { checkOutput, type OutputOptions, openOutput } from "../io/output.js";
-import { inform, report } from "../messages.js";
+import { checkOutput, type OutputOptions, writeLines } from "../io/output.js";
+import { inform } from "../messages.js";
+import { Child } from "../rpc.js";
 import { VERSION } from "../version.js";
-import { measureApart } from "./apart.js";
 import { baselineAt, compare } from "./compare.js";
 import { DEFAULT_THRESHOLD, labelOf, type Point, type ProfileFlags, pointsOf, settingsAt } from "./flags.js";
-import { measure, type Tell } from "./measure.js";
+import { measure } from "./measure.js";
 import { asPage } from "./page.js";
 import { FORMAT, type Measurement, measurementsOf, type Profile, readProfile } from "./saved.js";
-import { sectionsOf } from "./sections.js";
+import { asText, sectionsOf } from "./sections.js";
 import type { Run } from "./summary.js";
-import { asText } from "./terminal.js";
 import { traceLines } from "./trace.js";
 import { generationFlagsOf, openWorkload } from "./workload.js";
 
@@ -29,34 +29,28 @@ async function checkFiles({ output, trace, html }: ProfileFlags, options: Output
   for (const path of paths) await checkOutput(path, options);
 }
 
-async function write(path: string | undefined, lines: Iterable<string>, options: OutputOptions): Promise<void> {
-  const output = await openOutput(path, options);
-  for (const line of lines) await output.write(line);
-  await output.close();
-  if (path !== undefined) inform(`Wrote ${path}.`);
-}
-
-/** Each repeat meets the same problems. */
-function tellingOnce(): Tell {
-  const told = new Set<string>();
-  return (kind, message) => {
-    if (!told.has(message)) report(kind, message);
-    told.add(message);
-  };
-}
+/** Measures in a process of its own, so that a point of a sweep inherits no memory or warm code from the one before. */
+const measureApart: typeof measure = (flags, point, ...rest) => {
+  const onEnd = (how: string) =>
+    new SteerbeamError("RUNTIME_FAILED", `The run of ${labelOf(point)} ended with ${how}. Try it without --sweep.`);
+  const child = new Child<{ measure: typeof measure }>(new URL("measure.js", import.meta.url), onEnd);
+  return child.call.measure(flags, point, ...rest).finally(() => child.stop());
+};
 
 async function measureAll(text: string | undefined, flags: ProfileFlags, points: readonly Point[]) {
   const workloadAt = await openWorkload(text, settingsAt(flags, points[0]!));
-  const tell = tellingOnce();
+  let reported = new Set<string>();
   const measurements: Measurement[] = [];
   const traced: { label: string; run: Run }[] = [];
   for (const [index, point] of points.entries()) {
     if (flags.sweep) console.error(`Measuring ${labelOf(point)} (${index + 1} of ${points.length})`);
     const workload = workloadAt(settingsAt(flags, point));
     const own = { ...flags, operators: flags.operators && index === 0 };
-    const { measurement, lastRun } = await (points.length > 1 ? measureApart : measure)(own, point, workload, tell);
-    measurements.push(measurement);
-    if (flags.trace !== undefined) traced.push({ label: `${flags.model} ${labelOf(point)}`.trim(), run: lastRun });
+    const measured = await (points.length > 1 ? measureApart : measure)(own, point, workload, reported);
+    reported = measured.reported;
+    measurements.push(measured.measurement);
+    if (flags.trace !== undefined)
+      traced.push({ label: `${flags.model} ${labelOf(point)}`.trim(), run: measured.lastRun });
   }
   return { measurements, traced };
 }
@@ -90,12 +84,14 @@ export async function runProfile(text: string | undefined, flags: ProfileFlags):
   const json = JSON.stringify({ ...profile, comparison });
 
   // Files come first, as a reader that leaves the pipe early ends the process.
+  const save = (path: string, lines: Iterable<string>) =>
+    writeLines(path, lines, files).then(() => inform(`Wrote ${path}.`));
   try {
-    if (flags.output !== undefined) await write(flags.output, [json], files);
-    if (flags.trace !== undefined) await write(flags.trace, traceLines(traced), files);
-    if (flags.html !== undefined) await write(flags.html, [await asPage(sections, profile)], files);
+    if (flags.output !== undefined) await save(flags.output, [json]);
+    if (flags.trace !== undefined) await save(flags.trace, traceLines(traced));
+    if (flags.html !== undefined) await save(flags.html, [await asPage(sections, profile)]);
   } finally {
-    await write(undefined, [flags.json ? json : asText(sections)], files);
+    await writeLines("-", [flags.json ? json : asText(sections)], files);
   }
   if (measurementsOf(profile).some(({ inputs }) => inputs.failed > 0)) process.exitCode = EXIT.failed;
   else if (comparison?.regression) process.exitCode = EXIT.regression;

@@ -1,4 +1,6 @@
-// What a report says. The terminal and the page lay out the same sections.
+// The report's sections, which the terminal and the HTML page share.
+import { counted, percent, printable } from "../messages.js";
+import { tableLines } from "../table.js";
 import type { Comparison } from "./compare.js";
 import { labelOf } from "./flags.js";
 import { type Limit, type Measurement, type Profile, speedsOf } from "./saved.js";
@@ -17,11 +19,9 @@ export interface Section {
 function figure(value: number): string {
   return Math.abs(value) >= 100 ? Math.round(value).toLocaleString("en") : value.toFixed(Math.abs(value) >= 10 ? 1 : 2);
 }
-const percent = (share: number) => `${(100 * share).toFixed(1)}%`;
 const signed = (value: number, shown: (size: number) => string) => (value < 0 ? "-" : "+") + shown(Math.abs(value));
 const kilobytes = (bytes: number) => `${figure(bytes / 1e3)} kB`;
 const megabytes = (bytes: number) => `${figure(bytes / 1e6)} MB`;
-const counted = (count: number, noun: string) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 const spread = ({ p50, p95, p99 }: Measurement["stepMs"]) =>
   `p50 ${figure(p50)}, p95 ${figure(p95)}, p99 ${figure(p99)} ms`;
 const rougeScores = (rouge: Record<string, number>) => Object.values(rouge).map((f1) => (100 * f1).toFixed(1));
@@ -165,4 +165,12 @@ export function sectionsOf(profile: Profile, comparison: Comparison | undefined)
     sweep && sweepSection(sweep),
     comparison && comparisonSection(comparison),
   ].filter((section) => section !== undefined);
+}
+
+export function asText(sections: readonly Section[]): string {
+  const blocks = sections.map(({ title, head, rows, notes = [] }) => {
+    const table = head ? tableLines([head, ...rows], 1) : tableLines(rows);
+    return [title, ...table, ...notes].join("\n  ");
+  });
+  return printable(blocks.join("\n\n"));
 }

@@ -30,7 +30,7 @@ function student(degrees: number): number {
   return tNext + ((STUDENT[low - 1]! - tNext) * (1 / degrees - 1 / next)) / (1 / low - 1 / next);
 }
 
-/** Half the 95% interval of one sample's mean, or of the difference of two (Welch). A lone value has none. */
+/** Half the 95% interval of one sample's mean, or of the difference of two (Welch). A single value has none. */
 export function margin(...samples: (readonly number[])[]): number | undefined {
   if (samples.some(({ length }) => length < 2)) return undefined;
   const variances = samples.map(varianceOfMean);

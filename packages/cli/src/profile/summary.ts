@@ -8,7 +8,7 @@ import { mean, most, percentiles, ratio, sum } from "./statistics.js";
 export interface Run {
   readonly start: number;
   readonly wallMs: number;
-  /** Those that did not fail, and the tokens returned for them. */
+  /** The inputs that did not fail, and their output tokens. */
   readonly inputs: number;
   readonly tokens: number;
   readonly peakMemoryBytes: number;

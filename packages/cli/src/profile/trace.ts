@@ -16,19 +16,6 @@ const TRACKS: Readonly<Record<Phase, string>> = {
 };
 const ORDER = ["steps", "model", "scheduler", "searches", "guide", "inputs", "tokenizer"];
 
-/** Perfetto drops slices that overlap on one thread, so a track has as many threads as it needs. */
-class Lanes {
-  readonly all: { readonly track: string; busyUntil: number }[] = [];
-
-  /** Slices must come in order of their starts. Gives the thread's id. */
-  place(track: string, start: number, end: number): number {
-    let index = this.all.findIndex((lane) => lane.track === track && lane.busyUntil <= start);
-    if (index < 0) index = this.all.push({ track, busyUntil: 0 }) - 1;
-    this.all[index]!.busyUntil = end;
-    return index + 1;
-  }
-}
-
 function sliceOf(event: ProfileEvent): { track: string; name: string; args?: object } {
   if (event.kind === "phase") return { track: TRACKS[event.phase], name: event.phase };
   if (event.kind === "input") return { track: "inputs", name: "input", args: { contextTokens: event.contextTokens } };
@@ -39,17 +26,21 @@ function sliceOf(event: ProfileEvent): { track: string; name: string; args?: obj
 function* processOf(pid: number, label: string, run: Run): Generator<object> {
   // Whole microseconds, so that slices which touch do not overlap by a rounding error.
   const clock = (ms: number) => Math.round(1000 * (ms - run.start));
-  const lanes = new Lanes();
+  // Perfetto drops slices that overlap on one thread, so a track has as many threads as it needs.
+  const threads: { readonly track: string; busyUntil: number }[] = [];
   yield { ph: "M", name: "process_name", pid, args: { name: label } };
   for (const event of run.events.toSorted((a, b) => a.start - b.start)) {
     const { track, name, args } = sliceOf(event);
     const [ts, end] = [clock(event.start), clock(event.end)];
-    yield { ph: "X", name, cat: event.kind, pid, tid: lanes.place(track, ts, end), ts, dur: end - ts, args };
+    let index = threads.findIndex((thread) => thread.track === track && thread.busyUntil <= ts);
+    if (index < 0) index = threads.length;
+    threads[index] = { track, busyUntil: end };
+    yield { ph: "X", name, cat: event.kind, pid, tid: index + 1, ts, dur: end - ts, args };
     if (event.kind !== "step") continue;
     yield { ph: "C", name: "rows", pid, ts, args: { count: event.rows } };
     yield { ph: "C", name: "K/V slots", pid, ts, args: { count: event.slots } };
   }
-  for (const [index, { track }] of lanes.all.entries()) {
+  for (const [index, { track }] of threads.entries()) {
     yield { ph: "M", name: "thread_name", pid, tid: index + 1, args: { name: track } };
     yield { ph: "M", name: "thread_sort_index", pid, tid: index + 1, args: { sort_index: ORDER.indexOf(track) } };
   }

@@ -1,9 +1,12 @@
 // The inputs to time, and the options of `generate` that a profile's settings stand for.
 import { createHash } from "node:crypto";
-import { checkOptions } from "@steerbeam/decoding/internal";
+import type { ProfileEvent } from "@steerbeam/decoding";
+import { checkOptions, openGenerator, type Setup } from "@steerbeam/decoding/internal";
 import { refuseUsage } from "../exit.js";
 import { checkFlags, decodingOf, type GenerationFlags } from "../generate/flags.js";
-import { type Failure, type Input, openInputs } from "../generate/inputs.js";
+import { type Input, localRunner, openInputs } from "../generate/inputs.js";
+import { Job } from "../generate/job.js";
+import type { Failure } from "../io/items.js";
 import type { Settings } from "./flags.js";
 
 export type Workload = readonly (Input | Failure)[];
@@ -11,7 +14,7 @@ export type Workload = readonly (Input | Failure)[];
 /** Each word is at least one token in any vocabulary. */
 const FILLER = "The ferry left the port at noon and the people on the deck watched the town grow small.".split(" ");
 
-/** Refuses settings that clash. Draws get a seed, so that every repeat does the same work. */
+/** Refuses settings that clash. Sampling gets a seed, so that every repeat does the same work. */
 export function generationFlagsOf({ sourceTokens, newTokens, ...flags }: Settings): GenerationFlags {
   if (sourceTokens !== undefined && (flags.maxSourceTokens ?? flags.truncate ?? flags.template) !== undefined) {
     refuseUsage("--source-tokens makes the sources. Remove --max-source-tokens, --truncate and --template.");
@@ -32,21 +35,32 @@ export function generationFlagsOf({ sourceTokens, newTokens, ...flags }: Setting
   return generation;
 }
 
+/** Loads a model with a listener for its events. With `tracePrefix`, ONNX Runtime also traces its operators. */
+export async function loadObserved(settings: Settings, onProfile: (event: ProfileEvent) => void, tracePrefix?: string) {
+  let setup!: Setup;
+  const job = await Job.load(generationFlagsOf(settings), async (name, options) => {
+    const opened = await openGenerator(name, { ...options, onProfile }, tracePrefix);
+    setup = opened.setup;
+    return opened.generator;
+  });
+  return { runner: localRunner(job, settings.batch), setup };
+}
+
 /** Long enough to be cut to `tokens`. */
-function madeUp(tokens: number, count: number): Input[] {
+function syntheticInputs(tokens: number, count: number): Input[] {
   return Array.from({ length: count }, (_, index) => {
     const source = Array.from({ length: tokens }, (_, word) => FILLER[(index + word) % FILLER.length]).join(" ");
     return { id: index + 1, row: { source }, source, controls: {} };
   });
 }
 
-/** Reads the inputs once, so that no repeat times the disk. Made-up ones follow each point's settings. */
+/** Reads the inputs once, so that no repeat times the disk. Synthetic inputs follow each point's settings. */
 export async function openWorkload(text: string | undefined, first: Settings): Promise<(at: Settings) => Workload> {
   if (first.sourceTokens !== undefined) {
     if ((text ?? first.input) !== undefined) {
       refuseUsage("--source-tokens makes the sources. To cut your own, use --max-source-tokens.");
     }
-    return ({ sourceTokens, batch = 1 }) => madeUp(sourceTokens!, batch);
+    return ({ sourceTokens, batch = 1 }) => syntheticInputs(sourceTokens!, batch);
   }
   const inputs: (Input | Failure)[] = [];
   for await (const input of await openInputs(text, first)) inputs.push(input);

@@ -1,6 +1,6 @@
 import { SteerbeamError } from "@steerbeam/metrics";
 import { Redis, type RedisOptions } from "ioredis";
-import { inform, report } from "../messages.js";
+import { inform, warn } from "../messages.js";
 
 const CONNECT_MS = 5000;
 const LONGEST_RETRY_MS = 2000;
@@ -68,7 +68,7 @@ export class Connection {
       .finally(() => clearTimeout(timer));
     state = "up";
     redis.on("reconnecting", () => {
-      if (state === "up") report("warning", `Lost Redis at ${name}. Waiting for it to come back.`);
+      if (state === "up") warn(`Lost Redis at ${name}. Waiting for it to come back.`);
       state = "lost";
     });
     redis.on("ready", () => {
@@ -86,9 +86,5 @@ export class Connection {
     // A server that does not know a command quotes its arguments.
     const safe = password ? reason.replaceAll(password, "***") : reason;
     return new SteerbeamError("QUEUE_FAILED", `Cannot use Redis at ${this.name} (${safe.trim()}). ${advice}`);
-  }
-
-  close(): void {
-    this.redis.disconnect();
   }
 }

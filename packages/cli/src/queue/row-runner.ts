@@ -1,10 +1,10 @@
-// Runs a worker's jobs together, and finds the one to blame for a crash.
+// Runs a worker's jobs together, and isolates the row that causes a crash.
 import { SteerbeamError } from "@steerbeam/metrics";
 import type { Job } from "bullmq";
 import { differences, type Fingerprint, loadedFingerprint } from "../generate/fingerprint.js";
 import type { GenerationFlags } from "../generate/flags.js";
-import { listed, report } from "../messages.js";
-import { ModelProcess } from "./model-process.js";
+import { listed, warn } from "../messages.js";
+import { Child } from "../rpc.js";
 import type { Reply } from "./protocol.js";
 
 /** A row fails once it has been alone in this many crashes. */
@@ -18,36 +18,28 @@ const CRASHED: Reply = {
 };
 
 /**
- * A crash takes down a whole batch, so it says nothing of any one row. Each of them then runs alone, and counts its try
+ * A crash takes down a whole batch, so it does not show which row caused it. Each row then runs alone. Its attempt is counted
  * in Redis beforehand, so that the count holds even if the machine goes down.
  */
 export class RowRunner {
-  /** Rejects if the model cannot be loaded again. The worker's jobs then go back to the queue as their locks lapse. */
-  readonly broken: Promise<never>;
-  #break!: (error: unknown) => void;
-  #process: ModelProcess;
-  #ready: Promise<void>;
+  /** Rejects if the model cannot be loaded. */
+  ready: Promise<void>;
+  #process!: Child<typeof import("./model.js")>;
   #restarting = false;
   readonly #together = new Set<Promise<unknown>>();
   #lastAlone: Promise<unknown> = Promise.resolve();
 
+  /** `giveUp` is called if the model cannot be loaded again. The jobs then go back to the queue as their locks lapse. */
   constructor(
     private readonly flags: GenerationFlags,
     private readonly loaded: Fingerprint,
+    private readonly giveUp: (error: unknown) => void,
   ) {
-    this.broken = new Promise((_, reject) => {
-      this.#break = reject;
-    });
-    this.#process = new ModelProcess(flags);
-    this.#ready = this.#process.loaded;
-  }
-
-  get ready(): Promise<void> {
-    return this.#ready;
+    this.ready = this.#start();
   }
 
   async run(job: Job): Promise<Reply> {
-    // A stalled job was held by a worker that vanished.
+    // A stalled job was held by a worker that died.
     let reply = job.stalledCounter > 0 ? undefined : await this.#runTogether(job);
     while (!reply) reply = await this.#runAlone(job);
     return reply;
@@ -57,8 +49,20 @@ export class RowRunner {
     this.#process.stop();
   }
 
+  #start(): Promise<void> {
+    const onEnd = (how: string) =>
+      new SteerbeamError("WORKER_FAILED", `The model's process ended (${how}) while it loaded.`);
+    this.#process = new Child(new URL("model.js", import.meta.url), onEnd);
+    return this.#process.call.load(this.flags);
+  }
+
+  /** Gives `undefined` if the process ends first. */
+  #send(job: Job): Promise<Reply | undefined> {
+    return this.#process.call.run(job.data).catch(() => undefined);
+  }
+
   #runTogether(job: Job): Promise<Reply | undefined> {
-    const reply = this.#lastAlone.then(async () => (await this.#living()).run(job.data));
+    const reply = this.#lastAlone.then(() => this.#revive()).then(() => this.#send(job));
     this.#together.add(reply);
     return reply.finally(() => this.#together.delete(reply));
   }
@@ -67,9 +71,9 @@ export class RowRunner {
     const reply = Promise.allSettled([this.#lastAlone, ...this.#together]).then(async () => {
       const crashes = Number(job.progress);
       if (crashes >= MOST_CRASHES) return CRASHED;
-      const model = await this.#living();
+      await this.#revive();
       await job.updateProgress(crashes + 1);
-      const answer = await model.run(job.data);
+      const answer = await this.#send(job);
       if (answer) await job.updateProgress(crashes);
       return answer;
     });
@@ -77,27 +81,22 @@ export class RowRunner {
     return reply;
   }
 
-  async #living(): Promise<ModelProcess> {
+  #revive(): Promise<void> {
     if (this.#process.ended && !this.#restarting) {
       this.#restarting = true;
-      this.#ready = this.#restart().catch((error) => {
-        this.#break(error);
-        // No row is at fault, so none may fail.
-        return new Promise(() => {});
-      });
+      // No row is at fault, so none may fail: if the restart does, they wait until the worker has gone.
+      this.ready = this.#restart().catch((error) => new Promise(() => this.giveUp(error)));
     }
-    await this.#ready;
-    return this.#process;
+    return this.ready;
   }
 
   async #restart(): Promise<void> {
-    report("warning", `The model's process ended (${this.#process.ended}). Its rows will run again, one at a time.`);
+    warn(`The model's process ended (${this.#process.ended}). Its rows will run again, one at a time.`);
     const changed = differences(this.loaded, await loadedFingerprint(this.flags));
     if (changed.length > 0) {
       throw new SteerbeamError("WORKER_FAILED", `${listed(changed)} changed under the worker. Start it again.`);
     }
-    this.#process = new ModelProcess(this.flags);
-    await this.#process.loaded;
+    await this.#start();
     this.#restarting = false;
   }
 }

@@ -1,23 +1,31 @@
-// The side of a queue that `generate` holds: it submits rows and gathers their results.
+// `generate --queue`: submits rows as jobs, and collects their results.
 import { createHash } from "node:crypto";
+import { EventEmitter, once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { GenerateResult } from "@steerbeam/decoding";
 import { checkOptions } from "@steerbeam/decoding/internal";
 import { SteerbeamError } from "@steerbeam/metrics";
 import { type Job, Queue } from "bullmq";
-import { beforeLeaving } from "../exit.js";
+import { onEarlyExit } from "../exit.js";
 import { differences, type Fingerprint, loadedFingerprint } from "../generate/fingerprint.js";
 import { controlsOf, decodingOf, type GenerationFlags } from "../generate/flags.js";
 import type { Input, Runner } from "../generate/inputs.js";
-import { Bell } from "../io/in-order.js";
 import { inform, listed } from "../messages.js";
 import { Connection } from "./connection.js";
-import { NOTICE_LIFE_MS, PREFIX, queueNameOf, type Reply, readNotices, type Task, taskFlagsOf } from "./protocol.js";
+import {
+  HEARTBEAT_TTL_MS,
+  PREFIX,
+  queueNameOf,
+  type Reply,
+  readHeartbeats,
+  type Task,
+  taskFlagsOf,
+} from "./protocol.js";
 
 interface Pending {
   readonly id: string;
   readonly task: Task;
-  /** Of its JSON, in characters. */
+  /** The length of the task's JSON. */
   readonly size: number;
   readonly resolve: (result: GenerateResult) => void;
   readonly reject: (error: unknown) => void;
@@ -25,13 +33,13 @@ interface Pending {
 
 /** Rows under way: enough to keep the workers fed while one slow row holds up the output, and no more. */
 const WINDOW = { least: 512, batches: 4, most: 32_768 };
-/** The most in one exchange with Redis. */
+/** The limits of one request to Redis. */
 const CHUNK = { jobs: 256, size: 2 ** 24 };
 const POLL_MS = { least: 5, most: 200 };
-const SURVEY_MS = 1000;
-/** Long enough for a worker to start, and for a dead one's notice to lapse. */
-const MISMATCH_MS = NOTICE_LIFE_MS + 2000;
-/** For a run that was killed to come back for its results. BullMQ removes an older job only as another one ends. */
+const CHECK_WORKERS_MS = 1000;
+/** Long enough for a worker to start, and for a dead one's heartbeat to lapse. */
+const MISMATCH_MS = HEARTBEAT_TTL_MS + 2000;
+/** How long results are kept for a killed run to resume. BullMQ removes an older job only as another one ends. */
 const KEPT = { age: 24 * 3600 };
 
 function firstChunk(rows: Iterable<Pending>, most: number): Pending[] {
@@ -45,20 +53,20 @@ function firstChunk(rows: Iterable<Pending>, most: number): Pending[] {
 }
 
 /**
- * Results are read from the jobs themselves, oldest first. BullMQ's events would be quicker to tell, but they are trimmed
+ * Results are read from the jobs themselves, oldest first. BullMQ's events would be faster, but they are trimmed
  * and can be lost in a restart, and a job that Redis has lost sends none.
  */
 export class Submitter implements Runner {
   readonly #queue: Queue<Task, Reply>;
   readonly #pending = new Map<string, Pending>();
-  readonly #news = new Bell();
+  readonly #events = new EventEmitter();
   readonly #started = performance.now();
-  readonly #withdraw = beforeLeaving(() => this.#stop());
+  readonly #unregister = onEarlyExit(() => this.#stop());
   #unsent: Pending[] = [];
   #window = WINDOW.least;
-  #surveyed = -Infinity;
+  #checkedAt = -Infinity;
   #everServed = false;
-  #told = false;
+  #reported = false;
   #stopped = false;
   #failure: SteerbeamError | undefined;
   readonly #loop: Promise<void>;
@@ -75,7 +83,7 @@ export class Submitter implements Runner {
       // Nothing reads them, and each holds a copy of a result.
       streams: { events: { maxLen: 10 } },
     });
-    // The connection tells of its own troubles, and a command's reach its caller.
+    // `Connection` reports a lost connection, and a failed command rejects its own promise.
     this.#queue.on("error", () => {});
     this.#loop = this.#run().catch((error) => {
       this.#failure = error instanceof SteerbeamError ? error : connection.error(error, "Check its log.");
@@ -103,20 +111,20 @@ export class Submitter implements Runner {
       const pending = { id, task, size: json.length, resolve, reject };
       this.#pending.set(id, pending);
       this.#unsent.push(pending);
-      this.#news.ring();
+      this.#events.emit("wake");
     });
   }
 
   async dispose(): Promise<void> {
-    this.#withdraw();
+    this.#unregister();
     await Promise.race([this.#stop().catch(() => {}), sleep(2000, undefined, { ref: false })]);
-    this.connection.close();
+    this.connection.redis.disconnect();
   }
 
-  /** Takes back the rows that nobody will read. Those that a worker holds stay until they expire. */
+  /** Removes the rows that nobody will read. Those that a worker holds stay until they expire. */
   async #stop(): Promise<void> {
     this.#stopped = true;
-    this.#news.ring();
+    this.#events.emit("wake");
     await this.#loop;
     await Promise.all([...this.#pending.keys()].map((id) => this.#queue.remove(id)));
   }
@@ -125,12 +133,12 @@ export class Submitter implements Runner {
     let [width, pause] = [1, POLL_MS.least];
     while (!this.#stopped) {
       if (this.#pending.size === 0) {
-        await this.#news.next();
+        await once(this.#events, "wake");
         continue;
       }
-      if (performance.now() - this.#surveyed > SURVEY_MS) await this.#survey();
+      if (performance.now() - this.#checkedAt > CHECK_WORKERS_MS) await this.#checkWorkers();
       const oldest = await this.#send(width);
-      const finished = await this.#gather(oldest);
+      const finished = await this.#collect(oldest);
       // Asking for more than were ready last time would mostly fetch unfinished jobs.
       width = Math.min(finished === oldest.length ? 2 * width : Math.max(finished, 1), CHUNK.jobs);
       if (finished === oldest.length) continue;
@@ -148,7 +156,7 @@ export class Submitter implements Runner {
     return firstChunk(this.#pending.values(), count);
   }
 
-  async #gather(rows: readonly Pending[]): Promise<number> {
+  async #collect(rows: readonly Pending[]): Promise<number> {
     const jobs = await Promise.all(rows.map(({ id }) => this.#queue.getJob(id)));
     const finished = rows.filter((_, index) => jobs[index]?.finishedOn);
     for (const [index, job] of jobs.entries()) if (job?.finishedOn) this.#settle(rows[index]!, job);
@@ -166,24 +174,24 @@ export class Submitter implements Runner {
   }
 
   /** Sizes the window to the workers, and says so if there are none. */
-  async #survey(): Promise<void> {
-    const notices = await readNotices(this.connection.redis);
-    this.#surveyed = performance.now();
-    const gaps = notices.map(({ loaded }) => differences(this.loaded, loaded));
-    const places = notices.reduce((sum, { batch }, index) => sum + (gaps[index]!.length === 0 ? batch : 0), 0);
-    this.#window = Math.min(Math.max(WINDOW.batches * places, WINDOW.least), WINDOW.most);
-    if (places > 0) {
-      [this.#everServed, this.#told] = [true, false];
+  async #checkWorkers(): Promise<void> {
+    const workers = await readHeartbeats(this.connection.redis);
+    this.#checkedAt = performance.now();
+    const gaps = workers.map(({ loaded }) => differences(this.loaded, loaded));
+    const capacity = workers.reduce((sum, { batch }, index) => sum + (gaps[index]!.length === 0 ? batch : 0), 0);
+    this.#window = Math.min(Math.max(WINDOW.batches * capacity, WINDOW.least), WINDOW.most);
+    if (capacity > 0) {
+      [this.#everServed, this.#reported] = [true, false];
       return;
     }
     const [nearest] = gaps.sort((a, b) => a.length - b.length);
     const problem = `No worker at ${this.connection.name} serves this run`;
     const others = nearest ? `: the nearest differs in ${listed(nearest)}` : "";
-    if (nearest && !this.#everServed && this.#surveyed - this.#started > MISMATCH_MS) {
+    if (nearest && !this.#everServed && this.#checkedAt - this.#started > MISMATCH_MS) {
       const advice = "Start steerbeam worker with the same model, precision and files as here.";
       throw new SteerbeamError("QUEUE_NOT_SERVED", `${problem}${others}. ${advice}`);
     }
-    if (!this.#told) inform(`${problem} yet${others}. Waiting for steerbeam worker.`);
-    this.#told = true;
+    if (!this.#reported) inform(`${problem} yet${others}. Waiting for steerbeam worker.`);
+    this.#reported = true;
   }
 }

@@ -1,29 +1,63 @@
-import type { Command } from "commander";
-import { addReadFlags, INPUT_HELP } from "../io/read-flags.js";
-import { addModelOptions, parseNumber } from "../model-options.js";
+import { type CopyExample, type CopyGateReport, checkHeadPath, trainCopyGate } from "@steerbeam/decoding/internal";
+import { RowReader } from "../generate/rows.js";
+import { columnOf, REFERENCE } from "../io/columns.js";
+import type { Row } from "../io/entry.js";
+import { readRows } from "../io/read.js";
+import { refuseRow } from "../io/row-text.js";
+import { printable, warn } from "../messages.js";
+import { loadOptionsOf } from "../model-options.js";
+import { showProgress } from "../progress.js";
+import { checkPaths, collectExamples, type TrainFlags } from "./examples.js";
 
-export function addTrainCopyGate(train: Command): void {
-  const command = train
-    .command("copy-gate")
-    .description("learn when a model should copy a token from its source")
-    .optionsGroup("Rows:")
-    .requiredOption("--input <file>", `the training rows: ${INPUT_HELP}`)
-    .option("--validation <file>", "rows that choose the penalty and give the losses; default: a tenth of the input")
-    .option("--field <name>", "the field that holds the source; default: source, or text")
-    .option("--template <text>", "make the source from fields of the row, as it will be made for generate")
-    .option("--reference-field <name>", "the field that holds the reference; default: reference");
-  addReadFlags(command)
-    .optionsGroup("Model:")
-    .requiredOption("--model <name|dir>", "an encoder-decoder checkpoint, which stays as it is");
-  addModelOptions(command)
-    .option("--max-source-tokens <n>", "default: the model's limit", parseNumber)
-    .optionsGroup("Training:")
-    .option("--max-tokens <n>", "draw rows until their references have this many tokens; default: 30000", parseNumber)
-    .option("--seed <n>", "fixes the split and the draw; default: 0", parseNumber)
-    .optionsGroup("Output:")
-    .requiredOption("--output <file>", "the gate to write")
-    .option("--overwrite", "replace that file if it exists")
-    .option("--json", "the report as one JSON object")
-    // Loaded here, so that other commands and --help start without the decoder.
-    .action(async (flags) => (await import("./copy-gate-run.js")).train(flags));
+interface Flags extends TrainFlags {
+  readonly model: string;
+  readonly input: string;
+  readonly template?: string;
+  readonly maxSourceTokens?: number;
+  readonly maxTokens?: number;
+}
+
+/** A list of references gives an example for each. */
+function examplesOf(row: Row, reader: RowReader, target: string | undefined): CopyExample[] {
+  const { source } = reader.request(row);
+  const name = columnOf(row, REFERENCE, target);
+  const references = [row[name]].flat().map((value) => (typeof value === "number" ? String(value) : value));
+  if (references.length === 0 || !references.every((value) => typeof value === "string" && value.trim() !== "")) {
+    refuseRow(`The field "${name}" must hold a reference. Fill it in, or remove the row.`);
+  }
+  return references.map((reference) => ({ source, reference: reference as string }));
+}
+
+function readExamples(path: string, flags: Flags): Promise<CopyExample[]> {
+  const reader = new RowReader(flags);
+  const entries = readRows(path, flags, { names: [...reader.names, flags.referenceField] });
+  return collectExamples(path, entries, (row) => examplesOf(row, reader, flags.referenceField));
+}
+
+function describe({ training, validation, validationLoss }: CopyGateReport, output: string): string {
+  const [without, gated] = [validationLoss.withoutGate, validationLoss.withGate].map((loss) => loss.toFixed(4));
+  return [
+    `Trained on ${training.examples} examples (${training.tokens} tokens), and validated on ${validation.examples} (${validation.tokens} tokens).`,
+    `Validation loss, in nats a token: ${without} without the gate, ${gated} with it.`,
+    `Wrote ${printable(output)}.`,
+  ].join("\n");
+}
+
+export async function train(flags: Flags): Promise<void> {
+  const { model, output, overwrite, maxSourceTokens, maxTokens, seed } = flags;
+  await checkPaths([flags.input], flags);
+  await checkHeadPath(output, { overwrite });
+  const examples = await readExamples(flags.input, flags);
+  const validation = flags.validation === undefined ? undefined : await readExamples(flags.validation, flags);
+
+  const onExample = (part: string, share: number) => showProgress(`Reading the ${part} rows`, share);
+  const options = { ...loadOptionsOf(flags), validation, maxSourceTokens, maxTokens, seed, onExample };
+  const { gate, report } = await trainCopyGate(model, examples, options);
+  await gate.save(output, { overwrite });
+  const cut = report.training.cut + report.validation.cut;
+  if (cut > 0) warn(`${cut} of the examples were longer than the limit, and were cut.`);
+  if (report.validationLoss.withGate >= report.validationLoss.withoutGate) {
+    warn("The gate does not lower the validation loss. Train it on more rows, or do without it.");
+  }
+  console.log(flags.json ? JSON.stringify(report) : describe(report, output));
 }

@@ -1,8 +1,34 @@
+// What the trainers share: their flags, the check of their paths, and the reading of examples.
 import { SteerbeamError } from "@steerbeam/metrics";
+import { refuseUsage } from "../exit.js";
 import { inputName } from "../io/bytes.js";
 import type { Entry, Row } from "../io/entry.js";
+import { extend, numbered } from "../io/items.js";
+import { checkOutput } from "../io/output.js";
+import type { ReadFlags } from "../io/read-flags.js";
+import type { ModelFlags } from "../model-options.js";
 
-/** A bad row ends the run: training on fewer rows than were meant would show nowhere. */
+export interface TrainFlags extends ModelFlags, ReadFlags {
+  readonly model?: string;
+  readonly field?: string;
+  readonly referenceField?: string;
+  readonly validation?: string;
+  readonly test?: string;
+  readonly seed?: number;
+  readonly output: string;
+  readonly overwrite?: boolean;
+  readonly json?: boolean;
+}
+
+/** Refuses, before any row is read, an output that could not be written or that would replace an input. */
+export async function checkPaths(training: readonly string[], { validation, test, output, overwrite }: TrainFlags) {
+  const inputs = training.concat(validation ?? [], test ?? []);
+  if (inputs.filter((path) => path === "-").length > 1) refuseUsage("Only one input can be standard input.");
+  if (output === "-") refuseUsage("The report goes to standard output. Give --output a file.");
+  await checkOutput(output, { inputs, overwrite });
+}
+
+/** A bad row ends the run, since nothing would show that training used fewer rows than were meant. */
 export async function collectExamples<Example>(
   path: string,
   entries: AsyncIterable<Entry>,
@@ -10,14 +36,10 @@ export async function collectExamples<Example>(
   ifNone = "has no rows. Give sources with their references.",
 ): Promise<Example[]> {
   const examples: Example[] = [];
-  for await (const entry of entries) {
-    if ("error" in entry) throw entry.error;
-    try {
-      examples.push(...examplesOf(entry.row));
-    } catch (error) {
-      if (!(error instanceof SteerbeamError)) throw error;
-      throw new SteerbeamError(error.code, `${inputName(path)}, ${entry.place}: ${error.message}`);
-    }
+  for await (const item of extend(numbered(entries), ({ row }) => ({ found: examplesOf(row) }))) {
+    if (!("error" in item)) examples.push(...item.found);
+    // A row that could not be read has an error that names its file already.
+    else throw item.row ? new SteerbeamError(item.error.code, `${inputName(path)}, ${item.error.message}`) : item.error;
   }
   if (examples.length > 0) return examples;
   throw new SteerbeamError("EMPTY_INPUT", `${inputName(path)} ${ifNone}`);

@@ -1,41 +1,91 @@
-import { type Command, Option } from "commander";
-import { addReadFlags, INPUT_HELP } from "../io/read-flags.js";
-import { addModelOptions, parseNumber } from "../model-options.js";
+// `train extractor`: rows to examples, and the report.
+import { type CutOff, loadExtractor } from "@steerbeam/decoding";
+import {
+  checkExtractorTraining,
+  type ExtractorExample,
+  type ExtractorReport,
+  type Quality,
+  trainExtractor,
+} from "@steerbeam/decoding/internal";
+import { columnOf, REFERENCE } from "../io/columns.js";
+import type { Row } from "../io/entry.js";
+import { listField } from "../io/fields.js";
+import { readRows } from "../io/read.js";
+import { fieldOf, refuseRow, sourceOf, textOf } from "../io/row-text.js";
+import { inform, printable } from "../messages.js";
+import { loadOptionsOf } from "../model-options.js";
+import { showProgress } from "../progress.js";
+import { checkPaths, collectExamples, type TrainFlags } from "./examples.js";
 
-export function addTrainExtractor(train: Command): void {
-  const command = train
-    .command("extractor")
-    .description("learn which of a source's phrases reach its reference")
-    .optionsGroup("Rows:")
-    .requiredOption("--input <file>", `the training rows: ${INPUT_HELP}`)
-    .option("--validation <file>", "rows that choose the epoch and the cut-off; default: a tenth of the sources")
-    .option("--test <file>", "rows that are only reported on")
-    .option("--field <name>", "the field that holds the source; default: source, or text")
-    .option("--context-field <name>", "a field to read beside the source, such as a question's answer")
-    .addOption(
-      new Option(
-        "--reference-field <name>",
-        "the field whose entities are the gold phrases; default: reference",
-      ).conflicts("phrasesField"),
-    )
-    .option("--phrases-field <name>", "a field that lists the gold phrases, in place of the entities");
-  addReadFlags(command)
-    .optionsGroup("Models:")
-    .option("--model <name|dir>", "the frozen encoder; default: sentence-transformers/all-MiniLM-L6-v2")
-    .addOption(
-      new Option("--entity-model <name|dir>", "finds the references' names; default: dslim/bert-base-NER").conflicts(
-        "phrasesField",
-      ),
-    );
-  addModelOptions(command)
-    .optionsGroup("Training:")
-    .addOption(new Option("--cut-off <kind>", "default: whichever has the better F1").choices(["count", "score"]))
-    .option("--epochs <n>", "passes over the rows; default: 4, or more for few rows", parseNumber)
-    .option("--seed <n>", "fixes the split, the order and the first weights; default: 0", parseNumber)
-    .optionsGroup("Output:")
-    .requiredOption("--output <file>", "the extractor to write")
-    .option("--overwrite", "replace that file if it exists")
-    .option("--json", "the report as one JSON object")
-    // Loaded here, so that other commands and --help start without the decoder.
-    .action(async (flags) => (await import("./extractor-run.js")).train(flags));
+interface Flags extends TrainFlags {
+  readonly input: string;
+  readonly contextField?: string;
+  readonly phrasesField?: string;
+  readonly entityModel?: string;
+  readonly cutOff?: "count" | "score";
+  readonly epochs?: number;
+}
+
+/** Its phrases are the row's own, or else still to be found in `reference`. */
+type Example = Omit<ExtractorExample, "phrases"> & { phrases: string[]; readonly reference?: string };
+
+function exampleOf(row: Row, { field, contextField, referenceField, phrasesField }: Flags): Example {
+  const source = sourceOf(row, field);
+  if (source.trim() === "") refuseRow("The source is empty. Fill it in, or remove the row.");
+  const context = contextField && textOf(row, fieldOf(row, contextField, "Check --context-field."));
+  if (phrasesField === undefined) {
+    return { source, context, phrases: [], reference: textOf(row, columnOf(row, REFERENCE, referenceField), "\n") };
+  }
+  const phrases = listField(row[fieldOf(row, phrasesField, "Check --phrases-field.")], phrasesField);
+  if (!phrases.every((phrase) => typeof phrase === "string")) refuseRow(`"${phrasesField}" must be a list of texts.`);
+  return { source, context, phrases };
+}
+
+function readExamples(path: string, flags: Flags): Promise<Example[]> {
+  const names = [flags.field, flags.contextField, flags.referenceField, flags.phrasesField];
+  return collectExamples(path, readRows(path, flags, { names }), (row) => [exampleOf(row, flags)]);
+}
+
+async function findEntities(examples: readonly Example[], flags: Flags): Promise<void> {
+  const options = { ...loadOptionsOf(flags), revision: undefined, model: flags.entityModel };
+  await using entities = await loadExtractor("entities", options);
+  for (const [index, example] of examples.entries()) {
+    const found = example.reference?.trim() ? await entities.extract(example.reference, { minScore: 0 }) : [];
+    example.phrases = found.map(({ text }) => text);
+    showProgress("Finding the references' entities", (index + 1) / examples.length);
+  }
+}
+
+const describe = ({ maxPhrases, minScore }: CutOff) =>
+  maxPhrases === undefined ? `--min-score ${minScore}` : `--max-phrases ${maxPhrases}`;
+
+function formatReport({ rows, cutOff, cutOffs, test }: ExtractorReport, output: string): string {
+  const line = (...cells: string[]) =>
+    cells.map((cell, column) => (column < 2 ? cell.padEnd(17) : cell.padStart(10))).join("");
+  const figures = (name: string, used: CutOff, { precision, recall, f1, gold }: Quality) =>
+    line(name, describe(used), ...[precision, recall, f1].map((value) => value.toFixed(3)), String(gold));
+  return [
+    line("rows", "cut-off", "precision", "recall", "F1", "gold"),
+    ...Object.values(cutOffs).map((each) => figures(`${rows.validation} validation`, each.cutOff, each)),
+    ...(test ? [figures(`${rows.test} test`, cutOff, test)] : []),
+    `Wrote ${printable(output)}, trained on ${rows.training} rows, with the cut-off ${describe(cutOff)}.`,
+  ].join("\n");
+}
+
+export async function train(flags: Flags): Promise<void> {
+  const { output, overwrite, model, contextField, cutOff, epochs, seed } = flags;
+  await checkPaths([flags.input], flags);
+  const read = (path: string | undefined) => (path === undefined ? undefined : readExamples(path, flags));
+  const training = await readExamples(flags.input, flags);
+  const [validation, test] = [await read(flags.validation), await read(flags.test)];
+  const options = { output, overwrite, model, contextField, cutOff, epochs, seed, loading: loadOptionsOf(flags) };
+  if (flags.phrasesField === undefined) {
+    await checkExtractorTraining(options);
+    await findEntities([training, validation ?? [], test ?? []].flat(), flags);
+  }
+  const onEncoded = (done: number, total: number) => showProgress("Encoding the sources", done / total);
+  const onEpoch = (epoch: number, loss: number, heldOut: number) =>
+    inform(`Epoch ${epoch}: loss ${loss.toFixed(3)}, on the validation rows ${heldOut.toFixed(3)}`);
+  const report = await trainExtractor({ training, validation, test }, { ...options, onEncoded, onEpoch });
+  console.log(flags.json ? JSON.stringify(report) : formatReport(report, output));
 }

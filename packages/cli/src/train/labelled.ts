@@ -1,17 +1,18 @@
-// Labelled sentences from a file: one on each row, or a text's worth.
+// Labelled sentences from a file: each row holds one, or all those of a text.
 import type { Passage } from "@steerbeam/decoding/internal";
+import { SteerbeamError } from "@steerbeam/metrics";
 import { inputName } from "../io/bytes.js";
 import { type Column, columnOf } from "../io/columns.js";
 import type { Row } from "../io/entry.js";
 import { listField } from "../io/fields.js";
 import { readRows } from "../io/read.js";
-import type { ReadFlags } from "../io/read-flags.js";
 import { isBlank, refuseRow } from "../io/row-text.js";
-import { report } from "../messages.js";
-import { collectExamples } from "./examples.js";
+import { warn } from "../messages.js";
+import { collectExamples, type TrainFlags } from "./examples.js";
 
-export interface LabelledFlags extends ReadFlags {
-  readonly field?: string;
+export interface LabelledFlags extends TrainFlags {
+  readonly input: readonly string[];
+  readonly layer?: number;
   readonly labelField?: string;
 }
 
@@ -51,16 +52,13 @@ function passageOf(row: Row, { field, labelField }: LabelledFlags): Passage {
 }
 
 async function readFile(path: string, flags: LabelledFlags): Promise<Passage[]> {
-  let unlabelled = 0;
-  const passagesOf = (row: Row) => {
-    const passage = passageOf(row, flags);
-    if (passage.length > 0) return [passage];
-    unlabelled++;
-    return [];
-  };
   const entries = readRows(path, flags, { names: [flags.field, flags.labelField, ...SENTENCE.names, ...LABEL.names] });
-  const passages = await collectExamples(path, entries, passagesOf, "has no labelled sentences.");
-  if (unlabelled > 0) report("warning", `Rows of ${inputName(path)} with no label are left out: ${unlabelled}.`);
+  const none = "has no labelled sentences.";
+  const all = await collectExamples(path, entries, (row) => [passageOf(row, flags)], none);
+  const passages = all.filter(({ length }) => length > 0);
+  if (passages.length === 0) throw new SteerbeamError("EMPTY_INPUT", `${inputName(path)} ${none}`);
+  const unlabelled = all.length - passages.length;
+  if (unlabelled > 0) warn(`Rows of ${inputName(path)} with no label are left out: ${unlabelled}.`);
   return passages;
 }
 
@@ -68,7 +66,7 @@ function warnOfLookalikes(passages: readonly Passage[]): void {
   const seen = new Map<string, string>();
   for (const label of new Set(passages.flat().map((example) => example.label))) {
     const twin = seen.get(label.toLowerCase());
-    if (twin) report("warning", `${JSON.stringify(twin)} and ${JSON.stringify(label)} are taken as different labels.`);
+    if (twin) warn(`${JSON.stringify(twin)} and ${JSON.stringify(label)} are taken as different labels.`);
     seen.set(label.toLowerCase(), label);
   }
 }

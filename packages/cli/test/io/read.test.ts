@@ -119,6 +119,31 @@ test("Parquet is read group by group, packed or not, and long integers keep thei
   await expect(read("cut.parquet", bytes.subarray(0, -9))).rejects.toThrow(/cannot be read as Parquet/);
 });
 
+test.each(["São Paulo", "cé", "BMé", "東京", "a\ufffdb", "# -*- coding: cp1252 -*- é", "é\x1b[31m\x07\x01"])(
+  "%j is read as it is from UTF-8 and UTF-16",
+  async (text) => {
+    for (const saving of ["UTF-8", "a byte-order mark and CRLF", "UTF-16LE", "UTF-16BE"]) {
+      expect(await read("a.txt", SAVINGS[saving](text))).toMatchObject({ rows: [{ text }], warnings: [] });
+    }
+  },
+);
+
+test.each(["café", "Zoë left.", "£5", "It’s", "Größe: 5 €", "Señor, ¿qué?"])(
+  "%j is read from Windows-1252",
+  async (text) => {
+    expect((await read("a.txt", SAVINGS["Windows-1252"](text))).rows).toEqual([{ text }]);
+  },
+);
+
+test.each(["UTF-8", "Windows-1252"])(
+  "a first accent that comes late, across chunks, is read from %s",
+  async (saving) => {
+    const lines = ["a".repeat(2 ** 17 - 2), "é la fin"];
+    const { rows } = await read("a.txt", SAVINGS[saving](lines.join("\n")));
+    expect(rows).toEqual(lines.map((text) => ({ text })));
+  },
+);
+
 test("in plain lines, prose is no table and an empty line is a row", async () => {
   const lines = ["Well, text, and more.", "", '"Yes," he said', "[1] A note, too"];
   expect((await read("lines.txt", `${lines.join("\r\n")}\r\n`)).rows).toEqual(lines.map((text) => ({ text })));
