@@ -1,7 +1,7 @@
 // An encoder's hidden states: a vector for each token, which BERTScore compares, or one for a whole text.
 import { SteerbeamError } from "@steerbeam/core-native";
 import type { TokenEmbedder } from "@steerbeam/metrics";
-import { bertScoreModel } from "@steerbeam/metrics/internal";
+import { bertScoreModel } from "@steerbeam/metrics/bertscore-models";
 import { resolveCheckpoint } from "./checkpoint/index.js";
 import type { Checkpoint, JsonObject } from "./checkpoint/types.js";
 import type { Precision } from "./graph/model.js";

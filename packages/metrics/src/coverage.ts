@@ -2,8 +2,8 @@ import { setImmediate } from "node:timers/promises";
 import { checkText, invalidItem } from "./item.js";
 import { type Metric, metric } from "./metric.js";
 import { flag, isRecord } from "./options.js";
-import { findPhrases, type Phrase } from "./phrases.js";
 import type { SyncScorer } from "./scorer.js";
+import { findPhrases, type Phrase } from "./text/phrases.js";
 
 export interface CoverageItem {
   readonly candidate: string;

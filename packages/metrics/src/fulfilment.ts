@@ -4,8 +4,8 @@ import { type CoverageItem, checkCoverageItem, share } from "./coverage.js";
 import { checkText } from "./item.js";
 import { type Metric, metric } from "./metric.js";
 import { oneOf } from "./options.js";
-import { alternativesOf, findPhrases, type Phrase, phraseKey } from "./phrases.js";
 import type { SyncScorer } from "./scorer.js";
+import { alternativesOf, findPhrases, type Phrase, phraseKey } from "./text/phrases.js";
 
 export interface FulfilmentItem extends CoverageItem {
   readonly source: string;

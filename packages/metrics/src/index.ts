@@ -9,12 +9,12 @@ export { type FulfilmentItem, type FulfilmentOptions, type FulfilmentScores, phr
 export { groupBySource, type TextItem, zipItems } from "./item.js";
 export { type MeteorOptions, type MeteorScores, meteor, type Thesaurus } from "./meteor.js";
 export type { CompareOptions, CorpusMetric, Metric, TextMetric } from "./metric.js";
-export type { Phrase } from "./phrases.js";
 export type { BootstrapOptions, Difference, Interval } from "./resampling.js";
 export { type RougeOptions, type RougeScores, rouge } from "./rouge.js";
 export type { MetricResult, MetricWarning, PrecisionRecall } from "./scorer.js";
-export { splitSentences } from "./sentences.js";
 export { type StructureItem, type StructureOptions, structureSimilarity } from "./structure.js";
 export type { Comparison, CorpusOptions, CorpusResult, Tally } from "./tally.js";
+export type { Phrase } from "./text/phrases.js";
+export { splitSentences } from "./text/sentences.js";
 export type { WordTokenizer } from "./tokenizers.js";
 export { type UnigramF1Scores, unigramF1 } from "./unigram-f1.js";

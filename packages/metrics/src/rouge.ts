@@ -1,7 +1,7 @@
 import { type TextMetric, textMetric } from "./metric.js";
 import { flag, oneOf, wholeNumber } from "./options.js";
 import { itemsHave, meanPrecisionRecall, type PrecisionRecall } from "./scorer.js";
-import { splitSentences } from "./sentences.js";
+import { splitSentences } from "./text/sentences.js";
 import { inOrder, textScorer } from "./text-scorer.js";
 import { spaceUnicodeWords } from "./tokenizers.js";
 

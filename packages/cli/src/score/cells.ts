@@ -1,5 +1,4 @@
 // What `generate` wrote into a table's cells as JSON, read back.
-import { isRecord } from "@steerbeam/metrics/internal";
 import type { Row } from "../io/entry.js";
 import { OTHER_FIELDS } from "../io/write.js";
 
@@ -16,7 +15,7 @@ export function jsonIn(cell: string): unknown {
 export function withOtherFields(row: Row): Row {
   const cell = row[OTHER_FIELDS];
   const others = typeof cell === "string" && jsonIn(cell);
-  return isRecord(others) ? { ...others, ...row } : row;
+  return typeof others === "object" && !Array.isArray(others) ? { ...others, ...row } : row;
 }
 
 /** A reference that is no JSON list is one text, whatever bars or brackets it holds. */

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { sentenceEnd, splitSentences } from "../src/sentences.js";
+import { sentenceEnd, splitSentences } from "../../src/text/sentences.js";
 
 test.each([
   [["Lee et al. report 3.5 points (see Fig. 2), i.e. a gain."]],

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { findPhrases } from "../src/phrases.js";
+import { findPhrases } from "../../src/text/phrases.js";
 
 test.each([
   ["artful start", ["art"], [false]],
