@@ -1,18 +1,17 @@
 import type { Command } from "commander";
 import { EXIT } from "../exit.js";
 import { report } from "../messages.js";
-import { addScoreFlags, checkFlags, type ScoreFlags, withTaggerMetrics } from "../score/flags.js";
-import { summaryAsJson, summaryAsTable } from "../score/format.js";
+import { addScoreFlags, type ScoreFlags, settleFlags } from "../score/flags.js";
+import { scoresAsJson, summaryAsTable } from "../score/format.js";
 import { scoreRows } from "../score/run.js";
 
-async function score(given: ScoreFlags, command: Command): Promise<void> {
-  const flags = withTaggerMetrics(given, command.getOptionValueSource("metrics") !== "default");
-  checkFlags(flags);
-  const { counts, summary } = await scoreRows(flags);
-  console.log(flags.json ? summaryAsJson(counts, summary) : summaryAsTable(counts, summary));
+async function score(flags: ScoreFlags, command: Command): Promise<void> {
+  const summary = await scoreRows(settleFlags(flags, command));
+  const { count, failed } = summary;
+  console.log(flags.json ? scoresAsJson({ count, failed }, summary) : summaryAsTable(summary, failed));
   for (const { message } of summary.warnings) report("warning", message);
-  if (counts.failed === 0) return;
-  report("error", `${counts.failed} of ${counts.count + counts.failed} rows failed, and the scores leave them out.`);
+  if (failed === 0) return;
+  report("error", `${failed} of ${count + failed} rows failed, and the scores leave them out.`);
   process.exitCode = EXIT.failed;
 }
 

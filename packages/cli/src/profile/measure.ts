@@ -4,7 +4,7 @@ import { openGenerator, type Setup } from "@steerbeam/decoding/internal";
 import { rouge, SteerbeamError } from "@steerbeam/metrics";
 import { type Outcome, outcomesOf } from "../generate/inputs.js";
 import { Job } from "../generate/job.js";
-import { textItemOf } from "../score/rows.js";
+import { textItemOf } from "../score/items.js";
 import { cudaUseOf } from "./cuda.js";
 import { type Point, type ProfileFlags, type Settings, settingsAt } from "./flags.js";
 import { limitOf, probeMachine } from "./limit.js";

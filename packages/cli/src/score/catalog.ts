@@ -1,148 +1,163 @@
-// For each metric: what it reads of a row, how the flags set it up, and how its scores are shown.
-import {
-  bertScore,
-  bleu,
-  type CoverageItem,
-  chrf,
-  coco,
-  editDistance,
-  type FulfilmentItem,
-  meteor,
-  type Phrase,
-  type PrecisionRecall,
-  phraseCoverage,
-  phraseFulfilment,
-  rouge,
-  unigramF1,
-} from "@steerbeam/metrics";
-import { listField } from "../io/fields.js";
-import { refuseRow } from "../io/row-text.js";
-import { type Entry, entry, type Figure } from "./entry.js";
-import type { MetricName } from "./flags.js";
-import { candidateOf, type Fields, pluck, sourceOf, textItemOf } from "./rows.js";
-import { STRUCTURE_ENTRIES } from "./structure.js";
+// The metrics by their names on the command line: each one's flags, what it reads from a row, and how it is shown.
+import type { Embedder, Tagger } from "@steerbeam/decoding";
+import * as library from "@steerbeam/metrics";
+import type { Row } from "../io/entry.js";
+import type { ModelFlags } from "../model-options.js";
+import { coverageItemOf, fulfilmentItemOf, structureItemOf } from "./items.js";
+
+export interface MetricFlags
+  extends ModelFlags,
+    Pick<library.RougeOptions, "stem" | "splitSentences">,
+    Pick<library.BleuOptions, "tokenizer" | "lowercase" | "smoothing">,
+    Pick<library.BertScoreOptions, "idf" | "rescale">,
+    library.CoverageOptions,
+    library.FulfilmentOptions {
+  readonly rougeTokenizer?: library.RougeOptions["tokenizer"];
+  readonly rougeOrder?: string;
+  readonly wordnet?: boolean;
+  readonly tagger?: string;
+  readonly model?: string;
+  readonly layer?: number;
+}
+
+export interface Resources {
+  synonyms?: library.Thesaurus;
+  embedder?: Embedder;
+  judge?: Tagger;
+}
+
+export interface Entry<Input = unknown, Options = object, Scores = object> {
+  readonly metric: library.CorpusMetric<Input, Options, Scores>;
+  /** The key of its scores in the JSON, or `null` for the top level. @default its name */
+  readonly key?: string | null;
+  /** Flags that it passes on as the library options of the same names. */
+  readonly flags?: readonly (keyof MetricFlags & keyof NoInfer<Options>)[];
+  /** Its other flags, which `options` or `withResources` reads. */
+  readonly otherFlags?: readonly (keyof MetricFlags)[];
+  options?(settings: MetricFlags & Resources): NoInfer<Options>;
+  /** By default it reads a candidate and its references. */
+  itemOf?(row: Row, judge?: Tagger): NoInfer<Input>;
+  figures(scores: Scores, resources: Resources): Figure[];
+}
+
+/** Checks that an entry's parts agree on their types, then erases them so that entries can share a table. */
+const entry = <Input, Options, Scores>(definition: Entry<Input, Options, Scores>) => definition as unknown as Entry;
+
+/** A line of the table. `name` is the figure's key in the library's intervals. */
+const figure = (name: string, label: string, value: number, detail = "") => ({ name, label, value, detail, scale: 1 });
+
+export type Figure = ReturnType<typeof figure>;
+
+/** A figure from 0 to 1, which the table shows as a percentage. */
+const share: typeof figure = (...parts) => ({ ...figure(...parts), scale: 100 });
 
 const percent = (value: number) => (100 * value).toFixed(2);
 
-const share = (name: string, label: string, value: number, detail?: string): Figure => ({
-  name,
-  label,
-  value,
-  scale: 100,
-  detail,
-});
-
-const fScore = (name: string, label: string, { precision, recall, f1 }: PrecisionRecall) =>
+const fScore = (name: string, label: string, { precision, recall, f1 }: library.PrecisionRecall) =>
   share(name, label, f1, `F1; precision ${percent(precision)}, recall ${percent(recall)}`);
 
-/** `constraints` goes first, as it has a glossary's and an extractor's phrases too. */
-function requiredOf({ constraints, require }: Fields): unknown {
-  const phrases = pluck(constraints, "phrase");
-  return phrases?.length ? phrases : (require ?? phrases);
-}
-
-function coverageItemOf(fields: Fields): CoverageItem {
-  const given = requiredOf(fields);
-  if (given === undefined) refuseRow('The coverage metric needs the row\'s phrases, as "require".');
-  return { candidate: candidateOf(fields), phrases: listField(given, "require") as Phrase[] };
-}
-
-function fulfilmentItemOf(fields: Fields): FulfilmentItem {
-  const given = fields.phrases ?? requiredOf(fields);
-  if (given === undefined) refuseRow('The fulfilment metric needs "phrases", as "steerbeam extract" writes them.');
-  const source = sourceOf(fields);
-  return { candidate: candidateOf(fields), source, phrases: listField(given, "phrases") as Phrase[] };
-}
-
-function chrfEntry(key: string, label: string, wordOrder: number): Entry {
-  return entry({
-    key,
-    itemOf: textItemOf,
-    start: ({ lowercase }, corpus) => chrf.tally({ ...corpus, lowercase, wordOrder }),
-    figures: ({ score }) => [{ name: key, label, value: score, scale: 1 }],
+const chrfEntry = (label: string, wordOrder: number) =>
+  entry({
+    metric: library.chrf,
+    flags: ["lowercase"],
+    options: () => ({ wordOrder }),
+    figures: ({ score }) => [figure(label.toLowerCase(), label, score)],
   });
-}
 
-function editEntry(key: string, label: string, unit: "character" | "word"): Entry {
-  return entry({
+const editEntry = (key: string, label: string, unit: "character" | "word") =>
+  entry({
+    metric: library.editDistance,
     key,
-    itemOf: textItemOf,
-    start: (_, corpus) => editDistance.tally({ ...corpus, unit }),
-    figures: ({ distance, similarity }) => [
-      { name: key, label, value: distance, scale: 1, detail: `edits a row; similarity ${percent(similarity)}` },
+    options: () => ({ unit }),
+    figures: (scores) => [figure(key, label, scores.distance, `edits a row; similarity ${percent(scores.similarity)}`)],
+  });
+
+const structureEntry = (key: string, label: string, unit: "sentence" | "segment") =>
+  entry({
+    metric: library.structureSimilarity,
+    key,
+    otherFlags: ["tagger"],
+    options: () => ({ unit }),
+    itemOf: structureItemOf,
+    figures: ({ similarity, totalEdits }, { judge }) => [
+      share(key, label, similarity, `total edits ${totalEdits}, by the ${judge ? "tagger's" : "guide's own"} labels`),
     ],
   });
-}
 
-export const CATALOG: Readonly<Record<MetricName, Entry>> = {
+export const CATALOG = {
   rouge: entry({
-    itemOf: textItemOf,
-    start: ({ stem, splitSentences, rougeTokenizer, rougeOrder }, corpus) =>
-      rouge.tally({ ...corpus, stem, splitSentences, tokenizer: rougeTokenizer, maxOrder: Number(rougeOrder ?? 2) }),
-    figures: (scores) =>
-      Object.entries(scores).map(([name, each]) => fScore(name, name.replace("rouge", "ROUGE-"), each)),
+    metric: library.rouge,
+    key: null,
+    flags: ["stem", "splitSentences"],
+    otherFlags: ["rougeTokenizer", "rougeOrder"],
+    options: ({ rougeTokenizer, rougeOrder = "2" }) => ({ tokenizer: rougeTokenizer, maxOrder: Number(rougeOrder) }),
+    figures: (all) => Object.entries(all).map(([name, each]) => fScore(name, name.replace("rouge", "ROUGE-"), each)),
   }),
   bleu: entry({
-    key: "bleu",
-    itemOf: textItemOf,
-    start: ({ tokenizer, lowercase, smoothing }, corpus) => bleu.tally({ ...corpus, tokenizer, lowercase, smoothing }),
+    metric: library.bleu,
+    flags: ["tokenizer", "lowercase", "smoothing"],
     figures({ score, precisions, brevityPenalty }) {
       const orders = precisions.map((precision) => precision.toFixed(1)).join("/");
-      const detail = `precisions ${orders}, brevity penalty ${brevityPenalty.toFixed(3)}`;
-      return [{ name: "bleu", label: "BLEU", value: score, scale: 1, detail }];
+      return [figure("bleu", "BLEU", score, `precisions ${orders}, brevity penalty ${brevityPenalty.toFixed(3)}`)];
     },
   }),
-  chrf: chrfEntry("chrf", "chrF", 0),
-  "chrf++": chrfEntry("chrf++", "chrF++", 2),
+  chrf: chrfEntry("chrF", 0),
+  "chrf++": chrfEntry("chrF++", 2),
   meteor: entry({
-    key: "meteor",
-    itemOf: textItemOf,
-    start: ({ tokenizer, synonyms }, corpus) => meteor.tally({ ...corpus, tokenizer, synonyms }),
+    metric: library.meteor,
+    flags: ["tokenizer"],
+    otherFlags: ["wordnet"],
+    options: ({ synonyms }) => ({ synonyms }),
     figures: ({ score, variant }) => [share("meteor", "METEOR", score, variant)],
   }),
   coco: entry({
-    key: "coco",
-    itemOf: textItemOf,
-    start: ({ tokenizer, lowercase }, corpus) => coco.tally({ ...corpus, tokenizer, lowercase }),
+    metric: library.coco,
+    flags: ["tokenizer", "lowercase"],
     figures: (scores) =>
       Object.entries(scores).map(([name, value]) =>
         share(`coco.${name}`, `coco ${name.slice(0, -1).toUpperCase()}-${name.at(-1)}`, value),
       ),
   }),
   f1: entry({
+    metric: library.unigramF1,
     key: "unigramF1",
-    itemOf: textItemOf,
-    start: (_, corpus) => unigramF1.tally(corpus),
     figures: ({ f1 }) => [share("unigramF1", "Unigram F1", f1)],
   }),
   edit: editEntry("editDistance", "Edit distance", "character"),
   "word-edit": editEntry("wordEditDistance", "Word edit distance", "word"),
-  ...STRUCTURE_ENTRIES,
+  structure: structureEntry("structure", "Structure", "sentence"),
+  segments: structureEntry("segmentStructure", "Segment structure", "segment"),
   coverage: entry({
-    key: "coverage",
+    metric: library.phraseCoverage,
+    flags: ["ignoreCase"],
     itemOf: coverageItemOf,
-    start: ({ ignoreCase }, corpus) => phraseCoverage.tally({ ...corpus, ignoreCase }),
     figures: ({ score, met, total, complete }) => [
       share("coverage", "Coverage", score, `${met} of ${total} phrases; ${percent(complete)}% of rows have all theirs`),
     ],
   }),
   fulfilment: entry({
-    key: "fulfilment",
+    metric: library.phraseFulfilment,
+    flags: ["match"],
     itemOf: fulfilmentItemOf,
-    start: ({ match }, corpus) => phraseFulfilment.tally({ ...corpus, match }),
-    figures({ availability, fulfilment, fulfilmentOfAvailable, total, available, fulfilled, fulfilledAvailable }) {
-      const both = `${fulfilledAvailable} of ${available} are in both`;
-      return [
-        share("availability", "Availability", availability, `${available} of ${total} phrases are in the source`),
-        share("fulfilment", "Fulfilment", fulfilment, `${fulfilled} of ${total} are in the output`),
-        share("fulfilmentOfAvailable", "Of the available", fulfilmentOfAvailable, both),
-      ];
-    },
+    figures: ({ total, available, fulfilled, fulfilledAvailable: both, ...shares }) => [
+      share("availability", "Availability", shares.availability, `${available} of ${total} phrases are in the source`),
+      share("fulfilment", "Fulfilment", shares.fulfilment, `${fulfilled} of ${total} are in the output`),
+      share(
+        "fulfilmentOfAvailable",
+        "Of the available",
+        shares.fulfilmentOfAvailable,
+        `${both} of ${available} are in both`,
+      ),
+    ],
   }),
   bertscore: entry({
+    metric: library.bertScore,
     key: "bertScore",
-    itemOf: textItemOf,
-    start: ({ embedder, idf, rescale }, corpus) => bertScore.tally({ ...corpus, embedder: embedder!, idf, rescale }),
+    flags: ["idf", "rescale"],
+    otherFlags: ["model", "layer", "precision", "device", "revision"],
+    options: ({ embedder }) => ({ embedder: embedder! }),
     figures: (scores) => [fScore("bertScore", "BERTScore", scores)],
   }),
 };
+
+export type MetricName = keyof typeof CATALOG;

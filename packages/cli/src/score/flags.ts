@@ -1,48 +1,14 @@
-import type { BleuOptions, CoverageOptions, FulfilmentOptions, RougeOptions } from "@steerbeam/metrics";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { refuseUsage } from "../exit.js";
 import { addReadFlags, INPUT_HELP, type ReadFlags } from "../io/read-flags.js";
-import { addModelOptions, type ModelFlags, parseNumber } from "../model-options.js";
+import { addModelOptions, parseNumber } from "../model-options.js";
+import { CATALOG, type MetricFlags, type MetricName } from "./catalog.js";
 
-/** Each metric's name on the command line, and the flags that bear on it. */
-const METRIC_FLAGS = {
-  rouge: ["stem", "splitSentences", "rougeTokenizer", "rougeOrder"],
-  bleu: ["tokenizer", "lowercase", "smoothing"],
-  chrf: ["lowercase"],
-  "chrf++": ["lowercase"],
-  meteor: ["tokenizer", "wordnet"],
-  coco: ["tokenizer", "lowercase"],
-  f1: [],
-  edit: [],
-  "word-edit": [],
-  structure: ["tagger"],
-  segments: ["tagger"],
-  coverage: ["ignoreCase"],
-  fulfilment: ["match"],
-  bertscore: ["model", "layer", "idf", "rescale", "precision", "device", "revision"],
-} as const satisfies Record<string, readonly (keyof MetricFlags)[]>;
+const METRIC_NAMES = Object.keys(CATALOG) as MetricName[];
 
-export type MetricName = keyof typeof METRIC_FLAGS;
-
-const METRIC_NAMES = Object.keys(METRIC_FLAGS) as MetricName[];
-
-const JUDGED: readonly MetricName[] = ["structure", "segments"];
-
-export interface MetricFlags extends ModelFlags, CoverageOptions, FulfilmentOptions {
-  readonly stem?: boolean;
-  readonly splitSentences?: boolean;
-  readonly rougeTokenizer?: RougeOptions["tokenizer"];
-  readonly rougeOrder?: string;
-  readonly tokenizer?: BleuOptions["tokenizer"];
-  readonly lowercase?: boolean;
-  readonly smoothing?: BleuOptions["smoothing"];
-  readonly wordnet?: boolean;
-  readonly tagger?: string;
-  readonly model?: string;
-  readonly layer?: number;
-  readonly idf?: boolean;
-  readonly rescale?: boolean;
-}
+/** The metrics that a flag applies to. */
+const metricsWith = (flag: string) =>
+  METRIC_NAMES.filter((name) => [CATALOG[name].flags, CATALOG[name].otherFlags].flat().some((each) => each === flag));
 
 export interface ScoreFlags extends MetricFlags, ReadFlags {
   readonly input?: string;
@@ -63,7 +29,7 @@ export interface ScoreFlags extends MetricFlags, ReadFlags {
 
 function parseMetrics(list: string): MetricName[] {
   const names = list.split(",").map((name) => name.trim().toLowerCase());
-  const unknown = names.find((name) => !Object.hasOwn(METRIC_FLAGS, name));
+  const unknown = names.find((name) => !Object.hasOwn(CATALOG, name));
   if (unknown === undefined) return [...new Set(names as MetricName[])];
   throw new InvalidArgumentError(`There is no metric "${unknown}". Choose from ${METRIC_NAMES.join(", ")}.`);
 }
@@ -130,7 +96,7 @@ function checkInputs(flags: ScoreFlags): void {
   if (plain !== (flags.input === undefined ? 2 : 0))
     refuseUsage("Give either --input, or --candidates with --references.");
   if (inputPaths(flags).filter((path) => path === "-").length > 1) refuseUsage("Only one input can be standard input.");
-  const needsFields = flags.metrics.find((name) => [...JUDGED, "coverage", "fulfilment"].includes(name));
+  const needsFields = flags.metrics.find((name) => CATALOG[name].itemOf);
   if (flags.input === undefined && (needsFields || flags.groupBySource)) {
     refuseUsage(
       `${needsFields ?? "--group-by-source"} reads fields that plain text lacks. Give JSON Lines with --input.`,
@@ -138,18 +104,17 @@ function checkInputs(flags: ScoreFlags): void {
   }
 }
 
-/** A tagger brings its own metrics, unless one of them was named. `named` is whether --metrics was given. */
-export function withTaggerMetrics(flags: ScoreFlags, named: boolean): ScoreFlags {
-  if (flags.tagger === undefined || flags.metrics.some((name) => JUDGED.includes(name))) return flags;
-  return { ...flags, metrics: [...(named ? flags.metrics : []), ...JUDGED] };
-}
-
-/** Refuses flags that clash, or that would do nothing. */
-export function checkFlags(flags: ScoreFlags): void {
+/** Adds the metrics that a tagger implies, and refuses flags that clash or would do nothing. */
+export function settleFlags(given: ScoreFlags, command: Command): ScoreFlags {
+  const flags = { ...given };
+  const judged = metricsWith("tagger");
+  if (flags.tagger !== undefined && !flags.metrics.some((name) => judged.includes(name))) {
+    flags.metrics = command.getOptionValueSource("metrics") === "default" ? judged : [...flags.metrics, ...judged];
+  }
   checkInputs(flags);
   for (const flag of Object.keys(flags)) {
     if (flags.tagger !== undefined && (flag === "precision" || flag === "device")) continue;
-    const users = METRIC_NAMES.filter((name) => (METRIC_FLAGS[name] as readonly string[]).includes(flag));
+    const users = metricsWith(flag);
     if (users.length > 0 && !users.some((name) => flags.metrics.includes(name))) {
       refuseUsage(`\`${flag}\` is for ${users.join(" or ")}. Add that to --metrics, or leave the flag out.`);
     }
@@ -160,4 +125,5 @@ export function checkFlags(flags: ScoreFlags): void {
   if (flags.overwrite && flags.perItem === undefined)
     refuseUsage("--overwrite is for --per-item. Add it, or leave it out.");
   if (flags.perItem === "-") refuseUsage("The corpus's scores go to standard output. Give --per-item a file.");
+  return flags;
 }

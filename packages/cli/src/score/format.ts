@@ -2,21 +2,13 @@
 import type { Interval } from "@steerbeam/metrics";
 import { printable } from "../messages.js";
 import { tableLines } from "../table.js";
-import type { Figure } from "./entry.js";
-import type { Scores, Summary } from "./scoreboard.js";
+import type { Figure } from "./catalog.js";
+import type { Summary } from "./scoreboard.js";
 
-export interface Counts {
-  /** Rows that were scored. */
-  count: number;
-  failed: number;
-}
+type Scores = Pick<Summary, "values" | "signatures" | "warnings"> & Partial<Summary>;
 
-export function scoresAsJson(head: object, { values, signatures, warnings }: Scores, tail?: object): string {
-  return JSON.stringify({ ...head, ...values, ...tail, signature: signatures.join("; "), warnings });
-}
-
-export function summaryAsJson(counts: Counts, summary: Summary): string {
-  return scoresAsJson(counts, summary, { intervals: summary.intervals, comparison: summary.comparison });
+export function scoresAsJson(head: object, { values, intervals, comparison, signatures, warnings }: Scores): string {
+  return JSON.stringify({ ...head, ...values, intervals, comparison, signature: signatures.join("; "), warnings });
 }
 
 function cellsOf({ name, label, value, scale }: Figure, { intervals, comparison }: Summary): Record<string, string> {
@@ -35,10 +27,10 @@ function cellsOf({ name, label, value, scale }: Figure, { intervals, comparison 
   };
 }
 
-export function summaryAsTable({ count, failed }: Counts, summary: Summary): string {
+export function summaryAsTable(summary: Summary, failed: number): string {
   const body = summary.figures.map((figure) => cellsOf(figure, summary));
   const rows = [Object.keys(body[0]!), ...body.map(Object.values<string>)];
   const lines = tableLines(rows, 1).map((line, at) => `${line}  ${summary.figures[at - 1]?.detail ?? ""}`.trimEnd());
-  const scored = `${count} ${count === 1 ? "row" : "rows"} scored${failed > 0 ? `, ${failed} failed` : ""}.`;
+  const scored = `${summary.count} ${summary.count === 1 ? "row" : "rows"} scored${failed > 0 ? `, ${failed} failed` : ""}.`;
   return printable([...lines, "", scored, ...summary.signatures].join("\n"));
 }

@@ -1,16 +1,10 @@
-// What some metrics need beyond the text. Each is loaded only when asked for.
-import type { Embedder, Tagger } from "@steerbeam/decoding";
+// The thesaurus and the models that some metrics need. Each is loaded only when asked for.
 import { SteerbeamError, type Thesaurus } from "@steerbeam/metrics";
 import { loadOptionsOf } from "../model-options.js";
+import type { Resources } from "./catalog.js";
 import type { ScoreFlags } from "./flags.js";
 
-export interface Resources {
-  readonly synonyms?: Thesaurus;
-  readonly embedder?: Embedder;
-  readonly judge?: Tagger;
-}
-
-/** Named through a constant, since the compiler must not need an optional package. */
+/** A constant hides this optional package from the compiler. */
 const WORDNET: string = "@steerbeam/wordnet";
 
 async function loadWordNet(): Promise<Thesaurus> {
@@ -23,23 +17,20 @@ async function loadWordNet(): Promise<Thesaurus> {
   }
 }
 
-async function loadModel(flags: ScoreFlags): Promise<Embedder> {
-  const { loadEmbedder } = await import("@steerbeam/decoding");
-  return loadEmbedder(flags.model ?? "roberta-large", { ...loadOptionsOf(flags), layer: flags.layer });
-}
-
-async function loadJudge(file: string, flags: ScoreFlags): Promise<Tagger> {
-  const { loadTagger } = await import("@steerbeam/decoding");
-  return loadTagger(file, { ...loadOptionsOf(flags), revision: undefined });
-}
-
-export async function loadResources(flags: ScoreFlags): Promise<Resources> {
-  const synonyms = flags.wordnet ? await loadWordNet() : undefined;
-  const judge = flags.tagger === undefined ? undefined : await loadJudge(flags.tagger, flags);
+export async function withResources<T>(flags: ScoreFlags, work: (resources: Resources) => Promise<T>): Promise<T> {
+  const { tagger, model = "roberta-large", layer } = flags;
+  const resources: Resources = { synonyms: flags.wordnet ? await loadWordNet() : undefined };
   try {
-    return { synonyms, judge, embedder: flags.metrics.includes("bertscore") ? await loadModel(flags) : undefined };
-  } catch (error) {
-    await judge?.dispose();
-    throw error;
+    if (tagger !== undefined) {
+      const { loadTagger } = await import("@steerbeam/decoding");
+      resources.judge = await loadTagger(tagger, { ...loadOptionsOf(flags), revision: undefined });
+    }
+    if (flags.metrics.includes("bertscore")) {
+      const { loadEmbedder } = await import("@steerbeam/decoding");
+      resources.embedder = await loadEmbedder(model, { ...loadOptionsOf(flags), layer });
+    }
+    return await work(resources);
+  } finally {
+    await Promise.all([resources.embedder?.dispose(), resources.judge?.dispose()]);
   }
 }

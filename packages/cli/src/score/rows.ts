@@ -1,66 +1,39 @@
 // The rows to score, from one file of rows or from parallel text files, each beside its baseline's if there is one.
-import { groupBySource, SteerbeamError, type TextItem } from "@steerbeam/metrics";
+import { groupBySource, SteerbeamError } from "@steerbeam/metrics";
 import { refuseUsage } from "../exit.js";
-import { columnOf, REFERENCE, SOURCE } from "../io/columns.js";
-import { listField } from "../io/fields.js";
+import { columnOf, REFERENCE } from "../io/columns.js";
+import type { Row as Fields } from "../io/entry.js";
 import { inputName, readLines } from "../io/lines.js";
 import { readRows as readEntries } from "../io/read.js";
 import { readFlagOf } from "../io/read-flags.js";
-import { refuseRow } from "../io/row-text.js";
 import { jsonIn, withLists, withOtherFields } from "./cells.js";
 import type { ScoreFlags } from "./flags.js";
-
-export type Fields = Readonly<Record<string, unknown>>;
+import { sourceOf, textItemOf } from "./items.js";
 
 interface Place {
-  /** The row's own, or else its number. */
+  /** The row's own id, or else its number. */
   readonly id: unknown;
   readonly line: number;
 }
 
 export interface Row extends Place {
-  readonly fields: Fields;
-  /** The same fields, with the baseline's output in place of the system's. */
-  readonly baseline?: Fields;
+  /** The row's fields and then, under --baseline, the same fields with the baseline's output. */
+  readonly systems: readonly Fields[];
 }
 
 export interface Failure extends Place {
   readonly error: { readonly code: string; readonly message: string };
 }
 
-/** Runs a step for one row, which fails alone. */
-export function attempt<T>({ id, line }: Place, step: () => T): T | Failure {
+/** Runs a step on a row that has not failed yet. An error in the step fails only that row. */
+export function attempt<From extends Place, To>(row: From | Failure, step: (row: From) => To): To | Failure {
+  if ("error" in row) return row;
   try {
-    return step();
+    return step(row);
   } catch (error) {
     if (!(error instanceof SteerbeamError)) throw error;
-    return { id, line, error: { code: error.code, message: `Line ${line}: ${error.message}` } };
+    return { id: row.id, line: row.line, error: { code: error.code, message: `Line ${row.line}: ${error.message}` } };
   }
-}
-
-/** Its type is the metrics' to check. */
-export function candidateOf(fields: Fields): string {
-  return (fields.candidate ?? fields.text ?? refuseRow('The row needs a "candidate" or a "text".')) as string;
-}
-
-/** Under any of its usual names but `text`, which is the output here. */
-export function sourceOf(fields: Fields): string {
-  return fields[columnOf(fields, { names: SOURCE.names.filter((name) => name !== "text") })] as string;
-}
-
-/** One field of each object in one of `generate`'s lists. */
-export function pluck(list: unknown, field: string): unknown[] | undefined {
-  return Array.isArray(list) ? list.map((each) => (each as Fields | null)?.[field]) : undefined;
-}
-
-export function textItemOf(fields: Fields): TextItem {
-  const { reference, references } = fields;
-  const given =
-    references ??
-    reference ??
-    refuseRow('The row needs a "reference" or "references". --reference-field names another.');
-  const list = given === references ? listField(references, "references") : [reference].flat();
-  return { candidate: candidateOf(fields), references: list as string[] };
 }
 
 /** A row that `generate` could not make has an error and no text. */
@@ -99,14 +72,14 @@ async function* fileRows(path: string, flags: ScoreFlags): AsyncGenerator<Row | 
     const fields = entry.inCells ? withOtherFields(entry.row) : entry.row;
     const id = fields.id === "" ? number : (fields.id ?? number);
     const error = earlierFailure(fields, `Line ${line} of ${inputName(path)}`);
-    yield error
-      ? { id, line, error }
-      : attempt({ id, line }, () => ({ id, line, fields: withLists(underUsualNames(fields, flags), entry.inCells) }));
+    const read = (): Row => ({ id, line, systems: [withLists(underUsualNames(fields, flags), entry.inCells)] });
+    yield error ? { id, line, error } : attempt({ id, line }, read);
   }
 }
 
-/** Reads files in step. If one ends early, it counts the rest and throws, so that nothing is cut in silence. */
-async function* inStep<T>(streams: readonly AsyncGenerator<T>[], paths: readonly string[], unit: string) {
+/** Reads files in step. If one ends early, it counts the rest and throws, so that no row is silently dropped. */
+async function* inStep<T>(paths: readonly string[], read: (path: string) => AsyncGenerator<T>, unit: string) {
+  const streams = paths.map(read);
   try {
     for (let count = 0; ; count++) {
       const entries = await Promise.all(streams.map((stream) => stream.next()));
@@ -129,53 +102,48 @@ async function* plainRows(flags: ScoreFlags): AsyncGenerator<Row | Failure> {
   const idle = field ? "--field" : referenceField ? "--reference-field" : readFlagOf({ ...flags, encoding: undefined });
   if (idle) refuseUsage(`${idle} applies to the rows of --input. Remove it.`);
   const paths = [candidates!, ...references, ...(baseline === undefined ? [] : [baseline])];
-  for await (const lines of inStep(
-    paths.map((path) => readLines(path, { encoding })),
-    paths,
-    "lines",
-  )) {
+  for await (const lines of inStep(paths, (path) => readLines(path, { encoding }), "lines")) {
     const { line } = lines[0]!;
     const failure = lines.find((entry) => "error" in entry);
-    const texts = lines.map((entry) => ("text" in entry ? entry.text : ""));
-    const fields = { candidate: texts[0], references: texts.slice(1, 1 + references.length) };
-    if (failure) yield { id: line, ...failure };
-    else if (baseline === undefined) yield { id: line, line, fields };
-    else yield { id: line, line, fields, baseline: { ...fields, candidate: texts.at(-1) } };
+    const [candidate, ...texts] = lines.map((entry) => ("text" in entry ? entry.text : ""));
+    const fields = { candidate, references: texts.splice(0, references.length) };
+    const systems = [fields, ...texts.map((other) => ({ ...fields, candidate: other }))];
+    yield failure ? { id: line, ...failure } : { id: line, line, systems };
   }
 }
 
 /** A row that fails for either system counts for neither, so that the two stay paired. */
 async function* pairedRows(input: string, baseline: string, flags: ScoreFlags): AsyncGenerator<Row | Failure> {
-  for await (const pair of inStep([fileRows(input, flags), fileRows(baseline, flags)], [input, baseline], "rows")) {
+  for await (const pair of inStep([input, baseline], (path) => fileRows(path, flags), "rows")) {
     const [ours, theirs] = pair as [Row | Failure, Row | Failure];
     if ("error" in ours) yield ours;
     else if ("error" in theirs) yield { ...ours, error: theirs.error };
     else {
-      const [id, otherId] = [ours.fields.id, theirs.fields.id].map((each) =>
-        JSON.stringify(typeof each === "number" ? String(each) : each),
+      const [fields, { id: theirId, candidate, text, sentences }] = [ours.systems[0]!, theirs.systems[0]!];
+      const [id, otherId] = [fields.id, theirId].map((each) =>
+        JSON.stringify(typeof each === "number" ? `${each}` : each),
       );
       if (id && otherId && id !== otherId) {
         const where = `Line ${ours.line} of ${inputName(input)} has the id ${id}, but the baseline's row has ${otherId}.`;
         throw new SteerbeamError("ID_MISMATCH", `${where} Put both files in the same order.`);
       }
-      const { candidate, text, sentences } = theirs.fields;
-      yield { ...ours, baseline: { ...ours.fields, candidate, text, sentences } };
+      yield { ...ours, systems: [fields, { ...fields, candidate, text, sentences }] };
     }
   }
 }
 
 async function* grouped(rows: AsyncIterable<Row | Failure>): AsyncGenerator<Row | Failure> {
-  const members: (TextItem & { source: string; row: Row })[] = [];
+  // Grouping a row alone checks it, so that a bad row cannot spoil its group.
+  const alone = (row: Row) =>
+    groupBySource([{ ...textItemOf(row.systems[0]!), source: sourceOf(row.systems[0]!), row }]);
+  const members: ReturnType<typeof alone> = [];
   for await (const row of rows) {
-    // A group of one, so that a bad row is found before it can spoil its group.
-    const alone = (each: Row) =>
-      groupBySource([{ ...textItemOf(each.fields), source: sourceOf(each.fields), row: each }]);
-    const checked = "error" in row ? row : attempt(row, () => alone(row));
+    const checked = attempt(row, alone);
     if ("error" in checked) yield checked;
     else members.push(...checked);
   }
   for (const { row, references } of groupBySource(members)) {
-    yield { ...row, fields: { ...row.fields, references }, baseline: row.baseline && { ...row.baseline, references } };
+    yield { ...row, systems: row.systems.map((fields) => ({ ...fields, references })) };
   }
 }
 

@@ -1,112 +1,81 @@
-// All the chosen metrics, run over one pass of the rows.
+// Runs all the chosen metrics over one pass of the rows.
 import { basename } from "node:path";
-import type { Difference, Interval, MetricResult, MetricWarning, Tally } from "@steerbeam/metrics";
-import { CATALOG } from "./catalog.js";
-import type { Entry, Figure } from "./entry.js";
+import type { MetricResult } from "@steerbeam/metrics";
+import { CATALOG, type Resources } from "./catalog.js";
 import type { ScoreFlags } from "./flags.js";
-import type { Resources } from "./resources.js";
-import type { Fields, Row } from "./rows.js";
+import { textItemOf } from "./items.js";
+import type { Row } from "./rows.js";
 
-/** A checked row: an item for each metric, and no other field, so that long sources do not wait in memory. */
-export interface Checked {
-  readonly id: unknown;
-  readonly items: readonly unknown[];
-  readonly baselineItems: readonly unknown[] | undefined;
-}
+type Result = MetricResult<object>;
 
-/** Several metrics' results as one. */
-export interface Scores {
-  /** By their keys in the JSON. */
-  readonly values: Record<string, unknown>;
-  readonly signatures: readonly string[];
-  readonly warnings: readonly MetricWarning[];
-}
+export type Scoreboard = ReturnType<typeof scoreboard>;
+export type Checked = ReturnType<Scoreboard["check"]>;
+export type Summary = Awaited<ReturnType<Scoreboard["summary"]>>;
 
-export interface Summary extends Scores {
-  readonly figures: readonly Figure[];
-  /** By the names of the figures. */
-  readonly intervals: Readonly<Record<string, Interval>> | undefined;
-  readonly comparison: Readonly<Record<string, Difference>> | undefined;
-}
+const scoresOf = ({ signature: _, warnings: __, ...scores }: Result) => scores;
 
-interface Column {
-  readonly entry: Entry;
-  readonly system: Tally<unknown, object>;
-  readonly baseline: Tally<unknown, object> | undefined;
-  /** Of the block in hand, where each item's result is wanted. */
-  readonly itemResults: MetricResult<object>[];
-}
+/** Merges the metrics' records, if they have any. */
+const united = <T>(parts: (T | undefined)[]): T | undefined => parts[0] && Object.assign({}, ...parts);
 
-export class Scoreboard {
-  readonly #columns: readonly Column[];
-  readonly #resources: Resources;
-  /** Scores by a tagger are not comparable with those by the guide, or by another tagger. */
-  readonly #judgeSignature: readonly string[];
+export function scoreboard(flags: ScoreFlags, resources: Resources) {
+  const { threads, samples, seed } = flags;
+  const bootstrap = (flags.bootstrap ?? flags.baseline) !== undefined && { samples, seed };
+  const metrics = flags.metrics.map((name) => {
+    const { metric, key = name, flags: passed = [], options, itemOf = textItemOf, figures } = CATALOG[name];
+    const settings = Object.fromEntries(passed.map((flag) => [flag, flags[flag]]));
+    const tally = (onItem?: (result: Result) => void) =>
+      metric.tally({ ...settings, ...options?.({ ...flags, ...resources }), threads, bootstrap, onItem });
+    const itemResults: Result[] = [];
+    const system = tally(flags.perItem === undefined ? undefined : (result) => itemResults.push(result));
+    return { key, itemOf, figures, itemResults, system, baseline: flags.baseline === undefined ? undefined : tally() };
+  });
 
-  constructor(flags: ScoreFlags, resources: Resources) {
-    const { threads, samples, seed } = flags;
-    const bootstrap = (flags.bootstrap ?? flags.baseline) !== undefined && { samples, seed };
-    this.#resources = resources;
-    this.#judgeSignature = flags.tagger === undefined ? [] : [`tagger:${basename(flags.tagger)}`];
-    const settings = { ...flags, ...resources };
-    this.#columns = flags.metrics.map((name) => {
-      const entry = CATALOG[name];
-      const itemResults: MetricResult<object>[] = [];
-      const onItem =
-        flags.perItem === undefined ? undefined : (result: MetricResult<object>) => itemResults.push(result);
-      const system = entry.start(settings, { threads, bootstrap, onItem });
-      const baseline = flags.baseline === undefined ? undefined : entry.start(settings, { threads, bootstrap });
-      return { entry, system, baseline, itemResults };
-    });
+  /** Joins a result of each metric into the fields of the JSON. */
+  function merge(results: readonly Result[]) {
+    const values = metrics.map(({ key }, at) => (key ? { [key]: scoresOf(results[at]!) } : scoresOf(results[at]!)));
+    const signatures = results.map(({ signature }) => signature);
+    // Scores by one tagger are not comparable with those by another, or by the guide.
+    if (flags.tagger !== undefined) signatures.push(`tagger:${basename(flags.tagger)}`);
+    return { values: united(values), signatures, warnings: results.flatMap(({ warnings }) => warnings) };
   }
 
-  /** Throws if any metric cannot score the row, so that all of them see the same rows. */
-  check({ id, fields, baseline }: Row): Checked {
-    const itemsOf = (row: Fields) =>
-      this.#columns.map(({ entry, system }) => {
-        const item = entry.itemOf(row);
-        system.check(item);
-        return item;
-      });
-    return { id, items: itemsOf(fields), baselineItems: baseline && itemsOf(baseline) };
-  }
-
-  /** Gives each row's scores under --per-item, and otherwise none. */
-  async add(rows: readonly Checked[]): Promise<Scores[]> {
-    for (const [index, { system, baseline }] of this.#columns.entries()) {
-      await system.add(rows.map(({ items }) => items[index]));
-      await baseline?.add(rows.map(({ baselineItems }) => baselineItems![index]));
-    }
-    const byColumn = this.#columns.map(({ itemResults }) => itemResults.splice(0));
-    return byColumn[0]!.map((_, row) => this.#merge(byColumn.map((results) => results[row]!)));
-  }
-
-  async summary(): Promise<Summary> {
-    const corpus = await Promise.all(this.#columns.map(({ system }) => system.result()));
-    const comparisons = await Promise.all(
-      this.#columns.map(({ system, baseline }) => baseline && system.compare(baseline)),
-    );
-    const results = corpus.map(({ count: _, intervals: __, ...result }) => result);
-    const united = <T>(parts: (Record<string, T> | undefined)[]): Record<string, T> | undefined =>
-      parts[0] && Object.assign({}, ...parts);
-    return {
-      ...this.#merge(results),
-      figures: results.flatMap(({ signature: _, warnings: __, ...scores }, index) =>
-        this.#columns[index]!.entry.figures(scores, this.#resources),
+  return {
+    /**
+     * Throws if any metric cannot score the row, so that all of them see the same rows. It keeps only the items,
+     * `[systems, metrics]`, so that long sources do not wait in memory.
+     */
+    check: ({ id, systems }: Row) => ({
+      id,
+      items: systems.map((fields) =>
+        metrics.map(({ itemOf, system }) => {
+          const item = itemOf(fields, resources.judge);
+          system.check(item);
+          return item;
+        }),
       ),
-      intervals: united(corpus.map(({ intervals }) => intervals)),
-      comparison: united(comparisons.map((comparison) => comparison?.differences)),
-    };
-  }
+    }),
 
-  #merge(results: readonly MetricResult<object>[]): Scores {
-    const values: Record<string, unknown> = {};
-    for (const [index, { signature: _, warnings: __, ...scores }] of results.entries()) {
-      const { key } = this.#columns[index]!.entry;
-      if (key === undefined) Object.assign(values, scores);
-      else values[key] = scores;
-    }
-    const signatures = [...results.map(({ signature }) => signature), ...this.#judgeSignature];
-    return { values, signatures, warnings: results.flatMap(({ warnings }) => warnings) };
-  }
+    /** Returns each row's scores under --per-item, and otherwise none. */
+    async add(rows: readonly { items: unknown[][] }[]) {
+      for (const [at, { system, baseline }] of metrics.entries()) {
+        await system.add(rows.map(({ items }) => items[0]![at]));
+        await baseline?.add(rows.map(({ items }) => items[1]![at]));
+      }
+      const byMetric = metrics.map(({ itemResults }) => itemResults.splice(0));
+      return byMetric[0]!.map((_, row) => merge(byMetric.map((results) => results[row]!)));
+    },
+
+    async summary() {
+      const corpus = await Promise.all(metrics.map(({ system }) => system.result()));
+      const tests = await Promise.all(metrics.map(({ system, baseline }) => baseline && system.compare(baseline)));
+      const results = corpus.map(({ count: _, intervals: __, ...result }) => result);
+      return {
+        ...merge(results),
+        count: corpus[0]!.count,
+        figures: metrics.flatMap(({ figures }, at) => figures(scoresOf(results[at]!), resources)),
+        intervals: united(corpus.map(({ intervals }) => intervals)),
+        comparison: united(tests.map((test) => test?.differences)),
+      };
+    },
+  };
 }
