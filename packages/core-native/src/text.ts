@@ -20,8 +20,8 @@ export interface TextItem {
 }
 
 /**
- * `pieces` are all the texts end to end, cut anywhere. `layout` has, for each item, the number of its texts and then
- * their lengths, the candidate's first.
+ * `pieces` are all the texts concatenated, then split anywhere. `layout` has, for each item, the number of its texts
+ * and then their lengths, the candidate's first.
  */
 type Packed = [pieces: string[], layout: Int32Array];
 
@@ -42,7 +42,7 @@ const native = addon as {
 /** Small enough for V8's young generation: a larger string gets fresh pages from the system. */
 const PIECE_LENGTH = 2 ** 14;
 
-/** A call into the addon for each text would cost more than measuring a short one, so texts cross joined. */
+/** A call into the addon for each text would cost more than measuring a short one, so the texts are concatenated. */
 function pack(items: readonly TextItem[]): Packed {
   let size = 0;
   for (let i = 0; i < items.length; i++) size += 2 + items[i]!.references.length;
@@ -78,7 +78,7 @@ export function measureTexts(measure: Measure, items: readonly TextItem[], threa
   return native.measureLater(measure, ...pack(items), threads);
 }
 
-/** Tokenises references once, and gives a function from a candidate to its row. */
+/** Tokenises references once, and returns a function from a candidate to its row. */
 export function prepareMeasure(measure: Measure, references: readonly string[]): (candidate: string) => Float64Array {
   return native.prepareMeasure(measure, ...pack([{ candidate: "", references }]));
 }

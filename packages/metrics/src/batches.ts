@@ -1,4 +1,4 @@
-// Cuts a stream of items into batches, measures them side by side, and hands over their rows in order.
+// Splits a stream of items into batches, measures them in parallel, and delivers their statistics in order.
 import { availableParallelism } from "node:os";
 import { SteerbeamError } from "@steerbeam/core-native";
 import { invalidItem } from "./item.js";
@@ -6,10 +6,10 @@ import type { Scorer } from "./scorer.js";
 
 export type Items<Input> = Iterable<Input> | AsyncIterable<Input>;
 
-/** Even an empty item costs something. In characters. */
+/** The fixed cost of an item, in characters. */
 const ITEM_OVERHEAD = 16;
 
-/** Batches that may finish ahead of a slow one. */
+/** How many batches may finish ahead of a slow one. */
 const MAX_WAITING = 8;
 
 export function checkIterable(items: unknown): void {
@@ -18,7 +18,7 @@ export function checkIterable(items: unknown): void {
   }
 }
 
-/** As `scorer.check`, with the item's place in the message. */
+/** Calls `scorer.check`, and adds the item's index to any error. */
 export function checkAt<Input>(scorer: Scorer<Input, unknown>, item: Input, index: number): number {
   try {
     return scorer.check(item);
@@ -28,8 +28,8 @@ export function checkAt<Input>(scorer: Scorer<Input, unknown>, item: Input, inde
   }
 }
 
-/** Checks items and weighs them, to say where batches end. */
-class Scale<Input> {
+/** Checks items and adds up their sizes, to find where each batch ends. */
+class BatchSizer<Input> {
   readonly #scorer: Scorer<Input, unknown>;
   readonly #limit: number;
   #index: number;
@@ -41,8 +41,7 @@ class Scale<Input> {
     this.#index = firstIndex;
   }
 
-  /** Whether this item ends a batch. */
-  fills(item: Input): boolean {
+  endsBatch(item: Input): boolean {
     this.#size += checkAt(this.#scorer, item, this.#index++) + ITEM_OVERHEAD;
     if (this.#size < this.#limit) return false;
     this.#size = 0;
@@ -52,27 +51,27 @@ class Scale<Input> {
   /** Where the batch that starts at `start` ends. An iterator would cost more than a short pair's edit distance. */
   endOfBatch(items: readonly Input[], start: number): number {
     let end = start;
-    while (end < items.length && !this.fills(items[end++]!));
+    while (end < items.length && !this.endsBatch(items[end++]!));
     return end;
   }
 }
 
-async function* batchesOf<Input>(items: Items<Input>, scale: Scale<Input>): AsyncGenerator<Input[]> {
+async function* batchesOf<Input>(items: Items<Input>, sizer: BatchSizer<Input>): AsyncGenerator<Input[]> {
   const batch: Input[] = [];
   if (Array.isArray(items)) {
     for (let start = 0, end = 0; start < items.length; start = end) {
-      end = scale.endOfBatch(items, start);
+      end = sizer.endOfBatch(items, start);
       yield items.slice(start, end);
     }
   } else if (Symbol.asyncIterator in items) {
     for await (const item of items) {
       batch.push(item);
-      if (scale.fills(item)) yield batch.splice(0);
+      if (sizer.endsBatch(item)) yield batch.splice(0);
     }
   } else {
     for (const item of items) {
       batch.push(item);
-      if (scale.fills(item)) yield batch.splice(0);
+      if (sizer.endsBatch(item)) yield batch.splice(0);
     }
   }
   if (batch.length > 0) yield batch;
@@ -86,14 +85,14 @@ interface Run<Input> {
 }
 
 /**
- * The threads of each lane. A lane has one batch in flight, so that one measures while another gathers its next batch.
- * There are at most three, which leaves a thread of libuv's pool for file reads.
+ * Shares the threads among workers. Each worker has one batch in flight, so one can measure while another reads.
+ * There are at most three workers, which leaves a thread of libuv's pool for file reads.
  */
-function lanesFor(threads: number): number[] {
+function workerThreads(threads: number): number[] {
   if (threads === 1) return [1];
-  const lanes = [Math.ceil(threads / 2), Math.floor(threads / 2)];
-  // A core that falls idle between batches is slow to get work again. When every core is ours, a spare lane fills in.
-  return threads >= availableParallelism() ? [...lanes, lanes[1]!] : lanes;
+  const workers = [Math.ceil(threads / 2), Math.floor(threads / 2)];
+  // A core that falls idle between batches is slow to wake. If we use every core, a spare worker keeps them busy.
+  return threads >= availableParallelism() ? [...workers, workers[1]!] : workers;
 }
 
 export async function measureInOrder<Input>(
@@ -101,9 +100,9 @@ export async function measureInOrder<Input>(
   items: Items<Input>,
   { threads, signal, firstIndex, onBatch }: Run<Input>,
 ): Promise<void> {
-  const batches = batchesOf(items, new Scale(scorer, scorer.batchSize * Math.min(threads, 16), firstIndex));
+  const batches = batchesOf(items, new BatchSizer(scorer, scorer.batchSize * Math.min(threads, 16), firstIndex));
   const deliveries: Promise<void>[] = [];
-  const runLane = async (share: number) => {
+  const runWorker = async (share: number) => {
     for await (const batch of batches) {
       signal?.throwIfAborted();
       const measured = scorer.measure(batch, share);
@@ -115,7 +114,7 @@ export async function measureInOrder<Input>(
       if (deliveries.length > MAX_WAITING) await deliveries.shift();
     }
   };
-  const outcomes = await Promise.allSettled(lanesFor(threads).map(runLane));
+  const outcomes = await Promise.allSettled(workerThreads(threads).map(runWorker));
   await deliveries.at(-1);
   for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
   signal?.throwIfAborted();

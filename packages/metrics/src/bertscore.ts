@@ -41,11 +41,11 @@ const KEYS = ["precision", "recall", "f1"] as const;
 /** Precision, recall, F1, and whether a text was cut. */
 const WIDTH = 4;
 
-/** Tokens to compare before giving way to the event loop. */
+/** Tokens to compare before yielding to the event loop. */
 const TOKENS_PER_TURN = 16;
 
 interface Embedded {
-  /** Of unit length. */
+  /** Normalised to unit length. */
   readonly vectors: readonly Float32Array[];
   readonly weights: readonly number[];
 }
@@ -70,7 +70,7 @@ function weightedMean(values: Float64Array, weights: readonly number[]): number 
   return total === 0 ? 0 : weights.reduce((sum, weight, index) => sum + weight * values[index]!, 0) / total;
 }
 
-/** Special tokens weigh nothing, but may still be another token's best match. */
+/** Special tokens have zero weight, but may still be another token's best match. */
 async function matchGreedily(candidate: Embedded, reference: Embedded): Promise<PrecisionRecall> {
   const forCandidate = new Float64Array(candidate.vectors.length).fill(-1);
   const forReference = new Float64Array(reference.vectors.length).fill(-1);
@@ -134,7 +134,7 @@ function bertScorer(options: BertScoreOptions): Scorer<TextItem, PrecisionRecall
     return [...rescaled, Number(encodings.some(({ dropped }) => dropped > 0))];
   }
 
-  async function survey(items: readonly TextItem[]): Promise<void> {
+  async function fit(items: readonly TextItem[]): Promise<void> {
     weightOf = await inverseFrequencies(items, embedder);
   }
 
@@ -151,7 +151,7 @@ function bertScorer(options: BertScoreOptions): Scorer<TextItem, PrecisionRecall
     }),
     check: checkItem,
     referenceCount: (item) => item.references.length,
-    survey: idf ? survey : undefined,
+    fit: idf ? fit : undefined,
     async measure(items) {
       const specials = (await embedder.tokenize("")).ids;
       const rows = new Float64Array(items.length * WIDTH);
@@ -159,7 +159,7 @@ function bertScorer(options: BertScoreOptions): Scorer<TextItem, PrecisionRecall
       return rows;
     },
     scores: (sums) => meanPrecisionRecall(sums, 0),
-    headline: ({ f1 }) => ({ bertScore: f1 }),
+    mainScores: ({ f1 }) => ({ bertScore: f1 }),
     warning(sums) {
       const cut = sums.values[sums.at + WIDTH - 1]!;
       if (cut === 0) return undefined;
@@ -186,7 +186,7 @@ const definition: Definition<BertScoreOptions, Scorer<TextItem, PrecisionRecall>
 async function scoreItem(item: TextItem, options: BertScoreOptions): Promise<MetricResult<PrecisionRecall>> {
   const scorer = scorerFor(definition, options);
   scorer.check(item);
-  await scorer.survey?.([item]);
+  await scorer.fit?.([item]);
   return itemResult(scorer, await scorer.measure([item], 1), signatureOf(scorer, "item", item.references.length));
 }
 

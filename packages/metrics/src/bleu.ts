@@ -10,7 +10,7 @@ export interface BleuOptions {
   readonly tokenizer?: WordTokenizer;
   /** @default false */
   readonly lowercase?: boolean;
-  /** What an order with no match counts for (Chen and Cherry 2014). @default "exp" */
+  /** How to score an n-gram order that has no match (Chen and Cherry 2014). @default "exp" */
   readonly smoothing?: "exp" | "floor" | "add-k" | "none";
   /** The floor, 0.1 by default, or k, 1 by default. */
   readonly smoothingValue?: number;
@@ -25,7 +25,7 @@ export interface BleuCounts {
   readonly matches: readonly number[];
   readonly totals: readonly number[];
   readonly candidateLength: number;
-  /** Of the reference closest in length. */
+  /** The length of the reference that is closest to the candidate's. */
   readonly referenceLength: number;
 }
 
@@ -95,12 +95,12 @@ export const bleu: TextMetric<BleuOptions, BleuScores> = textMetric({
     }
     const value = options.smoothingValue ?? (smoothing === "floor" ? 0.1 : 1);
     const effective = (level: Level) => options.effectiveOrder ?? level === "item";
-    const { splitting, rewrite } = wordTokenizer(tokenizer, lowercase);
+    const { splitting, preprocess } = wordTokenizer(tokenizer, lowercase);
     return textScorer<BleuScores>({
       name: "bleu",
       width: 2 + 2 * maxOrder,
       kernel: { kind: "bleu", splitting, orders: maxOrder, rougeL: false },
-      rewrite,
+      preprocess,
       settings: (level) => ({
         case: lowercase ? "lc" : "mixed",
         eff: effective(level),
@@ -110,7 +110,7 @@ export const bleu: TextMetric<BleuOptions, BleuScores> = textMetric({
       }),
       scores: (sums) =>
         bleuScores(bleuCounts(sums, maxOrder), { smoothing, value, effectiveOrder: effective(sums.level) }),
-      headline: ({ score }) => ({ bleu: score }),
+      mainScores: ({ score }) => ({ bleu: score }),
     });
   },
 });

@@ -58,7 +58,7 @@ export const chrf: TextMetric<ChrfOptions, ChrfScores> = textMetric({
       name,
       width,
       kernel: { kind: "chrf", characterOrders: characterOrder, wordOrders: wordOrder, beta, whitespace },
-      rewrite: lowercase ? lowerCase : undefined,
+      preprocess: lowercase ? lowerCase : undefined,
       settings: () => ({
         case: lowercase ? "lc" : "mixed",
         nc: characterOrder,
@@ -67,7 +67,7 @@ export const chrf: TextMetric<ChrfOptions, ChrfScores> = textMetric({
         space: whitespace,
       }),
       scores: (sums) => chrfScores(sums, width, beta),
-      headline: ({ score }) => ({ [name]: score }),
+      mainScores: ({ score }) => ({ [name]: score }),
     });
   },
 });

@@ -41,15 +41,16 @@ export const coco: TextMetric<CocoOptions, CocoScores> = textMetric({
   name: "coco",
   rules: { tokenizer: wordTokenizerRule, lowercase: flag },
   scorer({ tokenizer = "none", lowercase = false }: CocoOptions) {
-    const { splitting, rewrite } = wordTokenizer(tokenizer, lowercase);
+    const { splitting, preprocess } = wordTokenizer(tokenizer, lowercase);
     return textScorer<CocoScores>({
       name: "coco",
       width: WIDTH,
       kernel: { kind: "bleu", splitting, orders: ORDERS, rougeL: true },
-      rewrite,
+      preprocess,
       settings: () => ({ case: lowercase ? "lc" : "mixed", tok: tokenizer }),
       scores: cocoScores,
-      headline: (scores) => Object.fromEntries(Object.entries(scores).map(([name, value]) => [`coco.${name}`, value])),
+      mainScores: (scores) =>
+        Object.fromEntries(Object.entries(scores).map(([name, value]) => [`coco.${name}`, value])),
     });
   },
 });

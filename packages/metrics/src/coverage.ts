@@ -7,7 +7,7 @@ import { findPhrases, type Phrase } from "./text/phrases.js";
 
 export interface CoverageItem {
   readonly candidate: string;
-  /** A phrase that is listed twice is owed twice. */
+  /** A phrase that is listed twice must occur twice. */
   readonly phrases: readonly Phrase[];
 }
 
@@ -48,14 +48,14 @@ function rowOf({ candidate, phrases }: CoverageItem, ignoreCase: boolean): numbe
 
 export const share = (part: number, whole: number) => (whole === 0 ? 1 : part / whole);
 
-/** How many required phrases a text holds as whole words, by the test that generation uses. */
+/** How many required phrases a text contains as whole words. Generation uses the same test. */
 export const phraseCoverage: Metric<CoverageItem, CoverageOptions, CoverageScores> = metric({
   name: "phraseCoverage",
   rules: { ignoreCase: flag },
   scorer: ({ ignoreCase = false }: CoverageOptions): SyncScorer<CoverageItem, CoverageScores> => ({
     name: "coverage",
     width: WIDTH,
-    // The search runs on the event loop, so batches are small and give way to other work.
+    // The search runs on the event loop, so batches are small and yield to other work.
     batchSize: 2 ** 14,
     settings: () => ({ match: "words", case: ignoreCase ? "lc" : "mixed" }),
     check: (item) => checkCoverageItem(item, "{ candidate, phrases }"),
@@ -66,6 +66,6 @@ export const phraseCoverage: Metric<CoverageItem, CoverageOptions, CoverageScore
       const [met = 0, total = 0, complete = 0, asked = 0] = values.subarray(at, at + WIDTH);
       return { score: share(met, total), met, total, complete: share(complete, asked) };
     },
-    headline: ({ score }) => ({ coverage: score }),
+    mainScores: ({ score }) => ({ coverage: score }),
   }),
 });

@@ -33,6 +33,6 @@ export const editDistance: TextMetric<EditDistanceOptions, EditScores> = textMet
       kernel: { kind: "edits", words: unit === "word" },
       settings: () => ({ unit }),
       scores: editScores,
-      headline: ({ distance }) => ({ [unit === "word" ? "wordEditDistance" : "editDistance"]: distance }),
+      mainScores: ({ distance }) => ({ [unit === "word" ? "wordEditDistance" : "editDistance"]: distance }),
     }),
 });

@@ -1,4 +1,4 @@
-// The analysis of Mao et al. (2021): how many of the phrases that matter could have been copied, and how many were.
+// The analysis of Mao et al. (2021): how many key phrases the source offered, and how many the output used.
 import { setImmediate } from "node:timers/promises";
 import { type CoverageItem, checkCoverageItem, share } from "./coverage.js";
 import { checkText } from "./item.js";
@@ -41,35 +41,32 @@ const WIDTH = 4;
 
 const fold = (text: string) => text.toLowerCase().normalize("NFC").replace(/\s+/g, " ").trim();
 
-function verdictsOf({ candidate, source, phrases }: FulfilmentItem, match: FulfilmentOptions["match"]) {
+function occurrencesOf({ candidate, source, phrases }: FulfilmentItem, match: FulfilmentOptions["match"]) {
   const distinct = new Map<string, { phrase: Phrase; forms: string[] }>();
   for (const phrase of phrases) {
     const forms = alternativesOf(phrase).map(fold);
     if (!distinct.has(phraseKey(forms))) distinct.set(phraseKey(forms), { phrase, forms });
   }
   const [output, input] = [fold(candidate), fold(source)];
-  const holds = (text: string, forms: string[]) =>
+  const contains = (text: string, forms: string[]) =>
     match === "substring" ? forms.some((form) => text.includes(form)) : findPhrases(text, [forms])[0]!.met;
   return [...distinct.values()].map(({ phrase, forms }) => ({
     phrase,
-    available: holds(input, forms),
-    fulfilled: holds(output, forms),
+    available: contains(input, forms),
+    fulfilled: contains(output, forms),
   }));
 }
 
 function scorer({ match = "words" }: FulfilmentOptions): SyncScorer<FulfilmentItem, FulfilmentScores> {
   const rowOf = (item: FulfilmentItem) => {
-    const verdicts = verdictsOf(item, match);
-    const [available, fulfilled] = [
-      verdicts.filter((each) => each.available),
-      verdicts.filter((each) => each.fulfilled),
-    ];
-    return [verdicts.length, available.length, fulfilled.length, available.filter((each) => each.fulfilled).length];
+    const found = occurrencesOf(item, match);
+    const [available, fulfilled] = [found.filter((each) => each.available), found.filter((each) => each.fulfilled)];
+    return [found.length, available.length, fulfilled.length, available.filter((each) => each.fulfilled).length];
   };
   return {
     name: "fulfilment",
     width: WIDTH,
-    // The search runs on the event loop, so batches are small and give way to other work.
+    // The search runs on the event loop, so batches are small and yield to other work.
     batchSize: 2 ** 14,
     settings: () => ({ match, case: "lc" }),
     check: (item) => checkCoverageItem(item, "{ candidate, source, phrases }") + checkText(item.source, "The source"),
@@ -89,9 +86,9 @@ function scorer({ match = "words" }: FulfilmentOptions): SyncScorer<FulfilmentIt
       };
     },
     details: (item) => ({
-      missed: verdictsOf(item, match).flatMap(({ fulfilled, ...missed }) => (fulfilled ? [] : [missed])),
+      missed: occurrencesOf(item, match).flatMap(({ fulfilled, ...missed }) => (fulfilled ? [] : [missed])),
     }),
-    headline: ({ availability, fulfilment, fulfilmentOfAvailable }) => ({
+    mainScores: ({ availability, fulfilment, fulfilmentOfAvailable }) => ({
       availability,
       fulfilment,
       fulfilmentOfAvailable,
@@ -99,7 +96,7 @@ function scorer({ match = "words" }: FulfilmentOptions): SyncScorer<FulfilmentIt
   };
 }
 
-/** The shares of an item's phrases that its source holds, that its candidate holds, and that it copied of those it could. */
+/** The shares of an item's phrases that occur in its source, in its candidate, and in both. */
 export const phraseFulfilment: Metric<FulfilmentItem, FulfilmentOptions, FulfilmentScores> = metric({
   name: "phraseFulfilment",
   rules: { match: oneOf("words", "substring") },

@@ -24,7 +24,7 @@ export function checkText(text: unknown, field: string): number {
   );
 }
 
-/** Gives the length of all the item's texts. */
+/** Returns the total length of the item's texts. */
 export function checkItem(item: TextItem): number {
   if (typeof item !== "object" || item === null) throw invalidItem("An item", "{ candidate, references }", item);
   const { candidate, references } = item;

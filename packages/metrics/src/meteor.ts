@@ -1,12 +1,12 @@
 import { type Splitting, splitTokens } from "@steerbeam/core-native";
 import { type TextMetric, textMetric } from "./metric.js";
 import { withMethods } from "./options.js";
-import { type Rewrite, textScorer } from "./text-scorer.js";
+import { type Preprocess, textScorer } from "./text-scorer.js";
 import { type WordTokenizer, wordTokenizer, wordTokenizerRule } from "./tokenizers.js";
 
-/** `wordnet` of the package `@steerbeam/wordnet` is one. */
+/** A source of synonyms, such as `wordnet` from the package `@steerbeam/wordnet`. */
 export interface Thesaurus {
-  /** For signatures. */
+  /** Shown in signatures. */
   readonly name: string;
   synonymsOf(word: string): readonly string[];
 }
@@ -26,7 +26,7 @@ export interface MeteorScores {
 }
 
 /** Puts the synonyms of a candidate's stems before it, in the form that the kernel reads. */
-function withSynonyms(thesaurus: Thesaurus, splitting: Splitting): Rewrite {
+function withSynonyms(thesaurus: Thesaurus, splitting: Splitting): Preprocess {
   const line = (stem: string) => {
     const words = thesaurus.synonymsOf(stem).filter((synonym) => !/\s/.test(synonym));
     return ` ${words.join(" ")}\n`;
@@ -39,17 +39,17 @@ export const meteor: TextMetric<MeteorOptions, MeteorScores> = textMetric({
   name: "meteor",
   rules: { tokenizer: wordTokenizerRule, synonyms: withMethods("a thesaurus, such as wordnet", "synonymsOf") },
   scorer({ tokenizer = "13a", synonyms }: MeteorOptions) {
-    const { splitting, rewrite } = wordTokenizer(tokenizer, true);
+    const { splitting, preprocess } = wordTokenizer(tokenizer, true);
     const variant = synonyms ? "nltk-exact-stem-synonym" : "nltk-exact-stem";
     return textScorer<MeteorScores>({
       name: "meteor",
       width: 1,
       kernel: { kind: "meteor", splitting, synonyms: synonyms !== undefined },
-      rewrite,
-      rewriteCandidate: synonyms && withSynonyms(synonyms, splitting),
+      preprocess,
+      preprocessCandidate: synonyms && withSynonyms(synonyms, splitting),
       settings: () => ({ variant, tok: tokenizer, syn: synonyms?.name ?? false }),
       scores: ({ values, at, count }) => ({ score: values[at]! / count, variant }),
-      headline: ({ score }) => ({ meteor: score }),
+      mainScores: ({ score }) => ({ meteor: score }),
     });
   },
 });

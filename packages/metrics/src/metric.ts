@@ -1,4 +1,4 @@
-// Gives every metric the same verbs.
+// Builds the methods that every metric has.
 import type { Items } from "./batches.js";
 import { checkItem, checkText, type TextItem } from "./item.js";
 import { checkOptions, type Rules } from "./options.js";
@@ -43,12 +43,12 @@ export interface Metric<Input, Options, Scores> extends CorpusMetric<Input, Opti
 }
 
 export interface TextMetric<Options, Scores> extends Metric<TextItem, Options, Scores> {
-  /** Reads the references once, and gives a function that scores a candidate against them. */
+  /** Tokenises the references once, and returns a function that scores a candidate against them. */
   prepare(references: readonly string[], options?: Options): (candidate: string) => MetricResult<Scores>;
 }
 
 export interface Definition<Options, Made> {
-  /** As users call it. */
+  /** The exported name, for error messages. */
   readonly name: string;
   readonly rules: Rules<Options>;
   scorer(options: Options): Made;

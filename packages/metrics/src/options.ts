@@ -41,7 +41,7 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
-/** A value as a message quotes it. */
+/** Formats a value for an error message. */
 export function describe(value: unknown): string {
   return inspect(value, { depth: 0, maxArrayLength: 3, maxStringLength: 40, breakLength: Infinity });
 }

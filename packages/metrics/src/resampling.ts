@@ -1,4 +1,4 @@
-// Intervals and significance. Both resample items and score the sums, so they are right for BLEU as for a mean.
+// Intervals and significance. Both resample items and score the summed statistics, so they suit BLEU as well as means.
 import { resampleSums } from "@steerbeam/core-native";
 import { checkOptions, numberBetween, wholeNumber } from "./options.js";
 import type { Scorer } from "./scorer.js";
@@ -17,7 +17,7 @@ export interface Interval {
   readonly high: number;
 }
 
-/** How one figure differs between two systems. `low` and `high` bound the difference. */
+/** How one score differs between two systems. `low` and `high` bound the difference. */
 export interface Difference extends Interval {
   readonly system: number;
   readonly baseline: number;
@@ -30,13 +30,13 @@ export type Bootstrap = Required<BootstrapOptions>;
 
 /** The rows of a corpus, `[count, width]`, and their sum. */
 export interface Sample<Scores> {
-  readonly scorer: Pick<Scorer<never, Scores>, "width" | "scores" | "headline">;
+  readonly scorer: Pick<Scorer<never, Scores>, "width" | "scores" | "mainScores">;
   readonly rows: Float64Array;
   readonly sums: Float64Array;
   readonly count: number;
 }
 
-type Figures = Record<string, number>;
+type NamedScores = Record<string, number>;
 
 export function bootstrapSettings(options: BootstrapOptions): Bootstrap {
   const rules = { samples: wholeNumber(10, 1e6), seed: wholeNumber(0, 2 ** 31 - 1), confidence: numberBetween(0, 1) };
@@ -45,14 +45,14 @@ export function bootstrapSettings(options: BootstrapOptions): Bootstrap {
   return { samples, seed, confidence };
 }
 
-function figuresOf<Scores>({ scorer, count }: Sample<Scores>, values: Float64Array, at = 0): Figures {
-  return scorer.headline(scorer.scores({ values, at, count, level: "corpus" }));
+function scoresOf<Scores>({ scorer, count }: Sample<Scores>, values: Float64Array, at = 0): NamedScores {
+  return scorer.mainScores(scorer.scores({ values, at, count, level: "corpus" }));
 }
 
-async function bootstrapFigures<Scores>(sample: Sample<Scores>, { samples, seed }: Bootstrap): Promise<Figures[]> {
+async function bootstrapScores<Scores>(sample: Sample<Scores>, { samples, seed }: Bootstrap): Promise<NamedScores[]> {
   const { width } = sample.scorer;
   const sums = await resampleSums(sample.rows, width, { kind: "bootstrap", samples, seed });
-  return Array.from({ length: samples }, (_, index) => figuresOf(sample, sums, index * width));
+  return Array.from({ length: samples }, (_, index) => scoresOf(sample, sums, index * width));
 }
 
 /** Percentiles with linear interpolation, as NumPy's default. */
@@ -66,21 +66,21 @@ function centralInterval(values: readonly number[], confidence: number): Interva
   return { low: quantile((1 - confidence) / 2), high: quantile((1 + confidence) / 2) };
 }
 
-function byFigure<T>(figures: Figures, value: (name: string) => T): Record<string, T> {
-  return Object.fromEntries(Object.keys(figures).map((name) => [name, value(name)]));
+function byName<T>(scores: NamedScores, value: (name: string) => T): Record<string, T> {
+  return Object.fromEntries(Object.keys(scores).map((name) => [name, value(name)]));
 }
 
 export async function intervalsOf<Scores>(
   sample: Sample<Scores>,
   bootstrap: Bootstrap,
 ): Promise<Record<string, Interval>> {
-  const draws = await bootstrapFigures(sample, bootstrap);
+  const draws = await bootstrapScores(sample, bootstrap);
   const valuesOf = (name: string) => draws.map((draw) => draw[name]!);
-  return byFigure(draws[0]!, (name) => centralInterval(valuesOf(name), bootstrap.confidence));
+  return byName(draws[0]!, (name) => centralInterval(valuesOf(name), bootstrap.confidence));
 }
 
-/** Both systems' figures after each random swap of half their items (approximate randomisation, Noreen 1989). */
-async function swappedFigures<Scores>(system: Sample<Scores>, baseline: Sample<Scores>, { samples, seed }: Bootstrap) {
+/** Both systems' scores after each random swap of half their items (approximate randomisation, Noreen 1989). */
+async function swappedScores<Scores>(system: Sample<Scores>, baseline: Sample<Scores>, { samples, seed }: Bootstrap) {
   const { width } = system.scorer;
   // One seed picks the same items from both.
   const halves = ({ rows }: Sample<Scores>) => resampleSums(rows, width, { kind: "halves", samples, seed });
@@ -88,7 +88,7 @@ async function swappedFigures<Scores>(system: Sample<Scores>, baseline: Sample<S
   return Array.from({ length: samples }, (_, index) => {
     const swap = (sample: Sample<Scores>, given: Float64Array, taken: Float64Array) => {
       const sums = sample.sums.map((sum, i) => sum - given[index * width + i]! + taken[index * width + i]!);
-      return figuresOf(sample, sums);
+      return scoresOf(sample, sums);
     };
     return [swap(system, fromSystem, fromBaseline), swap(baseline, fromBaseline, fromSystem)] as const;
   });
@@ -102,13 +102,13 @@ export async function differencesOf<Scores>(
   baseline: Sample<Scores>,
   bootstrap: Bootstrap,
 ): Promise<Record<string, Difference>> {
-  const [ours, theirs] = [figuresOf(system, system.sums), figuresOf(baseline, baseline.sums)];
+  const [ours, theirs] = [scoresOf(system, system.sums), scoresOf(baseline, baseline.sums)];
   const [ourDraws, theirDraws] = await Promise.all([
-    bootstrapFigures(system, bootstrap),
-    bootstrapFigures(baseline, bootstrap),
+    bootstrapScores(system, bootstrap),
+    bootstrapScores(baseline, bootstrap),
   ]);
-  const swaps = await swappedFigures(system, baseline, bootstrap);
-  return byFigure(ours, (name) => {
+  const swaps = await swappedScores(system, baseline, bootstrap);
+  return byName(ours, (name) => {
     const difference = ours[name]! - theirs[name]!;
     const drawn = ourDraws.map((draw, index) => draw[name]! - theirDraws[index]![name]!);
     const asLarge = swaps.filter(([a, b]) => Math.abs(a[name]! - b[name]!) >= Math.abs(difference) - ROUNDING);

@@ -42,7 +42,7 @@ export const rouge: TextMetric<RougeOptions, RougeScores> = textMetric({
         orders: maxOrder,
         subsequences: true,
       },
-      rewrite: inOrder(split && oneSentencePerLine, unicode && spaceUnicodeWords),
+      preprocess: inOrder(split && oneSentencePerLine, unicode && spaceUnicodeWords),
       settings: () => ({ tok: tokenizer, stem, split: split ? "sentences" : "lines" }),
       scores(sums) {
         const scores: Record<string, PrecisionRecall> = {
@@ -55,7 +55,7 @@ export const rouge: TextMetric<RougeOptions, RougeScores> = textMetric({
         scores.rougeLsum = meanPrecisionRecall(sums, 3 * maxOrder + 3);
         return scores as RougeScores;
       },
-      headline: (scores) => Object.fromEntries(Object.entries(scores).map(([name, { f1 }]) => [name, f1])),
+      mainScores: (scores) => Object.fromEntries(Object.entries(scores).map(([name, { f1 }]) => [name, f1])),
       warning(sums) {
         const affected = sums.values[sums.at + width - 1]!;
         if (affected === 0) return undefined;

@@ -1,4 +1,4 @@
-// What each metric defines. Everything else (streams, threads, intervals, signatures) is built on this.
+// The interface that each metric implements. Streaming, threads, intervals and signatures are built on it.
 import { createRequire } from "node:module";
 
 const { version } = createRequire(import.meta.url)("../package.json") as { version: string };
@@ -15,7 +15,7 @@ export interface MetricWarning {
 }
 
 export type MetricResult<Scores> = Scores & {
-  /** The metric and every setting that bears on its value. Compare only scores whose signatures are equal. */
+  /** The metric and every setting that affects its value. Compare only scores whose signatures are equal. */
   readonly signature: string;
   /** Reasons to doubt the scores, such as text that was dropped or cut. */
   readonly warnings: readonly MetricWarning[];
@@ -38,18 +38,18 @@ export interface Scorer<Input, Scores> {
   /** How much text, in characters, to measure at a time on one thread. */
   readonly batchSize: number;
   settings(level: Level): Readonly<Record<string, string | number | boolean>>;
-  /** Throws for a bad item, and gives the size of a good one. */
+  /** Throws for an invalid item. Otherwise returns the item's size in characters. */
   check(item: Input): number;
   referenceCount(item: Input): number;
-  /** For a metric whose rows depend on the whole corpus: sees all the items before any is measured. */
-  survey?(items: readonly Input[]): Promise<void>;
+  /** Computes corpus-wide weights, such as IDF, before any item is measured. */
+  fit?(items: readonly Input[]): Promise<void>;
   measure(items: readonly Input[], threads: number): Promise<Float64Array>;
-  /** Gives a new object each time. */
+  /** Returns a new object each time. */
   scores(sums: Sums): Scores;
-  /** What an item's own result has beyond the sums, such as a list. */
+  /** Extra fields of a single item's result, such as a list. */
   details?(item: Input): Partial<Scores>;
-  /** The figures that get intervals and significance tests. */
-  headline(scores: Scores): Record<string, number>;
+  /** The scores that get intervals and significance tests. */
+  mainScores(scores: Scores): Record<string, number>;
   warning?(sums: Sums): MetricWarning | undefined;
 }
 
@@ -83,7 +83,7 @@ export function resultOf<Input, Scores>(
   sums: Sums,
   signature: string,
 ): MetricResult<Scores> {
-  // Set in place: copying would cost as much as a short pair's edit distance.
+  // The fields are set in place, since a copy would cost as much as a short pair's edit distance.
   const result = scorer.scores(sums) as Scores & { signature: string; warnings: readonly MetricWarning[] };
   const warning = scorer.warning?.(sums);
   result.signature = signature;

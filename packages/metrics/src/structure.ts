@@ -39,15 +39,15 @@ function check(item: StructureItem): number {
   return size;
 }
 
-/** Spells each label as a number, so that a label with a space in it is still one word. */
+/** Encodes each label as a number, so that a label with a space in it is still one word. */
 function asWords({ candidate, references }: StructureItem, mergeRuns: boolean): TextItem {
   const numbers = new Map<string, number>();
-  const spell = (labels: readonly string[]) =>
+  const encode = (labels: readonly string[]) =>
     labels
       .filter((label, index) => !mergeRuns || label !== labels[index - 1])
       .map((label) => numbers.get(label) ?? numbers.set(label, numbers.size).size - 1)
       .join(" ");
-  return { candidate: spell(candidate), references: references.map(spell) };
+  return { candidate: encode(candidate), references: references.map(encode) };
 }
 
 /** Edit distance over labels: the structure similarity and total edits of Shen et al. (2022). */
@@ -55,7 +55,7 @@ export const structureSimilarity: Metric<StructureItem, StructureOptions, EditSc
   name: "structureSimilarity",
   rules: { unit: oneOf("sentence", "segment") },
   scorer({ unit = "sentence" }: StructureOptions): SyncScorer<StructureItem, EditScores> {
-    const spell = (item: StructureItem) => asWords(item, unit === "segment");
+    const encode = (item: StructureItem) => asWords(item, unit === "segment");
     return {
       name: "structure",
       width: 2,
@@ -63,10 +63,10 @@ export const structureSimilarity: Metric<StructureItem, StructureOptions, EditSc
       settings: () => ({ unit }),
       check,
       referenceCount: (item) => item.references.length,
-      measure: (items, threads) => measureTexts(KERNEL, items.map(spell), threads),
-      measureSync: (item) => measureTextsSync(KERNEL, [spell(item)]),
+      measure: (items, threads) => measureTexts(KERNEL, items.map(encode), threads),
+      measureSync: (item) => measureTextsSync(KERNEL, [encode(item)]),
       scores: editScores,
-      headline: ({ similarity }) => ({ [unit === "segment" ? "segmentStructure" : "structure"]: similarity }),
+      mainScores: ({ similarity }) => ({ [unit === "segment" ? "segmentStructure" : "structure"]: similarity }),
     };
   },
 });

@@ -36,15 +36,15 @@ export const CORPUS_RULES: Rules<CorpusOptions> = {
 };
 
 export type CorpusResult<Scores> = MetricResult<Scores> & {
-  /** Of items. */
+  /** The number of items. */
   readonly count: number;
-  /** With `bootstrap`: for each headline figure, such as the F1 of `rouge2`. */
+  /** With `bootstrap`: an interval for each main score, such as the F1 of `rouge2`. */
   readonly intervals?: Readonly<Record<string, Interval>>;
 };
 
 export interface Comparison {
   readonly count: number;
-  /** For each headline figure. */
+  /** One for each main score. */
   readonly differences: Readonly<Record<string, Difference>>;
   readonly signature: string;
 }
@@ -69,7 +69,7 @@ export class RunningTally<Input, Scores> implements Tally<Input, Scores> {
   /** Kept only for resampling. */
   #rows: Float64Array[] = [];
   #count = 0;
-  /** By each number of references met. */
+  /** Keyed by the number of references. */
   readonly #itemSignatures = new Map<number, string>();
   #added: Promise<void> = Promise.resolve();
 
@@ -89,7 +89,7 @@ export class RunningTally<Input, Scores> implements Tally<Input, Scores> {
     this.#added = this.#added.then(async () => {
       checkIterable(items);
       const { threads = availableParallelism(), signal } = this.#options;
-      await measureInOrder(this.#scorer, this.#scorer.survey ? await this.#survey(items) : items, {
+      await measureInOrder(this.#scorer, this.#scorer.fit ? await this.#fit(items) : items, {
         threads,
         signal,
         firstIndex: this.#count,
@@ -124,14 +124,14 @@ export class RunningTally<Input, Scores> implements Tally<Input, Scores> {
     return { count, differences: await differencesOf(this.#sample(), baseline.#sample(), this.#bootstrap), signature };
   }
 
-  async #survey(items: Items<Input>): Promise<Input[]> {
+  async #fit(items: Items<Input>): Promise<Input[]> {
     if (this.#count > 0) {
       const message = `With these options, ${this.#scorer.name} depends on the whole corpus. Add it in one call.`;
       throw new SteerbeamError("CONFLICTING_OPTIONS", message);
     }
     const all: Input[] = [];
     for await (const item of items) checkAt(this.#scorer, item, all.push(item) - 1);
-    await this.#scorer.survey?.(all);
+    await this.#scorer.fit?.(all);
     return all;
   }
 

@@ -1,7 +1,7 @@
 // The parts of tokenising that need Unicode's tables. Each leaves spaces between tokens, for the addon to split at.
 import type { Splitting } from "@steerbeam/core-native";
 import { oneOf } from "./options.js";
-import { inOrder, type Rewrite } from "./text-scorer.js";
+import { inOrder, type Preprocess } from "./text-scorer.js";
 
 /** sacreBLEU's tokenisers, by its names. "none" splits at white space. */
 export type WordTokenizer = "13a" | "intl" | "char" | "none";
@@ -10,7 +10,7 @@ const SPLITTINGS = { "13a": "13a", intl: "whitespace", char: "characters", none:
 
 export const wordTokenizerRule = oneOf(...Object.keys(SPLITTINGS));
 
-export const lowerCase: Rewrite = (text) => text.toLowerCase();
+export const lowerCase: Preprocess = (text) => text.toLowerCase();
 
 // biome-ignore lint/suspicious/noControlCharactersInRegex: Python takes the four separator controls for white space
 const PYTHON_SPACE = /[\p{White_Space}\x1c-\x1f]/u;
@@ -24,16 +24,19 @@ export function strip(text: string, sides: "both" | "end" = "both"): string {
 }
 
 /** mteval-v14's: punctuation stands alone except between digits, and symbols always do. */
-const spaceInternational: Rewrite = (text) =>
+const spaceInternational: Preprocess = (text) =>
   strip(text, "end")
     .replace(/(\P{N})(\p{P})/gu, "$1 $2 ")
     .replace(/(\p{P})(\P{N})/gu, " $1 $2")
     .replace(/\p{S}/gu, " $& ");
 
-export function wordTokenizer(name: WordTokenizer, lowercase: boolean): { splitting: Splitting; rewrite?: Rewrite } {
+export function wordTokenizer(
+  name: WordTokenizer,
+  lowercase: boolean,
+): { splitting: Splitting; preprocess?: Preprocess } {
   return {
     splitting: SPLITTINGS[name],
-    rewrite: inOrder(lowercase && lowerCase, name === "intl" && spaceInternational),
+    preprocess: inOrder(lowercase && lowerCase, name === "intl" && spaceInternational),
   };
 }
 
@@ -46,5 +49,5 @@ const SPACED_LETTER = `[${LETTER}--[${UNSPACED}]]`;
 const UNICODE_TOKEN = new RegExp(String.raw`${SPACED_LETTER}[${SPACED_LETTER}\p{M}]*|${LETTER}\p{M}*|\n`, "gv");
 
 /** Runs of letters and digits in any script, with their marks; single letters where a script has no spaces. */
-export const spaceUnicodeWords: Rewrite = (text) =>
+export const spaceUnicodeWords: Preprocess = (text) =>
   text.normalize("NFKC").toLowerCase().match(UNICODE_TOKEN)?.join(" ") ?? "";

@@ -19,9 +19,9 @@ export const unigramF1: TextMetric<object, UnigramF1Scores> = textMetric({
       name: "unigramF1",
       width: 4,
       kernel: { kind: "rouge", splitting: "whitespace", stem: false, orders: 1, subsequences: false },
-      rewrite: (text) => text.toLowerCase().replace(ASCII_PUNCTUATION, " ").replace(ARTICLES, " "),
+      preprocess: (text) => text.toLowerCase().replace(ASCII_PUNCTUATION, " ").replace(ARTICLES, " "),
       settings: () => ({ norm: "parlai" }),
       scores: ({ values, at, count }) => ({ f1: values[at + 2]! / count }),
-      headline: ({ f1 }) => ({ unigramF1: f1 }),
+      mainScores: ({ f1 }) => ({ unigramF1: f1 }),
     }),
 });

@@ -44,12 +44,12 @@ function expectSubsequences(batch) {
   }
 }
 
-test("LCS, and the union of read-outs", () => {
+test("LCS, and the union of backtraces", () => {
   const lines = batchOf(words(length));
   check(120, batchOf(fc.tuple(lines, lines)), expectSubsequences);
 });
 
-test("a read-out long enough for checkpoints within checkpoints", () => {
+test("a backtrace long enough for checkpoints within checkpoints", () => {
   const reference = fc.tuple(words(fc.constantFrom(1024, 1025, 2100)));
   check(8, fc.tuple(fc.tuple(words(fc.constant(900)), words(length)), reference), (item) => expectSubsequences([item]));
 });

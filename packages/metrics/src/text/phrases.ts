@@ -1,4 +1,4 @@
-// Whole-word search of a finished text. The decoder's matcher gives the same verdicts a token at a time.
+// Whole-word search of a finished text. The decoder's PhraseMatcher finds the same matches token by token.
 import { foldCase, isWordCharacter, wordBoundaries } from "@steerbeam/core-native";
 
 /** A phrase, or a list of alternatives of which any one will do. */
@@ -25,13 +25,13 @@ interface Span {
 
 export const alternativesOf = (phrase: Phrase): readonly string[] => (typeof phrase === "string" ? [phrase] : phrase);
 
-/** The forms in which a text may hold a phrase: as typed, and with its accents composed or apart. */
+/** The forms in which a phrase may occur: as typed, NFC and NFD. */
 export function canonicalForms(phrase: string): string[] {
   const typed = phrase.trim();
   return [...new Set([typed, typed.normalize("NFC"), typed.normalize("NFD")])];
 }
 
-/** Equal for two phrases that the same texts meet. Listing such a phrase again asks for one more occurrence. */
+/** Equal for two phrases that match the same texts. Listing such a phrase again asks for one more occurrence. */
 export function phraseKey(phrase: Phrase, ignoreCase = false): string {
   const forms = alternativesOf(phrase).map((each) => each.trim().normalize("NFC"));
   return JSON.stringify([...new Set(ignoreCase ? forms.map(foldCase) : forms)].sort());

@@ -1,9 +1,9 @@
 // Sentence boundaries from punctuation. A boundary is decided by the text up to the first word after it, so a decoder
-// can ask about a text that it is still writing, and an unclosed bracket or quote hides nothing further on.
+// can test a text that it is still writing. An unclosed bracket or quote does not affect later boundaries.
 
 const words = (list: string) => new Set(list.split(" "));
 
-/** Abbreviations that always have something after them. */
+/** Abbreviations that never end a sentence. */
 const LEADING = words(
   "Mr Mrs Ms Mx Dr Prof Sen Rep Gov Gen Lt Col Maj Sgt Cpl Capt Adm Det Supt Rev Hon Fr Mt Messrs " +
     "vs v cf viz e.g i.e E.g I.e w.r.t a.k.a approx ca resp",
@@ -15,7 +15,7 @@ const INNER = words(
   "al St Jr Sr Bros Dept Univ Ave Blvd Rd Ft No Nos Fig Figs Eq Eqs Sec Tab Ch Vol Ref " +
     "fig eq pp p vol Jan Feb Mar Apr Jun Jul Aug Sep Sept Oct Nov Dec Calif Fla Ph.D",
 );
-/** Words that, capitalised, are almost never part of a name: after an abbreviation they show a new sentence. */
+/** Words that, capitalised, are almost never part of a name: after an abbreviation they begin a new sentence. */
 const STARTERS = words(
   "The An This That These Those There It Its He She We They You His Her Our Their But And However In On At As If " +
     "When While After Before For Then So What Who Why How",

@@ -8,7 +8,7 @@
 namespace steerbeam::text {
 namespace {
 
-// A window closes when it would fill the near caches, unless it has too few items to sort into even groups.
+// A window closes when it would fill the L1 and L2 caches, unless it has too few items to sort into even groups.
 constexpr std::size_t kWindowUnits = 1 << 14;
 constexpr std::size_t kWindowItems = 128;
 constexpr std::size_t kMaxWindowUnits = 1 << 18;

@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::size_t kRows = 64;
 
-// A long read-out keeps this many checkpoints at each level of its recursion, and sweeps the table once for each level.
+// A long backtrace keeps this many checkpoints at each level of its recursion, and sweeps the table once a level.
 constexpr std::size_t kCheckpoints = 16;
 
 Symbols slice(Symbols symbols, std::size_t start, std::size_t size) {
@@ -42,7 +42,7 @@ class Lcs::StripeMasks {
   Symbols stripe_;
 };
 
-// Gives the stripe's last column.
+// Returns the stripe's last column.
 std::uint64_t Lcs::sweep(Symbols stripe, Symbols candidate, Carries& carries) {
   const StripeMasks filled(*this, stripe);
   const std::uint64_t* const masks = masks_.data();
@@ -62,9 +62,9 @@ std::size_t Lcs::length(Symbols reference, Symbols candidate, std::size_t symbol
   return length;
 }
 
-// Walks back from the bottom right of the stripe whose masks are filled, and gives the columns left on leaving its top.
-// The walk takes equal tokens, and otherwise goes up unless that would shorten the LCS. So in each column it climbs to
-// the nearest row that matches or where the LCS grows, which is one bit scan.
+// Walks back from the bottom right of the stripe whose masks are filled, and returns the columns left on leaving its
+// top. The walk takes equal tokens, and otherwise goes up unless that would shorten the LCS. So in each column it
+// climbs to the nearest row that matches or where the LCS grows, which is one bit scan.
 template <bool kCarries>
 std::size_t Lcs::trace_stripe(std::size_t rows, Symbols candidate, const std::uint8_t* carries, std::uint64_t& marks) {
   const std::uint64_t* const masks = masks_.data();

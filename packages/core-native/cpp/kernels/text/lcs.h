@@ -14,7 +14,7 @@ class Lcs {
   std::size_t length(Symbols reference, Symbols candidate, std::size_t symbol_limit);
 
   // ROUGE-Lsum's union: a bit for each reference token that is in its LCS with any line of the candidate. Among equally
-  // long subsequences it takes the one that rouge-score reads out. The result lasts until the next call.
+  // long subsequences it takes the one of rouge-score's backtrace. The result is valid until the next call.
   std::span<const std::uint64_t> unite(Symbols reference, Symbols candidate, std::span<const std::uint32_t> line_ends,
                                        std::size_t symbol_limit);
 

@@ -1,6 +1,6 @@
 // Levenshtein distance, 64 rows of the table at a time (Myers 1999; Hyyrö 2003), in O(mn / 64) time and O(n) memory.
-// A step depends on the one before, so one pair cannot fill a core. Pairs of like size therefore share a vector,
-// and a tall pair spreads over one.
+// A step depends on the one before, so one pair cannot fill a core. Pairs of similar size therefore share a SIMD
+// vector, and a long pair uses all its lanes.
 #pragma once
 
 #include <vector>

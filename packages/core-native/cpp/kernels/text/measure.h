@@ -30,7 +30,7 @@ class Measure {
 
 using MeasureFactory = std::function<std::unique_ptr<Measure>()>;
 
-// Gives [items, width], computed on up to `threads` threads, of which the caller's is one.
+// Returns [items, width], computed on up to `threads` threads, of which the caller's is one.
 std::vector<double> measure_items(const MeasureFactory& make, std::span<const Item> items, std::size_t threads);
 
 // Row: precision, recall and F1 for each order and then, with `subsequences`, for L and Lsum, each against the

@@ -21,7 +21,7 @@ class Alignment {
     earlier_.resize(reference_size);
   }
 
-  // `accepted(i)` gives the symbols that candidate token i may pair with.
+  // `accepted(i)` returns the symbols that candidate token i may pair with.
   template <typename Accepted>
   void add_stage(Symbols reference, std::size_t symbol_limit, Accepted accepted) {
     last_free_.assign(symbol_limit, kNone);
@@ -99,7 +99,7 @@ class Meteor final : public Measure {
   }
 
  private:
-  // Fills alternatives_, and gives the text that follows the synonyms.
+  // Fills alternatives_, and returns the text that follows the synonyms.
   Text read_synonyms(Text text) {
     alternatives_.clear();
     while (!text.empty() && text.front() != u'\0') {

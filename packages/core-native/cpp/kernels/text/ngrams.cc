@@ -1,5 +1,4 @@
-// Whether an n-gram matches is a coin toss to the branch predictor, so these loops add up conditions and never branch
-// on them.
+// Whether an n-gram matches is unpredictable, so these loops add up conditions and never branch on them.
 #include "kernels/text/ngrams.h"
 
 #include <algorithm>

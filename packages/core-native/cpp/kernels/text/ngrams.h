@@ -18,7 +18,7 @@ constexpr std::size_t ngram_count(std::size_t length, std::size_t order) {
 class NgramMatcher {
  public:
   // For n from 1 to `orders`, how many of the candidate's n-grams match, each at most as often as any one reference has
-  // it. The result lasts until the next call.
+  // it. The result is valid until the next call.
   std::span<const std::uint32_t> count(Symbols candidate, std::span<const Symbols> references, std::size_t orders);
 
  private:

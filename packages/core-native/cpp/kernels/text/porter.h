@@ -7,7 +7,7 @@
 
 namespace steerbeam::text {
 
-// Stems a lower-case word in place, which a stem's length allows, and gives the stem.
+// Stems a lower-case word in place, which a stem's length allows, and returns the stem.
 Token porter_stem(std::span<char32_t> word);
 
 }  // namespace steerbeam::text

@@ -12,7 +12,7 @@ enum class Resampling {
   kHalves,     // Each row with probability one half.
 };
 
-// rows: [items, width], with fewer than 2^32 items. Gives [samples, width]. Which rows are chosen depends on the seed
+// rows: [items, width], with fewer than 2^32 items. Returns [samples, width]. Which rows are chosen depends on the seed
 // and on their count alone, on every platform.
 std::vector<double> resample_sums(std::span<const double> rows, std::size_t width, Resampling resampling,
                                   std::size_t samples, std::uint64_t seed);

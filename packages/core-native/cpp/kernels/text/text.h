@@ -1,4 +1,4 @@
-// The forms that a text takes on its way to a score.
+// The types of texts, tokens and token ids that the metrics share.
 #pragma once
 
 #include <cstdint>
@@ -24,7 +24,7 @@ constexpr bool is_space(char32_t c) {
          c == 0x202F || c == 0x205F || c == 0x3000;
 }
 
-// Copies code units to `out` and gives their bitwise or, which bounds the largest. The loop becomes vector code.
+// Copies code units to `out` and returns their bitwise or, which bounds the largest. The loop becomes vector code.
 inline char16_t widen(Text text, char32_t* out) {
   char16_t bits = 0;
   for (std::size_t i = 0; i < text.size(); ++i) {
@@ -34,7 +34,7 @@ inline char16_t widen(Text text, char32_t* out) {
   return bits;
 }
 
-// Joins the surrogate pairs among `units`, in place, and gives the new length. A lone surrogate stands for itself.
+// Joins the surrogate pairs among `units`, in place, and returns the new length. A lone surrogate stands for itself.
 inline std::size_t join_surrogates(std::span<char32_t> units) {
   std::size_t size = 0;
   for (std::size_t i = 0; i < units.size(); ++i) {
@@ -47,7 +47,7 @@ inline std::size_t join_surrogates(std::span<char32_t> units) {
   return size;
 }
 
-// Gives the code points of `text`, held in `buffer`. The buffer only grows, so that reuse neither allocates nor fills.
+// Returns the code points of `text`, held in `buffer`. The buffer only grows, so reuse neither allocates nor fills.
 inline std::span<char32_t> decode(Text text, std::u32string& buffer) {
   if (buffer.size() < text.size()) buffer.resize(text.size());
   const std::span units(buffer.data(), text.size());

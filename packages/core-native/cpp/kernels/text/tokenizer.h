@@ -28,7 +28,7 @@ class Tokenizer {
 
   // For the ROUGE splittings: the count of tokens at the end of each line that has any.
   std::span<const std::uint32_t> line_ends() const { return line_ends_; }
-  // Whether kRouge met letters that it has no place for.
+  // Whether kRouge dropped letters outside a-z.
   bool dropped_letters() const { return dropped_letters_; }
 
  private:

@@ -1,4 +1,4 @@
-// Turns tokens into small numbers, once, so that every later comparison is of integers.
+// Maps tokens to integer ids, once, so that every later comparison is of integers.
 #pragma once
 
 #include <vector>
@@ -7,7 +7,7 @@
 
 namespace steerbeam::text {
 
-// Numbers tokens from 1, in the order met.
+// Numbers tokens from 1, in order of first occurrence.
 class Vocabulary {
  public:
   // Stands for every token that was not added. Only references are added, so it matches nothing in them.
@@ -71,7 +71,7 @@ class NumberedTexts {
     references_.clear();
   }
   void add_reference(std::span<const Token> tokens);
-  // The result lasts until the next call.
+  // The result is valid until the next call.
   Symbols number_candidate(std::span<const Token> tokens);
 
   const Sequences<Symbol>& references() const { return references_; }
