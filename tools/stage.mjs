@@ -49,8 +49,8 @@ function stageRoot(dist) {
 
 function stageMetrics(target) {
   const manifest = manifestOf(workspace("metrics"));
-  // That entry is for the other workspaces.
-  delete manifest.exports["./internal"];
+  // The other entries are for the other workspaces.
+  manifest.exports = { ".": manifest.exports["."] };
   copyPackage(workspace("metrics"), target, ["dist"], manifest);
   copyPackage(workspace("core-native"), join(target, "dist/node_modules/@steerbeam/core-native"));
   cpSync(join(root, "LICENSE"), join(target, "LICENSE"));

@@ -1,7 +1,6 @@
 // What can be known of a run on CUDA from outside ONNX Runtime.
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
-import type { Setup } from "@steerbeam/decoding/internal";
 import type { Measurement } from "./saved.js";
 import { mean, sum } from "./statistics.js";
 import { eventsOf, type Run } from "./summary.js";
@@ -14,19 +13,12 @@ async function deviceMemoryBytes(): Promise<number | undefined> {
   return own.length > 0 ? sum(own.map(([, , mebibytes]) => Number(mebibytes) * 2 ** 20)) : undefined;
 }
 
-/**
- * Transfers are those of a mean step. In fp16 the runtime counts them. In fp32 they follow from shapes: all K/V go in,
- * and logits and the new K/V come back.
- */
-export async function cudaUseOf(runs: readonly Run[], { facts }: Setup): Promise<Measurement["cuda"]> {
+/** Transfers are those of a mean step. */
+export async function cudaUseOf(runs: readonly Run[]): Promise<Measurement["cuda"]> {
   const steps = eventsOf(runs, "step");
-  const floatsBack = ({ requests, merged, rows }: (typeof steps)[number]) =>
-    (requests - merged) * facts.shape.vocabularySize + rows * facts.keyValueWidth.tree;
   return {
-    bytesToDevice: mean(steps.map((step) => step.bytesToDevice ?? step.keyValueBytes)),
-    bytesFromDevice: mean(
-      steps.map((step) => step.bytesFromDevice ?? Float32Array.BYTES_PER_ELEMENT * floatsBack(step)),
-    ),
+    bytesToDevice: mean(steps.map((step) => step.bytesToDevice!)),
+    bytesFromDevice: mean(steps.map((step) => step.bytesFromDevice!)),
     memoryBytes: await deviceMemoryBytes(),
   };
 }

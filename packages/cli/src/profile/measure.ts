@@ -3,7 +3,7 @@ import type { ProfileEvent } from "@steerbeam/decoding";
 import { rouge, SteerbeamError } from "@steerbeam/metrics";
 import { type Outcome, outcomesFrom } from "../generate/inputs.js";
 import { report } from "../messages.js";
-import { textItemOf } from "../score/rows.js";
+import { textItemOf } from "../score/items.js";
 import { cudaUseOf } from "./cuda.js";
 import { type Point, type ProfileFlags, type Settings, settingsAt } from "./flags.js";
 import { limitOf, probeMachine } from "./limit.js";
@@ -83,7 +83,7 @@ async function timeRuns(flags: ProfileFlags, settings: Settings, workload: Workl
       if (index >= 0) runs.push(run);
       outcomes = results;
     }
-    const cuda = setup.device === "cuda" ? await cudaUseOf(runs, setup) : undefined;
+    const cuda = setup.device === "cuda" ? await cudaUseOf(runs) : undefined;
     return { setup, loadMs, runs, outcomes, cuda };
   } finally {
     await runner.dispose();
@@ -115,7 +115,7 @@ export async function measure(flags: ProfileFlags, point: Point, workload: Workl
     rouge: await rougeOf(outcomes, reportOnce),
     limit: cuda ? undefined : limitOf(runs, probeMachine(runs, setup)),
     // On CUDA the profiler would time the launch of each kernel, and not the kernel.
-    operators: flags.operators && !cuda ? await timeOperators(settings, workload, setup) : undefined,
+    operators: flags.operators && !cuda ? await timeOperators(settings, workload) : undefined,
     cuda,
     samples,
   };

@@ -3,7 +3,7 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { ProfileEvent } from "@steerbeam/decoding";
-import { readOperatorTimes, type Setup } from "@steerbeam/decoding/internal";
+import { readOperatorTimes } from "@steerbeam/decoding/internal";
 import { outcomesFrom } from "../generate/inputs.js";
 import type { Settings } from "./flags.js";
 import type { Measurement } from "./saved.js";
@@ -12,12 +12,11 @@ import { loadObserved, type Workload } from "./workload.js";
 /** Runs of the step's graph. Each adds up to a megabyte to the trace. */
 const ENOUGH_RUNS = 100;
 
-async function traceFirstSteps(settings: Settings, workload: Workload, { runtime }: Setup, prefix: string) {
+async function traceFirstSteps(settings: Settings, workload: Workload, prefix: string) {
   let runs = 0;
   const onProfile = (event: ProfileEvent) => {
     if (event.kind !== "step") return;
-    runs += runtime === "bound" ? 1 : event.inputs;
-    if (runs >= ENOUGH_RUNS) void runner.dispose();
+    if (++runs >= ENOUGH_RUNS) void runner.dispose();
   };
   const { runner } = await loadObserved(settings, onProfile, prefix);
   try {
@@ -30,14 +29,10 @@ async function traceFirstSteps(settings: Settings, workload: Workload, { runtime
   }
 }
 
-export async function timeOperators(
-  settings: Settings,
-  workload: Workload,
-  setup: Setup,
-): Promise<Measurement["operators"]> {
+export async function timeOperators(settings: Settings, workload: Workload): Promise<Measurement["operators"]> {
   const folder = await mkdtemp(join(tmpdir(), "steerbeam-operators-"));
   const prefix = join(folder, "trace");
-  return traceFirstSteps(settings, workload, setup, prefix)
+  return traceFirstSteps(settings, workload, prefix)
     .then(() => readOperatorTimes(prefix))
     .finally(() => rm(folder, { recursive: true, force: true }));
 }

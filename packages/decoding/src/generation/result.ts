@@ -1,5 +1,5 @@
 import { SteerbeamError } from "@steerbeam/core-native";
-import { findPhrases } from "@steerbeam/metrics/internal";
+import { findPhrases } from "@steerbeam/metrics/text";
 import type { Tokenizer } from "../checkpoint/types.js";
 import { type Constraint, constraintsIn } from "../constraints/phrases/compile.js";
 import type { DraftSentence } from "../search/draft.js";

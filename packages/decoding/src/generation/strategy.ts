@@ -1,6 +1,6 @@
 // Which search a request gets, with its settings.
 import { randomInt } from "node:crypto";
-import { sentenceEnd } from "@steerbeam/metrics/internal";
+import { sentenceEnd } from "@steerbeam/metrics/text";
 import type { Defaults } from "../checkpoint/defaults.js";
 import type { Phrases } from "../constraints/phrases/compile.js";
 import type { OutputStrategy } from "../search/output.js";

@@ -1,7 +1,7 @@
 // From a request's phrases to a search's constraints. What cannot be met is refused here, before any model work.
 import { foldCase, SteerbeamError } from "@steerbeam/core-native";
 import type { Phrase } from "@steerbeam/metrics";
-import { alternativesOf, canonicalForms, findPhrases, type PhraseMatch, phraseKey } from "@steerbeam/metrics/internal";
+import { alternativesOf, canonicalForms, findPhrases, type PhraseMatch, phraseKey } from "@steerbeam/metrics/text";
 import type { Tokenizer } from "../../checkpoint/types.js";
 import { NOTHING_FORBIDDEN, NOTHING_REQUIRED, type Prohibitions, type Requirements } from "../../search/constraints.js";
 import { quote } from "../../validate.js";

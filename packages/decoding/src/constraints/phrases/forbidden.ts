@@ -1,5 +1,5 @@
 import { PhraseMatcher } from "@steerbeam/core-native";
-import { canonicalForms } from "@steerbeam/metrics/internal";
+import { canonicalForms } from "@steerbeam/metrics/text";
 import type { Prohibitions } from "../../search/constraints.js";
 import type { Vocabulary } from "../vocabulary.js";
 

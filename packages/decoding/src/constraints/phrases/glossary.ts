@@ -1,7 +1,7 @@
 // Which of a glossary's terms a source holds.
 import { foldCase, isWordCharacter, SteerbeamError, wordBoundaries } from "@steerbeam/core-native";
 import type { Phrase } from "@steerbeam/metrics";
-import { alternativesOf } from "@steerbeam/metrics/internal";
+import { alternativesOf } from "@steerbeam/metrics/text";
 import { quote } from "../../validate.js";
 
 /** Terms of the source, each with the phrase that the output must then hold. A frozen one is indexed only once. */
