@@ -8,12 +8,12 @@ const FLAGS = new Map([
   ["descriptions", "--guide-labels"],
 ]);
 
-/** Names the library's options by their flags: `maxNewTokens` becomes --max-new-tokens. */
+/** `maxNewTokens` becomes --max-new-tokens. */
+export const flagOf = (name: string): string => `--${name.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`)}`;
+
+/** Names the library's options by their flags. */
 export function inFlagTerms(message: string): string {
-  return message.replace(OPTION, (found, name?: string) => {
-    if (name === undefined) return found;
-    return FLAGS.get(name) ?? `--${name.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`)}`;
-  });
+  return message.replace(OPTION, (found, name?: string) => (name ? (FLAGS.get(name) ?? flagOf(name)) : found));
 }
 
 /** Text from a user or a model, with no control character that a terminal would obey. */

@@ -11,7 +11,7 @@ shop.write("register.mjs", 'import { register } from "node:module"; register("./
 shop.write(
   "hooks.mjs",
   `export function resolve(name, context, next) {
-    if (name.startsWith("@steerbeam/decoding")) throw new Error("The decoder was loaded.");
+    if (/^@steerbeam.decoding(?!.options$)/.test(name)) throw new Error("The decoder was loaded.");
     return next(name, context);
   }`,
 );

@@ -20,6 +20,15 @@ export interface Edits {
   readonly biases?: readonly (readonly [token: number, bias: number])[];
 }
 
+/** A set of tokens: token `t` is bit `t % 32` of word `t >> 5`. It has a word for every 32 tokens of the vocabulary. */
+export type TokenMask = Uint32Array;
+
+export function maskOf(vocabularySize: number, allows: (token: number) => boolean): TokenMask {
+  const mask = new Uint32Array(Math.ceil(vocabularySize / 32));
+  for (let token = 0; token < vocabularySize; token++) if (allows(token)) mask[token >> 5]! |= 1 << (token & 31);
+  return mask;
+}
+
 /** What a search wants to know about one row of logits. */
 export interface Query extends Edits {
   /** How many tokens to rank or, with `sampling`, to draw without replacement. */
@@ -27,6 +36,8 @@ export interface Query extends Edits {
   /** Whether edits act on log-probabilities, as in beam search, or on raw logits. */
   readonly normalise?: boolean;
   readonly sampling?: Sampling;
+  /** Any token outside it counts as banned. */
+  readonly mask?: TokenMask;
   /** Tokens to score whatever their rank. */
   readonly scored?: readonly number[];
 }
@@ -57,11 +68,12 @@ const NO_SAMPLING: Sampling = { temperature: 1, topK: 0, topP: 1, keep: 1, seed:
 /** Flattens queries, each with the row that it asks about, so that they cross to another thread as one buffer. */
 export function packQueries(queries: Iterable<readonly [row: number, query: Query]>): Float64Array {
   const packed: number[] = [];
-  const list = (values: readonly number[] = [], length = values.length) => {
+  const masks = new Map<TokenMask, number>();
+  const list = (values: readonly number[] | TokenMask = [], length = values.length) => {
     packed.push(length);
     for (const value of values) packed.push(value);
   };
-  for (const [row, { count, normalise, penalty, sampling, banned, biases, scored }] of queries) {
+  for (const [row, { count, normalise, penalty, sampling, banned, biases, mask, scored }] of queries) {
     const { temperature, topK, topP, keep, seed } = sampling ?? NO_SAMPLING;
     packed.push(row, count, normalise ? 1 : 0, penalty?.factor ?? 1);
     packed.push(sampling ? 1 : 0, temperature, topK, topP, keep, seed);
@@ -69,6 +81,10 @@ export function packQueries(queries: Iterable<readonly [row: number, query: Quer
     list(banned);
     list(biases?.flat(), biases?.length);
     list(scored);
+    // Masks are numbered from 1, and the words of each follow only the first query that uses it.
+    const known = mask && masks.get(mask);
+    packed.push(mask ? (known ?? masks.set(mask, masks.size + 1).size) : 0);
+    if (mask && !known) list(mask);
   }
   return Float64Array.from(packed);
 }

@@ -10,7 +10,6 @@ export type { GenerateInput, GenerateOutcome, TextGenerator } from "./generation
 export { type GeneratorOptions, loadGenerator } from "./generation/load.js";
 export type { ExtractFunction, GenerateOptions, StructureOptions } from "./generation/options.js";
 export type { GeneratedText, GenerateResult } from "./generation/result.js";
-export type { PlannedSentence } from "./generation/sentences.js";
 export type { GenerateWarning } from "./generation/warning.js";
 export { type CopyGate, loadCopyGate } from "./heads/copy-gate/gate.js";
 export type { CutOff, ExtractedPhrase, ExtractOptions, Extractor } from "./heads/extractor/extractor.js";
@@ -21,7 +20,6 @@ export type { Precision } from "./models/model.js";
 export { type Embedder, type EmbedderOptions, loadEmbedder } from "./runtime/embedder.js";
 export type { Device } from "./runtime/engine.js";
 export type { LoadOptions } from "./runtime/load-options.js";
-export type { Guide, GuideFunction } from "./scorers/guide.js";
+export type { Guide, GuideFunction, LabelProbabilities, PlannedSentence } from "./scorers/guide.js";
 export type { LogitsRule, RuleEdits } from "./search/rules.js";
 export type { SentenceEnd } from "./search/sentence-ending.js";
-export type { LabelProbabilities } from "./search/tree.js";

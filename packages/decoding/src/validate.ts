@@ -1,6 +1,7 @@
 import { inspect } from "node:util";
 import { SteerbeamError } from "@steerbeam/core-native";
 import { z } from "zod";
+import { type OptionSpec, optionsWhere } from "./options.js";
 
 /** Schemas whose messages finish the sentence "`name` must be ...". */
 export const wholeNumber = (min: number, max: number) =>
@@ -12,6 +13,15 @@ export const oneOf = <const T extends readonly [string, ...string[]]>(values: T)
   z.enum(values, `one of ${values.join(", ")}`);
 export const callback = <T>() => z.custom<T>((value) => typeof value === "function", "a function");
 export const abortSignal = z.instanceof(AbortSignal, { error: "an AbortSignal" });
+
+function schemaOf({ type, range, choices }: OptionSpec): z.ZodType {
+  if (range) return (type === "whole" ? wholeNumber : number)(...range);
+  return choices ? oneOf(choices) : type === "switch" ? flag : type === "text" ? text : callback();
+}
+
+/** The checks of the options that the library takes in one place, from their table. */
+export const schemasOf = (place: OptionSpec["of"]): Record<string, z.ZodType> =>
+  Object.fromEntries(optionsWhere(({ of }) => of === place).map(([name, spec]) => [name, schemaOf(spec).optional()]));
 
 /** An object of optional settings, in which an unknown name is an error that lists the known ones. */
 export function settings<Shape extends z.ZodRawShape>(shape: Shape) {

@@ -1,17 +1,19 @@
 // What decides a run's output, as digests: for --resume to compare, and for a queue to match runs with workers.
-// It is read from the flags' own definitions, so a new flag is covered as soon as it is added.
+// It is read from the table of options, so a new flag is covered as soon as it is added.
 import { createHash } from "node:crypto";
 import { createReadStream } from "node:fs";
 import { readdir, readFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { identify as identifyWeights, resolveCheckpoint, resolveLoadOptions } from "@steerbeam/decoding/internal";
+import { Command } from "commander";
 import { fileError } from "../io/file-error.js";
 import { textFilesIn } from "../io/folder.js";
 import { statOf } from "../io/output.js";
+import { addReadFlags } from "../io/read-flags.js";
+import { flagOf } from "../messages.js";
 import { VERSION } from "../version.js";
-import { generationOptions, namesFile } from "./flag-kinds.js";
-import type { GenerationFlags } from "./flags.js";
+import { flagsWhere, type GenerationFlags, isForLoading } from "./flags.js";
 
 /** From a flag, such as "--beams", to a digest of its value. */
 export type Fingerprint = Readonly<Record<string, string>>;
@@ -87,11 +89,9 @@ export async function loadedFingerprint(flags: GenerationFlags): Promise<Fingerp
     "--precision": precision,
     "--device": device,
   };
-  for (const option of generationOptions().filter(namesFile)) {
-    const key = option.attributeName() as keyof GenerationFlags;
-    if (key === "input" || flags[key] === undefined) continue;
+  for (const [key, name] of Object.entries(flagsWhere(flags, ({ loads }) => loads))) {
     const hub = key === "model" ? { always: true, revision: flags.revision } : { always: false };
-    print[option.long!] = digestOf(await Promise.all([flags[key]].flat().map((name) => identify(String(name), hub))));
+    print[flagOf(key)] = digestOf([await identify(String(name), hub)]);
   }
   return print;
 }
@@ -103,17 +103,14 @@ async function inputDigest(path: string): Promise<string> {
   return stats?.isFile() ? fileDigest(path) : "stream";
 }
 
-/** The flags that leave the output as it is, and --revision, which the model's digest holds. */
-const NEUTRAL = new Set(["--threads", "--batch", "--revision"]);
-
 export async function runFingerprint(flags: GenerationFlags & { readonly input: string }): Promise<Fingerprint> {
-  const given = generationOptions()
-    .filter((option) => !NEUTRAL.has(option.long!) && !namesFile(option))
-    .map((option) => [
-      option.long!.replace(/^--no-sample/, "--sample"),
-      flags[option.attributeName() as keyof GenerationFlags],
-    ])
-    .filter(([, value]) => value !== undefined);
+  const given = [
+    ...Object.entries(flagsWhere(flags, (spec) => !isForLoading(spec))).map(([name, value]) => [flagOf(name), value]),
+    ...addReadFlags(new Command()).options.map((each) => [
+      each.long,
+      flags[each.attributeName() as keyof typeof flags],
+    ]),
+  ].filter(([, value]) => value !== undefined);
   const [loaded, input] = await Promise.all([loadedFingerprint(flags), inputDigest(flags.input)]);
   return {
     "the input": input,

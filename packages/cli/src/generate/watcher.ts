@@ -6,8 +6,8 @@ import { type Explained, explanationPage } from "../explain/page.js";
 import { checkOutput, type OutputOptions, writeLines } from "../io/output.js";
 import type { WriteFlags } from "../io/write.js";
 import { warn } from "../messages.js";
-import { filesOf } from "./flag-kinds.js";
 import type { GenerationFlags } from "./flags.js";
+import { filesOf } from "./flags.js";
 import type { Outcome } from "./inputs.js";
 import { forTerminal } from "./terminal.js";
 

@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import { describeMachine } from "@steerbeam/decoding/internal";
 import { SteerbeamError } from "@steerbeam/metrics";
 import { EXIT, refuseUsage } from "../exit.js";
-import { filesOf } from "../generate/flag-kinds.js";
+import { filesOf } from "../generate/flags.js";
 import { checkOutput, type OutputOptions, writeLines } from "../io/output.js";
 import { inform } from "../messages.js";
 import { Child } from "../rpc.js";

@@ -3,7 +3,7 @@ import type { GenerateResult } from "@steerbeam/decoding";
 import type { Redis } from "ioredis";
 import { z } from "zod";
 import { digestOf, type Fingerprint } from "../generate/fingerprint.js";
-import { generationOptions, isForLoading } from "../generate/flag-kinds.js";
+import { flagsWhere, isForLoading } from "../generate/flags.js";
 
 /** The prefix of every key. Its number is the version of the formats in this file. */
 export const PREFIX = "steerbeam-1";
@@ -19,15 +19,9 @@ export type Task = z.infer<typeof taskSchema>;
 
 export type Reply = { readonly result: GenerateResult } | { readonly error: { code: string; message: string } };
 
-const RUN_FLAGS = generationOptions()
-  .filter((option) => !isForLoading(option))
-  .map((option) => option.attributeName());
-
 /** The flags that a job may carry. Both ends filter them here. The path of --input is replaced by "-". */
-export function taskFlagsOf(flags: object): Record<string, unknown> {
-  const given: Record<string, unknown> = { ...flags };
-  given.input &&= "-";
-  return Object.fromEntries(RUN_FLAGS.flatMap((name) => (given[name] === undefined ? [] : [[name, given[name]]])));
+export function taskFlagsOf(flags: { readonly input?: unknown }): Record<string, unknown> {
+  return { ...flagsWhere(flags, (spec) => !isForLoading(spec)), ...(flags.input ? { input: "-" } : {}) };
 }
 
 const heartbeatSchema = z.object({ loaded: z.record(z.string(), z.string()).readonly(), batch: z.int().min(1) });

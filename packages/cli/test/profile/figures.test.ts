@@ -89,10 +89,9 @@ test("each step is held to the slower of its reading and its arithmetic", () => 
 });
 
 test("device memory is this process's line from nvidia-smi, or unknown", async () => {
-  const setup = { facts: { shape: { vocabularySize: 100 }, keyValueWidth: { tree: 10 } } };
-  const use = () => cudaUseOf([{ events: [step()] }], setup);
+  const use = () => cudaUseOf([{ events: [step({ bytesToDevice: 1e6, bytesFromDevice: 100 })] }]);
   vi.stubEnv("PATH", folder);
-  expect(await use()).toEqual({ bytesToDevice: 1e6, bytesFromDevice: 4 * (3 * 100 + 5 * 10), memoryBytes: undefined });
+  expect(await use()).toEqual({ bytesToDevice: 1e6, bytesFromDevice: 100, memoryBytes: undefined });
   const script = `#!/bin/sh\necho "${process.pid}0, 9000"\necho "${process.pid}, 512"\n`;
   writeFileSync(join(folder, "nvidia-smi"), script, { mode: 0o755 });
   expect((await use()).memoryBytes).toBe(512 * 2 ** 20);

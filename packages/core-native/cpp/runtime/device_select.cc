@@ -18,6 +18,8 @@ struct Request {
   Request(std::span<const Query> queries, std::size_t vocabulary) {
     const bool noisy = std::ranges::any_of(queries, draws_from_all);
     noise.resize(queries.size() * (noisy ? vocabulary : 1));
+    const bool masked = std::ranges::any_of(queries, [](const Query& query) { return query.mask != nullptr; });
+    allowed.resize(queries.size() * (masked ? vocabulary : 1), true);
     for (const Query& query : queries) scored_width = std::max(scored_width, query.scored.size());
     scored.resize(queries.size() * scored_width);
     for (std::size_t i = 0; i < queries.size(); ++i) {
@@ -27,6 +29,8 @@ struct Request {
       temperatures.push_back(static_cast<float>(query.temperature));
       std::ranges::copy(query.scored, scored.begin() + i * scored_width);
       if (draws_from_all(query)) write_noise(query, std::span(noise).subspan(i * vocabulary, vocabulary));
+      for (std::size_t token = 0; query.mask && token < vocabulary; ++token)
+        allowed[i * vocabulary + token] = query.allows(token);
       for (const Edit& edit : query.edits)
         add_edit(i * vocabulary + edit.token, edit.penalised ? query.penalty : 1, edit.bias);
     }
@@ -42,6 +46,7 @@ struct Request {
 
   std::size_t scored_width = 1;
   std::vector<std::int64_t> rows, scored, places;
+  std::vector<std::uint8_t> allowed;
   std::vector<float> normalise, temperatures, noise, penalties, biases;
 };
 
@@ -85,6 +90,8 @@ std::vector<Answer> answer(ort::DeviceSession& graph, OrtValue* logits, std::siz
              {"normalise", request.normalise, shape_of(size, 1)},
              {"temperatures", request.temperatures, shape_of(size, 1)},
              {"noise", request.noise, shape_of(size, request.noise.size() / size)},
+             {"allowed", request.allowed.data(), request.allowed.size(), ort::kBool,
+              shape_of(size, request.allowed.size() / size)},
              {"scored", request.scored, shape_of(size, request.scored_width)},
              {"places", request.places},
              {"penalties", request.penalties},

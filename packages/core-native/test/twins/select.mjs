@@ -31,7 +31,7 @@ function shortlist(ranked, { temperature, topK, topP, keep }) {
   });
 }
 
-export function selectTwin(row, { count, normalise, penalty, banned = [], biases = [], scored = [], sampling }) {
+export function selectTwin(row, { count, normalise, penalty, banned = [], biases = [], mask, scored = [], sampling }) {
   const logits = Array.from(row);
   const total = logSumExp(logits);
   const scores = logits.map((logit) => (normalise ? logit - total : logit));
@@ -39,6 +39,8 @@ export function selectTwin(row, { count, normalise, penalty, banned = [], biases
     scores[token] *= scores[token] < 0 ? penalty.factor : 1 / penalty.factor;
   for (const [token, bias] of biases) scores[token] += bias;
   for (const token of banned) scores[token] = -Infinity;
+  for (const token of scores.keys())
+    if (mask && !(mask[Math.floor(token / 32)] & (2 ** (token % 32)))) scores[token] = -Infinity;
 
   const all = scores.map((score, token) => ({ token, score, logProb: logits[token] - total, key: score }));
   let ranked = all.filter(({ score }) => score > -Infinity).sort(byKey);

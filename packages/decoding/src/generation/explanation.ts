@@ -1,9 +1,10 @@
 // A search's trace, as plain data.
+
+import { type PlannedSentence, planned } from "../scorers/guide.js";
 import { type Draft, likelihood, type Method } from "../search/draft.js";
 import type { Hypothesis } from "../search/hypothesis.js";
 import type { Task } from "../search/task.js";
 import type { TracedRound, TracedStep } from "../search/trace.js";
-import { type PlannedSentence, planned } from "./sentences.js";
 
 /** A token that some hypothesis took, or was refused. */
 export interface ExplainedToken {
@@ -87,15 +88,15 @@ function spansIn(text: string, tokens: readonly number[], spell: Task["spell"]):
 export function explain(
   text: string,
   { hypothesis, sentences }: Pick<Draft, "hypothesis" | "sentences">,
-  { trace, spell, required: { owedAfresh: topBank } }: Omit<Task, "tree">,
+  { trace, spell, constraint: { owedAfresh: topBank } }: Omit<Task, "tree">,
 ): Explanation | undefined {
   if (!trace) return undefined;
   const path: Hypothesis[] = [];
   for (let each = hypothesis; each.parent; each = each.parent) path.unshift(each);
-  const tokenOf = ({ node, logProb, parent, required }: Hypothesis): ExplainedToken => ({
+  const tokenOf = ({ node, logProb, parent, constraint }: Hypothesis): ExplainedToken => ({
     text: spell([node.token]),
     logProb: logProb - parent!.logProb,
-    bank: Math.max(0, topBank - required.owed),
+    bank: Math.max(0, topBank - constraint.owed),
   });
   const explainStep = ({ live, refused }: TracedStep, at: number) => {
     const linked = (each: Hypothesis) => ({

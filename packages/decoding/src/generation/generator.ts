@@ -1,14 +1,13 @@
 import { SteerbeamError } from "@steerbeam/core-native";
 import { pMapIterable } from "p-map";
-import type { Tokenizer } from "../checkpoint/types.js";
 import { Admission } from "../runtime/admission.js";
 import type { GeneratorEngine } from "../runtime/engine.js";
 import { type Recorder, SILENT } from "../runtime/recorder.js";
 import { Scheduler } from "../runtime/scheduler.js";
-import { checkedGuide } from "../scorers/guide.js";
+import type { Search } from "../search/effects.js";
 import { searchOutput } from "../search/output.js";
 import { searchPlan } from "../search/plan.js";
-import type { Search, Tree } from "../search/tree.js";
+import type { Tree } from "../search/tree.js";
 import { checkSource } from "../validate.js";
 import { abortable } from "./abort.js";
 import { checkOptions, type GenerateOptions } from "./options.js";
@@ -40,12 +39,10 @@ const USUAL_BATCH = { inputs: 32, tokens: 3072 };
 /** Inputs to read ahead, so that one slow input at the head of a stream does not leave the batch half empty. */
 export const readAhead = (batch = USUAL_BATCH.inputs): number => 4 * batch;
 
-function* search(request: Request, tree: Tree, tokenizer: Tokenizer): Search<Found[]> {
-  const { task, strategy } = request;
+function* search({ task, strategy }: Request, tree: Tree): Search<Found[]> {
   if (strategy.kind === "plan") {
-    const onAgreed = sentenceStream(request, tokenizer);
-    const drafts = yield* searchPlan({ ...task, tree }, { ...strategy, onAgreed });
-    onAgreed(drafts[0]?.sentences ?? []);
+    const drafts = yield* searchPlan({ ...task, tree }, strategy);
+    yield [{ kind: "commit", sentences: drafts[0]?.sentences ?? [] }];
     return drafts.map(({ hypothesis, sentences, place, cut }) => ({
       hypothesis,
       sentences,
@@ -134,16 +131,21 @@ export class EngineGenerator implements TextGenerator {
       const request = await this.#recorder.wait("tokenize", () =>
         prepareRequest(source, phrases, options, this.#model),
       );
-      const { structure } = options;
-      const found = await this.#scheduler.run({
-        context: request.context,
-        copyGate: request.copyGate,
-        rootToken: request.task.prefix.at(-1)!,
-        search: (tree) => search(request, tree, this.#model.tokenizer),
-        classify: structure && checkedGuide(structure.plan, structure.guide),
-        signal,
-      });
-      return this.#recorder.wait("detokenize", () => resultOf(found, request, this.#model.tokenizer));
+      return this.run(request, signal);
     });
+  }
+
+  /** Runs a request that has been checked and tokenised. */
+  async run(request: Request, signal?: AbortSignal): Promise<GenerateResult> {
+    const { context, copyGate, task } = request;
+    const found = await this.#scheduler.run({
+      contextTokens: context.length,
+      rootToken: task.prefix.at(-1)!,
+      open: (tree) => this.#engine.open(tree, context, copyGate),
+      search: (tree) => search(request, tree),
+      commit: sentenceStream(request, this.#model.tokenizer),
+      signal,
+    });
+    return this.#recorder.wait("detokenize", () => resultOf(found, request, this.#model.tokenizer));
   }
 }

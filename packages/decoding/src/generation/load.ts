@@ -7,7 +7,7 @@ import { gateReader } from "../heads/copy-gate/gate.js";
 import type { EngineOptions, GeneratorEngine } from "../runtime/engine.js";
 import { loadGeneratorEngine } from "../runtime/load.js";
 import { LOAD_SETTINGS, type LoadOptions, resolveLoadOptions } from "../runtime/load-options.js";
-import { callback, settings, wholeNumber } from "../validate.js";
+import { callback, schemasOf, settings } from "../validate.js";
 import { EngineGenerator, type TextGenerator } from "./generator.js";
 
 export interface GeneratorOptions extends LoadOptions {
@@ -20,7 +20,7 @@ export interface GeneratorOptions extends LoadOptions {
 export type Setup = Pick<EngineOptions, "precision" | "device" | "threads"> &
   Pick<GeneratorEngine, "facts"> & { readonly runtime: "bound" | "portable" };
 
-const schema = settings({ ...LOAD_SETTINGS, batch: wholeNumber(1, 1024), onProfile: callback() }).partial();
+const schema = settings({ ...LOAD_SETTINGS, ...schemasOf("load"), onProfile: callback() }).partial();
 
 /** Loads a checkpoint that writes text, by hub name or from a folder. The first load builds its graphs. */
 export async function loadGenerator(name: string, options: GeneratorOptions = {}): Promise<TextGenerator> {

@@ -4,24 +4,14 @@ import type { Constraint } from "../constraints/phrases/compile.js";
 import { type Glossary, indexGlossary } from "../constraints/phrases/glossary.js";
 import { type CopyGate, copyGateSchema } from "../heads/copy-gate/gate.js";
 import type { Extractor } from "../heads/extractor/extractor.js";
+import { MOST } from "../options.js";
+import type { PlannedSentence } from "../scorers/guide.js";
 import { checkPlan, type Guide, type GuideFunction, isGuide } from "../scorers/guide.js";
 import { segmentsOf } from "../search/draft.js";
 import type { LogitsRule } from "../search/rules.js";
 import type { SentenceEnd } from "../search/sentence-ending.js";
-import { MIXES, type Mix } from "../search/sentence-options.js";
-import {
-  abortSignal,
-  callback,
-  flag,
-  number,
-  oneOf,
-  refuseClash,
-  settings,
-  text,
-  validate,
-  wholeNumber,
-} from "../validate.js";
-import type { PlannedSentence } from "./sentences.js";
+import type { Mix } from "../search/sentence-options.js";
+import { abortSignal, callback, flag, refuseClash, schemasOf, settings, text, validate } from "../validate.js";
 
 /** Which kind of sentence comes where. */
 export interface StructureOptions {
@@ -126,16 +116,6 @@ export interface GenerateOptions {
   readonly signal?: AbortSignal;
 }
 
-/** Well above real use. Past these a request would exhaust time or memory before it gave anything. */
-export const MOST = {
-  beams: 256,
-  tokens: 1_000_000,
-  required: 256,
-  forbidden: 10_000,
-  phraseLength: 1000,
-  sentences: 256,
-};
-
 const phrase = z
   .string(`a list of phrases, each of 1 to ${MOST.phraseLength} characters and not blank`)
   .regex(/\S/)
@@ -152,55 +132,28 @@ const isPlainObject = (value: unknown): boolean =>
 const isExtractor = (value: unknown): boolean =>
   typeof value === "function" || typeof (value as Partial<Extractor> | null)?.extract === "function";
 
+// The table checks numbers, switches, choices, texts and functions. These are the options with more to them.
 const structure = settings({
   plan: listOf(z.string("a list of labels, none of them empty").min(1), 1, MOST.sentences, "labels"),
-  guide: z.custom<Guide | GuideFunction>(isGuide, "a guide from loadGuide(), or a function"),
-  unit: oneOf(["sentence", "segment"]).optional(),
-  maxSentences: wholeNumber(1, MOST.sentences).optional(),
-  options: wholeNumber(1, 64).optional(),
-  mix: oneOf(MIXES).optional(),
+  guide: z.custom(isGuide, "a guide from loadGuide(), or a function"),
+  ...schemasOf("structure"),
   openers: z
     .union([flag, z.record(text, listOf(phrase, 0, MOST.required, "openers"))], {
       error: "true, or an object from labels to lists of opening words",
     })
     .optional(),
-  keep: wholeNumber(1, 64).optional(),
-  guideWeight: number(0, 1000).optional(),
-  guideOn: oneOf(["all", "newest"]).optional(),
-  sentenceEnd: callback<SentenceEnd>().optional(),
-  onSentence: callback<StructureOptions["onSentence"]>().optional(),
 });
 
 const schema = settings({
+  ...schemasOf("generate"),
   require: listOf(phraseOrGroup, 0, MOST.required, "phrases"),
   forbid: listOf(phrase, 0, MOST.forbidden, "phrases"),
-  ordered: flag,
-  ignoreCase: flag,
-  glossary: z.custom<Glossary>(isPlainObject, "an object from terms to their targets"),
-  extract: z.custom<Extractor | ExtractFunction>(isExtractor, "an extractor from loadExtractor(), or a function"),
+  glossary: z.custom(isPlainObject, "an object from terms to their targets"),
+  extract: z.custom(isExtractor, "an extractor from loadExtractor(), or a function"),
   phrasesFrom: text,
-  enforce: oneOf(["strict", "filter"]),
-  filterRank: wholeNumber(0, 1000),
-  filterProbability: number(0, 1),
   copy: copyGateSchema,
   structure,
-  beams: wholeNumber(1, MOST.beams),
-  best: wholeNumber(1, MOST.beams),
-  minNewTokens: wholeNumber(0, MOST.tokens),
-  maxNewTokens: wholeNumber(1, MOST.tokens),
-  lengthPenalty: number(-10, 10),
-  noRepeatNgram: wholeNumber(0, 1000),
-  repetitionPenalty: number(0.01, 100),
-  sample: flag,
-  topK: wholeNumber(0, 2 ** 30),
-  topP: number(0, 1),
-  temperature: number(0.001, 1000),
-  seed: wholeNumber(0, Number.MAX_SAFE_INTEGER),
-  rules: listOf(callback<LogitsRule>(), 0, 100, "functions"),
-  chat: flag,
-  system: text,
-  maxSourceTokens: wholeNumber(4, MOST.tokens),
-  truncate: oneOf(["cut", "error"]),
+  rules: listOf(callback(), 0, 100, "functions"),
   explain: flag,
   signal: abortSignal,
 }).partial();
@@ -237,7 +190,7 @@ function checkStructure(structure: StructureOptions, options: GenerateOptions): 
 }
 
 export function checkOptions(given: GenerateOptions = {}): GenerateOptions {
-  const options: GenerateOptions = validate(schema, given);
+  const options = validate(schema, given) as GenerateOptions;
   const { minNewTokens = 0, maxNewTokens = Infinity } = options;
   if (minNewTokens > maxNewTokens) {
     refuseClash(`\`minNewTokens\` is ${minNewTokens}, above \`maxNewTokens\`, ${maxNewTokens}. Change one of them.`);

@@ -2,8 +2,9 @@
 import { SteerbeamError } from "@steerbeam/core-native";
 import type { AddedPhrase, Phrases } from "../constraints/phrases/compile.js";
 import { glossaryTargets } from "../constraints/phrases/glossary.js";
+import { MOST } from "../options.js";
 import { quote } from "../validate.js";
-import { type GenerateOptions, MOST } from "./options.js";
+import type { GenerateOptions } from "./options.js";
 
 async function extracted(source: string, extract: NonNullable<GenerateOptions["extract"]>, signal: AbortSignal) {
   const found = await (typeof extract === "function"

@@ -113,11 +113,11 @@ export async function prepareRequest(
   const seed = chooseSeed(options, defaults);
   const before = decoderOnly && !chat ? source : "";
   const filter = filterOf(options);
-  const { phrases, dropped, required, forbidden } = await compilePhrases(asked, model, {
+  const { phrases, dropped, constraint } = await compilePhrases(asked, model, {
     before,
     room: new LengthRules(options, defaults, shape, 0).phraseRoom(),
   });
-  const compulsory = filter ? 0 : required.owed;
+  const compulsory = filter ? 0 : constraint.owed;
 
   const lengths = new LengthRules(options, defaults, shape, compulsory);
   const { ids, warning } = await encodeSource(source, options, model, lengths.reserve());
@@ -136,7 +136,7 @@ export async function prepareRequest(
           phrases,
           openers: await encodeOpeners(structure, model, before),
         })
-      : outputStrategy(options, defaults, randomness, required.owedAfresh),
+      : outputStrategy(options, defaults, randomness, constraint.owedAfresh),
     task: {
       prefix,
       eos: defaults.eos_token_id,
@@ -145,9 +145,9 @@ export async function prepareRequest(
       forcedLast: lengths.forcedLast,
       edits: rulesFor(options, model, minNewTokens),
       renormalise: defaults.renormalize_logits,
-      required,
+      source,
+      constraint,
       filter,
-      forbidden,
       spell: (tokens) => vocabulary.spell(tokens),
       trace: options.explain ? new Trace() : undefined,
     },

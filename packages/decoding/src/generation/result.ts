@@ -2,12 +2,13 @@ import { SteerbeamError } from "@steerbeam/core-native";
 import { findPhrases } from "@steerbeam/metrics/text";
 import type { Tokenizer } from "../checkpoint/types.js";
 import { type Constraint, constraintsIn } from "../constraints/phrases/compile.js";
+import { type PlannedSentence, planned } from "../scorers/guide.js";
 import type { DraftSentence } from "../search/draft.js";
+import type { Commit } from "../search/effects.js";
 import type { Hypothesis } from "../search/hypothesis.js";
 import { quote } from "../validate.js";
 import { type Explanation, explain } from "./explanation.js";
 import type { Request } from "./request.js";
-import { type PlannedSentence, planned } from "./sentences.js";
 import type { GenerateWarning } from "./warning.js";
 
 export interface GeneratedText {
@@ -56,10 +57,10 @@ function cleanUpFor(text: string, { phrases }: Request, tokenizer: Tokenizer): (
 }
 
 /** Passes the output's sentences to `onSentence`, each once, from ever longer lists of its first ones. */
-export function sentenceStream(request: Request, tokenizer: Tokenizer): (sentences: readonly DraftSentence[]) => void {
+export function sentenceStream(request: Request, tokenizer: Tokenizer): (commit: Commit) => void {
   const onSentence = request.options.structure?.onSentence;
   let passed = 0;
-  return (sentences) => {
+  return ({ sentences }) => {
     for (; onSentence && passed < sentences.length; passed++) {
       const cleanUp = cleanUpFor(sentences.map(({ text }) => text).join(""), request, tokenizer);
       const sentence = planned(sentences[passed]!, cleanUp(sentences[passed]!.text));

@@ -3,10 +3,11 @@ import { randomInt } from "node:crypto";
 import { sentenceEnd } from "@steerbeam/metrics/text";
 import type { Defaults } from "../checkpoint/defaults.js";
 import type { Phrases } from "../constraints/phrases/compile.js";
+import { outsidePhrases } from "../constraints/phrases/sentence-end.js";
+import { guideScorer } from "../scorers/guide.js";
 import type { OutputStrategy } from "../search/output.js";
 import type { PlanStrategy } from "../search/plan.js";
 import { deriveSeed } from "../search/seed.js";
-import { outsidePhrases } from "../search/sentence-ending.js";
 import type { Randomness } from "../search/task.js";
 import { refuseClash } from "../validate.js";
 import { DEFAULT_KEEP, type GenerateOptions, outlineOf, type StructureOptions } from "./options.js";
@@ -54,17 +55,16 @@ export function planStrategy(
   randomness: Randomness,
   { phrases: { require, added }, openers }: { readonly phrases: Phrases; readonly openers: PlanStrategy["openers"] },
 ): PlanStrategy {
-  const { unit = "sentence", mix = "beam-nucleus", guideOn = "all", options: count = 8 } = structure;
+  const { unit = "sentence", mix = "beam-nucleus", guide, guideOn, guideWeight = 1, options: count = 8 } = structure;
   return {
     kind: "plan",
     ...outlineOf(structure),
     unit,
     mix,
-    guideOn,
+    scorers: [guideScorer(structure.plan, guide, guideWeight, guideOn === "newest")],
     openers,
     options: count,
     keep: structure.keep ?? DEFAULT_KEEP,
-    guideWeight: structure.guideWeight ?? 1,
     sentenceEnd: outsidePhrases(
       structure.sentenceEnd ?? sentenceEnd,
       [...require, ...added.map(({ phrase }) => phrase)].flat(),

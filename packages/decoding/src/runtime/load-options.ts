@@ -3,7 +3,7 @@ import { SteerbeamError } from "@steerbeam/core-native";
 import type { z } from "zod";
 import type { CheckpointOptions, LoadProgress } from "../checkpoint/types.js";
 import type { Precision } from "../models/model.js";
-import { abortSignal, callback, oneOf, quote, settings, text, validate, wholeNumber } from "../validate.js";
+import { abortSignal, callback, quote, schemasOf, settings, validate } from "../validate.js";
 import type { Device, EngineOptions } from "./engine.js";
 
 /** How to load any model. */
@@ -16,11 +16,10 @@ export interface LoadOptions extends CheckpointOptions {
   readonly threads?: number;
 }
 
+const { batch: _, ...everyModel } = schemasOf("load");
+
 export const LOAD_SETTINGS = {
-  precision: oneOf(["int8", "fp32", "fp16"]),
-  device: oneOf(["cpu", "cuda"]),
-  threads: wholeNumber(1, 1024),
-  revision: text,
+  ...everyModel,
   signal: abortSignal,
   onProgress: callback<(progress: LoadProgress) => void>(),
 };

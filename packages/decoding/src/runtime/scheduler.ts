@@ -1,25 +1,27 @@
 import { setImmediate } from "node:timers/promises";
 import { type Answer, unpackAnswers } from "@steerbeam/core-native";
 import { hasCode } from "../checkpoint/system.js";
-import type { Expansion, LabelProbabilities, Search, Tree } from "../search/tree.js";
+import type { Commit, Effect, Expand, Rate, Search } from "../search/effects.js";
+import type { Tree } from "../search/tree.js";
 import type { Admission } from "./admission.js";
 import type { GeneratorEngine } from "./engine.js";
 import { type Recorder, SILENT } from "./recorder.js";
 import { StepBuilder, TokenTree } from "./token-tree.js";
 
 export interface Job<Result> {
-  /** What the engine opens the tree with. */
-  readonly context: Int32Array;
-  readonly copyGate?: Float32Array;
+  /** Of the source or the prompt. */
+  readonly contextTokens: number;
   readonly rootToken: number;
+  /** Opens the tree of this number in the engine. */
+  readonly open: (tree: number) => Promise<void>;
   readonly search: (tree: Tree) => Search<Result>;
-  readonly classify?: (sentences: readonly string[]) => Promise<readonly LabelProbabilities[]>;
+  readonly commit: (commit: Commit) => void;
   readonly signal?: AbortSignal;
 }
 
 interface Waiting {
   readonly tree: TokenTree;
-  readonly expansions: readonly Expansion[];
+  readonly expansions: readonly Expand[];
   readonly resolve: (answers: Answer[]) => void;
   readonly reject: (error: unknown) => void;
 }
@@ -38,7 +40,7 @@ export class Scheduler {
 
   /** An aborted job stops before its next step. */
   async run<Result>(job: Job<Result>): Promise<Result> {
-    const { context, copyGate, rootToken, search, classify, signal } = job;
+    const { contextTokens, rootToken, search, signal } = job;
     const { admission, engine, recorder } = this;
     const tree = new TokenTree(this.#trees++ % 2 ** 31, rootToken);
     let open = false;
@@ -53,36 +55,51 @@ export class Scheduler {
       for (let alone = false; ; alone = admission.single) {
         try {
           signal?.throwIfAborted();
-          if (!open) await recorder.open(tree.id, context.length, () => engine.open(tree.id, context, copyGate));
+          if (!open) await recorder.open(tree.id, contextTokens, () => job.open(tree.id));
           open = true;
           return await work();
         } catch (error) {
           if (alone || !hasCode(error, "OUT_OF_MEMORY")) throw error;
           close();
           tree.forget();
-          await admission.yield(context.length);
+          await admission.yield(contextTokens);
         }
       }
     };
 
-    await admission.enter(context.length);
+    await admission.enter(contextTokens);
     try {
       await withRoom(async () => {});
       const running = search(tree);
       for (let state = recorder.search(() => running.next()); ; ) {
         if (state.done) return state.value;
-        const { expansions, sentences } = state.value;
-        const answers = expansions.length > 0 ? await withRoom(() => this.#expand(tree, expansions)) : [];
-        const labels = sentences.length > 0 ? await recorder.wait("guide", () => classify!(sentences)) : [];
-        state = recorder.search(() => running.next({ answers, labels }));
+        const replies = await this.#perform(state.value, job, (rows) => withRoom(() => this.#expand(tree, rows)));
+        state = recorder.search(() => running.next(replies));
       }
     } finally {
       close();
-      admission.leave(context.length);
+      admission.leave(contextTokens);
     }
   }
 
-  #expand(tree: TokenTree, expansions: readonly Expansion[]): Promise<Answer[]> {
+  async #perform(effects: readonly Effect[], { commit }: Job<unknown>, expand: (rows: Expand[]) => Promise<Answer[]>) {
+    const expansions = effects.filter((effect) => effect.kind === "expand");
+    if (expansions.length === effects.length) return expand(expansions);
+    const replies = new Map<Effect, unknown>();
+    const note = (asked: readonly Effect[], given: readonly unknown[]) => {
+      for (const [index, effect] of asked.entries()) replies.set(effect, given[index]);
+    };
+    for (const effect of effects) if (effect.kind === "commit") commit(effect);
+    if (expansions.length > 0) note(expansions, await expand(expansions));
+    const ratings = effects.filter((effect): effect is Rate => effect.kind === "rate");
+    for (const scorer of new Set(ratings.map((rating) => rating.scorer))) {
+      const own = ratings.filter((rating) => rating.scorer === scorer);
+      note(own, await this.recorder.wait("guide", async () => scorer.score(own.map(({ item }) => item))));
+    }
+    return effects.map((effect) => replies.get(effect));
+  }
+
+  #expand(tree: TokenTree, expansions: readonly Expand[]): Promise<Answer[]> {
     return new Promise((resolve, reject) => {
       this.#waiting.push({ tree, expansions, resolve, reject });
       if (!this.#stepping) void this.#stepWhileAnyWait();

@@ -1,5 +1,6 @@
 import { packQueries, type Query } from "@steerbeam/core-native";
-import { type Expansion, type Tree, TreeNode } from "../search/tree.js";
+import type { Expand } from "../search/effects.js";
+import { type Tree, TreeNode } from "../search/tree.js";
 import { ROW, type Step } from "./engine.js";
 
 /** A step being put together from the expansions of several trees. */
@@ -53,7 +54,7 @@ export class TokenTree implements Tree {
   }
 
   /** Adds one row for each distinct node, and for each of their ancestors that has no K/V yet. */
-  addTo(step: StepBuilder, expansions: readonly Expansion[]): void {
+  addTo(step: StepBuilder, expansions: readonly Expand[]): void {
     const asked = new Set(expansions.map(({ node }) => node));
     const needed = this.#withAncestors([...asked], new Set());
     const rows = [...needed].filter((node) => asked.has(node) || !this.#slots.has(node));

@@ -1,8 +1,12 @@
 // What a plan needs of a guide, whoever made it.
 import { SteerbeamError } from "@steerbeam/core-native";
 import { checkSentences } from "../heads/labels/examples.js";
-import type { LabelProbabilities } from "../search/tree.js";
+import type { DraftSentence } from "../search/draft.js";
+import type { Scorer } from "../search/scorer.js";
 import { quote } from "../validate.js";
+
+/** A sentence's probability under each label. */
+export type LabelProbabilities = Readonly<Record<string, number>>;
 
 /** Gives each sentence's probability under each label. */
 export type GuideFunction = (
@@ -58,17 +62,53 @@ const isVerdict = (verdict: unknown): boolean =>
   verdict !== null &&
   Object.values(verdict).every((value) => typeof value === "number" && value >= 0 && value <= 1);
 
-/** The guide as a function whose answers can be relied on. */
-export function checkedGuide(plan: readonly string[], guide: Guide | GuideFunction) {
-  return async (sentences: readonly string[]): Promise<readonly LabelProbabilities[]> => {
-    const verdicts = await (typeof guide === "function" ? guide(sentences) : guide.classify(sentences));
-    if (!Array.isArray(verdicts) || verdicts.length !== sentences.length || !verdicts.every(isVerdict)) {
-      throw new SteerbeamError(
-        "INVALID_GUIDE",
-        `A guide must give one object for each of the ${sentences.length} sentences, from labels to probabilities in 0 to 1.`,
-      );
-    }
-    for (const verdict of verdicts) checkLabels(plan, Object.keys(verdict));
-    return verdicts;
+async function classify(guide: Guide | GuideFunction, sentences: readonly string[]) {
+  const verdicts = await (typeof guide === "function" ? guide(sentences) : guide.classify(sentences));
+  if (Array.isArray(verdicts) && verdicts.length === sentences.length && verdicts.every(isVerdict)) return verdicts;
+  throw new SteerbeamError(
+    "INVALID_GUIDE",
+    `A guide must give one object for each of the ${sentences.length} sentences, from labels to probabilities in 0 to 1.`,
+  );
+}
+
+/** For one request. A score is the probability of the item's label, and its details are those of all the labels. */
+export function guideScorer(
+  plan: readonly string[],
+  guide: Guide | GuideFunction,
+  weight: number,
+  newest: boolean,
+): Scorer {
+  const known = new Map<string, LabelProbabilities>();
+  return {
+    at: "sentence",
+    weight,
+    labels: true,
+    forgets: newest,
+    async score(items) {
+      const unknown = [...new Set(items.map(({ text }) => text))].filter((text) => !known.has(text));
+      for (const [index, verdict] of (unknown.length > 0 ? await classify(guide, unknown) : []).entries()) {
+        checkLabels(plan, Object.keys(verdict));
+        known.set(unknown[index]!, verdict);
+      }
+      return items.map(({ text, label }) => ({ score: known.get(text)![label!] ?? 0, details: known.get(text) }));
+    },
   };
+}
+
+export interface PlannedSentence {
+  readonly text: string;
+  /** The label that the plan asked for. */
+  readonly label: string;
+  /** The label that the guide finds likeliest. */
+  readonly predicted: string;
+  /** The guide's probability of `label`. */
+  readonly probability: number;
+  readonly met: boolean;
+}
+
+/** `text` is the sentence's own, cleaned up. */
+export function planned({ label, scores }: DraftSentence, text: string): PlannedSentence {
+  const { details: labels } = [...scores].find(([scorer]) => scorer.labels)![1] as { details: LabelProbabilities };
+  const [predicted] = Object.entries(labels).reduce((best, entry) => (entry[1] > best[1] ? entry : best));
+  return { text: text.trim(), label, predicted, probability: labels[label] ?? 0, met: predicted === label };
 }

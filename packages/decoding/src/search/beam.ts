@@ -1,12 +1,14 @@
-// Beam search and beam sampling, with dynamic beam allocation (Post and Vilar, 2018). With nothing required there is
+// Beam search and beam sampling, with dynamic beam allocation (Post and Vilar, 2018). With nothing owed there is
 // one bank, and this is transformers' beam search.
 import { allocateBanks } from "@steerbeam/core-native";
-import type { Hypothesis, Stretch } from "./hypothesis.js";
-import { isSafe, type Move, Moves } from "./moves.js";
+import type { Search } from "./effects.js";
+import { hasRoom } from "./forced.js";
+import type { Hypothesis, Span } from "./hypothesis.js";
+import { isSafe, type Move } from "./judge.js";
+import { movesFrom } from "./moves.js";
 import type { Pool } from "./pool.js";
 import { inPhase } from "./stopwatch.js";
 import type { Randomness, Task } from "./task.js";
-import type { Search } from "./tree.js";
 
 export interface BeamSettings {
   readonly width: number;
@@ -43,42 +45,42 @@ function bestOverall(moves: readonly Move[], count: number): Move[] {
 
 /** A row's best move, and its best one that takes back no progress. */
 function bestOfRow(row: Hypothesis, ranked: readonly Move[]): Move[] {
-  const keeping = ranked.find((move) => isSafe(move) && move.next.required.owed <= row.required.owed);
+  const keeping = ranked.find((move) => isSafe(move) && move.next.constraint.owed <= row.constraint.owed);
   return [...ranked.slice(0, 1), ...(keeping ? [keeping] : [])];
 }
 
-/** Where the filter kept a phrase from going on. */
+/** Where the filter kept a hypothesis from making progress. */
 function refusedIn(rows: readonly { proposed: readonly Move[] }[], overall: readonly Move[]): Hypothesis[] {
   const implausible = rows.flatMap(({ proposed }) =>
     proposed.filter(({ plausible }) => !plausible).map(({ next }) => next),
   );
-  const advances = ({ required, parent }: Hypothesis) => required.owed < parent!.required.owed;
+  const advances = ({ constraint, parent }: Hypothesis) => constraint.owed < parent!.constraint.owed;
   return implausible.filter((each) => advances(each) && !overall.some(({ next }) => next.node === each.node));
 }
 
 /** Fills the pool. Returns the last live hypotheses, which matter only if it stayed empty. */
-export function* beamSearch(task: Task, stretch: Stretch, settings: BeamSettings, pool: Pool): Search<Hypothesis[]> {
+export function* beamSearch(task: Task, span: Span, settings: BeamSettings, pool: Pool): Search<Hypothesis[]> {
   const { width, randomness } = settings;
   // Enough that `width` go on even if every end-of-text token of every row is among them.
   const count = Math.max(2, 1 + task.eos.length) * width;
-  const moves = new Moves(task, stretch, { count, beam: true, randomness });
-  const topBank = stretch.start.required.owedAfresh;
+  const stepping = { task, span, count, beam: true, randomness };
+  const topBank = span.start.constraint.owedAfresh;
   const allocate = (candidates: readonly Move[], by: (move: Move) => number, places = width): Move[] =>
     inPhase("banks", () => {
       const scores = new Float64Array(candidates.map(by));
-      const banks = new Int32Array(candidates.map((move) => Math.max(0, topBank - reached(move).required.owed)));
+      const banks = new Int32Array(candidates.map((move) => Math.max(0, topBank - reached(move).constraint.owed)));
       return Array.from(allocateBanks(scores, banks, topBank + 1, places), (index) => candidates[index]!);
     });
-  // Under the filter, a text that still owes phrases may end only on its merits: among the best moves overall.
+  // Under the filter, a text that still owes something may end only on its merits: among the best moves overall.
   const passes = ({ plausible, finished, next }: Move) =>
-    !task.filter || (plausible && !(finished && task.eos.includes(next.node.token) && next.required.owed > 0));
+    !task.filter || (plausible && !(finished && task.eos.includes(next.node.token) && next.constraint.owed > 0));
 
-  // Where the likeliest text would end, plus the phrases. A longer one is padded: a score is a mean, so any run of cheap
-  // tokens waters down what the phrases cost.
+  // Where the likeliest text would end, plus what is owed. A longer one is padded: a score is a mean, so any run of cheap
+  // tokens waters down what the owed ones cost.
   let longEnough = Infinity;
 
-  for (let live = [stretch.start]; ; ) {
-    const rows = yield* moves.from(live);
+  for (let live = [span.start]; ; ) {
+    const rows = yield* movesFrom(stepping, live);
     if (rows[0]!.wouldEnd) longEnough = Math.min(longEnough, live[0]!.node.depth + topBank);
     const overall = bestOverall(
       rows.flatMap(({ ranked }) => ranked.map(creditEnding)),
@@ -91,14 +93,14 @@ export function* beamSearch(task: Task, stretch: Stretch, settings: BeamSettings
     for (const { finished } of chosen) if (finished) pool.add(finished);
     const open = candidates.filter((move) => !move.finished && isSafe(move));
     const next = allocate(
-      open.filter((move) => moves.hasRoom(move.next)),
+      open.filter((move) => hasRoom(task, span, move.next)),
       byScore,
     );
-    // One that seems short of room can still succeed where phrases overlap, so it gets any place that is left.
+    // One that seems short of room can still succeed where goals overlap, so it gets any place that is left.
     if (next.length < width)
       next.push(
         ...allocate(
-          open.filter((move) => !moves.hasRoom(move.next)),
+          open.filter((move) => !hasRoom(task, span, move.next)),
           byScore,
           width - next.length,
         ),
@@ -107,7 +109,7 @@ export function* beamSearch(task: Task, stretch: Stretch, settings: BeamSettings
     next.push(...chosen.filter((move) => !isSafe(move)));
     if (next.length === 0) return live;
     live = next.map((move) => move.next).sort((a, b) => b.score - a.score);
-    if (!stretch.ending) task.trace?.steps.push({ live, refused: refusedIn(rows, overall) });
+    if (!span.ending) task.trace?.steps.push({ live, refused: refusedIn(rows, overall) });
     if (pool.isSettled(live[0]!, live[0]!.node.depth > longEnough)) return live;
   }
 }

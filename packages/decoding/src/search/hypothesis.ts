@@ -1,4 +1,4 @@
-import type { Prohibitions, Requirements } from "./constraints.js";
+import type { ConstraintState } from "./constraint.js";
 import type { TreeNode } from "./tree.js";
 
 /** An output so far. It points into the tree, so forking one copies nothing. */
@@ -11,8 +11,7 @@ export interface Hypothesis {
   readonly logProb: number;
   /** The same under the distribution that the rules leave: comparable between sampled and beam hypotheses. */
   readonly ruledLogProb: number;
-  readonly required: Requirements;
-  readonly forbidden: Prohibitions;
+  readonly constraint: ConstraintState;
 }
 
 export interface Finished {
@@ -32,11 +31,11 @@ export interface Ending {
 }
 
 /** The part of an output that one search writes: all of it, or a sentence. */
-export interface Stretch {
+export interface Span {
   readonly start: Hypothesis;
   /** The depth at which it is cut. */
   readonly limit: number;
-  /** Whether the required phrases must all be met by its end. */
+  /** Whether the constraint must be met by its end. */
   readonly final: boolean;
   readonly ending?: Ending;
 }

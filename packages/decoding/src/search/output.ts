@@ -1,11 +1,11 @@
 // The searches for a whole output with no plan.
 import { beamSearch } from "./beam.js";
+import { lockstep, type Search } from "./effects.js";
 import { asRead, type Finished } from "./hypothesis.js";
 import { OutputPool } from "./pool.js";
 import { deriveSeed } from "./seed.js";
 import { singlePath } from "./single.js";
 import { type Randomness, type Task, wholeOutput } from "./task.js";
-import { lockstep, type Search } from "./tree.js";
 
 export type OutputStrategy =
   | { readonly kind: "greedy" }
@@ -13,7 +13,7 @@ export type OutputStrategy =
   | {
       readonly kind: "beam";
       readonly width: number;
-      /** Finished outputs to collect before stopping: the width, less any widening for phrases. */
+      /** Finished outputs to collect before stopping: the width, less any widening for banks. */
       readonly finishers: number;
       readonly best: number;
       readonly lengthPenalty: number;
@@ -41,10 +41,10 @@ function* beams(task: Task, strategy: Extract<OutputStrategy, { kind: "beam" }>)
   });
   const stranded = yield* beamSearch(task, wholeOutput(task), strategy, pool);
   if (pool.entries.length > 0) return pool.entries.slice(0, best);
-  // Bans blocked every way to the end. What was written stands, and the result shows which phrases it lacks.
+  // Bans blocked every way to the end. What was written stands, and the result shows what it lacks.
   return stranded
-    .filter(({ node, forbidden }) => node.depth > 0 && !forbidden.atRisk)
-    .sort((a, b) => a.required.owed - b.required.owed)
+    .filter(({ node, constraint }) => node.depth > 0 && !constraint.atRisk)
+    .sort((a, b) => a.constraint.owed - b.constraint.owed)
     .slice(0, 1)
     .map((hypothesis) => ({ hypothesis, reason: "length" }));
 }

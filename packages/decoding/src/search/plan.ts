@@ -1,14 +1,16 @@
 // Sentence-level beam search (Shen et al., 2022): each round writes options for the next sentence of each draft, and
 // keeps the drafts that are both likely and true to the plan.
-import { Contest, type ContestRules } from "./contest.js";
-import { ceiling, type Draft, type DraftSentence, guideTerm, likelihood, type Option, type Scoring } from "./draft.js";
-import { asRead, type Stretch } from "./hypothesis.js";
-import { Moves } from "./moves.js";
+
+import type { Draft, DraftSentence, Option } from "./draft.js";
+import { lockstep, type Search } from "./effects.js";
+import { asRead, type Span } from "./hypothesis.js";
+import { movesFrom } from "./moves.js";
+import { logOf, type Scorer } from "./scorer.js";
 import { deriveSeed } from "./seed.js";
+import { Selection, type SelectionRules } from "./selection.js";
 import { type SentenceEnd, SentenceEnding } from "./sentence-ending.js";
 import { type OptionSettings, sentenceOptions } from "./sentence-options.js";
 import { emptyHypothesis, type Task } from "./task.js";
-import { type LabelProbabilities, lockstep, type Search } from "./tree.js";
 
 /** A label's opening words as tokens: at the start of the text, and after a sentence. */
 export interface Opener {
@@ -16,8 +18,10 @@ export interface Opener {
   readonly later: readonly number[];
 }
 
-export interface PlanStrategy extends OptionSettings, Scoring {
+export interface PlanStrategy extends OptionSettings {
   readonly kind: "plan";
+  readonly plan: readonly string[];
+  readonly scorers: readonly Scorer[];
   /** What a label stands for: one sentence, or a run of them. */
   readonly unit: "sentence" | "segment";
   /** By sentence, this is the plan's length. */
@@ -26,28 +30,28 @@ export interface PlanStrategy extends OptionSettings, Scoring {
   readonly best: number;
   readonly sentenceEnd: SentenceEnd;
   readonly openers: ReadonlyMap<string, readonly Opener[]>;
-  /** Hears, after each round, the sentences that the output is now sure to begin with. */
-  readonly onAgreed?: (sentences: readonly DraftSentence[]) => void;
 }
 
 interface Round {
   readonly number: number;
   readonly parents: readonly Draft[];
-  /** With `all`, a sentence may use every token that is left, and so has to meet the phrases that are still owed. */
+  /** With `all`, a sentence may use every token that is left, and so has to write all that is still owed. */
   readonly budget: "share" | "all";
 }
 
 /** Options are given up at this length, unless none ends sooner: the whole round waits for the longest. */
 const LONG_SENTENCE = 96;
-/** A last segment is over when the guide's term for the model's next sentence is below this. */
+/** A last segment is over when the log-probability of its label for the model's next sentence is below this. */
 const OFF_LABEL = -5;
+
+/** The log-probability of its label. */
+const fitOf = ({ scores }: DraftSentence): number => logOf([...scores].find(([{ labels }]) => labels)?.[1] ?? 1);
 
 function agreedBy([first, ...others]: readonly Draft[]): readonly DraftSentence[] {
   return first?.sentences.filter((sentence, at) => others.every(({ sentences }) => sentences[at] === sentence)) ?? [];
 }
 
 class PlanSearch {
-  readonly #verdicts = new Map<string, LabelProbabilities>();
   /** Drafts whose last segment is over. */
   readonly #done: Draft[] = [];
 
@@ -59,7 +63,7 @@ class PlanSearch {
   *run(): Search<Draft[]> {
     const { task, strategy } = this;
     const hypothesis = emptyHypothesis(task);
-    let drafts: readonly Draft[] = [{ hypothesis, sentences: [], place: -1, obedience: 0, score: 0, cut: false }];
+    let drafts: readonly Draft[] = [{ hypothesis, sentences: [], place: -1, carried: 0, score: 0, cut: false }];
     for (let number = 0; number < strategy.maxSentences; number++) {
       drafts = yield* this.#unfinished(drafts);
       let survivors = yield* this.#play({ number, parents: drafts, budget: "share" });
@@ -71,19 +75,17 @@ class PlanSearch {
       if (drafts[0]!.cut) break;
       task.tree.held.clear();
       for (const { hypothesis } of drafts) task.tree.held.add(hypothesis.node);
-      strategy.onAgreed?.(agreedBy([...drafts, ...this.#done]));
+      yield [{ kind: "commit", sentences: agreedBy([...drafts, ...this.#done]) }];
     }
     return this.#best(drafts);
   }
 
   #best(last: readonly Draft[]): Draft[] {
-    const { guideWeight, guideOn, unit, best } = this.strategy;
-    const unmet = ({ hypothesis }: Draft) => (this.task.filter ? 0 : hypothesis.required.unmet);
+    const { unit, best } = this.strategy;
+    const unmet = ({ hypothesis }: Draft) => (this.task.filter ? 0 : hypothesis.constraint.unmet);
     // Segments end after different numbers of sentences, and a sum over them would favour the fewest.
-    const score = (draft: Draft) =>
-      unit === "segment" && guideOn === "all"
-        ? likelihood(draft.hypothesis) + (guideWeight * draft.obedience) / draft.sentences.length
-        : draft.score;
+    const score = ({ score, carried, sentences }: Draft) =>
+      unit === "segment" ? score - carried + carried / sentences.length : score;
     return [...this.#done, ...last]
       .filter((draft) => draft.sentences.length > 0)
       .sort((a, b) => unmet(a) - unmet(b) || b.place - a.place || score(b) - score(a))
@@ -95,7 +97,9 @@ class PlanSearch {
   }
 
   #mayEnd(draft: Draft): boolean {
-    return this.#inLastSegment(draft) && (this.task.filter !== undefined || draft.hypothesis.required.owed === 0);
+    return (
+      this.#inLastSegment(draft) && (this.task.filter !== undefined || draft.hypothesis.constraint.status === "met")
+    );
   }
 
   /** Sets aside the drafts that have followed the whole plan, and that the model would now end. */
@@ -103,10 +107,8 @@ class PlanSearch {
     const { task } = this;
     const ends = function* ({ hypothesis }: Draft): Search<boolean> {
       if (hypothesis.node.depth >= task.maxNewTokens) return true;
-      const stretch = { start: hypothesis, limit: task.maxNewTokens, final: false };
-      const [row] = yield* new Moves(task, stretch, { count: 1, beam: false, randomness: undefined }).from([
-        hypothesis,
-      ]);
+      const span = { start: hypothesis, limit: task.maxNewTokens, final: false };
+      const [row] = yield* movesFrom({ task, span, count: 1, beam: false }, [hypothesis]);
       return row!.ranked[0]?.finished !== undefined;
     };
     const complete = drafts.filter((draft) => this.#mayEnd(draft));
@@ -117,62 +119,61 @@ class PlanSearch {
 
   /**
    * A round's survivors, best first. Drafts that are far behind wait for the others' options, which usually show that
-   * theirs cannot win: no sentence can score more than one of certain tokens, as long as the limit, that the guide is
+   * theirs cannot win: no sentence can score more than one of certain tokens, as long as the limit, that every scorer is
    * sure of.
    */
   *#play(round: Round): Search<Draft[]> {
-    const { task, strategy } = this;
     const rules = this.#rules(round);
-    const contest = new Contest(round.parents, rules, this.#verdicts);
-    const hope = (parent: Draft) =>
-      ceiling(parent, parent.hypothesis.ruledLogProb / this.#stretch(parent, round).limit, strategy);
+    const selection = new Selection(round.parents, rules);
+    const hope = (parent: Draft) => parent.hypothesis.ruledLogProb / this.#span(parent, round).limit + parent.carried;
     const waits = (parent: Draft) =>
       !rules.exhaustive && rules.banks === 1 && !this.#mayEnd(parent) && hope(parent) < round.parents[0]!.score;
 
     yield* this.#enter(
-      contest,
+      selection,
       round.parents.filter((parent) => !waits(parent)),
       round,
     );
     yield* this.#enter(
-      contest,
-      round.parents.filter((parent) => waits(parent) && contest.admits(hope(parent))),
+      selection,
+      round.parents.filter((parent) => waits(parent) && selection.admits(hope(parent))),
       round,
     );
-    const survivors = contest.survivors();
-    task.trace?.round(contest.ranking(), survivors);
+    const survivors = selection.survivors();
+    this.task.trace?.round(selection.ranking(), survivors);
     return survivors;
   }
 
-  *#enter(contest: Contest, parents: readonly Draft[], round: Round): Search<void> {
+  *#enter(selection: Selection, parents: readonly Draft[], round: Round): Search<void> {
     const written = (yield* lockstep(parents.map((parent) => this.#optionsOf(parent, round)))).flat();
     const whole = written.filter(({ cut }) => !cut);
     const options = round.budget === "all" && whole.length === 0 ? written : whole;
     // A draft's first option speaks for the model. If it leaves the last label, or there is none, the draft is done.
     const complete = parents.filter((parent) => this.#mayEnd(parent));
     const leads = complete.flatMap((parent) => options.find((option) => option.parent === parent) ?? []);
-    const terms = (yield* contest.judge(leads)).map(({ sentences }) => guideTerm(sentences.at(-1)!));
+    const terms = (yield* selection.judge(leads)).map(({ sentences }) => fitOf(sentences.at(-1)!));
     const goingOn = leads.filter((_, index) => terms[index]! >= OFF_LABEL).map(({ parent }) => parent);
     this.#done.push(...complete.filter((parent) => !goingOn.includes(parent)));
-    yield* contest.enter(options.filter(({ parent }) => !this.#done.includes(parent)));
+    yield* selection.enter(options.filter(({ parent }) => !this.#done.includes(parent)));
   }
 
   /**
-   * With phrases the places are shared among banks, so that a draft which has placed one survives beside a likelier one
+   * With goals the places are shared among banks, so that a draft which has reached one survives beside a likelier one
    * that has put it off. All that keep an even pace through the plan share the top bank: a reward for being further ahead
-   * would pile the phrases into the first sentence.
+   * would pile the goals into the first sentence.
    */
-  #rules({ number, budget }: Round): ContestRules {
+  #rules({ number, budget }: Round): SelectionRules {
     const { task, strategy } = this;
     const last = number === strategy.maxSentences - 1;
-    const phrases = task.required.unmet;
-    const due = Math.min(phrases, Math.ceil((phrases * (number + 1)) / strategy.plan.length));
+    const goals = task.constraint.unmet;
+    const due = Math.min(goals, Math.ceil((goals * (number + 1)) / strategy.plan.length));
     const top = last ? 0 : Math.min(due, strategy.keep - 1);
     return {
       ...strategy,
+      source: task.source,
       places: last && strategy.unit === "sentence" ? strategy.best : strategy.keep,
       banks: top + 1,
-      bankOf: ({ required }) => Math.max(0, top - Math.max(0, due - (phrases - required.unmet))),
+      bankOf: ({ constraint }) => Math.max(0, top - Math.max(0, due - (goals - constraint.unmet))),
       exhaustive: task.trace !== undefined || budget === "all",
     };
   }
@@ -184,14 +185,14 @@ class PlanSearch {
     return [...(mayStay ? [place] : []), ...(place + 1 < plan.length ? [place + 1] : [])];
   }
 
-  #stretch(parent: Draft, { number, budget }: Round): Stretch & { readonly ending: SentenceEnding } {
+  #span(parent: Draft, { number, budget }: Round): Span & { readonly ending: SentenceEnding } {
     const { task, strategy } = this;
     const start = parent.hypothesis;
-    const owed = task.filter ? 0 : start.required.owed;
+    const owed = task.filter ? 0 : start.constraint.owed;
     const last = number === strategy.maxSentences - 1;
     const later = Math.max(0, strategy.plan.length - 2 - parent.place);
     const left = task.maxNewTokens - start.node.depth;
-    // Up to about twice an even share, keeping back what the phrases need.
+    // Up to about twice an even share, keeping back what is owed.
     const share = later === 0 ? left : Math.floor((2 * (left - owed)) / (later + 2));
     const length = budget === "all" ? left : Math.min(share, LONG_SENTENCE + owed);
     const previous = parent.sentences.at(-1)?.text;
@@ -205,18 +206,18 @@ class PlanSearch {
 
   *#optionsOf(parent: Draft, round: Round): Search<Option[]> {
     const { task, strategy } = this;
-    const stretch = this.#stretch(parent, round);
-    if (stretch.limit === stretch.start.node.depth) return [];
+    const span = this.#span(parent, round);
+    if (span.limit === span.start.node.depth) return [];
     const index = round.parents.indexOf(parent);
     const randomness = { ...strategy.randomness, seed: deriveSeed(strategy.randomness.seed, [round.number, index]) };
     const openers = this.#openersFor(parent, index);
     const places = this.#placesAfter(parent);
     const options = new Map<unknown, Option>();
-    for (const { method, ...finished } of yield* sentenceOptions(task, stretch, { ...strategy, randomness }, openers)) {
+    for (const { method, ...finished } of yield* sentenceOptions(task, span, { ...strategy, randomness }, openers)) {
       // The plan decides where the text ends, so the model's wish to stop is only the end of a sentence.
       const hypothesis = finished.reason === "eos" ? finished.hypothesis.parent! : finished.hypothesis;
-      const text = stretch.ending.textOf(hypothesis);
-      const key = hypothesis.node.tokens(stretch.start.node.depth).join();
+      const text = span.ending.textOf(hypothesis);
+      const key = hypothesis.node.tokens(span.start.node.depth).join();
       if (asRead(text) === "" || options.has(key)) continue;
       options.set(key, { parent, hypothesis, text, method, places, cut: finished.reason === "length" });
     }

@@ -1,18 +1,15 @@
 import type { Edits, Sampling } from "@steerbeam/core-native";
-import type { Prohibitions, Requirements } from "./constraints.js";
-import type { Hypothesis, Stretch } from "./hypothesis.js";
+import type { ConstraintState } from "./constraint.js";
+import type { Filter } from "./filter.js";
+import type { Hypothesis, Span } from "./hypothesis.js";
 import type { Trace } from "./trace.js";
 import type { Tree } from "./tree.js";
-
-/** What a token must have to pass for plausible (Mao et al., 2021). 0 turns a test off. */
-export interface Filter {
-  readonly rank: number;
-  readonly probability: number;
-}
 
 /** One input's decoding problem: the same for every kind of search. */
 export interface Task {
   readonly tree: Tree;
+  /** For scorers. */
+  readonly source: string;
   /** The decoder's tokens up to and including the root. */
   readonly prefix: readonly number[];
   readonly eos: readonly number[];
@@ -23,10 +20,9 @@ export interface Task {
   readonly edits: (tokens: readonly number[], generated: number) => Edits;
   /** Whether beam scores are renormalised after the edits. */
   readonly renormalise: boolean;
-  readonly required: Requirements;
-  /** Where set, no phrase is compulsory, and a phrase's token is offered only if it passes. */
+  readonly constraint: ConstraintState;
+  /** Where set, nothing that the constraint owes is compulsory, and a token that it proposes is offered only if it passes. */
   readonly filter: Filter | undefined;
-  readonly forbidden: Prohibitions;
   /** The text that tokens add, with no clean-up. */
   readonly spell: (tokens: readonly number[]) => string;
   readonly trace: Trace | undefined;
@@ -34,10 +30,10 @@ export interface Task {
 
 export type Randomness = Omit<Sampling, "keep">;
 
-export function emptyHypothesis({ tree, required, forbidden }: Task): Hypothesis {
-  return { node: tree.root, parent: undefined, score: 0, logProb: 0, ruledLogProb: 0, required, forbidden };
+export function emptyHypothesis({ tree, constraint }: Task): Hypothesis {
+  return { node: tree.root, parent: undefined, score: 0, logProb: 0, ruledLogProb: 0, constraint };
 }
 
-export function wholeOutput(task: Task): Stretch {
+export function wholeOutput(task: Task): Span {
   return { start: emptyHypothesis(task), limit: task.maxNewTokens, final: !task.filter };
 }

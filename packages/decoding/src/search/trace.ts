@@ -5,7 +5,7 @@ import type { Hypothesis } from "./hypothesis.js";
 export interface TracedStep {
   /** The hypotheses that went on. */
   readonly live: readonly Hypothesis[];
-  /** Those that would have written more of a phrase, had the filter let them. */
+  /** Those that would have made progress, had the filter let them. */
   readonly refused: readonly Hypothesis[];
 }
 

@@ -1,5 +1,4 @@
-// All that a search knows of a model: a tree of tokens over one source, and a way to ask what may follow a node.
-import type { Answer, Query } from "@steerbeam/core-native";
+// All that a search knows of a model: a tree of tokens over one source.
 
 /** A sequence of tokens. Equal sequences are one node, so they share their K/V and their row in a step. */
 export class TreeNode {
@@ -45,56 +44,4 @@ export interface Tree {
    * ancestors. Any other node may still be expanded, at the cost of computing its path again.
    */
   readonly held: Set<TreeNode>;
-}
-
-export interface Expansion {
-  readonly node: TreeNode;
-  readonly query: Query;
-}
-
-/** Work for the model and for the guide, to be done before the search goes on. */
-export interface Demand {
-  readonly expansions: readonly Expansion[];
-  readonly sentences: readonly string[];
-}
-
-/** A sentence's probability under each label. */
-export type LabelProbabilities = Readonly<Record<string, number>>;
-
-export interface Reply {
-  readonly answers: readonly Answer[];
-  readonly labels: readonly LabelProbabilities[];
-}
-
-/** A search is synchronous and knows nothing of batches: it yields what it needs, and is resumed with the reply. */
-export type Search<Result> = Generator<Demand, Result, Reply>;
-
-export function* expand(expansions: readonly Expansion[]): Search<readonly Answer[]> {
-  return (yield { expansions, sentences: [] }).answers;
-}
-
-export function* classify(sentences: readonly string[]): Search<readonly LabelProbabilities[]> {
-  return (yield { expansions: [], sentences }).labels;
-}
-
-/** Runs searches side by side, so that each step of the model serves all that are still going. */
-export function* lockstep<Result>(searches: readonly Search<Result>[]): Search<Result[]> {
-  const states = searches.map((search) => search.next());
-  while (states.some((state) => !state.done)) {
-    const demands = states.flatMap((state) => (state.done ? [] : [state.value]));
-    const reply = yield {
-      expansions: demands.flatMap((demand) => demand.expansions),
-      sentences: demands.flatMap((demand) => demand.sentences),
-    };
-    const answers = [...reply.answers];
-    const labels = [...reply.labels];
-    states.forEach((state, index) => {
-      if (state.done) return;
-      states[index] = searches[index]!.next({
-        answers: answers.splice(0, state.value.expansions.length),
-        labels: labels.splice(0, state.value.sentences.length),
-      });
-    });
-  }
-  return states.map((state) => state.value as Result);
 }

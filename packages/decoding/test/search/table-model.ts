@@ -80,7 +80,7 @@ export function tableModel(words, logits = scrambled(words.length + 1), config =
       const row = logits(tokens.slice(0, at), [...Buffer.from(source)]);
       return sum + row[token] - Math.log(row.reduce((total, logit) => total + Math.exp(logit), 0));
     }, 0);
-  return { model: new EngineGenerator(engine, facts), score, stats, trees, pieces };
+  return { model: new EngineGenerator(engine, facts), facts, score, stats, trees, pieces };
 }
 
 /** A model that writes the given texts, the earlier ones more readily, and strays from them only under force. */

@@ -1,6 +1,7 @@
 #include "kernels/search/edited_row.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <functional>
 #include <stdexcept>
@@ -53,7 +54,12 @@ EditedRow::EditedRow(std::span<const float> logits, const Query& query, Isa isa)
     double value = edited_[i].score - offset_;
     if (query.edits[i].penalised) value = value < 0 ? value * query.penalty : value / query.penalty;
     edited_[i].score = value + query.edits[i].bias;
+    if (!query.allows(edited_[i].token)) edited_[i].score = kImpossible;
   }
+  // The model's own probabilities are those of the whole row, so a mask takes a second pass.
+  if (!query.mask) return;
+  masked_ = &query;
+  blocks_ = summarise(1);
 }
 
 const float* EditedRow::unedited(std::size_t block, float* copy) const {
@@ -61,11 +67,20 @@ const float* EditedRow::unedited(std::size_t block, float* copy) const {
   const std::size_t end = std::min(start + kBlock, size());
   auto edit = std::ranges::lower_bound(edited_, static_cast<TokenId>(start), {}, &Scored::token);
   const auto inside = [&] { return edit != edited_.end() && static_cast<std::size_t>(edit->token) < end; };
-  if (end - start == kBlock && !inside()) return &logits_[start];
+  if (end - start == kBlock && !inside() && !masked_) return &logits_[start];
 
   constexpr auto kAbsent = static_cast<float>(kImpossible);
   std::fill(std::copy_n(&logits_[start], end - start, copy), copy + kBlock, kAbsent);
   for (; inside(); ++edit) copy[edit->token - start] = kAbsent;
+  for (std::size_t first = start; masked_ && first < end; first += 32) {
+    const std::uint32_t word = (*masked_->mask)[first / 32];
+    float* values = copy + (first - start);
+    if (word == 0) {
+      std::fill_n(values, 32, kAbsent);
+      continue;
+    }
+    for (std::uint32_t hidden = ~word; hidden != 0; hidden &= hidden - 1) values[std::countr_zero(hidden)] = kAbsent;
+  }
   return copy;
 }
 
@@ -80,6 +95,7 @@ std::vector<BlockSummary> EditedRow::summarise(float scale) const {
 }
 
 double EditedRow::score(TokenId token) const {
+  if (masked_ && !masked_->allows(token)) return kImpossible;
   const auto edit = std::ranges::lower_bound(edited_, token, {}, &Scored::token);
   return edit != edited_.end() && edit->token == token ? edit->score : logits_[token] - offset_;
 }

@@ -1,4 +1,4 @@
-// A read-only row of logits seen through a query's sparse edits.
+// A read-only row of logits seen through a query's sparse edits and its mask.
 #pragma once
 
 #include <limits>
@@ -65,13 +65,14 @@ class EditedRow {
   }
 
  private:
-  // The block's logits, with -infinity for edited tokens and past the row's end. Uses `copy` only if it has either.
+  // The block's logits, with -infinity for edited and masked tokens and past the row's end. Uses `copy` only if needed.
   const float* unedited(std::size_t block, float* copy) const;
   std::vector<BlockSummary> summarise(float scale) const;
 
   std::span<const float> logits_;
   Isa isa_;
-  std::vector<Scored> edited_;  // Ascending by token.
+  const Query* masked_ = nullptr;  // The query, if it has a mask. It outlives the row.
+  std::vector<Scored> edited_;     // Ascending by token.
   std::vector<BlockSummary> blocks_;
   double log_sum_exp_ = 0;
   double offset_ = 0;  // An unedited token's score is its logit less this.

@@ -52,7 +52,18 @@ void merge_edits(std::vector<Edit>& edits) {
   edits.resize(size);
 }
 
-Query read_query(Reader& in, std::size_t rows, std::size_t vocabulary) {
+using Masks = std::vector<decltype(Query::mask)>;
+
+Masks::value_type read_mask(Reader& in, std::size_t vocabulary, Masks& masks) {
+  const std::size_t number = in.below("mask", masks.size() + 1);
+  if (number < masks.size()) return masks[number];
+  const double size = static_cast<double>((vocabulary + 31) / 32);
+  std::vector<std::uint32_t> words(static_cast<std::size_t>(in.real("mask's length", size, size)));
+  for (std::uint32_t& word : words) word = static_cast<std::uint32_t>(in.real("mask", 0, UINT32_MAX));
+  return masks.emplace_back(std::make_shared<const std::vector<std::uint32_t>>(std::move(words)));
+}
+
+Query read_query(Reader& in, std::size_t rows, std::size_t vocabulary, Masks& masks) {
   Query query;
   query.row = in.below("row", rows);
   query.count = in.below("count");
@@ -77,6 +88,7 @@ Query read_query(Reader& in, std::size_t rows, std::size_t vocabulary) {
   for (auto left = in.below("scored tokens"); left > 0; --left) {
     query.scored.push_back(in.below("scored token", vocabulary));
   }
+  query.mask = read_mask(in, vocabulary, masks);
   merge_edits(query.edits);
   return query;
 }
@@ -85,7 +97,8 @@ Query read_query(Reader& in, std::size_t rows, std::size_t vocabulary) {
 
 std::vector<Query> unpack_queries(std::span<const double> packed, std::size_t rows, std::size_t vocabulary) {
   std::vector<Query> queries;
-  for (Reader in(packed); !in.done();) queries.push_back(read_query(in, rows, vocabulary));
+  Masks masks(1);
+  for (Reader in(packed); !in.done();) queries.push_back(read_query(in, rows, vocabulary, masks));
   return queries;
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -29,6 +30,9 @@ struct Query {
   std::uint64_t seed = 0;
   std::vector<Edit> edits;  // Ascending by token, each token once.
   std::vector<TokenId> scored;
+  std::shared_ptr<const std::vector<std::uint32_t>> mask;  // A bit for each token, or null to allow all.
+
+  bool allows(std::size_t token) const { return !mask || ((*mask)[token / 32] >> token % 32 & 1); }
 };
 
 struct Candidate {

@@ -3,7 +3,7 @@ import { foldCase, SteerbeamError } from "@steerbeam/core-native";
 import type { Phrase } from "@steerbeam/metrics";
 import { alternativesOf, canonicalForms, findPhrases, type PhraseMatch, phraseKey } from "@steerbeam/metrics/text";
 import type { Tokenizer } from "../../checkpoint/types.js";
-import { NOTHING_FORBIDDEN, NOTHING_REQUIRED, type Prohibitions, type Requirements } from "../../search/constraints.js";
+import { all, type ConstraintState, FREE } from "../../search/constraint.js";
 import { quote } from "../../validate.js";
 import type { Vocabulary } from "../vocabulary.js";
 import { forbidPhrases } from "./forbidden.js";
@@ -47,8 +47,7 @@ export interface CompiledPhrases {
   readonly phrases: Phrases;
   /** Why each of those was. */
   readonly dropped: readonly string[];
-  readonly required: Requirements;
-  readonly forbidden: Prohibitions;
+  readonly constraint: ConstraintState;
 }
 
 const DROPPED_FOR: Readonly<Record<string, string>> = {
@@ -154,7 +153,9 @@ export async function compilePhrases(asked: Phrases, speller: Speller, setting: 
   return {
     phrases: { ...asked, added },
     dropped,
-    required: groups.length > 0 ? requireGroups(groups, vocabulary, setting.before, ignoreCase) : NOTHING_REQUIRED,
-    forbidden: forbid.length > 0 ? forbidPhrases(forbid, vocabulary, ignoreCase) : NOTHING_FORBIDDEN,
+    constraint: all(
+      groups.length > 0 ? requireGroups(groups, vocabulary, setting.before, ignoreCase) : FREE,
+      forbid.length > 0 ? forbidPhrases(forbid, vocabulary, ignoreCase) : FREE,
+    ),
   };
 }

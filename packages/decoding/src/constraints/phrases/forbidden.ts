@@ -1,21 +1,27 @@
 import { PhraseMatcher } from "@steerbeam/core-native";
 import { canonicalForms } from "@steerbeam/metrics/text";
-import type { Prohibitions } from "../../search/constraints.js";
+import { BROKEN, type ConstraintState, FREE } from "../../search/constraint.js";
 import type { Vocabulary } from "../vocabulary.js";
 
 /** The state before any token. Only the new text counts, whatever it continues. */
-export function forbidPhrases(phrases: readonly string[], vocabulary: Vocabulary, ignoreCase: boolean): Prohibitions {
+export function forbidPhrases(
+  phrases: readonly string[],
+  vocabulary: Vocabulary,
+  ignoreCase: boolean,
+): ConstraintState {
   const matcher = new PhraseMatcher([{ patterns: phrases.flatMap(canonicalForms), need: 1 }], { ignoreCase });
-  const states: Prohibitions[] = [];
-  const describe = (state: number): Prohibitions => {
+  const states: ConstraintState[] = [];
+  const describe = (state: number): ConstraintState => {
     const { confirmed, provisional } = matcher.describe(state)[0]!;
+    if (confirmed > 0) return BROKEN;
     return {
-      broken: confirmed > 0,
+      ...FREE,
+      refuses: true,
       atRisk: provisional,
       after: (token) => at(matcher.advance(state, vocabulary.bytes, vocabulary.start(token), vocabulary.end(token))),
     };
   };
-  const at = (state: number): Prohibitions => {
+  const at = (state: number): ConstraintState => {
     states[state] ??= describe(state);
     return states[state];
   };

@@ -1,6 +1,6 @@
 // Required phrases, as the states that a banked search steps through.
 import { type GroupProgress, isWordCharacter, PhraseMatcher } from "@steerbeam/core-native";
-import type { Requirements } from "../../search/constraints.js";
+import { type ConstraintState, FREE } from "../../search/constraint.js";
 import { inPhase } from "../../search/stopwatch.js";
 import type { Vocabulary } from "../vocabulary.js";
 import type { Spelling, Way } from "./spelling.js";
@@ -37,7 +37,7 @@ function waysOn({ opening, ways, joins }: Spelling, matched: number, edge: Edge,
 
 class RequiredStates {
   readonly #matcher: PhraseMatcher;
-  readonly #states = new Map<string, Requirements>();
+  readonly #states = new Map<string, ConstraintState>();
   /** A token that ends a word, offered so that a provisional match can always be made final. */
   readonly #closer: number | undefined;
 
@@ -53,11 +53,11 @@ class RequiredStates {
     this.#closer = [...vocabulary.prefixesOf(".")][0]?.token;
   }
 
-  at(state: number, edge: Edge): Requirements {
+  at(state: number, edge: Edge): ConstraintState {
     const key = `${state} ${edge}`;
     let found = this.#states.get(key);
     if (!found) {
-      const successors = new Map<number, Requirements>();
+      const successors = new Map<number, ConstraintState>();
       const after = (token: number) => {
         if (!successors.has(token))
           successors.set(
@@ -66,20 +66,20 @@ class RequiredStates {
           );
         return successors.get(token)!;
       };
-      found = { ...this.#assess(this.#matcher.describe(state), edge), after };
+      found = { ...FREE, ...this.#assess(this.#matcher.describe(state), edge), after };
       this.#states.set(key, found);
     }
     return found;
   }
 
-  #advance(state: number, edge: Edge, token: number): Requirements {
+  #advance(state: number, edge: Edge, token: number): ConstraintState {
     const { vocabulary } = this;
     const next = this.#matcher.advance(state, vocabulary.bytes, vocabulary.start(token), vocabulary.end(token));
     const lastByte = vocabulary.byteString(token).at(-1);
     return this.at(next, lastByte === undefined ? edge : edgeOf(lastByte));
   }
 
-  #assess(progress: readonly GroupProgress[], edge: Edge): Omit<Requirements, "after"> {
+  #assess(progress: readonly GroupProgress[], edge: Edge): Partial<ConstraintState> {
     const anyProvisional = progress.some(({ provisional }) => provisional);
     const proposals = new Set(anyProvisional && this.#closer !== undefined ? [this.#closer] : []);
     let owed = 0;
@@ -107,7 +107,13 @@ class RequiredStates {
         }
       }
     }
-    return { owed: owed - headStart, owedAfresh: owed, unmet, proposals: [...proposals] };
+    return {
+      status: owed > headStart ? "open" : "met",
+      owed: owed - headStart,
+      owedAfresh: owed,
+      unmet,
+      proposals: [...proposals],
+    };
   }
 }
 
@@ -117,7 +123,7 @@ export function requireGroups(
   vocabulary: Vocabulary,
   before: string,
   ignoreCase: boolean,
-): Requirements {
+): ConstraintState {
   const last = [...before.slice(-2)].at(-1);
   const state = isWordCharacter(last) ? PhraseMatcher.afterWord : PhraseMatcher.atBoundary;
   return new RequiredStates(groups, vocabulary, ignoreCase).at(state, last === undefined ? "opener" : edgeOf(last));

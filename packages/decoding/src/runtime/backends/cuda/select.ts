@@ -5,6 +5,7 @@
 //   temperatures  [queries, 1]
 //   places, penalties, biases  [edits]        each edit's place in [queries × vocabulary], and what it does
 //   noise         [queries, 1 or vocabulary]  added to the scores for ranking alone
+//   allowed       [queries, 1 or vocabulary]  false for a token outside the mask
 //   scored        [queries, scoredTokens]     tokens whose scores are wanted whatever their rank
 //   count         [1]                         how many of the best tokens to give
 
@@ -34,7 +35,13 @@ export function selectGraph(vocabularySize: number): DeviceGraph {
     -1,
     vocabularySize,
   ]);
-  const scores = node("Max", edited, graph.constant("float32", NEVER));
+  const never = graph.constant("float32", NEVER);
+  const scores = node(
+    "Where",
+    graph.input("allowed", "bool", ["queries", "maskColumns"]),
+    node("Max", edited, never),
+    never,
+  );
 
   const keys = node("Add", scores, floats("noise", "queries", "noiseColumns"));
   const [, best] = graph.nodeWithOutputs(2, "TopK", [keys, graph.indices("count", 1)], { sorted: 0 });

@@ -1,11 +1,15 @@
-// One round's options, and which of them survive. The guide is asked only about those that still could.
+// One round's options, and which of them survive. Scorers are asked only about those that still could.
 import { allocateBanks } from "@steerbeam/core-native";
-import { ceiling, type Draft, draftOf, type Judged, likelihood, type Option, type Scoring } from "./draft.js";
+import { type Draft, draftOf, type Judged, likelihood, type Option } from "./draft.js";
+import { type Rate, rate, type Search } from "./effects.js";
 import { asRead, type Hypothesis } from "./hypothesis.js";
+import { numberOf, type Score, type Scorer } from "./scorer.js";
 import { inPhase } from "./stopwatch.js";
-import { classify, type LabelProbabilities, type Search } from "./tree.js";
 
-export interface ContestRules extends Scoring {
+export interface SelectionRules {
+  readonly source: string;
+  readonly plan: readonly string[];
+  readonly scorers: readonly Scorer[];
   /** How many survive. */
   readonly places: number;
   readonly banks: number;
@@ -14,18 +18,16 @@ export interface ContestRules extends Scoring {
   readonly exhaustive: boolean;
 }
 
-/** The guide's first call takes this many sentences for each place. Each later one takes twice the one before. */
+/** The scorers' first call takes this many sentences for each place. Each later one takes twice the one before. */
 const FIRST_CALL = 2;
 
-export class Contest {
+export class Selection {
   readonly #drafts = new Map<Option, Draft>();
   #options: Option[] = [];
 
-  /** `verdicts` remembers the guide's answers, by sentence, from round to round. */
   constructor(
     private readonly parents: readonly Draft[],
-    private readonly rules: ContestRules,
-    private readonly verdicts: Map<string, LabelProbabilities>,
+    private readonly rules: SelectionRules,
   ) {}
 
   *enter(options: readonly Option[]): Search<void> {
@@ -33,7 +35,8 @@ export class Contest {
     const rank = ({ parent }: Option) => this.parents.indexOf(parent);
     // Ties must not depend on the order in which drafts got their options.
     this.#options = [...this.#options, ...options].sort((a, b) => rank(a) - rank(b));
-    const best = ({ parent, hypothesis }: Option) => ceiling(parent, likelihood(hypothesis), rules);
+    // A scorer's term is never above 0.
+    const best = ({ parent, hypothesis }: Option) => likelihood(hypothesis) + parent.carried;
     let waiting = options.toSorted((a, b) => best(b) - best(a));
     for (let count = rules.exhaustive ? Infinity : FIRST_CALL * rules.places; waiting.length > 0; count *= 2) {
       yield* this.judge(waiting.slice(0, count));
@@ -81,13 +84,37 @@ export class Contest {
 
   /** Makes drafts of options, whether or not they are entered. */
   *judge(options: readonly Option[]): Search<Draft[]> {
-    const { verdicts } = this;
-    const unknown = [...new Set(options.map(({ text }) => text.trim()))].filter((text) => !verdicts.has(text));
-    if (unknown.length > 0) {
-      for (const [index, labels] of (yield* classify(unknown)).entries()) verdicts.set(unknown[index]!, labels);
-    }
-    for (const option of options.filter((each) => !this.#drafts.has(each))) {
-      this.#drafts.set(option, draftOf(option, verdicts.get(option.text.trim())!, this.rules));
+    const { source, plan, scorers } = this.rules;
+    const fresh = options.filter((option) => !this.#drafts.has(option));
+    const ask = (scorer: Scorer, { parent, text }: Option, place: number): Rate => {
+      const before = parent.sentences
+        .map((sentence) => sentence.text)
+        .join("")
+        .trim();
+      return { kind: "rate", scorer, item: { source, before, text: text.trim(), label: plan[place] } };
+    };
+
+    // The scorer of labels settles each option's place, and then the others are asked about that label alone.
+    const labeller = scorers.find(({ labels }) => labels);
+    const others = scorers.filter((scorer) => scorer !== labeller);
+    const fits = [
+      ...(yield* rate(labeller ? fresh.flatMap((each) => each.places.map((at) => ask(labeller, each, at))) : [])),
+    ];
+    const placed = fresh.map((option) => {
+      const own = fits.splice(0, option.places.length);
+      const best = own.reduce<number>((leader, fit, at) => (numberOf(fit) > numberOf(own[leader]!) ? at : leader), 0);
+      return {
+        option,
+        place: option.places[best]!,
+        scores: new Map<Scorer, Score>(labeller && [[labeller, own[best]!]]),
+      };
+    });
+    const rest = [
+      ...(yield* rate(placed.flatMap(({ option, place }) => others.map((each) => ask(each, option, place))))),
+    ];
+    for (const { option, place, scores } of placed) {
+      for (const scorer of others) scores.set(scorer, rest.shift()!);
+      this.#drafts.set(option, draftOf(option, place, { text: option.text, label: plan[place]!, scores }));
     }
     return options.map((option) => this.#drafts.get(option)!);
   }

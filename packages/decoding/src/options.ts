@@ -1,0 +1,168 @@
+// Every option of loading and generating, declared once. The library's checks, the flags, the queue's jobs and the
+// reference page are all made from this table. It imports nothing, so that the command line starts quickly.
+
+export interface OptionSpec {
+  readonly help: string;
+  readonly type: "whole" | "number" | "switch" | "choice" | "text" | "list" | "code";
+  readonly range?: readonly [min: number, max: number];
+  readonly choices?: readonly [string, ...string[]];
+  /** What its flag takes, as help shows it. A switch takes nothing, and `code` has no flag. */
+  readonly value?: string;
+  /**
+   * Where the library takes it: among the options of a loader, of `generate` or of its `structure`. The command line
+   * reads those of `rows` itself, and gives the library what it makes of them.
+   */
+  readonly of: "load" | "generate" | "structure" | "rows";
+  /** It names a file or a model. That is a worker's own to load, and a run knows it by its content. */
+  readonly loads?: true;
+  /** The flag that it does nothing without. */
+  readonly needs?: "guide" | "extract";
+  /** Help for the flag that turns a switch off. */
+  readonly negation?: string;
+}
+
+/** Well above real use. Past these a request would exhaust time or memory before it gave anything. */
+export const MOST = { beams: 256, tokens: 1e6, required: 256, forbidden: 10_000, phraseLength: 1000, sentences: 256 };
+
+const of = "generate";
+const whole = (min: number, max: number, help: string) =>
+  ({ of, type: "whole", range: [min, max], value: "n", help }) as const;
+const real = (min: number, max: number, help: string) =>
+  ({ of, type: "number", range: [min, max], value: "x", help }) as const;
+const toggle = (help: string) => ({ of, type: "switch", help }) as const;
+const text = (value: string, help: string) => ({ of, type: "text", value, help }) as const;
+const list = (value: string, help: string) => ({ of, type: "list", value, help }) as const;
+const code = (help: string) => ({ of, type: "code", help }) as const;
+const file = (value: string, help: string) => ({ ...text(value, help), of: "rows", loads: true }) as const;
+const choice = <const Choices extends readonly [string, ...string[]]>(value: string, choices: Choices, help: string) =>
+  ({ of, type: "choice", value, choices, help }) as const;
+
+const loading = <const Spec extends object>(spec: Spec) =>
+  ({ ...spec, of: "load" }) as Omit<Spec, "of"> & { of: "load" };
+const rows = <const Spec extends object>(spec: Spec) => ({ ...spec, of: "rows" }) as Omit<Spec, "of"> & { of: "rows" };
+const planning = <const Spec extends object>(spec: Spec) =>
+  ({ needs: "guide", ...spec, of: "structure" }) as Omit<Spec, "of"> & { of: "structure"; needs: "guide" };
+
+/** By the heading that help shows them under. */
+export const OPTION_GROUPS = {
+  Model: {
+    model: file("name|dir", "a Hugging Face checkpoint, by hub name or folder"),
+    revision: loading(text("name", "a branch, tag or commit of a hub model")),
+    precision: loading(
+      choice("name", ["int8", "fp32", "fp16"], "default: int8 on the CPU, fp16 on CUDA; fp32 is exact"),
+    ),
+    device: loading(choice("name", ["cpu", "cuda"], "default: cpu")),
+    threads: loading(whole(1, 1024, "default: the machine's, up to 8")),
+    batch: loading(whole(1, 1024, "inputs decoded at once; default: up to 32")),
+  },
+  Input: {
+    field: rows(text("name", "the field that holds the source; default: source, or text")),
+    template: rows(text("text", 'make the source from fields of the row, as in "summarize: {source}"')),
+    map: rows(list("control=field", "read require, forbid, structure or id from another field; repeatable")),
+    chat: toggle("wrap the source in the checkpoint's chat template"),
+    system: text("text", "a system turn for the chat template"),
+    maxSourceTokens: whole(4, MOST.tokens, "default: the model's limit"),
+    truncate: choice("how", ["cut", "error"], "what a longer source gets; default: cut"),
+  },
+  Phrases: {
+    require: list("phrase", 'whole words that the output must hold; "a | b" for either; repeatable'),
+    forbid: list("phrase", "whole words that it must not hold; repeatable"),
+    ordered: toggle("the required phrases must come in their order"),
+    ignoreCase: toggle("phrases match in any case"),
+    glossary: file("file", "rows of source and target: a term in the source requires its target"),
+    extract: file("entities|file", "require the source's names and numbers, or what a trained extractor finds"),
+    copy: file("file", "favour the source's own words, with a gate from train copy-gate"),
+    extractModel: { ...file("name|dir", "the checkpoint that the extractor runs on"), needs: "extract" },
+    maxPhrases: {
+      ...rows(whole(1, 10_000, "extract at most n phrases; default: as the extractor says")),
+      needs: "extract",
+    },
+    minScore: { ...rows(real(0, 1e6, "extract only phrases with this score")), needs: "extract" },
+    phrasesFrom: code("the text that `glossary` and `extract` read, where the source also holds a prompt"),
+    enforce: choice("how", ["strict", "filter"], "filter writes a phrase only where it is plausible; default: strict"),
+    filterRank: whole(0, 1000, "plausible is among the n likeliest tokens; 0 for any; default: 5"),
+    filterProbability: real(0, 1, "plausible is at least this likely; default: 0"),
+  },
+  Plan: {
+    structure: rows(text("labels", 'one label for each sentence, as in "POSITIVE | NEGATIVE"')),
+    guide: file("name|dir|file", "what has those labels: meta-review, a trained guide, or a classifier"),
+    guideLabels: {
+      ...file("file", "for an NLI guide: a JSON object from labels to their descriptions"),
+      needs: "guide",
+    },
+    unit: planning(choice("unit", ["sentence", "segment"], "what a label stands for; default: sentence")),
+    maxSentences: planning(whole(1, MOST.sentences, "the most in all the segments; default: two each, and two more")),
+    mix: planning(
+      choice(
+        "name",
+        ["beam-nucleus", "nucleus", "beam-sampling", "all"],
+        "how options are written; default: beam-nucleus",
+      ),
+    ),
+    openers: planning(toggle("begin some options with the words that the guide learnt for their label")),
+    openersFile: {
+      ...file("file", "the same with your own: a JSON object from labels to lists of opening words"),
+      needs: "guide",
+    },
+    options: planning({ ...whole(1, 64, "options written for each sentence of each draft; default: 8"), value: "k" }),
+    keep: planning(whole(1, 64, "drafts kept after each sentence; default: 4")),
+    guideWeight: planning(real(0, 1000, "the guide's weight against the model's; default: 1")),
+    guideOn: planning(choice("which", ["all", "newest"], "the sentences whose labels count for a draft; default: all")),
+    sentenceEnd: planning(code("a function from the text so far to where its first sentence ends, or `undefined`")),
+    onSentence: planning(code("a function that gets each sentence of the output once no draft disputes it")),
+  },
+  "Decoding (when unset, as the checkpoint says)": {
+    beams: whole(1, MOST.beams, "the beam's width; when unset, required phrases widen it"),
+    best: whole(1, MOST.beams, "give the n best outputs"),
+    minNewTokens: whole(0, MOST.tokens, "tokens to write before the text may end"),
+    maxNewTokens: whole(1, MOST.tokens, "the length limit; when unset, it grows to fit phrases and plans"),
+    lengthPenalty: real(-10, 10, "above 0, a beam favours longer outputs"),
+    noRepeatNgram: whole(0, 1000, "never write a run of n tokens twice; 0 allows it"),
+    repetitionPenalty: real(0.01, 100, "above 1, tokens seen before are less likely"),
+    topK: whole(0, 2 ** 30, "draw from the n likeliest tokens; 0 for all"),
+    topP: real(0, 1, "draw from the likeliest tokens that hold this share of the probability"),
+    temperature: real(0.001, 1000, "below 1, draws favour likely tokens more"),
+    seed: whole(
+      0,
+      Number.MAX_SAFE_INTEGER,
+      "fixes the draws of sampling or a plan; a search that draws nothing needs none",
+    ),
+    sample: { ...toggle("draw tokens at random"), negation: "search, even if the checkpoint samples" },
+    rules: code("functions from the tokens so far, and how many are new, to `{ banned, biases }` for the next token"),
+    explain: code("`true` adds an `explanation` of the search to the result"),
+    signal: code("an `AbortSignal`"),
+  },
+} as const satisfies Record<string, Record<string, OptionSpec>>;
+
+type Groups = (typeof OPTION_GROUPS)[keyof typeof OPTION_GROUPS];
+type Table = Intersect<Groups>;
+type Intersect<Union> = (Union extends unknown ? (each: Union) => void : never) extends (all: infer All) => void
+  ? All
+  : never;
+
+export const OPTIONS: Readonly<Record<keyof Table, OptionSpec>> = Object.assign({}, ...Object.values(OPTION_GROUPS));
+
+type ValueOf<Spec extends OptionSpec> = Spec["choices"] extends readonly string[]
+  ? Spec["choices"][number]
+  : {
+      whole: number;
+      number: number;
+      switch: boolean;
+      text: string;
+      list: readonly string[];
+      choice: never;
+      code: never;
+    }[Spec["type"]];
+
+/** The values of the flags, or of those that the library takes in one place. */
+export type Flags<Of extends OptionSpec["of"] = OptionSpec["of"]> = {
+  readonly [Name in keyof Table as Table[Name] extends { type: "code" }
+    ? never
+    : Table[Name] extends { of: Of }
+      ? Name
+      : never]?: Table[Name] extends OptionSpec ? ValueOf<Table[Name]> : never;
+};
+
+/** The options that pass a test, in the table's order. */
+export const optionsWhere = (test: (spec: OptionSpec) => unknown) =>
+  (Object.entries(OPTIONS) as [keyof Table, OptionSpec][]).filter(([, spec]) => test(spec));

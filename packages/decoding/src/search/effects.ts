@@ -1,0 +1,50 @@
+// A search is synchronous and knows nothing of batches: it yields what it needs, and is resumed with the replies.
+import type { Answer, Query } from "@steerbeam/core-native";
+import type { DraftSentence } from "./draft.js";
+import type { Score, ScoredText, Scorer } from "./scorer.js";
+import type { TreeNode } from "./tree.js";
+
+/** Asks the model what may follow a node. The reply is an `Answer`. */
+export interface Expand {
+  readonly kind: "expand";
+  readonly node: TreeNode;
+  readonly query: Query;
+}
+
+/** Asks a scorer about a text. The reply is a `Score`. */
+export interface Rate {
+  readonly kind: "rate";
+  readonly scorer: Scorer;
+  readonly item: ScoredText;
+}
+
+/** Says that the output begins with these sentences, whatever follows. There is no reply. */
+export interface Commit {
+  readonly kind: "commit";
+  readonly sentences: readonly DraftSentence[];
+}
+
+export type Effect = Expand | Rate | Commit;
+
+/** It gets a reply for each effect that it yields, in order. */
+export type Search<Result> = Generator<readonly Effect[], Result, readonly unknown[]>;
+
+export function* expand(effects: readonly Expand[]): Search<readonly Answer[]> {
+  return (yield effects) as readonly Answer[];
+}
+
+export function* rate(effects: readonly Rate[]): Search<readonly Score[]> {
+  return effects.length > 0 ? ((yield effects) as readonly Score[]) : [];
+}
+
+/** Runs searches side by side, so that each step of the model serves all that are still going. */
+export function* lockstep<Result>(searches: readonly Search<Result>[]): Search<Result[]> {
+  const states = searches.map((search) => search.next());
+  while (states.some((state) => !state.done)) {
+    const replies = [...(yield states.flatMap((state) => (state.done ? [] : state.value)))];
+    states.forEach((state, index) => {
+      if (!state.done) states[index] = searches[index]!.next(replies.splice(0, state.value.length));
+    });
+  }
+  return states.map((state) => state.value as Result);
+}

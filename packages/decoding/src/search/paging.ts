@@ -1,0 +1,55 @@
+// Refusals are tested on a few candidates, not on the vocabulary. Where too few pass, the search asks for the next ones.
+import type { Answer, Candidate } from "@steerbeam/core-native";
+import { expand, type Search } from "./effects.js";
+import type { Hypothesis } from "./hypothesis.js";
+import { isSafe, judge, type Move, type Scale } from "./judge.js";
+import { queryFor, type Stepping } from "./queries.js";
+
+/** Extra candidates to ask for where some may be refused, so that asking twice is rare. */
+const SPARE = 8;
+
+/** A hypothesis's latest answer, and the moves that all its answers have given. */
+export interface Page {
+  readonly row: Hypothesis;
+  readonly scale: Scale;
+  answer: Answer;
+  ranked: Move[];
+}
+
+/** A row at risk goes on only by the model's own first choices: any others would be nonsense. */
+export const spareFor = ({ span }: Stepping, { constraint }: Hypothesis): number =>
+  (span.ending || constraint.refuses) && !constraint.atRisk ? SPARE : 0;
+
+/** Whether more candidates are worth asking for. Any other refusal than these is a dead end, not a reason to dig. */
+function isShort(stepping: Stepping, { row, answer, ranked }: Page): boolean {
+  const { count, randomness, span } = stepping;
+  if (answer.ranked.length === 0 || spareFor(stepping, row) === 0) return false;
+  const safe = ranked.filter(isSafe).length;
+  // A nucleus may rightly hold one token.
+  if (safe >= (randomness ? 1 : count)) return false;
+  const isRefused = ({ token }: Candidate) => {
+    const { status, atRisk } = row.constraint.after(token);
+    return status === "broken" || atRisk;
+  };
+  return answer.ranked.some(isRefused) || (safe === 0 && row === span.start && !randomness);
+}
+
+/** Adds moves to the pages that have too few. */
+export function* fillPages(stepping: Stepping, pages: readonly Page[]): Search<void> {
+  const seen = pages.map((): number[] => []);
+  for (let count = 4 * SPARE; ; count *= 4) {
+    const short = pages.map((page) => isShort(stepping, page));
+    if (!short.includes(true)) return;
+    // Every row is asked about, since a step keeps K/V only for the rows that it has.
+    const answers = yield* expand(
+      pages.map(({ row, answer }, index) => {
+        for (const { token } of answer.ranked) seen[index]!.push(token);
+        return queryFor(stepping, row, index, short[index] ? count : 0, seen[index]);
+      }),
+    );
+    for (const [index, page] of pages.entries()) {
+      page.answer = answers[index]!;
+      page.ranked = page.ranked.concat(judge(stepping, page.row, page.answer.ranked, page.scale));
+    }
+  }
+}

@@ -1,0 +1,49 @@
+// What a search asks the model about a hypothesis.
+import type { Expand } from "./effects.js";
+import type { Hypothesis, Span } from "./hypothesis.js";
+import { deriveSeed } from "./seed.js";
+import { inPhase } from "./stopwatch.js";
+import type { Randomness, Task } from "./task.js";
+
+/** One search over one span, and how it wants its candidates. */
+export interface Stepping {
+  readonly task: Task;
+  readonly span: Span;
+  /** Usable moves wanted for each hypothesis. */
+  readonly count: number;
+  /** A beam edits log-probabilities, and is offered the constraint's proposals too. */
+  readonly beam: boolean;
+  readonly randomness?: Randomness;
+}
+
+/** Asks for the `count` candidates after those `seen`. `index` is the row's place in its step, which seeds its draws. */
+export function queryFor(
+  stepping: Stepping,
+  row: Hypothesis,
+  index: number,
+  count: number,
+  seen: readonly number[] = [],
+): Expand {
+  const { task, span, beam, randomness } = stepping;
+  const { eos } = task;
+  const { node, constraint } = row;
+  const { banned = [], ...others } = inPhase("rules", () => task.edits(task.prefix.concat(node.tokens()), node.depth));
+  const mayEnd = !(span.final && constraint.status === "open") && (span.ending?.allowsEos(row) ?? true);
+  // A beam that owes something watches for the place where the model would have ended.
+  const watched =
+    span.final && !span.ending && span.start.constraint.owed > 0 ? eos.filter((token) => !banned.includes(token)) : [];
+  const query = {
+    ...others,
+    count,
+    normalise: beam,
+    mask: constraint.mask,
+    banned: banned.concat(seen, mayEnd ? [] : eos),
+    scored: beam ? constraint.proposals.concat(watched) : undefined,
+    sampling: randomness && {
+      ...randomness,
+      keep: beam ? 1 + Math.max(1, eos.length) : 1,
+      seed: deriveSeed(randomness.seed, [node.depth, index]),
+    },
+  };
+  return { kind: "expand", node, query };
+}
