@@ -1,16 +1,31 @@
 // Stands in for NVIDIA's libraries. It computes nothing: a kernel's launch does nothing, and what comes back from the
-// "device" is zeros. Device memory can be neither read nor written, so the host crashes if it touches any.
-// run.mjs adds the functions that only have to report success.
+// "device" is zeros. Device memory can be neither read nor written, so the host crashes if it touches any. So
+// does a request for TF32.
+// run.ts adds the functions that only have to report success.
 #include <sys/mman.h>
 
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <initializer_list>
+#include <map>
 
 namespace {
 
 enum Copy { kHostToHost, kToDevice, kToHost, kWithinDevice };
+constexpr int kInUse = 4;
+constexpr int kOutOfMemory = 2;
+
+std::map<void*, std::size_t> blocks;
+std::size_t in_use = 0;
+
+// Each event is a line of the file that STAND_IN_LOG names: a copy's direction and size, or kInUse and the memory in
+// use.
+void note(int kind, std::size_t bytes) {
+  static std::FILE* log = std::fopen(std::getenv("STAND_IN_LOG"), "a");
+  std::fprintf(log, "%d %zu\n", kind, bytes);
+  std::fflush(log);
+}
 
 template <typename T>
 int put(void* place, T value, std::size_t offset = 0) {
@@ -22,16 +37,25 @@ int put(void* place, T value, std::size_t offset = 0) {
 
 extern "C" {
 
+// The device has STAND_IN_MEMORY bytes, if that is set.
 int cudaMalloc(void** memory, std::size_t bytes) {
-  return put(memory, mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+  const char* limit = std::getenv("STAND_IN_MEMORY");
+  if (limit && in_use + bytes > std::strtoull(limit, nullptr, 10)) return kOutOfMemory;
+  *memory = mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  note(kInUse, in_use += blocks[*memory] = bytes);
+  return 0;
+}
+int cudaFree(void* memory) {
+  if (const auto block = blocks.extract(memory)) {
+    munmap(memory, block.mapped());
+    note(kInUse, in_use -= block.mapped());
+  }
+  return 0;
 }
 int cudaMallocHost(void** memory, std::size_t bytes) { return put(memory, std::aligned_alloc(256, bytes + 256)); }
 
-// Each copy is a line of the file that STAND_IN_LOG names: its direction and its size.
 int cudaMemcpy(void* to, const void* from, std::size_t bytes, Copy kind) {
-  static std::FILE* log = std::fopen(std::getenv("STAND_IN_LOG"), "a");
-  std::fprintf(log, "%d %zu\n", kind, bytes);
-  std::fflush(log);
+  note(kind, bytes);
   if (kind == kHostToHost) std::memmove(to, from, bytes);
   if (kind == kToHost) std::memset(to, 0, bytes);
   return 0;
@@ -57,7 +81,11 @@ int cudaDeviceGetAttribute(int* value) { return put(value, 1); }
 int cudaMemGetInfo(std::size_t* free, std::size_t* total) { return put(free, *total = std::size_t{1} << 34); }
 int cudaStreamIsCapturing(void*, int* status) { return put(status, 0); }
 int cudaLaunchHostFunc(void*, void (*function)(void*), void* data) { return function(data), 0; }
-const char* cudaGetErrorString() { return "an error of the stand-in"; }
+const char* cudaGetErrorString(int error) {
+  return error == kOutOfMemory ? "out of memory" : "an error of the stand-in";
+}
+// Mode 3 is TF32.
+int cublasSetMathMode(void*, int mode) { return mode == 3 ? std::abort(), 1 : 0; }
 
 // Whatever creates a stream, an event or a library's handle.
 int make_handle(void** handle) { return put(handle, std::malloc(1)); }

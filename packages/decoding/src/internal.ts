@@ -2,7 +2,7 @@
 
 export { measureLimits } from "@steerbeam/core-native";
 export { resolveCheckpoint } from "./checkpoint/index.js";
-export { installCudaProvider } from "./diagnostics/doctor/cuda.js";
+export { extractProviders, installCudaProvider } from "./diagnostics/doctor/cuda.js";
 export { describeMachine, examineMachine, type MachineReport } from "./diagnostics/doctor/machine.js";
 export {
   type CachedModel,
@@ -35,5 +35,7 @@ export type { Passage } from "./heads/labels/examples.js";
 export type { TrainingOptions, TrainingProgress, TrainingReport } from "./heads/labels/training.js";
 export { seededRandom } from "./heads/split.js";
 export { trainTagger } from "./heads/tagger/train.js";
+export { loadEncoderEngine, loadGeneratorEngine } from "./runtime/load.js";
 export { resolveLoadOptions } from "./runtime/load-options.js";
+export { bundledPackage, cudaProviderOf, librariesOf } from "./runtime/onnxruntime.js";
 export { segmentsOf } from "./search/draft.js";

@@ -6,6 +6,8 @@
 #include <mutex>
 #include <stdexcept>
 
+#include "runtime/ort_indices.h"
+
 namespace steerbeam::ort {
 namespace {
 
@@ -27,7 +29,7 @@ void load(const std::string& path) {
   const auto base = reinterpret_cast<const ApiBase* (*)()>(dlsym(library, "OrtGetApiBase"));
   const auto* table = base ? reinterpret_cast<const std::byte*>(base()->GetApi(kApiVersion)) : nullptr;
   if (!table) throw std::runtime_error(path + " is not ONNX Runtime 1.18 or later.");
-#define STEERBEAM_FETCH(index, name, type) std::memcpy(&loaded_api.name, table + index * sizeof(void*), sizeof(void*));
+#define STEERBEAM_FETCH(name, type) std::memcpy(&loaded_api.name, table + index::name * sizeof(void*), sizeof(void*));
   STEERBEAM_ORT_ENTRIES(STEERBEAM_FETCH)
 #undef STEERBEAM_FETCH
   check(api().CreateEnv(kLogFatal, "steerbeam", &environment));

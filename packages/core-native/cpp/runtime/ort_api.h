@@ -1,5 +1,6 @@
 // The part of ONNX Runtime's C API that the addon calls. The API is a table of functions that only ever grows, so an
-// entry keeps its index. tools/check-ort-api.mjs compares everything here with the real header.
+// entry keeps its index. tools/ort-api.ts writes the indices to ort_indices.h, and compares everything here with the
+// real header.
 #pragma once
 
 #include <cstddef>
@@ -76,67 +77,67 @@ struct CustomOp {
 // The version at which `CustomOp` ends where it does here.
 constexpr std::uint32_t kCustomOpVersion = 16;
 
-// ENTRY(index, name, type)
+// ENTRY(name, type)
 // clang-format off
 #define STEERBEAM_ORT_ENTRIES(ENTRY) \
-  ENTRY(0, CreateStatus, OrtStatus*(int, const char*)) \
-  ENTRY(2, GetErrorMessage, const char*(const OrtStatus*)) \
-  ENTRY(3, CreateEnv, OrtStatus*(int, const char*, OrtEnv**)) \
-  ENTRY(6, DisableTelemetryEvents, OrtStatus*(const OrtEnv*)) \
-  ENTRY(7, CreateSession, OrtStatus*(const OrtEnv*, const char*, const OrtSessionOptions*, OrtSession**)) \
-  ENTRY(8, CreateSessionFromArray, OrtStatus*(const OrtEnv*, const void*, std::size_t, const OrtSessionOptions*, OrtSession**)) \
-  ENTRY(9, Run, OrtStatus*(OrtSession*, const OrtRunOptions*, const char* const*, const OrtValue* const*, std::size_t, \
+  ENTRY(CreateStatus, OrtStatus*(int, const char*)) \
+  ENTRY(GetErrorMessage, const char*(const OrtStatus*)) \
+  ENTRY(CreateEnv, OrtStatus*(int, const char*, OrtEnv**)) \
+  ENTRY(DisableTelemetryEvents, OrtStatus*(const OrtEnv*)) \
+  ENTRY(CreateSession, OrtStatus*(const OrtEnv*, const char*, const OrtSessionOptions*, OrtSession**)) \
+  ENTRY(CreateSessionFromArray, OrtStatus*(const OrtEnv*, const void*, std::size_t, const OrtSessionOptions*, OrtSession**)) \
+  ENTRY(Run, OrtStatus*(OrtSession*, const OrtRunOptions*, const char* const*, const OrtValue* const*, std::size_t, \
                            const char* const*, std::size_t, OrtValue**)) \
-  ENTRY(10, CreateSessionOptions, OrtStatus*(OrtSessionOptions**)) \
-  ENTRY(14, EnableProfiling, OrtStatus*(OrtSessionOptions*, const char*)) \
-  ENTRY(17, DisableMemPattern, OrtStatus*(OrtSessionOptions*)) \
-  ENTRY(22, SetSessionLogSeverityLevel, OrtStatus*(OrtSessionOptions*, int)) \
-  ENTRY(23, SetSessionGraphOptimizationLevel, OrtStatus*(OrtSessionOptions*, int)) \
-  ENTRY(24, SetIntraOpNumThreads, OrtStatus*(OrtSessionOptions*, int)) \
-  ENTRY(26, CreateCustomOpDomain, OrtStatus*(const char*, OrtCustomOpDomain**)) \
-  ENTRY(27, CustomOpDomain_Add, OrtStatus*(OrtCustomOpDomain*, const CustomOp*)) \
-  ENTRY(28, AddCustomOpDomain, OrtStatus*(OrtSessionOptions*, OrtCustomOpDomain*)) \
-  ENTRY(30, SessionGetInputCount, OrtStatus*(const OrtSession*, std::size_t*)) \
-  ENTRY(36, SessionGetInputName, OrtStatus*(const OrtSession*, std::size_t, OrtAllocator*, char**)) \
-  ENTRY(48, CreateTensorAsOrtValue, OrtStatus*(OrtAllocator*, const std::int64_t*, std::size_t, int, OrtValue**)) \
-  ENTRY(49, CreateTensorWithDataAsOrtValue, OrtStatus*(const OrtMemoryInfo*, void*, std::size_t, const std::int64_t*, \
+  ENTRY(CreateSessionOptions, OrtStatus*(OrtSessionOptions**)) \
+  ENTRY(EnableProfiling, OrtStatus*(OrtSessionOptions*, const char*)) \
+  ENTRY(DisableMemPattern, OrtStatus*(OrtSessionOptions*)) \
+  ENTRY(SetSessionLogSeverityLevel, OrtStatus*(OrtSessionOptions*, int)) \
+  ENTRY(SetSessionGraphOptimizationLevel, OrtStatus*(OrtSessionOptions*, int)) \
+  ENTRY(SetIntraOpNumThreads, OrtStatus*(OrtSessionOptions*, int)) \
+  ENTRY(CreateCustomOpDomain, OrtStatus*(const char*, OrtCustomOpDomain**)) \
+  ENTRY(CustomOpDomain_Add, OrtStatus*(OrtCustomOpDomain*, const CustomOp*)) \
+  ENTRY(AddCustomOpDomain, OrtStatus*(OrtSessionOptions*, OrtCustomOpDomain*)) \
+  ENTRY(SessionGetInputCount, OrtStatus*(const OrtSession*, std::size_t*)) \
+  ENTRY(SessionGetInputName, OrtStatus*(const OrtSession*, std::size_t, OrtAllocator*, char**)) \
+  ENTRY(CreateTensorAsOrtValue, OrtStatus*(OrtAllocator*, const std::int64_t*, std::size_t, int, OrtValue**)) \
+  ENTRY(CreateTensorWithDataAsOrtValue, OrtStatus*(const OrtMemoryInfo*, void*, std::size_t, const std::int64_t*, \
                                                        std::size_t, int, OrtValue**)) \
-  ENTRY(51, GetTensorMutableData, OrtStatus*(OrtValue*, void**)) \
-  ENTRY(60, GetTensorElementType, OrtStatus*(const OrtTensorTypeAndShapeInfo*, int*)) \
-  ENTRY(61, GetDimensionsCount, OrtStatus*(const OrtTensorTypeAndShapeInfo*, std::size_t*)) \
-  ENTRY(62, GetDimensions, OrtStatus*(const OrtTensorTypeAndShapeInfo*, std::int64_t*, std::size_t)) \
-  ENTRY(65, GetTensorTypeAndShape, OrtStatus*(const OrtValue*, OrtTensorTypeAndShapeInfo**)) \
-  ENTRY(68, CreateMemoryInfo, OrtStatus*(const char*, int, int, int, OrtMemoryInfo**)) \
-  ENTRY(69, CreateCpuMemoryInfo, OrtStatus*(int, int, OrtMemoryInfo**)) \
-  ENTRY(76, AllocatorFree, OrtStatus*(OrtAllocator*, void*)) \
-  ENTRY(77, AllocatorGetInfo, OrtStatus*(const OrtAllocator*, const OrtMemoryInfo**)) \
-  ENTRY(78, GetAllocatorWithDefaultOptions, OrtStatus*(OrtAllocator**)) \
-  ENTRY(85, KernelInfoGetAttribute_float, OrtStatus*(const OrtKernelInfo*, const char*, float*)) \
-  ENTRY(86, KernelInfoGetAttribute_int64, OrtStatus*(const OrtKernelInfo*, const char*, std::int64_t*)) \
-  ENTRY(87, KernelInfoGetAttribute_string, OrtStatus*(const OrtKernelInfo*, const char*, char*, std::size_t*)) \
-  ENTRY(90, KernelContext_GetInput, OrtStatus*(const OrtKernelContext*, std::size_t, const OrtValue**)) \
-  ENTRY(91, KernelContext_GetOutput, OrtStatus*(OrtKernelContext*, std::size_t, const std::int64_t*, std::size_t, OrtValue**)) \
-  ENTRY(93, ReleaseStatus, void(OrtStatus*)) \
-  ENTRY(94, ReleaseMemoryInfo, void(OrtMemoryInfo*)) \
-  ENTRY(95, ReleaseSession, void(OrtSession*)) \
-  ENTRY(96, ReleaseValue, void(OrtValue*)) \
-  ENTRY(99, ReleaseTensorTypeAndShapeInfo, void(OrtTensorTypeAndShapeInfo*)) \
-  ENTRY(100, ReleaseSessionOptions, void(OrtSessionOptions*)) \
-  ENTRY(101, ReleaseCustomOpDomain, void(OrtCustomOpDomain*)) \
-  ENTRY(130, AddSessionConfigEntry, OrtStatus*(OrtSessionOptions*, const char*, const char*)) \
-  ENTRY(131, CreateAllocator, OrtStatus*(const OrtSession*, const OrtMemoryInfo*, OrtAllocator**)) \
-  ENTRY(132, ReleaseAllocator, void(OrtAllocator*)) \
-  ENTRY(204, SessionOptionsAppendExecutionProvider_CUDA_V2, OrtStatus*(OrtSessionOptions*, const OrtCUDAProviderOptionsV2*)) \
-  ENTRY(205, CreateCUDAProviderOptions, OrtStatus*(OrtCUDAProviderOptionsV2**)) \
-  ENTRY(206, UpdateCUDAProviderOptions, OrtStatus*(OrtCUDAProviderOptionsV2*, const char* const*, const char* const*, std::size_t)) \
-  ENTRY(208, ReleaseCUDAProviderOptions, void(OrtCUDAProviderOptionsV2*))
+  ENTRY(GetTensorMutableData, OrtStatus*(OrtValue*, void**)) \
+  ENTRY(GetTensorElementType, OrtStatus*(const OrtTensorTypeAndShapeInfo*, int*)) \
+  ENTRY(GetDimensionsCount, OrtStatus*(const OrtTensorTypeAndShapeInfo*, std::size_t*)) \
+  ENTRY(GetDimensions, OrtStatus*(const OrtTensorTypeAndShapeInfo*, std::int64_t*, std::size_t)) \
+  ENTRY(GetTensorTypeAndShape, OrtStatus*(const OrtValue*, OrtTensorTypeAndShapeInfo**)) \
+  ENTRY(CreateMemoryInfo, OrtStatus*(const char*, int, int, int, OrtMemoryInfo**)) \
+  ENTRY(CreateCpuMemoryInfo, OrtStatus*(int, int, OrtMemoryInfo**)) \
+  ENTRY(AllocatorFree, OrtStatus*(OrtAllocator*, void*)) \
+  ENTRY(AllocatorGetInfo, OrtStatus*(const OrtAllocator*, const OrtMemoryInfo**)) \
+  ENTRY(GetAllocatorWithDefaultOptions, OrtStatus*(OrtAllocator**)) \
+  ENTRY(KernelInfoGetAttribute_float, OrtStatus*(const OrtKernelInfo*, const char*, float*)) \
+  ENTRY(KernelInfoGetAttribute_int64, OrtStatus*(const OrtKernelInfo*, const char*, std::int64_t*)) \
+  ENTRY(KernelInfoGetAttribute_string, OrtStatus*(const OrtKernelInfo*, const char*, char*, std::size_t*)) \
+  ENTRY(KernelContext_GetInput, OrtStatus*(const OrtKernelContext*, std::size_t, const OrtValue**)) \
+  ENTRY(KernelContext_GetOutput, OrtStatus*(OrtKernelContext*, std::size_t, const std::int64_t*, std::size_t, OrtValue**)) \
+  ENTRY(ReleaseStatus, void(OrtStatus*)) \
+  ENTRY(ReleaseMemoryInfo, void(OrtMemoryInfo*)) \
+  ENTRY(ReleaseSession, void(OrtSession*)) \
+  ENTRY(ReleaseValue, void(OrtValue*)) \
+  ENTRY(ReleaseTensorTypeAndShapeInfo, void(OrtTensorTypeAndShapeInfo*)) \
+  ENTRY(ReleaseSessionOptions, void(OrtSessionOptions*)) \
+  ENTRY(ReleaseCustomOpDomain, void(OrtCustomOpDomain*)) \
+  ENTRY(AddSessionConfigEntry, OrtStatus*(OrtSessionOptions*, const char*, const char*)) \
+  ENTRY(CreateAllocator, OrtStatus*(const OrtSession*, const OrtMemoryInfo*, OrtAllocator**)) \
+  ENTRY(ReleaseAllocator, void(OrtAllocator*)) \
+  ENTRY(SessionOptionsAppendExecutionProvider_CUDA_V2, OrtStatus*(OrtSessionOptions*, const OrtCUDAProviderOptionsV2*)) \
+  ENTRY(CreateCUDAProviderOptions, OrtStatus*(OrtCUDAProviderOptionsV2**)) \
+  ENTRY(UpdateCUDAProviderOptions, OrtStatus*(OrtCUDAProviderOptionsV2*, const char* const*, const char* const*, std::size_t)) \
+  ENTRY(ReleaseCUDAProviderOptions, void(OrtCUDAProviderOptionsV2*))
 // clang-format on
 
 template <typename Function>
 using Pointer = Function*;
 
 struct Api {
-#define STEERBEAM_DECLARE(index, name, type) Pointer<type> name;
+#define STEERBEAM_DECLARE(name, type) Pointer<type> name;
   STEERBEAM_ORT_ENTRIES(STEERBEAM_DECLARE)
 #undef STEERBEAM_DECLARE
 };

@@ -9,7 +9,7 @@ import { bundledPackage, cudaPackageFolder, cudaProviderOf, librariesOf } from "
 
 const NUGET = "https://api.nuget.org/v3-flatcontainer";
 const PACKAGE = "microsoft.ml.onnxruntime.gpu.linux";
-const PROVIDERS = /^runtimes\/linux-x64\/native\/(libonnxruntime_providers_(?:cuda|shared)\.so)$/;
+const PROVIDERS = /\/(libonnxruntime_providers_(?:cuda|shared)\.so)$/;
 
 /** The package's own script does this too, but heeds no proxy and follows no redirect. */
 async function download(url: string, path: string): Promise<void> {
@@ -21,7 +21,8 @@ async function download(url: string, path: string): Promise<void> {
   await pipeline(response.body!, createWriteStream(path));
 }
 
-async function extractProviders(archive: string, folder: string): Promise<void> {
+/** From NuGet's package, or from the wheel of onnxruntime-gpu. */
+export async function extractProviders(archive: string, folder: string): Promise<void> {
   const zip = await (await import("yauzl")).openPromise(archive);
   for await (const entry of zip.eachEntry()) {
     const name = entry.fileName.match(PROVIDERS)?.[1];
