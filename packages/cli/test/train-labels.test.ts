@@ -48,7 +48,7 @@ test("a spreadsheet becomes a guide, with its accuracy, confusion table and open
 
 test.each([
   [[{ sentences: ["A.", "B."], labels: ["x"] }], /2 sentences and 1 labels/],
-  [[{ sentence: "A.", label: "x | y" }], /parts the labels of a plan/],
+  [[{ sentence: "A.", label: "x | y" }], /separates the labels of a plan/],
   [[{ sentence: " ", label: "x" }], /a label with no text/],
   [[{ sentence: "A.", label: "x" }, "{oops"], /Line 2 /],
   [THINGS.map((sentence) => ({ sentence, label: 1 })), /Every sentence has the label "1"/],

@@ -32,7 +32,7 @@ export { trainGuide } from "./heads/guide/train.js";
 export { checkHeadPath } from "./heads/head-file.js";
 export type { Evaluation } from "./heads/labels/evaluation.js";
 export type { Passage } from "./heads/labels/examples.js";
-export type { TrainingOptions, TrainingProgress, TrainingReport } from "./heads/labels/training.js";
+export type { TrainingOptions, TrainingReport } from "./heads/labels/training.js";
 export { seededRandom } from "./heads/split.js";
 export { trainTagger } from "./heads/tagger/train.js";
 export { resolveLoadOptions } from "./runtime/load-options.js";

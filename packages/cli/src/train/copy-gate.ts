@@ -2,12 +2,9 @@ import { type CopyExample, type CopyGateReport, checkHeadPath, trainCopyGate } f
 import { RowReader } from "../generate/rows.js";
 import { columnOf, REFERENCE } from "../io/columns.js";
 import type { Row } from "../io/entry.js";
-import { readRows } from "../io/read.js";
 import { refuseRow } from "../io/row-text.js";
 import { printable, warn } from "../messages.js";
-import { loadOptionsOf } from "../model-options.js";
-import { showProgress } from "../progress.js";
-import { checkPaths, collectExamples, type TrainFlags } from "./examples.js";
+import { checkPaths, collectExamples, type TrainFlags, trainerOptions } from "./examples.js";
 
 interface Flags extends TrainFlags {
   readonly model: string;
@@ -30,8 +27,8 @@ function examplesOf(row: Row, reader: RowReader, target: string | undefined): Co
 
 function readExamples(path: string, flags: Flags): Promise<CopyExample[]> {
   const reader = new RowReader(flags);
-  const entries = readRows(path, flags, { names: [...reader.names, flags.referenceField] });
-  return collectExamples(path, entries, (row) => examplesOf(row, reader, flags.referenceField));
+  const names = [...reader.names, flags.referenceField];
+  return collectExamples(path, flags, names, (row) => examplesOf(row, reader, flags.referenceField));
 }
 
 function describe({ training, validation, validationLoss }: CopyGateReport, output: string): string {
@@ -44,14 +41,13 @@ function describe({ training, validation, validationLoss }: CopyGateReport, outp
 }
 
 export async function train(flags: Flags): Promise<void> {
-  const { model, output, overwrite, maxSourceTokens, maxTokens, seed } = flags;
+  const { model, output, overwrite, maxSourceTokens, maxTokens } = flags;
   await checkPaths([flags.input], flags);
   await checkHeadPath(output, { overwrite });
   const examples = await readExamples(flags.input, flags);
   const validation = flags.validation === undefined ? undefined : await readExamples(flags.validation, flags);
 
-  const onExample = (part: string, share: number) => showProgress(`Reading the ${part} rows`, share);
-  const options = { ...loadOptionsOf(flags), validation, maxSourceTokens, maxTokens, seed, onExample };
+  const options = { ...trainerOptions(flags), validation, maxSourceTokens, maxTokens };
   const { gate, report } = await trainCopyGate(model, examples, options);
   await gate.save(output, { overwrite });
   const cut = report.training.cut + report.validation.cut;

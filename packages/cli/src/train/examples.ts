@@ -2,11 +2,13 @@
 import { SteerbeamError } from "@steerbeam/metrics";
 import { refuseUsage } from "../exit.js";
 import { inputName } from "../io/bytes.js";
-import type { Entry, Row } from "../io/entry.js";
+import type { Row } from "../io/entry.js";
 import { extend, numbered } from "../io/items.js";
 import { checkOutput } from "../io/output.js";
+import { type ReadOptions, readRows } from "../io/read.js";
 import type { ReadFlags } from "../io/read-flags.js";
-import type { ModelFlags } from "../model-options.js";
+import { loadOptionsOf, type ModelFlags } from "../model-options.js";
+import { showProgress } from "../progress.js";
 
 export interface TrainFlags extends ModelFlags, ReadFlags {
   readonly model?: string;
@@ -20,6 +22,13 @@ export interface TrainFlags extends ModelFlags, ReadFlags {
   readonly json?: boolean;
 }
 
+/** The options that every trainer takes. */
+export const trainerOptions = (flags: TrainFlags) => ({
+  ...loadOptionsOf(flags),
+  seed: flags.seed,
+  onTraining: showProgress,
+});
+
 /** Refuses, before any row is read, an output that could not be written or that would replace an input. */
 export async function checkPaths(training: readonly string[], { validation, test, output, overwrite }: TrainFlags) {
   const inputs = training.concat(validation ?? [], test ?? []);
@@ -31,12 +40,15 @@ export async function checkPaths(training: readonly string[], { validation, test
 /** A bad row ends the run, since nothing would show that training used fewer rows than were meant. */
 export async function collectExamples<Example>(
   path: string,
-  entries: AsyncIterable<Entry>,
+  flags: TrainFlags,
+  names: ReadOptions["names"],
   examplesOf: (row: Row) => readonly Example[],
   ifNone = "has no rows. Give sources with their references.",
 ): Promise<Example[]> {
   const examples: Example[] = [];
-  for await (const item of extend(numbered(entries), ({ row }) => ({ found: examplesOf(row) }))) {
+  for await (const item of extend(numbered(readRows(path, flags, { names })), ({ row }) => ({
+    found: examplesOf(row),
+  }))) {
     if (!("error" in item)) examples.push(...item.found);
     // A row that could not be read has an error that names its file already.
     else throw item.row ? new SteerbeamError(item.error.code, `${inputName(path)}, ${item.error.message}`) : item.error;

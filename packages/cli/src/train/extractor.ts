@@ -10,12 +10,11 @@ import {
 import { columnOf, REFERENCE } from "../io/columns.js";
 import type { Row } from "../io/entry.js";
 import { listField } from "../io/fields.js";
-import { readRows } from "../io/read.js";
 import { fieldOf, refuseRow, sourceOf, textOf } from "../io/row-text.js";
 import { inform, printable } from "../messages.js";
 import { loadOptionsOf } from "../model-options.js";
 import { showProgress } from "../progress.js";
-import { checkPaths, collectExamples, type TrainFlags } from "./examples.js";
+import { checkPaths, collectExamples, type TrainFlags, trainerOptions } from "./examples.js";
 
 interface Flags extends TrainFlags {
   readonly input: string;
@@ -43,7 +42,7 @@ function exampleOf(row: Row, { field, contextField, referenceField, phrasesField
 
 function readExamples(path: string, flags: Flags): Promise<Example[]> {
   const names = [flags.field, flags.contextField, flags.referenceField, flags.phrasesField];
-  return collectExamples(path, readRows(path, flags, { names }), (row) => [exampleOf(row, flags)]);
+  return collectExamples(path, flags, names, (row) => [exampleOf(row, flags)]);
 }
 
 async function findEntities(examples: readonly Example[], flags: Flags): Promise<void> {
@@ -73,19 +72,18 @@ function formatReport({ rows, cutOff, cutOffs, test }: ExtractorReport, output: 
 }
 
 export async function train(flags: Flags): Promise<void> {
-  const { output, overwrite, model, contextField, cutOff, epochs, seed } = flags;
+  const { output, overwrite, model, contextField, cutOff, epochs } = flags;
   await checkPaths([flags.input], flags);
   const read = (path: string | undefined) => (path === undefined ? undefined : readExamples(path, flags));
   const training = await readExamples(flags.input, flags);
   const [validation, test] = [await read(flags.validation), await read(flags.test)];
-  const options = { output, overwrite, model, contextField, cutOff, epochs, seed, loading: loadOptionsOf(flags) };
+  const options = { ...trainerOptions(flags), overwrite, model, contextField, cutOff, epochs };
   if (flags.phrasesField === undefined) {
-    await checkExtractorTraining(options);
+    await checkExtractorTraining(output, options);
     await findEntities([training, validation ?? [], test ?? []].flat(), flags);
   }
-  const onEncoded = (done: number, total: number) => showProgress("Encoding the sources", done / total);
   const onEpoch = (epoch: number, loss: number, heldOut: number) =>
     inform(`Epoch ${epoch}: loss ${loss.toFixed(3)}, on the validation rows ${heldOut.toFixed(3)}`);
-  const report = await trainExtractor({ training, validation, test }, { ...options, onEncoded, onEpoch });
+  const report = await trainExtractor({ training, validation, test }, output, { ...options, onEpoch });
   console.log(flags.json ? JSON.stringify(report) : formatReport(report, output));
 }

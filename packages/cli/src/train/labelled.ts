@@ -5,7 +5,6 @@ import { inputName } from "../io/bytes.js";
 import { type Column, columnOf } from "../io/columns.js";
 import type { Row } from "../io/entry.js";
 import { listField } from "../io/fields.js";
-import { readRows } from "../io/read.js";
 import { isBlank, refuseRow } from "../io/row-text.js";
 import { warn } from "../messages.js";
 import { collectExamples, type TrainFlags } from "./examples.js";
@@ -29,7 +28,8 @@ function filledColumn(row: Row, column: Column, chosen?: string): string {
 function labelOf(value: unknown): string {
   if (isBlank(value) || typeof value === "object") refuseRow(`${JSON.stringify(value)} is not a label. Write a word.`);
   const label = String(value).trim();
-  if (label.includes("|")) refuseRow(`The label ${JSON.stringify(label)} has a "|", which parts the labels of a plan.`);
+  if (label.includes("|"))
+    refuseRow(`The label ${JSON.stringify(label)} has a "|", which separates the labels of a plan.`);
   return label;
 }
 
@@ -52,9 +52,9 @@ function passageOf(row: Row, { field, labelField }: LabelledFlags): Passage {
 }
 
 async function readFile(path: string, flags: LabelledFlags): Promise<Passage[]> {
-  const entries = readRows(path, flags, { names: [flags.field, flags.labelField, ...SENTENCE.names, ...LABEL.names] });
+  const names = [flags.field, flags.labelField, ...SENTENCE.names, ...LABEL.names];
   const none = "has no labelled sentences.";
-  const all = await collectExamples(path, entries, (row) => [passageOf(row, flags)], none);
+  const all = await collectExamples(path, flags, names, (row) => [passageOf(row, flags)], none);
   const passages = all.filter(({ length }) => length > 0);
   if (passages.length === 0) throw new SteerbeamError("EMPTY_INPUT", `${inputName(path)} ${none}`);
   const unlabelled = all.length - passages.length;

@@ -1,18 +1,10 @@
 // `train guide` and `train tagger`, and their report.
-import {
-  type Evaluation,
-  type TrainingProgress,
-  type TrainingReport,
-  trainGuide,
-  trainTagger,
-} from "@steerbeam/decoding/internal";
+import { type Evaluation, type TrainingReport, trainGuide, trainTagger } from "@steerbeam/decoding/internal";
 import { refuseUsage } from "../exit.js";
 import { statOf } from "../io/output.js";
 import { percent, printable } from "../messages.js";
-import { loadOptionsOf } from "../model-options.js";
-import { showProgress } from "../progress.js";
 import { tableLines } from "../table.js";
-import { checkPaths } from "./examples.js";
+import { checkPaths, trainerOptions } from "./examples.js";
 import { type LabelledFlags, readLabelled } from "./labelled.js";
 
 const OPENERS_SHOWN = 4;
@@ -62,16 +54,13 @@ async function refuseRepeats(inputs: readonly string[]): Promise<void> {
     refuseUsage(`${twice} is given twice. Held-out and test sentences must be ones that training has not seen.`);
 }
 
-const onTraining = ({ stage, done, total }: TrainingProgress) =>
-  showProgress(stage === "encode" ? `Encoding ${total} sentences` : `Fitting ${total} times`, done / total);
-
 export async function train(kind: string, flags: LabelledFlags): Promise<void> {
-  const { input, model, layer, seed, overwrite, output } = flags;
+  const { input, model, layer, overwrite, output } = flags;
   await checkPaths(input, flags);
   await refuseRepeats(input.concat(flags.test ?? []));
   const passages = await readLabelled(input, flags);
   const test = flags.test === undefined ? undefined : await readLabelled([flags.test], flags);
-  const options = { ...loadOptionsOf(flags), model, layer, seed, overwrite, test, onTraining };
+  const options = { ...trainerOptions(flags), model, layer, overwrite, test };
   const report = await (kind === "guide" ? trainGuide : trainTagger)(passages, output, options);
   console.log(flags.json ? JSON.stringify({ output, ...report }) : printable(describe(output, report).join("\n")));
 }

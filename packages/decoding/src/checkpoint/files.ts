@@ -10,12 +10,12 @@ export interface ModelFiles {
   /**
    * The path of `file` on this machine, fetched if need be; `undefined` where the model has no such file.
    *
-   * `witnesses` are files that every client fetches only after looking for this one. With one of them cached, `file`
-   * is all but surely absent, so an unreachable hub is not waited for.
+   * Every client looks for `file` before it fetches any of `laterFiles`. If one of those is cached and `file` is not,
+   * the model very likely lacks it, so an unreachable hub is not waited for.
    */
-  find(file: string, witnesses?: readonly string[]): Promise<string | undefined>;
+  find(file: string, laterFiles?: readonly string[]): Promise<string | undefined>;
   /** Whether the model has `file`, without fetching it. */
-  has(file: string, witnesses?: readonly string[]): Promise<boolean>;
+  has(file: string, laterFiles?: readonly string[]): Promise<boolean>;
   /** The error for a model that lacks `what`. */
   missing(what: string, fix: string): SteerbeamError;
   /** A text that changes whenever the weights do. */
@@ -75,8 +75,8 @@ export async function findJson<T>(
   files: ModelFiles,
   file: string,
   schema: z.ZodType<T>,
-  witnesses?: readonly string[],
+  laterFiles?: readonly string[],
 ): Promise<T | undefined> {
-  const path = await files.find(file, witnesses);
+  const path = await files.find(file, laterFiles);
   return path === undefined ? undefined : readJson(path, schema);
 }

@@ -5,17 +5,14 @@ import { type ModelFiles, unreadable } from "./files.js";
 import { unlessMissing } from "./system.js";
 
 export class FolderFiles implements ModelFiles {
-  readonly name: string;
-  readonly #folder: string;
-
   /** `folder` is absolute, so that a later change of working directory does no harm. */
-  constructor(name: string, folder: string) {
-    this.name = name;
-    this.#folder = folder;
-  }
+  constructor(
+    readonly name: string,
+    private readonly folder: string,
+  ) {}
 
   async find(file: string): Promise<string | undefined> {
-    const path = join(this.#folder, file);
+    const path = join(this.folder, file);
     const status = await unlessMissing(stat(path)).catch((error) => Promise.reject(unreadable(path, error)));
     return status?.isFile() ? path : undefined;
   }
@@ -30,11 +27,11 @@ export class FolderFiles implements ModelFiles {
 
   /** Hashing gigabytes at each load is too slow. The change time shows a rewrite even if size and date were kept. */
   async version(): Promise<string> {
-    const weights = (await readdir(this.#folder)).filter((file) => file.includes(".safetensors"));
+    const weights = (await readdir(this.folder)).filter((file) => file.includes(".safetensors"));
     const stamps = weights.sort().map(async (file) => {
-      const status = await unlessMissing(stat(join(this.#folder, file), { bigint: true }));
+      const status = await unlessMissing(stat(join(this.folder, file), { bigint: true }));
       return `${file} ${status?.size} ${status?.mtimeNs} ${status?.ctimeNs}`;
     });
-    return [await realpath(this.#folder), ...(await Promise.all(stamps))].join("\n");
+    return [await realpath(this.folder), ...(await Promise.all(stamps))].join("\n");
   }
 }

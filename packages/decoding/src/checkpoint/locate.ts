@@ -2,6 +2,7 @@ import { stat } from "node:fs/promises";
 import { homedir } from "node:os";
 import { dirname, resolve } from "node:path";
 import { SteerbeamError } from "@steerbeam/core-native";
+import { refuseClash } from "../validate.js";
 import { type ModelFiles, unreadable } from "./files.js";
 import { FolderFiles } from "./folder.js";
 import { isHubName } from "./hub/cache.js";
@@ -18,10 +19,7 @@ export async function locate(name: string, options: CheckpointOptions): Promise<
   const status = await unlessMissing(stat(path)).catch((error) => Promise.reject(unreadable(name, error)));
   if (status?.isDirectory()) {
     if (options.revision === undefined) return new FolderFiles(name, path);
-    throw new SteerbeamError(
-      "CONFLICTING_OPTIONS",
-      `${name} is a folder, and only hub models have revisions. Leave out the revision.`,
-    );
+    refuseClash(`${name} is a folder, and only hub models have revisions. Leave out the revision.`);
   }
   if (status !== undefined) {
     throw new SteerbeamError(

@@ -6,14 +6,14 @@ import { hasCode, pause, unlessMissing } from "./system.js";
 
 const POLL_MS = 100;
 const HEARTBEAT_MS = 1_000;
-/** How long a holder may be silent when its death cannot be seen: it is on another host, or was a worker thread. */
-const SILENCE_MS = 15_000;
+/** A lock with no heartbeat for this long is stale. This covers holders on other hosts, and worker threads. */
+const STALE_MS = 15_000;
 
 /**
  * Runs `work` while no other process or thread holds the lock file at `path`.
  *
- * The lock saves repeated work; it does not make careless writes safe. A holder that blocks its event loop for long is
- * taken for dead, so `work` should still publish its result by a rename.
+ * The lock only saves repeated work. A holder that blocks its event loop for long loses it, so `work` must still write
+ * its result atomically.
  */
 export async function withLock<T>(
   path: string,
@@ -64,7 +64,7 @@ async function clearAbandoned(path: string, holder: string): Promise<boolean> {
 async function isAbandoned(path: string): Promise<boolean> {
   const [holder, status] = await Promise.all([unlessMissing(readFile(path, "utf8")), unlessMissing(stat(path))]);
   if (holder === undefined || status === undefined) return false;
-  if (Math.abs(Date.now() - status.mtimeMs) > SILENCE_MS) return true;
+  if (Math.abs(Date.now() - status.mtimeMs) > STALE_MS) return true;
   const [pid, host] = holder.split(" ");
   // The file may have changed hands since it was read, just before its old holder left.
   return host === hostname() && !isRunning(Number(pid)) && (await unlessMissing(readFile(path, "utf8"))) === holder;

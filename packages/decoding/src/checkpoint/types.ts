@@ -1,4 +1,6 @@
-/** News of slow work during a load, for a progress bar. */
+import type { Weights } from "./weights/weights.js";
+
+/** The progress of a download or a build, for a progress bar. */
 export interface LoadProgress {
   readonly stage: "download" | "build";
   /** The file being downloaded, or the model being built. */
@@ -30,16 +32,6 @@ export interface Checkpoint {
   readJson(file: string): Promise<unknown>;
   openWeights(): Promise<Weights>;
   loadTokenizer(): Promise<Tokenizer>;
-}
-
-/** Named tensors, whatever their shards and storage type, with any adapter merged in. */
-export interface Weights {
-  readonly names: readonly string[];
-  /** `undefined` for a tensor that the checkpoint lacks. */
-  shape(name: string): readonly number[] | undefined;
-  /** Row-major. */
-  read(name: string): Promise<Float32Array>;
-  close(): Promise<void>;
 }
 
 export interface Encoding {

@@ -1,12 +1,13 @@
 // A trained head on disk: a safetensors file, whose metadata says what it is and which model it belongs to.
-import { createHash, randomBytes } from "node:crypto";
+import { createHash } from "node:crypto";
 import { constants } from "node:fs";
-import { access, copyFile, link, rename, rm, stat, writeFile } from "node:fs/promises";
+import { access, copyFile, link, rename, stat, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { SteerbeamError } from "@steerbeam/core-native";
 import { z } from "zod";
 import { readBytes } from "../checkpoint/files.js";
-import { hasCode, messageOf, unlessMissing } from "../checkpoint/system.js";
+import { hasCode, messageOf, publish, unlessMissing } from "../checkpoint/system.js";
+import { openSafetensors } from "../checkpoint/weights/safetensors.js";
 import type { BaseModel } from "./base-model.js";
 
 export interface HeadFormat<Settings> {
@@ -24,10 +25,7 @@ export interface Head<Settings> {
   readonly arrays: Readonly<Record<string, Float32Array>>;
 }
 
-export interface StoredHead<Settings> extends Head<Settings> {
-  /** Throws unless the file has an array of this name and length. */
-  array(name: string, length: number): Float32Array;
-}
+export type StoredHead<Settings> = Awaited<ReturnType<typeof readHead<Settings>>>;
 
 export interface SaveOptions {
   /** Replace a file that is already there. Default false. */
@@ -35,35 +33,32 @@ export interface SaveOptions {
 }
 
 const LENGTH_BYTES = 8;
-const offset = z.int().nonnegative().multipleOf(4);
-const IDENTITY = z.object({ __metadata__: z.object({ steerbeam: z.string(), version: z.string().regex(/^\d+$/) }) });
-const HEADER = z
-  .object({ __metadata__: z.object({ base: z.string(), settings: z.string(), checksum: z.string() }) })
-  .catchall(z.object({ data_offsets: z.tuple([offset, offset]) }));
+const OPENING = '{"__metadata__":{"steerbeam"';
+const IDENTITY = z.object({ steerbeam: z.string(), version: z.string().regex(/^\d+$/) });
+const CONTENTS = z.object({ base: z.string(), settings: z.string(), checksum: z.string() });
 const BASE = z.object({ name: z.string(), digest: z.string() });
 
-type Tensors = Record<string, { data_offsets: [number, number]; [field: string]: unknown }>;
-
-/** Covers all that is read back, with the place of each array, in whatever order the header lists them. */
-function checksumOf(base: string, settings: string, tensors: Tensors, data: Uint8Array): string {
-  const names = Object.keys(tensors).sort();
-  const header = JSON.stringify([base, settings, names.map((name) => [name, ...tensors[name]!.data_offsets])]);
-  return createHash("sha256").update(header).update(data).digest("hex");
-}
-
-function encode<Settings>({ kind, version }: HeadFormat<Settings>, head: Head<Settings>): Buffer {
-  const tensors: Tensors = {};
+/** Puts the arrays one after another. The checksum covers all that is read back, and the place of each array. */
+function layOut(base: string, settings: string, arrays: Head<unknown>["arrays"]) {
+  const tensors: Record<string, { dtype: string; shape: number[]; data_offsets: number[] }> = {};
   let end = 0;
-  for (const [name, values] of Object.entries(head.arrays)) {
-    if (!values.every(Number.isFinite)) {
-      throw new SteerbeamError("TRAINING_FAILED", `Training diverged: the ${kind}'s ${name} are not all finite.`);
-    }
+  for (const [name, values] of Object.entries(arrays)) {
     tensors[name] = { dtype: "F32", shape: [values.length], data_offsets: [end, end + values.byteLength] };
     end += values.byteLength;
   }
-  const data = Buffer.concat(Object.values(head.arrays).map((a) => Buffer.from(a.buffer, a.byteOffset, a.byteLength)));
+  const data = Buffer.concat(Object.values(arrays).map((a) => Buffer.from(a.buffer, a.byteOffset, a.byteLength)));
+  const names = Object.keys(tensors).sort();
+  const covered = JSON.stringify([base, settings, names.map((name) => [name, ...tensors[name]!.data_offsets])]);
+  return { tensors, data, checksum: createHash("sha256").update(covered).update(data).digest("hex") };
+}
+
+function encode<Settings>({ kind, version }: HeadFormat<Settings>, head: Head<Settings>): Buffer {
+  const [diverged] = Object.entries(head.arrays).find(([, values]) => !values.every(Number.isFinite)) ?? [];
+  if (diverged) {
+    throw new SteerbeamError("TRAINING_FAILED", `Training diverged: the ${kind}'s ${diverged} are not all finite.`);
+  }
   const [base, settings] = [JSON.stringify(head.base), JSON.stringify(head.settings)];
-  const checksum = checksumOf(base, settings, tensors, data);
+  const { tensors, data, checksum } = layOut(base, settings, head.arrays);
   const metadata = { steerbeam: kind, version: String(version), base, settings, checksum };
   const json = Buffer.from(JSON.stringify({ __metadata__: metadata, ...tensors }));
   const header = Buffer.alloc(LENGTH_BYTES + Math.ceil(json.length / 8) * 8, " ");
@@ -90,10 +85,8 @@ export async function checkHeadPath(path: string, { overwrite = false }: SaveOpt
   await access(`${dirname(path)}/`, constants.W_OK).catch(fail);
 }
 
-/** A link, unlike a rename, fails if the name is taken. Some file systems have none. */
-async function publishNew(unfinished: string, path: string): Promise<void> {
-  await link(unfinished, path).catch(() => copyFile(unfinished, path, constants.COPYFILE_EXCL));
-}
+/** A link, unlike a rename, fails if the name is taken. Some file systems have no links. */
+const moveNew: typeof rename = (from, to) => link(from, to).catch(() => copyFile(from, to, constants.COPYFILE_EXCL));
 
 /** The file appears whole or not at all. */
 export async function writeHead<Settings>(
@@ -104,15 +97,10 @@ export async function writeHead<Settings>(
 ): Promise<void> {
   const bytes = encode(format, head);
   await checkHeadPath(path, options);
-  const unfinished = `${path}.unfinished-${randomBytes(6).toString("hex")}`;
-  try {
-    await writeFile(unfinished, bytes, { flush: true });
-    await (options.overwrite ? rename : publishNew)(unfinished, path);
-  } catch (error) {
+  const write = (draft: string) => writeFile(draft, bytes, { flush: true });
+  await publish(path, write, options.overwrite ? rename : moveNew).catch((error) => {
     throw hasCode(error, "EEXIST") ? exists(path) : unwritable(path, messageOf(error));
-  } finally {
-    await rm(unfinished, { force: true });
-  }
+  });
 }
 
 function parse<T>(text: string, schema: z.ZodType<T>): T | undefined {
@@ -125,9 +113,19 @@ function parse<T>(text: string, schema: z.ZodType<T>): T | undefined {
 
 const withArticle = (kind: string) => `${/^[aeiou]/.test(kind) ? "an" : "a"} ${kind}`;
 
-function checkIdentity(path: string, { kind, version }: HeadFormat<unknown>, json: string): void {
-  const found = parse(json, IDENTITY)?.__metadata__;
-  if (found?.steerbeam !== kind) {
+/** The caller checks the base model, with `checkBaseModel`, once it has found one. */
+export async function readHead<Settings>(path: string, { kind, version, settings: schema }: HeadFormat<Settings>) {
+  const damaged = (fault: string) =>
+    new SteerbeamError("DAMAGED_FILE", `${path} is damaged: ${fault}. Copy it again, or train it again.`);
+  await using file = await openSafetensors(path).catch(() => undefined);
+  const found = IDENTITY.safeParse(file?.metadata).data;
+  if (
+    !found &&
+    OPENING.startsWith((await readBytes(path)).toString("utf8", LENGTH_BYTES, LENGTH_BYTES + OPENING.length))
+  ) {
+    throw damaged("it is cut off, or its header is broken");
+  }
+  if (!file || found?.steerbeam !== kind) {
     const what = found ? `${withArticle(found.steerbeam)}, not` : "not";
     throw new SteerbeamError(
       "WRONG_KIND_OF_FILE",
@@ -141,45 +139,19 @@ function checkIdentity(path: string, { kind, version }: HeadFormat<unknown>, jso
       `${path} is ${withArticle(kind)} of format version ${found.version}, and this Steerbeam reads version ${version}. ${fix}.`,
     );
   }
-}
 
-/** The caller checks the base model, with `checkBaseModel`, once it has found one. */
-export async function readHead<Settings>(path: string, format: HeadFormat<Settings>): Promise<StoredHead<Settings>> {
-  const damaged = (fault: string) =>
-    new SteerbeamError("DAMAGED_FILE", `${path} is damaged: ${fault}. Copy it again, or train it again.`);
-  const bytes = await readBytes(path);
-  if (bytes.length <= LENGTH_BYTES) throw damaged(`it has only ${bytes.length} bytes`);
-  const dataStart = LENGTH_BYTES + Number(bytes.readBigUInt64LE());
-  const json = bytes.toString("utf8", LENGTH_BYTES, Math.min(dataStart, bytes.length));
-  const beginsAsHead = json.startsWith('{"__metadata__":{"steerbeam"'.slice(0, json.length));
-  if (beginsAsHead && dataStart > bytes.length) throw damaged(`it is cut off after ${bytes.length} bytes`);
-  const header = parse(json, HEADER);
-  if (beginsAsHead && parse(json, IDENTITY) === undefined) throw damaged("its header does not parse");
-  checkIdentity(path, format, json);
-  if (header === undefined) throw damaged("its header is incomplete");
-
-  const { __metadata__: metadata, ...tensors } = header;
-  const data = bytes.subarray(dataStart);
-  const size = dataStart + Math.max(0, ...Object.values(tensors).map(({ data_offsets }) => data_offsets[1]));
-  if (size > bytes.length) throw damaged(`it is cut off after ${bytes.length} of ${size} bytes`);
-  const checksum = checksumOf(metadata.base, metadata.settings, tensors, data);
-  if (checksum !== metadata.checksum) throw damaged("its checksum is wrong");
-  const [base, settings] = [parse(metadata.base, BASE), parse(metadata.settings, format.settings)];
-  if (base === undefined || settings === undefined)
-    throw damaged(`its settings are not those of ${withArticle(format.kind)}`);
-  const arrays = Object.fromEntries(
-    Object.entries(tensors).map(([name, { data_offsets }]) => [
-      name,
-      new Float32Array(Uint8Array.from(data.subarray(...data_offsets)).buffer),
-    ]),
-  );
-  return {
-    base,
-    settings,
-    arrays,
-    array(name, length) {
-      if (arrays[name]?.length !== length) throw damaged(`it should have ${length} ${name}`);
-      return arrays[name];
-    },
+  const stored = CONTENTS.safeParse(file.metadata).data;
+  if (stored === undefined) throw damaged("its header is incomplete");
+  const arrays: Record<string, Float32Array> = {};
+  for (const name of file.names)
+    arrays[name] = await file.read(name).catch(() => Promise.reject(damaged(`its ${name} cannot be read`)));
+  if (layOut(stored.base, stored.settings, arrays).checksum !== stored.checksum) throw damaged("its checksum is wrong");
+  const [base, settings] = [parse(stored.base, BASE), parse(stored.settings, schema)];
+  if (base === undefined || settings === undefined) throw damaged(`its settings are not those of ${withArticle(kind)}`);
+  /** Throws unless the file has an array of this name and length. */
+  const array = (name: string, length: number) => {
+    if (arrays[name]?.length !== length) throw damaged(`it should have ${length} ${name}`);
+    return arrays[name];
   };
+  return { base, settings: settings as Settings, arrays, array };
 }

@@ -19,7 +19,7 @@ interface Move {
   readonly curvature: number;
 }
 
-const REMEMBERED_MOVES = 8;
+const HISTORY = 8;
 const MOST_HALVINGS = 40;
 /** The share of the gain promised by the slope that a step must deliver (Armijo's rule). */
 const SUFFICIENT_GAIN = 1e-4;
@@ -81,7 +81,7 @@ export async function minimise(
     const gradientChange = addScaled(nextGradient.slice(), -1, gradient);
     const curvature = dot(step, gradientChange);
     if (curvature > 0) moves.push({ step, gradientChange, curvature });
-    if (moves.length > REMEMBERED_MOVES) moves.shift();
+    if (moves.length > HISTORY) moves.shift();
     const gain = loss - nextLoss;
     parameters.set(trial);
     [loss, gradient] = [nextLoss, nextGradient];

@@ -21,6 +21,9 @@ export function shuffled<T>(items: readonly T[], seed: number): T[] {
   return result;
 }
 
+/** What is held out where the user gives no validation set. */
+export const VALIDATION_SHARE = 0.1;
+
 /** Holds out about `share` of the items. Of two items or more, each side gets at least one. */
 export function split<T>(items: readonly T[], share: number, seed: number): { training: T[]; heldOut: T[] } {
   const order = shuffled(items, seed);

@@ -63,6 +63,9 @@ export function evenHeads(source: ConfigSource, field: string, count: number, wi
 /** How many of an encoder's `layers` the head needs. */
 export function depthFor(source: ConfigSource, head: EncoderHead, layers: number): number {
   const depth = head.kind === "hidden" ? (head.layer ?? layers) : layers;
-  if (Number.isInteger(depth) && depth >= 0 && depth <= layers) return depth;
-  throw new SteerbeamError("INVALID_OPTION", `${source.name} has no layer ${depth}. Choose one from 0 to ${layers}.`);
+  if (depth <= layers) return depth;
+  throw new SteerbeamError(
+    "INVALID_OPTION",
+    `\`layer\` must be at most ${layers} for ${source.name}, but is ${depth}.`,
+  );
 }

@@ -66,21 +66,18 @@ export function outputLayer(input: Operation, weight: Tensor, bias?: Tensor): Op
 }
 
 export class Layers {
-  readonly #parameters: Parameters;
-  readonly #style: Style;
-
-  constructor(parameters: Parameters, style: Style) {
-    this.#parameters = parameters;
-    this.#style = style;
-  }
+  constructor(
+    private readonly parameters: Parameters,
+    private readonly style: Style,
+  ) {}
 
   /** `scale` multiplies the result of a root-mean-square norm. */
   norm(input: Operation, name: string, scale = 1): Operation {
     const { width } = input;
-    const centred = this.#style.norm === "layer";
-    const gain = scaled(this.#parameters.get(`${name}.weight`, [width]), scale);
-    const bias = centred ? this.#parameters.get(`${name}.bias`, [width]) : undefined;
-    return { kind: "norm", width, input, centred, epsilon: this.#style.epsilon, gain, bias };
+    const centred = this.style.norm === "layer";
+    const gain = scaled(this.parameters.get(`${name}.weight`, [width]), scale);
+    const bias = centred ? this.parameters.get(`${name}.bias`, [width]) : undefined;
+    return { kind: "norm", width, input, centred, epsilon: this.style.epsilon, gain, bias };
   }
 
   /** Attention over a whole text. */
@@ -133,7 +130,7 @@ export class Layers {
   }
 
   #product(group: Group, input: Operation, modules: Modules, options: ProductOptions = {}): Linear {
-    const { bias = this.#style.bias, needs = this.#style.needs ?? "int8", ...fused } = options;
+    const { bias = this.style.bias, needs = this.style.needs ?? "int8", ...fused } = options;
     const parts = Object.entries(modules);
     const weight = stack(parts.map(([name, width]) => this.#weight(name, width, input.width)));
     return {
@@ -142,16 +139,16 @@ export class Layers {
       width: weight.shape[0]! / (fused.gated ? 2 : 1),
       input,
       weight,
-      bias: bias ? stack(parts.map(([name, width]) => this.#parameters.get(`${name}.bias`, [width]))) : undefined,
+      bias: bias ? stack(parts.map(([name, width]) => this.parameters.get(`${name}.bias`, [width]))) : undefined,
       needs,
       ...fused,
     };
   }
 
   #weight(name: string, outputs: number, inputs: number): Tensor {
-    return this.#style.transposed
-      ? transposed(this.#parameters.get(`${name}.weight`, [inputs, outputs]))
-      : this.#parameters.get(`${name}.weight`, [outputs, inputs]);
+    return this.style.transposed
+      ? transposed(this.parameters.get(`${name}.weight`, [inputs, outputs]))
+      : this.parameters.get(`${name}.weight`, [outputs, inputs]);
   }
 }
 

@@ -5,7 +5,7 @@ import type { Tensor } from "./tensor.js";
 
 export type Operation = Embed | Linear | Norm | Attention | TreeAttention | CrossAttention | Pick;
 
-/** What a profiler files an operation's time under. ONNX node names start with it. */
+/** The profiler sums the time of operations by group. ONNX node names start with it. */
 export type Group = "embedding" | "norm" | "attention" | "feed-forward" | "output";
 
 /** An integer that the runtime supplies for each row. `shiftedTokens` is `tokens` moved down by one. */
@@ -21,9 +21,9 @@ export interface Embed {
 export type Activation = "relu" | "gelu" | "gelu-tanh" | "gelu-sigmoid" | "silu" | "tanh";
 
 /**
- * The least that a product needs for an int8 model to stay sound.
+ * The least precision that a product needs in an int8 model.
  * - `int8`: 8-bit weights with a scale for each output, and 8-bit inputs with a scale for each row.
- * - `wide-input`: the same weights, but a row's outliers would drown the rest of it, so inputs need about 16 bits.
+ * - `wide-input`: the same weights, but the inputs have outliers, so they need about 16 bits.
  * - `float`: no rounding at all.
  */
 export type Needs = "int8" | "wide-input" | "float";
@@ -68,7 +68,7 @@ export interface Heads {
   readonly largeScores?: boolean;
 }
 
-/** Values `i` and `i + size / 2` of a query's or key's head turn by `position × frequencies[i]`, and grow by `gain`. */
+/** Values `i` and `i + size / 2` of a query's or key's head rotate by `position × frequencies[i]`, times `gain`. */
 export interface Rotary {
   readonly frequencies: Float32Array;
   readonly gain: number;
@@ -92,7 +92,7 @@ export interface Attention extends SelfAttention {
   readonly causal?: boolean;
 }
 
-/** The rows are nodes of a token tree. Each attends to its ancestors and itself, and leaves its keys and values. */
+/** The rows are nodes of a token tree. Each attends to its ancestors and itself, and stores its keys and values. */
 export interface TreeAttention extends SelfAttention {
   readonly kind: "tree-attention";
   readonly rotary?: Rotary;

@@ -1,23 +1,29 @@
 import { SteerbeamError } from "@steerbeam/core-native";
-import type { Weights } from "../checkpoint/types.js";
+import type { Weights } from "../checkpoint/weights/weights.js";
 import type { Tensor } from "./tensor.js";
+
+/** Checkpoints converted from TensorFlow call a norm's weight and bias gamma and beta. */
+export const modernName = (name: string) => name.replace(/\.gamma$/, ".weight").replace(/\.beta$/, ".bias");
 
 /** A checkpoint's tensors, by the names that transformers gives them, and checked against the config's shapes. */
 export class Parameters {
-  readonly #model: string;
-  readonly #weights: Weights;
   readonly #storedNames = new Map<string, string>();
   /** One object for each stored tensor, so that a lowering can tell when two uses share it. */
   readonly #tensors = new Map<string, Tensor>();
 
   /** A model with a head keeps its body under `prefix`, and a bare one does not. Names here leave it out. */
-  constructor(model: string, weights: Weights, prefix: string) {
-    this.#model = model;
-    this.#weights = weights;
+  constructor(
+    private readonly model: string,
+    private readonly weights: Weights,
+    prefix: string,
+    /** Called before each read, with the number of tensors that the model uses. */
+    private readonly onRead: (name: string, total: number) => void,
+  ) {
     for (const stored of weights.names) {
-      const name = stored.startsWith(`${prefix}.`) ? stored.slice(prefix.length + 1) : stored;
-      // Checkpoints converted from TensorFlow call a norm's weight and bias gamma and beta.
-      this.#storedNames.set(name.replace(/\.gamma$/, ".weight").replace(/\.beta$/, ".bias"), stored);
+      this.#storedNames.set(
+        modernName(stored.startsWith(`${prefix}.`) ? stored.slice(prefix.length + 1) : stored),
+        stored,
+      );
     }
   }
 
@@ -32,19 +38,23 @@ export class Parameters {
     if (stored === undefined) {
       throw new SteerbeamError(
         "MISSING_TENSOR",
-        `${this.#model} has no tensor "${candidates[0]}", which its config.json calls for. ` +
+        `${this.model} has no tensor "${candidates[0]}", which its config.json calls for. ` +
           "Check that the config and the weights come from the same model, saved with the head for this task.",
       );
     }
-    const actual = this.#weights.shape(stored)!;
+    const actual = this.weights.shape(stored)!;
     if (actual.join() !== shape.join()) {
       throw new SteerbeamError(
         "MISSHAPEN_TENSOR",
-        `The tensor "${stored}" of ${this.#model} is [${actual.join(", ")}], but config.json calls for ` +
+        `The tensor "${stored}" of ${this.model} is [${actual.join(", ")}], but config.json calls for ` +
           `[${shape.join(", ")}]. Correct the sizes in config.json, or save the model again with save_pretrained.`,
       );
     }
-    if (!this.#tensors.has(stored)) this.#tensors.set(stored, { shape, read: () => this.#weights.read(stored) });
+    const read = async () => {
+      this.onRead(stored, this.#tensors.size);
+      return this.weights.read(stored);
+    };
+    if (!this.#tensors.has(stored)) this.#tensors.set(stored, { shape, read });
     return this.#tensors.get(stored)!;
   }
 }

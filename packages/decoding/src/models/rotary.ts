@@ -1,4 +1,4 @@
-// Rotary positions (Su et al., 2021) and the ways in which checkpoints stretch them over a longer context.
+// Rotary positions (Su et al., 2021) and the ways in which checkpoints scale them for a longer context.
 
 import { z } from "zod";
 import { only, parseConfig, size } from "./config.js";
@@ -7,10 +7,10 @@ import type { Rotary } from "./operations.js";
 
 const positive = z.number().positive();
 const common = { rope_theta: positive.optional(), partial_rotary_factor: only(1) };
-const stretched = { ...common, factor: positive, original_max_position_embeddings: size.optional() };
+const scaled = { ...common, factor: positive, original_max_position_embeddings: size.optional() };
 
 const Yarn = z.object({
-  ...stretched,
+  ...scaled,
   rope_type: z.literal("yarn"),
   attention_factor: positive.nullish(),
   mscale: z.number().nullish(),
@@ -27,8 +27,8 @@ const Scaling = Typed.pipe(
   z.discriminatedUnion("rope_type", [
     // Dynamic scaling begins only past `max_position_embeddings`, where generation ends.
     z.object({ ...common, rope_type: z.enum(["default", "dynamic"]) }),
-    z.object({ ...stretched, rope_type: z.literal("linear") }),
-    z.object({ ...stretched, rope_type: z.literal("llama3"), low_freq_factor: positive, high_freq_factor: positive }),
+    z.object({ ...scaled, rope_type: z.literal("linear") }),
+    z.object({ ...scaled, rope_type: z.literal("llama3"), low_freq_factor: positive, high_freq_factor: positive }),
     Yarn,
   ]),
 );
@@ -52,23 +52,26 @@ export function readRotary(source: ConfigSource, headSize: number, maxPositions:
   if (!("factor" in scaling)) return { frequencies: plain, gain: 1 };
 
   const trained = config.original_max_position_embeddings ?? scaling.original_max_position_embeddings ?? maxPositions;
-  /** `share` is how much of the slowing a frequency takes: the fast ones, which tell neighbours apart, take none. */
-  const slowed = (share: (frequency: number, index: number) => number) =>
+  /** `share` is how far a frequency is interpolated. High ones, which tell neighbours apart, stay as they are. */
+  const interpolated = (share: (frequency: number, index: number) => number) =>
     plain.map((frequency, index) => frequency * (1 - clamp(share(frequency, index)) * (1 - 1 / scaling.factor)));
   switch (scaling.rope_type) {
     case "linear":
-      return { frequencies: slowed(() => 1), gain: 1 };
+      return { frequencies: interpolated(() => 1), gain: 1 };
     case "llama3": {
       const { low_freq_factor: low, high_freq_factor: high } = scaling;
       const turns = (frequency: number) => (trained * frequency) / (2 * Math.PI);
-      return { frequencies: slowed((frequency) => (high - turns(frequency)) / (high - low)), gain: 1 };
+      return { frequencies: interpolated((frequency) => (high - turns(frequency)) / (high - low)), gain: 1 };
     }
     case "yarn": {
       const indexOf = (turns: number) => (headSize * Math.log(trained / (turns * 2 * Math.PI))) / (2 * Math.log(base));
       const [fast, slow] = [indexOf(scaling.beta_fast || 32), indexOf(scaling.beta_slow || 1)];
       const first = Math.max(scaling.truncate ? Math.floor(fast) : fast, 0);
       const last = Math.min(scaling.truncate ? Math.ceil(slow) : slow, headSize - 1);
-      return { frequencies: slowed((_, index) => (index - first) / (last - first || 0.001)), gain: yarnGain(scaling) };
+      return {
+        frequencies: interpolated((_, index) => (index - first) / (last - first || 0.001)),
+        gain: yarnGain(scaling),
+      };
     }
   }
 }

@@ -61,6 +61,29 @@ export function transposed(matrix: Tensor): Tensor {
   };
 }
 
+/** `matrix + scale × left × right`, where `left` is `[rows, rank]` and `right` is `[rank, columns]`. */
+export function plusProduct(matrix: Tensor, left: Tensor, right: Tensor, scale: number): Tensor {
+  const [rank, columns] = right.shape as [number, number];
+  return {
+    shape: matrix.shape,
+    async read() {
+      const [values, a, b] = await Promise.all([matrix.read(), left.read(), right.read()]);
+      const sums = new Float64Array(columns);
+      await inTurns(left.shape[0]!, rank * columns, (from, to) => {
+        for (let row = from; row < to; row++) {
+          sums.set(values.subarray(row * columns, (row + 1) * columns));
+          for (let k = 0; k < rank; k++) {
+            const factor = scale * a[row * rank + k]!;
+            for (let i = 0; i < columns; i++) sums[i]! += factor * b[k * columns + i]!;
+          }
+          values.set(sums, row * columns);
+        }
+      });
+      return values;
+    },
+  };
+}
+
 /** Weights to work through between turns of the event loop: a few milliseconds' worth. */
 const WEIGHTS_PER_TURN = 2 ** 20;
 

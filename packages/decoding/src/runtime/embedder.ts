@@ -3,10 +3,9 @@ import { SteerbeamError } from "@steerbeam/core-native";
 import type { TokenEmbedder } from "@steerbeam/metrics";
 import { bertScoreModel } from "@steerbeam/metrics/bertscore-models";
 import { resolveCheckpoint } from "../checkpoint/index.js";
-import type { Checkpoint, JsonObject } from "../checkpoint/types.js";
 import type { Precision } from "../models/model.js";
 import { settings, wholeNumber } from "../validate.js";
-import { loadEncoderEngine } from "./load.js";
+import { buildOnEncoder, depthOf } from "./encoder.js";
 import { LOAD_SETTINGS, type LoadOptions, resolveLoadOptions } from "./load-options.js";
 import { readSentenceRecipe } from "./pooling.js";
 
@@ -30,19 +29,6 @@ export interface Embedder extends TokenEmbedder, AsyncDisposable {
 
 const SCHEMA = settings({ ...LOAD_SETTINGS, layer: wholeNumber(0, 1024) }).partial();
 
-/** Its vocabulary spells a word differently after a space, and BERTScore gives the first word that spelling too. */
-const takesLeadingSpace = (config: JsonObject) => config.model_type === "roberta";
-
-/** NaN for a model that is no encoder, which loading then refuses. */
-export const depthOf = ({ config }: Checkpoint) =>
-  Number(config.num_hidden_layers ?? config.n_layers ?? config.encoder_layers);
-
-export function checkLayer(checkpoint: Checkpoint, layer: number | undefined): void {
-  if (layer === undefined || !(layer > depthOf(checkpoint))) return;
-  const message = `\`layer\` must be at most ${depthOf(checkpoint)} for ${checkpoint.name}, but is ${layer}.`;
-  throw new SteerbeamError("INVALID_OPTION", message);
-}
-
 function checkList(list: unknown, isEntry: (entry: unknown) => boolean, message: string): void {
   if (!Array.isArray(list) || ![...list].every(isEntry)) throw new SteerbeamError("INVALID_SOURCE", message);
 }
@@ -53,40 +39,37 @@ const isText = (value: unknown) => typeof value === "string";
 export async function loadEmbedder(name: string, options: EmbedderOptions = {}): Promise<Embedder> {
   const loading = { ...resolveLoadOptions(name, options, SCHEMA), precision: options.precision ?? "fp32" };
   const checkpoint = await resolveCheckpoint(name, loading);
-  checkLayer(checkpoint, options.layer);
   const layer = options.layer ?? bertScoreModel(name)?.layer ?? depthOf(checkpoint);
-  const [tokenizer, recipe] = await Promise.all([checkpoint.loadTokenizer(), readSentenceRecipe(checkpoint)]);
-  const head = { kind: "hidden", layer: Number.isNaN(layer) ? undefined : layer } as const;
-  const engine = await loadEncoderEngine(checkpoint, head, loading);
-  const maxTokens = Math.min(engine.maxTokens, tokenizer.maxLength ?? Infinity);
-  const prefix = takesLeadingSpace(checkpoint.config) ? " " : "";
-  const dispose = () => engine.dispose();
-  return {
-    name,
-    layer,
-    precision: loading.precision,
-    width: engine.width,
-    async tokenize(text) {
-      checkList([text], isText, "tokenize() takes a string.");
-      return tokenizer.encode(text === "" ? "" : prefix + text, { maxTokens });
-    },
-    async embedTokens(sequences) {
-      const fits = (ids: unknown) => ids instanceof Int32Array && ids.length > 0 && ids.length <= engine.maxTokens;
-      checkList(sequences, fits, "embedTokens() takes a list of the ids that tokenize() gives.");
-      return engine.run(sequences.map((ids) => ({ ids, typeIds: new Int32Array(ids.length) })));
-    },
-    async embed(texts) {
-      checkList(texts, isText, "embed() takes a list of strings.");
-      const limit = { maxTokens: Math.min(engine.maxTokens, recipe.maxTokens ?? maxTokens) };
-      const vectors: Float32Array[] = [];
-      // One at a time, so that only the pooled vectors pile up.
-      for (const text of texts) {
-        const [states] = await engine.run([await tokenizer.encode(recipe.prepare(text), limit)]);
-        vectors.push(recipe.pool(states!, engine.width));
-      }
-      return vectors;
-    },
-    dispose,
-    [Symbol.asyncDispose]: dispose,
-  };
+  const recipe = await readSentenceRecipe(checkpoint);
+  // RoBERTa spells a word differently after a space, and BERTScore gives the first word that spelling too.
+  const prefix = checkpoint.config.model_type === "roberta" ? " " : "";
+  return buildOnEncoder(checkpoint, { kind: "hidden", layer }, loading, ({ tokenizer, engine }) => {
+    const maxTokens = Math.min(engine.maxTokens, tokenizer.maxLength ?? Infinity);
+    return {
+      name,
+      layer,
+      precision: loading.precision,
+      width: engine.width,
+      async tokenize(text: string) {
+        checkList([text], isText, "tokenize() takes a string.");
+        return tokenizer.encode(text === "" ? "" : prefix + text, { maxTokens });
+      },
+      async embedTokens(sequences: readonly Int32Array[]) {
+        const fits = (ids: unknown) => ids instanceof Int32Array && ids.length > 0 && ids.length <= engine.maxTokens;
+        checkList(sequences, fits, "embedTokens() takes a list of the ids that tokenize() gives.");
+        return engine.run(sequences.map((ids) => ({ ids, typeIds: new Int32Array(ids.length) })));
+      },
+      async embed(texts: readonly string[]) {
+        checkList(texts, isText, "embed() takes a list of strings.");
+        const limit = { maxTokens: Math.min(engine.maxTokens, recipe.maxTokens ?? maxTokens) };
+        const vectors: Float32Array[] = [];
+        // One at a time, so that only the pooled vectors pile up.
+        for (const text of texts) {
+          const [states] = await engine.run([await tokenizer.encode(recipe.prepare(text), limit)]);
+          vectors.push(recipe.pool(states!, engine.width));
+        }
+        return vectors;
+      },
+    };
+  });
 }

@@ -4,7 +4,7 @@ import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
 import { z } from "zod";
 import { resolveCheckpoint } from "../../src/checkpoint/index.js";
-import { SafetensorsFile } from "../../src/checkpoint/weights/safetensors.js";
+import { openSafetensors } from "../../src/checkpoint/weights/safetensors.js";
 import { checkBaseModel, identify } from "../../src/heads/base-model.js";
 import { readHead, writeHead } from "../../src/heads/head-file.js";
 import { modelFolder, useScratch } from "../runtime/support.js";
@@ -30,7 +30,7 @@ test("a head comes back as it was written, in a file that is plain safetensors",
   const head = await readHead(path, FORMAT);
   expect(head).toMatchObject(HEAD);
   expect(() => head.array("weights", 3)).toThrow(/should have 3 weights/);
-  const file = await SafetensorsFile.open(path);
+  const file = await openSafetensors(path);
   expect([...(await file.read("weights").finally(() => file.close()))]).toEqual([1.5, -2]);
 });
 
@@ -79,9 +79,12 @@ test("a file whose arrays have changed places is damaged", async () => {
   await writeHead(path, FORMAT, { ...HEAD, arrays: { left: Float32Array.of(1), rite: Float32Array.of(2) } });
   const text = readFileSync(path, "latin1");
   const swapped = text.replace(/left|rite/g, (name) => (name === "left" ? "rite" : "left"));
-  for (const spoilt of [swapped, text.replace("[0,4]", "[4,8]")]) {
+  for (const [spoilt, message] of [
+    [swapped, /checksum/],
+    [text.replace("[0,4]", "[4,8]"), /header is broken/],
+  ]) {
     writeFileSync(path, spoilt, "latin1");
-    await expect(readHead(path, FORMAT)).rejects.toMatchObject(failure("DAMAGED_FILE", /checksum/));
+    await expect(readHead(path, FORMAT)).rejects.toMatchObject(failure("DAMAGED_FILE", message));
   }
 });
 

@@ -89,7 +89,7 @@ describe("before any weights are fetched", () => {
 
   it("a layer that the model lacks is refused", async () => {
     const loading = loadEncoderEngine(await configOnly("bert"), { kind: "hidden", layer: 3 }, FP32);
-    await expect(loading).rejects.toMatchObject(failure("INVALID_OPTION", /no layer 3.*0 to 2/));
+    await expect(loading).rejects.toMatchObject(failure("INVALID_OPTION", /at most 2 .* but is 3/));
   });
 });
 

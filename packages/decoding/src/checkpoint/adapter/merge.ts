@@ -1,19 +1,13 @@
 import { SteerbeamError } from "@steerbeam/core-native";
-import type { Weights } from "../types.js";
-import { missingTensor } from "../weights/safetensors.js";
+import { modernName } from "../../models/parameters.js";
+import { plusProduct, type Tensor, transposed } from "../../models/tensor.js";
+import { Weights } from "../weights/weights.js";
 import { type AdapterConfig, scalingOf, unsupportedAdapter } from "./config.js";
-import { addProduct, transpose } from "./low-rank.js";
 
 export interface Adapter {
   readonly name: string;
   readonly config: AdapterConfig;
   readonly weights: Weights;
-}
-
-interface Tensor {
-  readonly shape: readonly number[];
-  /** Gives a fresh array. */
-  read(): Promise<Float32Array>;
 }
 
 const PEFT_PREFIX = "base_model.model.";
@@ -25,21 +19,12 @@ const HEAD = "lm_head.weight";
 export const TOKEN_TABLE = /(^|\.)(wte|shared|embed_tokens|word_embeddings|lm_head)(\.base_layer)?\.weight$/;
 
 /** A base model may be stored bare or with old names for its norms, and its adapter trained on a model with a head. */
-const plainName = (name: string) =>
-  name
-    .replace(/^(transformer|model|bert|distilbert|roberta)\./, "")
-    .replace(/\.gamma$/, ".weight")
-    .replace(/\.beta$/, ".bias");
-
-const stored = (weights: Weights, name: string): Tensor => ({
-  shape: weights.shape(name)!,
-  read: () => weights.read(name),
-});
+const plainName = (name: string) => modernName(name).replace(/^(transformer|model|bert|distilbert|roberta)\./, "");
 
 /** The weights of a plain model that computes what PEFT's adapted one does. Closing them closes both sources. */
 export function mergeAdapter(base: Weights, adapter: Adapter): Weights {
   const spellings = new Map(base.names.map((name) => [plainName(name), name]));
-  const tensors = new Map(base.names.map((name) => [name, stored(base, name)]));
+  const tensors = new Map(base.tensors);
   const spell = (name: string) => spellings.get(plainName(name)) ?? name;
   const { replaced, copied, modules } = sortTensors(adapter);
 
@@ -65,28 +50,22 @@ export function mergeAdapter(base: Weights, adapter: Adapter): Weights {
     if (!tensors.has(name)) throw mismatch(adapter, `the base has no ${name}`);
     tensors.set(name, withUpdate(tensors.get(name)!, adapter, module));
   }
-  return {
-    names: [...tensors.keys()],
-    shape: (name) => tensors.get(name)?.shape,
-    read: (name) => tensors.get(name)?.read() ?? Promise.reject(missingTensor(adapter.name, name)),
-    close: async () => void (await Promise.all([base.close(), adapter.weights.close()])),
-  };
+  return new Weights(adapter.name, tensors, () => Promise.all([base.close(), adapter.weights.close()]));
 }
 
 /** An adapter holds new values for the base's tensors, trained copies of whole modules, and low-rank factors. */
 function sortTensors({ name, config, weights }: Adapter) {
   const [replaced, copied] = [new Map<string, Tensor>(), new Map<string, Tensor>()];
   const modules = new Set<string>();
-  for (const key of weights.names) {
+  for (const [key, tensor] of weights.tensors) {
     const path = key.slice(PEFT_PREFIX.length);
     const module = FACTOR.exec(path)?.[1];
     if (!key.startsWith(PEFT_PREFIX) || (module === undefined && path.includes(".lora_"))) {
       throw unsupportedAdapter(name, `the tensor ${key}`);
     }
     if (module !== undefined) modules.add(module);
-    else if (config.modules_to_save?.some((saved) => path.includes(`${saved}.`)))
-      copied.set(path, stored(weights, key));
-    else replaced.set(path.replace(".base_layer.", "."), stored(weights, key));
+    else if (config.modules_to_save?.some((saved) => path.includes(`${saved}.`))) copied.set(path, tensor);
+    else replaced.set(path.replace(".base_layer.", "."), tensor);
   }
   return { replaced, copied, modules: [...modules] };
 }
@@ -96,8 +75,8 @@ function withUpdate(weight: Tensor, adapter: Adapter, module: string): Tensor {
   const at = `${PEFT_PREFIX}${module}.lora_`;
   const isEmbedding = weights.shape(`${at}embedding_A`) !== undefined;
   const [a, b] = isEmbedding ? [`${at}embedding_A`, `${at}embedding_B`] : [`${at}A.weight`, `${at}B.weight`];
-  const transposed = isEmbedding || CONV1D.test(module);
-  const [outputs = 0, inputs = 0] = transposed ? weight.shape.toReversed() : weight.shape;
+  const isTransposed = isEmbedding || CONV1D.test(module);
+  const [outputs = 0, inputs = 0] = isTransposed ? weight.shape.toReversed() : weight.shape;
   const { rank, scale } = scalingOf(adapter.name, adapter.config, module);
 
   const factor = (name: string, rows: number, columns: number) => {
@@ -106,18 +85,11 @@ function withUpdate(weight: Tensor, adapter: Adapter, module: string): Tensor {
       const found = shape ? `[${shape.join(", ")}]` : "missing";
       throw mismatch(adapter, `${name} is ${found}, where the base and the rank call for [${rows}, ${columns}]`);
     }
-    return async () => ({ values: await weights.read(name), rows, columns });
+    return weights.tensors.get(name)!;
   };
-  const [readA, readB] = [factor(a, rank, inputs), factor(b, outputs, rank)];
-  return {
-    shape: weight.shape,
-    async read() {
-      const [values, down, up] = await Promise.all([weight.read(), readA(), readB()]);
-      if (transposed) await addProduct(values, transpose(down), transpose(up), scale);
-      else await addProduct(values, up, down, scale);
-      return values;
-    },
-  };
+  const [down, up] = [factor(a, rank, inputs), factor(b, outputs, rank)];
+  const [left, right] = isTransposed ? [transposed(down), transposed(up)] : [up, down];
+  return plusProduct(weight, left, right, scale);
 }
 
 function mismatch({ name, config }: Adapter, fault: string): SteerbeamError {

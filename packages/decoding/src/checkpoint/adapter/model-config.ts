@@ -1,4 +1,5 @@
-import type { JsonObject, Weights } from "../types.js";
+import type { JsonObject } from "../types.js";
+import type { Weights } from "../weights/weights.js";
 import type { AdapterConfig } from "./config.js";
 import { TOKEN_TABLE } from "./merge.js";
 
@@ -9,11 +10,7 @@ const HEADS = new Map([
 const LABEL_LAYER = /\.(classifier|(classifier|classification_head)\.out_proj)\.weight$/;
 
 /** Fine-tuning may add tokens or a classifier. PEFT saves their tensors, but no config that tells of them. */
-export function adaptedConfig(
-  base: JsonObject,
-  adapter: AdapterConfig,
-  tensors: Pick<Weights, "names" | "shape">,
-): JsonObject {
+export function adaptedConfig(base: JsonObject, adapter: AdapterConfig, tensors: Weights): JsonObject {
   const rowsOf = (pattern: RegExp) => tensors.shape(tensors.names.find((name) => pattern.test(name)) ?? "")?.[0];
   const config: Record<string, unknown> = { ...base, vocab_size: rowsOf(TOKEN_TABLE) ?? base.vocab_size };
   const [head, labels] = [HEADS.get(adapter.task_type ?? ""), rowsOf(LABEL_LAYER)];

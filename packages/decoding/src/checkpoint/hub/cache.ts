@@ -1,7 +1,6 @@
-import { randomUUID } from "node:crypto";
-import { copyFile, lstat, mkdir, readdir, readFile, rename, rm, symlink, writeFile } from "node:fs/promises";
+import { copyFile, readFile, symlink, writeFile } from "node:fs/promises";
 import { dirname, join, relative } from "node:path";
-import { unlessMissing } from "../system.js";
+import { bytesUnder, namesIn, publish, unlessMissing } from "../system.js";
 import { hubCacheFolder } from "./settings.js";
 
 export const isCommit = (revision: string) => /^[0-9a-f]{40}$/.test(revision);
@@ -72,32 +71,11 @@ export interface Download {
 
 /** Every model in the cache, whichever client fetched it. */
 export async function listDownloads(): Promise<Download[]> {
-  const entries = (await unlessMissing(readdir(hubCacheFolder()))) ?? [];
-  const models = entries.filter((entry) => entry.startsWith("models--")).sort();
+  const models = (await namesIn(hubCacheFolder())).filter((entry) => entry.startsWith("models--"));
   return Promise.all(
     models.map(async (entry) => {
       const folder = join(hubCacheFolder(), entry);
       return { model: entry.split("--").slice(1).join("/"), folder, bytes: await bytesUnder(folder) };
     }),
   );
-}
-
-export function removeDownload({ folder }: Download): Promise<void> {
-  return rm(folder, { recursive: true, force: true });
-}
-
-/** Links count for nothing, so a blob counts once. */
-async function bytesUnder(path: string): Promise<number> {
-  const status = await unlessMissing(lstat(path));
-  if (!status?.isDirectory()) return status?.isFile() ? status.size : 0;
-  const names = (await unlessMissing(readdir(path))) ?? [];
-  return (await Promise.all(names.map((name) => bytesUnder(join(path, name))))).reduce((sum, bytes) => sum + bytes, 0);
-}
-
-/** Readers see the whole of `path` or none of it. */
-async function publish(path: string, write: (draft: string) => Promise<void>): Promise<void> {
-  const draft = `${path}.${randomUUID()}.tmp`;
-  await mkdir(dirname(path), { recursive: true });
-  await write(draft);
-  await rename(draft, path);
 }

@@ -13,18 +13,18 @@ export interface RemoteFile {
   readonly size: number | undefined;
 }
 
-/** The hub says that a revision has no such file. A bare 404, as from a mirror or a proxy, speaks only for itself. */
+/** The hub says that a revision has no such file. A bare 404, as from a mirror or a proxy, holds only for that server. */
 export interface Absence {
   readonly absent: "everywhere" | "here";
 }
 
-/** A failure that another try may not meet. */
+/** A failure that is worth a retry. */
 export class TransientError extends Error {
-  readonly retryAfterMs: number | undefined;
-
-  constructor(message: string, retryAfterMs?: number) {
+  constructor(
+    message: string,
+    readonly retryAfterMs?: number,
+  ) {
     super(message);
-    this.retryAfterMs = retryAfterMs;
   }
 }
 
@@ -35,18 +35,16 @@ const RETRY_DELAYS_MS = [250, 1000, 2000];
 /** The hub counts requests in windows of five minutes; a wait near that long is better left to the user. */
 const LONGEST_WAIT_MS = 60_000;
 
-/** Speaks to the hub about one model. It needs only the `resolve` route, which every mirror serves. */
+/** Makes the requests for one model. It needs only the `resolve` route, which every mirror serves. */
 export class HubClient {
-  readonly #repo: string;
-  readonly #settings: HubSettings;
-  #line: { readonly agent: Dispatcher; readonly sockets: AbortController } | undefined;
+  #connections: { readonly agent: Dispatcher; readonly sockets: AbortController } | undefined;
 
-  constructor(repo: string, settings: HubSettings) {
-    this.#repo = repo;
-    this.#settings = settings;
-  }
+  constructor(
+    private readonly repo: string,
+    private readonly settings: HubSettings,
+  ) {}
 
-  /** One try. */
+  /** Makes one attempt. */
   async lookUp(revision: string, name: string, signal?: AbortSignal): Promise<RemoteFile | Absence> {
     const hops = await this.#follow("HEAD", this.#url(revision, name), {}, signal);
     const last = hops.at(-1)!;
@@ -69,7 +67,7 @@ export class HubClient {
     return { name, commit, etag, size: Number.isSafeInteger(size) ? size : undefined };
   }
 
-  /** One try. The content from byte `from` on, or from 0 if the server cannot resume: `start` says which. */
+  /** Makes one attempt. The content starts at byte `start`, which is `from`, or 0 if the server cannot resume. */
   async fetch(file: RemoteFile, from: number, signal?: AbortSignal) {
     const headers: Record<string, string> = from > 0 ? { range: `bytes=${from}-` } : {};
     const response = (await this.#follow("GET", this.#url(file.commit, file.name), headers, signal)).at(-1)!;
@@ -87,7 +85,7 @@ export class HubClient {
   }
 
   /** Repeats `attempt` after transient failures. While `progress` grows, failures are not counted. */
-  async persist<T>(attempt: () => Promise<T>, signal?: AbortSignal, progress = () => 0): Promise<T> {
+  async retry<T>(attempt: () => Promise<T>, signal?: AbortSignal, progress = () => 0): Promise<T> {
     for (let failures = 0, furthest = 0; ; failures++) {
       try {
         return await attempt();
@@ -96,7 +94,7 @@ export class HubClient {
         if (!(error instanceof TransientError)) throw error;
         if (progress() > furthest) [failures, furthest] = [0, progress()];
         const delay = Math.max(RETRY_DELAYS_MS[failures] ?? Number.POSITIVE_INFINITY, error.retryAfterMs ?? 0);
-        if (delay > LONGEST_WAIT_MS) throw this.#defeat(error);
+        if (delay > LONGEST_WAIT_MS) throw this.#unreachable(error);
         await pause(delay, signal);
       }
     }
@@ -106,18 +104,18 @@ export class HubClient {
     const model = revision === "main" ? "no such model" : `no such model at revision ${revision}`;
     return new SteerbeamError(
       "MODEL_NOT_FOUND",
-      `There is no folder "${this.#repo}" here, and ${this.origin} shows ${model}. Check the spelling ` +
+      `There is no folder "${this.repo}" here, and ${this.origin} shows ${model}. Check the spelling ` +
         "(hub names look like google-t5/t5-small); for a private model, set HF_TOKEN to a token that may read it.",
     );
   }
 
   get origin(): string {
-    return new URL(this.#settings.endpoint).origin;
+    return new URL(this.settings.endpoint).origin;
   }
 
   #url(revision: string, name: string): URL {
     const path = [revision, ...name.split("/")].map(encodeURIComponent).join("/");
-    return new URL(`${this.#settings.endpoint}/${this.#repo}/resolve/${path}`);
+    return new URL(`${this.settings.endpoint}/${this.repo}/resolve/${path}`);
   }
 
   /** Every response on the way; only the last has a body left to read. */
@@ -139,7 +137,7 @@ export class HubClient {
   }
 
   async #send(method: "HEAD" | "GET", url: URL, extra: Record<string, string>, signal?: AbortSignal) {
-    const { token, lookupTimeoutMs, downloadTimeoutMs } = this.#settings;
+    const { token, lookupTimeoutMs, downloadTimeoutMs } = this.settings;
     const headers: Record<string, string> = { "user-agent": "steerbeam", "accept-encoding": "identity", ...extra };
     if (token !== undefined && url.origin === this.origin) headers.authorization = `Bearer ${token}`;
     const timeout = method === "HEAD" ? lookupTimeoutMs : downloadTimeoutMs;
@@ -147,20 +145,26 @@ export class HubClient {
     const { EnvHttpProxyAgent, request } = await import("undici");
     // undici heeds a request's signal only once connected, and a dead network never connects: end the sockets too.
     const hangUp = () => {
-      this.#line?.sockets.abort();
-      this.#line = undefined;
+      this.#connections?.sockets.abort();
+      this.#connections = undefined;
     };
     signal?.addEventListener("abort", hangUp);
     try {
       signal?.throwIfAborted();
-      if (this.#line === undefined) {
+      if (this.#connections === undefined) {
         const sockets = new AbortController();
         setMaxListeners(0, sockets.signal);
         const connect = { signal: sockets.signal } as buildConnector.BuildOptions;
-        this.#line = { sockets, agent: new EnvHttpProxyAgent({ connect, proxyTls: connect, requestTls: connect }) };
+        this.#connections = {
+          sockets,
+          agent: new EnvHttpProxyAgent({ connect, proxyTls: connect, requestTls: connect }),
+        };
       }
       const timeouts = { headersTimeout: timeout, bodyTimeout: timeout };
-      return { ...(await request(url, { method, headers, signal, ...timeouts, dispatcher: this.#line.agent })), url };
+      return {
+        ...(await request(url, { method, headers, signal, ...timeouts, dispatcher: this.#connections.agent })),
+        url,
+      };
     } catch (error) {
       throw new TransientError(messageOf(error));
     } finally {
@@ -182,37 +186,37 @@ export class HubClient {
       );
     }
     if (code === "GatedRepo") {
-      const fix = this.#settings.token ? "with the account that owns your token" : "and set HF_TOKEN to your token";
+      const fix = this.settings.token ? "with the account that owns your token" : "and set HF_TOKEN to your token";
       return new SteerbeamError(
         "MODEL_GATED",
-        `${this.#repo} is a gated model. Ask for access at ${this.origin}/${this.#repo} ${fix}.`,
+        `${this.repo} is a gated model. Ask for access at ${this.origin}/${this.repo} ${fix}.`,
       );
     }
     if (code === "RevisionNotFound") {
       return new SteerbeamError(
         "MODEL_NOT_FOUND",
-        `${this.#repo} has no revision "${revision}". Name one of its branches, tags or commits.`,
+        `${this.repo} has no revision "${revision}". Name one of its branches, tags or commits.`,
       );
     }
     if (status === 403 && reason) {
       return new SteerbeamError(
         "MODEL_GATED",
-        `${this.origin} refuses access to ${this.#repo} (${reason}). Check its page, and what your token may read.`,
+        `${this.origin} refuses access to ${this.repo} (${reason}). Check its page, and what your token may read.`,
       );
     }
     if ([401, 403, 404].includes(status)) return this.notFound(revision);
     return new SteerbeamError(
       "HUB_UNREACHABLE",
-      `${this.origin} answered a request for ${this.#repo} with status ${status}. Check HF_ENDPOINT and any proxy.`,
+      `${this.origin} answered a request for ${this.repo} with status ${status}. Check HF_ENDPOINT and any proxy.`,
     );
   }
 
-  #defeat(cause: TransientError): SteerbeamError {
+  #unreachable(cause: TransientError): SteerbeamError {
     const fix =
       cause.retryAfterMs === undefined
         ? "Check the network, HTTPS_PROXY and HF_ENDPOINT, then run again: a download resumes where it stopped."
         : `Run again in ${Math.ceil(cause.retryAfterMs / 1000)} s. With HF_TOKEN set, rate limits are higher.`;
-    const message = `Cannot fetch ${this.#repo} from ${this.origin}: ${cause.message}. ${fix}`;
+    const message = `Cannot fetch ${this.repo} from ${this.origin}: ${cause.message}. ${fix}`;
     return new SteerbeamError("HUB_UNREACHABLE", message, { cause });
   }
 }

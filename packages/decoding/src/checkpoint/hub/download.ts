@@ -1,8 +1,9 @@
-import { constants } from "node:fs";
-import { type FileHandle, mkdir, open, rename } from "node:fs/promises";
+import { createHash } from "node:crypto";
+import { constants, createReadStream } from "node:fs";
+import { mkdir, open, rename, stat } from "node:fs/promises";
 import { dirname } from "node:path";
+import { writeAt } from "../system.js";
 import type { CheckpointOptions } from "../types.js";
-import { matchesEtag } from "./checksum.js";
 import { type HubClient, type RemoteFile, TransientError } from "./client.js";
 
 const REPORT_EVERY_MS = 100;
@@ -30,7 +31,7 @@ export async function download(
         reportedAt = performance.now();
         report(file.size ?? done + chunk.length);
       }
-      await writeAll(handle, chunk, done);
+      await writeAt(handle, chunk, done);
       done += chunk.length;
     }
   }
@@ -47,7 +48,7 @@ export async function download(
 
   try {
     done = (await handle.stat()).size;
-    await client.persist(attempt, signal, () => done);
+    await client.retry(attempt, signal, () => done);
     // Weights are not hashed again, so they must not be published while a power cut could still leave holes in them.
     await handle.datasync();
   } finally {
@@ -57,8 +58,14 @@ export async function download(
   report(done);
 }
 
-async function writeAll(handle: FileHandle, chunk: Buffer, position: number): Promise<void> {
-  for (let at = 0; at < chunk.length; ) {
-    at += (await handle.write(chunk, at, chunk.length - at, position + at)).bytesWritten;
+/** The hub's ETag is the SHA-256 of a large file and the git object id of a small one. `undefined` for other ETags. */
+export async function matchesEtag(path: string, etag: string, signal?: AbortSignal): Promise<boolean | undefined> {
+  if (!/^([0-9a-f]{40}|[0-9a-f]{64})$/.test(etag)) return undefined;
+  const hash =
+    etag.length === 64 ? createHash("sha256") : createHash("sha1").update(`blob ${(await stat(path)).size}\0`);
+  for await (const chunk of createReadStream(path, { highWaterMark: 1 << 20 })) {
+    signal?.throwIfAborted();
+    hash.update(chunk);
   }
+  return hash.digest("hex") === etag;
 }

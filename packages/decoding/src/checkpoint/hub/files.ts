@@ -5,35 +5,29 @@ import { SteerbeamError } from "@steerbeam/core-native";
 import { z } from "zod";
 import { type ModelFiles, readJson, staysInside } from "../files.js";
 import { withLock } from "../lock.js";
-import { hasCode } from "../system.js";
+import { explainCacheError } from "../system.js";
 import type { CheckpointOptions } from "../types.js";
-import { SafetensorsFile } from "../weights/safetensors.js";
+import { openSafetensors } from "../weights/safetensors.js";
 import { isCommit, RepoCache } from "./cache.js";
-import { matchesEtag } from "./checksum.js";
 import { HubClient, type RemoteFile } from "./client.js";
-import { download } from "./download.js";
+import { download, matchesEtag } from "./download.js";
 import { hubCacheFolder, readHubSettings } from "./settings.js";
 
 /** How long the hub gets to say whether a cached model has a file that it most likely lacks. */
-const GLANCE_MS = 800;
+const PROBE_TIMEOUT_MS = 800;
 
 /** One commit of a hub model. The cache answers first, and the hub is asked only what the cache does not know. */
 export class HubFiles implements ModelFiles {
-  readonly name: string;
-  readonly #commit: string;
-  readonly #cache: RepoCache;
-  /** `undefined` when offline. */
-  readonly #client: HubClient | undefined;
-  readonly #options: CheckpointOptions;
-  #glanceFailed = false;
+  #probeFailed = false;
 
-  private constructor(repo: string, commit: string, client: HubClient | undefined, options: CheckpointOptions) {
-    this.name = repo;
-    this.#commit = commit;
-    this.#cache = new RepoCache(repo);
-    this.#client = client;
-    this.#options = options;
-  }
+  private constructor(
+    readonly name: string,
+    private readonly commit: string,
+    private readonly cache: RepoCache,
+    /** `undefined` when offline. */
+    private readonly client: HubClient | undefined,
+    private readonly options: CheckpointOptions,
+  ) {}
 
   static async open(repo: string, options: CheckpointOptions): Promise<HubFiles> {
     const { revision = "main", signal } = options;
@@ -44,7 +38,8 @@ export class HubFiles implements ModelFiles {
     const client = settings.offline ? undefined : new HubClient(repo, settings);
     const cache = new RepoCache(repo);
     const known = isCommit(revision) ? revision : await cache.readRef(revision);
-    if (known !== undefined && existsSync(cache.snapshot(known, ""))) return new HubFiles(repo, known, client, options);
+    if (known !== undefined && existsSync(cache.snapshot(known, "")))
+      return new HubFiles(repo, known, cache, client, options);
     if (client === undefined) {
       throw new SteerbeamError(
         "MODEL_NOT_FOUND",
@@ -53,76 +48,76 @@ export class HubFiles implements ModelFiles {
       );
     }
     for (const file of ["config.json", "adapter_config.json"]) {
-      const remote = await client.persist(() => client.lookUp(revision, file, signal), signal);
+      const remote = await client.retry(() => client.lookUp(revision, file, signal), signal);
       if ("absent" in remote) continue;
       if (!isCommit(revision)) await cache.writeRef(revision, remote.commit).catch(explainWriteError);
-      return new HubFiles(repo, remote.commit, client, options);
+      return new HubFiles(repo, remote.commit, cache, client, options);
     }
     throw client.notFound(revision);
   }
 
-  async find(file: string, witnesses: readonly string[] = []): Promise<string | undefined> {
-    const path = this.#cache.snapshot(this.#commit, file);
+  async find(file: string, laterFiles: readonly string[] = []): Promise<string | undefined> {
+    const path = this.cache.snapshot(this.commit, file);
     if (existsSync(path)) {
       if (!(await isIntact(path, file))) await this.#repair(file, path);
       return path;
     }
-    const remote = await this.#lookUp(file, witnesses);
+    const remote = await this.#lookUp(file, laterFiles);
     if (remote === undefined) return undefined;
     await this.#fetch(remote);
     return path;
   }
 
-  async has(file: string, witnesses: readonly string[] = []): Promise<boolean> {
-    return this.#isCached(file) || (await this.#lookUp(file, witnesses)) !== undefined;
+  async has(file: string, laterFiles: readonly string[] = []): Promise<boolean> {
+    return this.#isCached(file) || (await this.#lookUp(file, laterFiles)) !== undefined;
   }
 
   missing(what: string, fix: string): SteerbeamError {
-    const message = this.#client
+    const message = this.client
       ? `${this.name} has no ${what}. ${fix}`
       : `The cached copy of ${this.name} has no ${what}. Unset HF_HUB_OFFLINE to download the rest.`;
     return new SteerbeamError("MISSING_FILE", message);
   }
 
   async version(): Promise<string> {
-    return `${this.name}@${this.#commit}`;
+    return `${this.name}@${this.commit}`;
   }
 
   #isCached(file: string): boolean {
-    return existsSync(this.#cache.snapshot(this.#commit, file));
+    return existsSync(this.cache.snapshot(this.commit, file));
   }
 
-  async #lookUp(file: string, witnesses: readonly string[]): Promise<RemoteFile | undefined> {
-    const [client, { signal }] = [this.#client, this.#options];
-    const isMarked = (origin?: string) => existsSync(this.#cache.absenceMark(this.#commit, file, origin));
+  async #lookUp(file: string, laterFiles: readonly string[]): Promise<RemoteFile | undefined> {
+    const [client, { signal }] = [this.client, this.options];
+    const isMarked = (origin?: string) => existsSync(this.cache.absenceMark(this.commit, file, origin));
     if (client === undefined || isMarked() || isMarked(client.origin)) return undefined;
-    const likelyAbsent = witnesses.some((witness) => this.#isCached(witness));
-    if (likelyAbsent && this.#glanceFailed) return undefined;
+    const likelyAbsent = laterFiles.some((later) => this.#isCached(later));
+    if (likelyAbsent && this.#probeFailed) return undefined;
     try {
       const remote = likelyAbsent
-        ? await client.lookUp(this.#commit, file, withTimeout(signal, GLANCE_MS))
-        : await client.persist(() => client.lookUp(this.#commit, file, signal), signal);
+        ? await client.lookUp(this.commit, file, withTimeout(signal, PROBE_TIMEOUT_MS))
+        : await client.retry(() => client.lookUp(this.commit, file, signal), signal);
       if (!("absent" in remote)) return remote;
-      await this.#cache.markAbsent(this.#commit, file, remote.absent === "here" ? client.origin : undefined);
+      await this.cache.markAbsent(this.commit, file, remote.absent === "here" ? client.origin : undefined);
       return undefined;
     } catch (error) {
       signal?.throwIfAborted();
       if (!likelyAbsent) throw error;
-      this.#glanceFailed = true;
+      this.#probeFailed = true;
       return undefined;
     }
   }
 
   async #fetch(remote: RemoteFile): Promise<void> {
-    const blob = this.#cache.blob(remote.etag);
+    const blob = this.cache.blob(remote.etag);
     const work = async () => {
       // Another process may have fetched it while this one waited, or another commit may share it.
       if (!existsSync(blob) || !(await isIntact(blob, remote.name))) {
-        await download(this.#client!, remote, blob, this.#options);
+        await download(this.client!, remote, blob, this.options);
       }
-      await this.#cache.link(this.#commit, remote.name, remote.etag);
+      await this.cache.link(this.commit, remote.name, remote.etag);
     };
-    await withLock(this.#cache.lock(remote.etag), work, this.#options).catch(explainWriteError);
+    await withLock(this.cache.lock(remote.etag), work, this.options).catch(explainWriteError);
   }
 
   async #repair(file: string, path: string): Promise<void> {
@@ -130,7 +125,7 @@ export class HubFiles implements ModelFiles {
     try {
       const remote = await this.#lookUp(file, []);
       if (remote !== undefined) return await this.#fetch(remote);
-      if (this.#client) obstacle = "The hub has no such file: delete it.";
+      if (this.client) obstacle = "The hub has no such file: delete it.";
     } catch (error) {
       if (!(error instanceof SteerbeamError)) throw error;
       obstacle = error.message;
@@ -139,10 +134,10 @@ export class HubFiles implements ModelFiles {
   }
 }
 
-/** Quick enough for every load: weights are only measured against their header. */
+/** This runs at every load, so weights are not hashed: their size is checked against their header. */
 async function isIntact(path: string, file: string): Promise<boolean> {
   const succeeds = (work: Promise<unknown>) => work.then(() => true).catch(() => false);
-  if (file.endsWith(".safetensors")) return succeeds(SafetensorsFile.open(path).then((opened) => opened.close()));
+  if (file.endsWith(".safetensors")) return succeeds(openSafetensors(path));
   // The ETag is the name in `blobs`. That may be a link too, to a file that is named for another kind of hash.
   const isBlob = basename(dirname(path)) === "blobs";
   const matches = await matchesEtag(path, basename(isBlob ? path : await readlink(path).catch(() => path)));
@@ -157,12 +152,4 @@ function withTimeout(signal: AbortSignal | undefined, milliseconds: number): Abo
   return signal ? AbortSignal.any([signal, timeout.signal]) : timeout.signal;
 }
 
-function explainWriteError(error: unknown): never {
-  if (!hasCode(error, "ENOSPC", "EDQUOT", "EACCES", "EPERM", "EROFS", "ENOTDIR", "EEXIST")) throw error;
-  throw new SteerbeamError(
-    "CACHE_UNWRITABLE",
-    `Cannot write to the model cache ${hubCacheFolder()} (${error.message}). ` +
-      "Free some space there, or set HF_HUB_CACHE to another folder.",
-    { cause: error },
-  );
-}
+const explainWriteError = (cause: unknown) => explainCacheError(cause, hubCacheFolder(), "set HF_HUB_CACHE");

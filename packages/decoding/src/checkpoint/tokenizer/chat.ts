@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { SteerbeamError } from "@steerbeam/core-native";
+import { refuseClash } from "../../validate.js";
 import { messageOf } from "../system.js";
 import type { ChatTurns } from "../types.js";
 import type { NamedTokens } from "./config.js";
@@ -36,10 +37,7 @@ export async function renderChat(format: ChatFormat, { system, user }: ChatTurns
 
 async function render({ name, template, named }: ChatFormat, messages: readonly object[]): Promise<string> {
   if (template === undefined) {
-    throw new SteerbeamError(
-      "CONFLICTING_OPTIONS",
-      `${name} has no chat template. Give it a plain prompt, or use an instruction-tuned model.`,
-    );
+    refuseClash(`${name} has no chat template. Give it a plain prompt, or use an instruction-tuned model.`);
   }
   const { Template } = await import("@huggingface/jinja");
   try {

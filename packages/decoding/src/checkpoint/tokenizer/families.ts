@@ -1,4 +1,4 @@
-// transformers 5 takes only the vocabulary from a known tokenizer's files, and the steps from its class. So do we.
+// transformers 5 takes only the vocabulary from a known tokenizer's files, and the steps from its class. So does this.
 import type { JsonObject } from "../types.js";
 import type { NamedTokens, TokenizerConfig } from "./config.js";
 import { bertFrame, type Frame, frameOf, plainFrame, robertaFrame } from "./frame.js";

@@ -1,23 +1,21 @@
-import { SteerbeamError } from "@steerbeam/core-native";
-import { damaged, type ModelFiles } from "../files.js";
-import { messageOf } from "../system.js";
+import { findJson, type ModelFiles } from "../files.js";
 import type { JsonObject, Tokenizer } from "../types.js";
 import {
   addedTokens,
-  maxLengthOf,
   type NamedTokens,
   namedTokens,
   readChatTemplate,
   readTokenizerConfig,
   type TokenizerConfig,
+  VOCABULARY_FILES,
 } from "./config.js";
 import { classOf, type Family, familyOf } from "./families.js";
 import { plainFrame } from "./frame.js";
 import { loadMarianCodec, MARIAN_TOKENS } from "./marian.js";
 import { inMidSentence, Segmenter } from "./segmenter.js";
-import { piecesOf, type TokenizerFile } from "./spec.js";
-import { type Codec, CodecTokenizer } from "./tokenizer.js";
-import { findTokenizerFile, readFallback } from "./vocabulary.js";
+import { piecesOf, tokenizerFileSchema } from "./spec.js";
+import { blameOn, type Codec, tokenizerOf } from "./tokenizer.js";
+import { readFallback } from "./vocabulary.js";
 
 /** The tokenizer that transformers' AutoTokenizer would make of these files. */
 export async function loadTokenizer(files: ModelFiles, modelConfig: JsonObject): Promise<Tokenizer> {
@@ -26,28 +24,19 @@ export async function loadTokenizer(files: ModelFiles, modelConfig: JsonObject):
   const className = classOf(config, modelConfig);
   const family = className === "marian" ? undefined : familyOf(className);
   const named = namedTokens(config, family?.tokens ?? MARIAN_TOKENS);
-  // Vocabularies are too large for a schema, so their faults show as they are used.
-  const blame = (error: unknown): never => {
-    throw error instanceof SteerbeamError ? error : damaged(`The tokenizer of ${files.name}`, messageOf(error));
-  };
   const loading = family ? loadCodec(files, family, config, named) : loadMarianCodec(files, config, named);
-  const loaded = await loading.catch(blame);
-  const codec: Codec = {
-    ...loaded,
-    segmentSource: (text) => loaded.segmentSource(text).catch(blame),
-    segmentTarget: (text) => loaded.segmentTarget(text).catch(blame),
-  };
-  return new CodecTokenizer(codec, { name: files.name, template, named, added: codec.added }, maxLengthOf(config));
+  const codec = await loading.catch(blameOn(files.name));
+  return tokenizerOf(codec, { name: files.name, template, named, added: codec.added }, config);
 }
 
-async function loadCodec(files: ModelFiles, family: Family, config: TokenizerConfig, named: NamedTokens) {
-  const found = await findTokenizerFile(files);
+async function loadCodec(
+  files: ModelFiles,
+  family: Family,
+  config: TokenizerConfig,
+  named: NamedTokens,
+): Promise<Codec> {
+  const found = await findJson(files, "tokenizer.json", tokenizerFileSchema, VOCABULARY_FILES);
   const file = found ?? (await readFallback(files, family, config));
-  // transformers heeds these two only where there is no tokenizer.json.
-  return createCodec(file, family, found ? { ...config, add_bos_token: false, add_eos_token: false } : config, named);
-}
-
-function createCodec(file: TokenizerFile, family: Family, config: TokenizerConfig, named: NamedTokens): Codec {
   const pipeline = family.pipeline(file, config, named);
   const pieces = piecesOf(pipeline.model.vocab);
   const added = addedTokens(config, file, named, pieces);
@@ -58,7 +47,9 @@ function createCodec(file: TokenizerFile, family: Family, config: TokenizerConfi
     return id;
   };
   const frame = family.frame(idOf, file);
-  const ends = (role: "bos_token" | "eos_token") => (config[`add_${role}`] && named[role] ? [idOf(role)] : []);
+  // transformers heeds add_bos_token and add_eos_token only where there is no tokenizer.json.
+  const ends = (role: "bos_token" | "eos_token") =>
+    !found && config[`add_${role}`] && named[role] ? [idOf(role)] : [];
 
   const source = new Segmenter(pipeline, added);
   const targetPipeline = inMidSentence(pipeline);

@@ -1,5 +1,5 @@
-// The way into the `tokenizers` library. It panics on some pipelines, as it loads them or at a later text, and its Node
-// binding then aborts the process. So those are refused first.
+// Loads a pipeline into the `tokenizers` library. It panics on some pipelines, when it loads them or at a later text,
+// and its Node binding then aborts the process. Such pipelines are refused first.
 import { isUtf8 } from "node:buffer";
 import { createRequire } from "node:module";
 import type * as Library from "tokenizers";
@@ -44,7 +44,7 @@ function checkStep(step: Step): void {
     throw new Error(`the step ${JSON.stringify(step)} cannot be applied to every text`);
   }
   if ((type === "Precompiled" || characterMap !== undefined) && !isCharacterMap(characterMap)) {
-    throw new Error("its character map does not hold together");
+    throw new Error("its character map is malformed");
   }
 }
 

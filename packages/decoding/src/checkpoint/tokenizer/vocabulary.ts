@@ -1,5 +1,5 @@
-import { findJson, type ModelFiles, readJson, readText } from "../files.js";
-import { type TokenizerConfig, VOCABULARY_FILES } from "./config.js";
+import { type ModelFiles, readJson, readText } from "../files.js";
+import type { TokenizerConfig } from "./config.js";
 import type { Family } from "./families.js";
 import { readSentencePiece } from "./sentencepiece.js";
 import { type TokenizerFile, tokenizerFileSchema, unchecked } from "./spec.js";
@@ -14,10 +14,6 @@ export async function needFile(files: ModelFiles, file: string): Promise<string>
 
 export function readIds(path: string): Promise<Record<string, number>> {
   return readJson(path, unchecked<Record<string, number>>());
-}
-
-export function findTokenizerFile(files: ModelFiles): Promise<TokenizerFile | undefined> {
-  return findJson(files, "tokenizer.json", tokenizerFileSchema, VOCABULARY_FILES);
 }
 
 /** What the older files of a family hold, in the form of a `tokenizer.json`. */

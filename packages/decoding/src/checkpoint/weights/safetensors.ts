@@ -2,91 +2,56 @@ import { type FileHandle, open } from "node:fs/promises";
 import { SteerbeamError } from "@steerbeam/core-native";
 import { z } from "zod";
 import { damaged, parseJson, unreadable } from "../files.js";
-import type { Weights } from "../types.js";
 import { FLOAT_TYPES } from "./floats.js";
+import { Weights } from "./weights.js";
 
 const count = z.int().nonnegative();
 const tensorSchema = z.object({ dtype: z.string(), shape: z.array(count), data_offsets: z.tuple([count, count]) });
 const headerSchema = z.object({ __metadata__: z.unknown().optional() }).catchall(tensorSchema);
-type Tensor = z.infer<typeof tensorSchema>;
+type Entry = z.infer<typeof tensorSchema>;
 
 /** The format's own limit. */
 const MAX_HEADER_BYTES = 100_000_000;
 /** Far below the 2 GB that one read can move, and quick enough to widen without holding up the event loop. */
 const CHUNK_ELEMENTS = 1 << 21;
 
-/** A file is a little-endian u64, a JSON header of that many bytes, and the tensors at the header's offsets. */
-export class SafetensorsFile implements Weights {
-  readonly names: readonly string[];
-  readonly #path: string;
-  readonly #handle: FileHandle;
-  readonly #tensors: ReadonlyMap<string, Tensor>;
-  readonly #dataStart: number;
+/** A file is a little-endian u64, a JSON header of that many bytes, and the tensors. They are listed in file order. */
+export async function openSafetensors(path: string): Promise<Weights & { readonly metadata: unknown }> {
+  const openFile = () => open(path).catch((error) => Promise.reject(unreadable(path, error)));
+  await using header = await openFile();
+  const { entries, dataStart, metadata } = await readHeader(path, header);
+  let file: Promise<FileHandle> | undefined;
 
-  private constructor(path: string, handle: FileHandle, { tensors, dataStart }: Header) {
-    this.names = [...tensors.keys()];
-    this.#path = path;
-    this.#handle = handle;
-    this.#tensors = tensors;
-    this.#dataStart = dataStart;
-  }
-
-  static async open(path: string): Promise<SafetensorsFile> {
-    const handle = await open(path).catch((error) => Promise.reject(unreadable(path, error)));
-    try {
-      return new SafetensorsFile(path, handle, await readHeader(path, handle));
-    } catch (error) {
-      await handle.close();
-      throw error;
-    }
-  }
-
-  shape(name: string): readonly number[] | undefined {
-    return this.#tensors.get(name)?.shape;
-  }
-
-  async read(name: string): Promise<Float32Array> {
-    const tensor = this.#tensors.get(name);
-    if (tensor === undefined) throw missingTensor(this.#path, name);
-    const type = FLOAT_TYPES.get(tensor.dtype);
+  async function read(name: string, entry: Entry): Promise<Float32Array> {
+    const type = FLOAT_TYPES.get(entry.dtype);
     if (type === undefined) {
       throw new SteerbeamError(
         "UNSUPPORTED_CHECKPOINT",
-        `${name} in ${this.#path} is stored as ${tensor.dtype}, and only ${[...FLOAT_TYPES.keys()].join(", ")} are ` +
+        `${name} in ${path} is stored as ${entry.dtype}, and only ${[...FLOAT_TYPES.keys()].join(", ")} are ` +
           "read. Use the model as it was before it was quantised.",
       );
     }
-    const values = new Float32Array(elementsOf(tensor));
+    file ??= openFile();
+    const values = new Float32Array(elementsOf(entry));
     const scratch = type.widen && new ArrayBuffer(Math.min(values.length, CHUNK_ELEMENTS) * type.bytes);
     for (let at = 0; at < values.length; at += CHUNK_ELEMENTS) {
       const part = values.subarray(at, at + CHUNK_ELEMENTS);
       const bytes = new Uint8Array(scratch ?? values.buffer, scratch ? 0 : part.byteOffset, part.length * type.bytes);
-      await readExactly(this.#path, this.#handle, bytes, this.#dataStart + tensor.data_offsets[0] + at * type.bytes);
+      await readExactly(path, await file, bytes, dataStart + entry.data_offsets[0] + at * type.bytes);
       if (scratch) type.widen?.(scratch, part);
     }
     return values;
   }
 
-  close(): Promise<void> {
-    return this.#handle.close();
-  }
-}
-
-export function missingTensor(owner: string, name: string): SteerbeamError {
-  return new SteerbeamError(
-    "MISSING_TENSOR",
-    `${owner} has no tensor ${name}. Check that config.json fits the weights.`,
+  const tensors = new Map(
+    entries.map(([name, entry]) => [name, { shape: entry.shape, read: () => read(name, entry) }]),
   );
+  return Object.assign(new Weights(path, tensors, async () => (await file?.catch(() => {}))?.close()), { metadata });
 }
 
-interface Header {
-  readonly tensors: ReadonlyMap<string, Tensor>;
-  readonly dataStart: number;
-}
+const elementsOf = ({ shape }: Entry) => shape.reduce((product, size) => product * size, 1);
 
-const elementsOf = (tensor: Tensor) => tensor.shape.reduce((product, size) => product * size, 1);
-
-async function readHeader(path: string, handle: FileHandle): Promise<Header> {
+async function readHeader(path: string, handle: FileHandle) {
   const { size } = await handle.stat();
   const lead = await readExactly(path, handle, Buffer.alloc(8), 0);
   if (lead.toString("latin1") === "version ") {
@@ -100,14 +65,12 @@ async function readHeader(path: string, handle: FileHandle): Promise<Header> {
     throw damaged(path, `its safetensors header claims ${lead.readBigUInt64LE()} bytes, in a file of ${size}`);
   }
   const json = await readExactly(path, handle, Buffer.alloc(dataStart - 8), 8);
-  const { __metadata__, ...entries } = parseJson(json.toString(), headerSchema, `The header of ${path}`);
-  const tensors = new Map(Object.entries(entries));
-
-  let end = 0;
-  const inFileOrder = [...tensors].sort(
+  const { __metadata__: metadata, ...named } = parseJson(json.toString(), headerSchema, `The header of ${path}`);
+  const entries = Object.entries(named).sort(
     ([, { data_offsets: a }], [, { data_offsets: b }]) => a[0] - b[0] || a[1] - b[1],
   );
-  for (const [name, tensor] of inFileOrder) {
+  let end = 0;
+  for (const [name, tensor] of entries) {
     const [from, to] = tensor.data_offsets;
     const bytes = FLOAT_TYPES.get(tensor.dtype)?.bytes;
     if (from !== end || to < from || (bytes !== undefined && to - from !== bytes * elementsOf(tensor))) {
@@ -117,7 +80,7 @@ async function readHeader(path: string, handle: FileHandle): Promise<Header> {
   }
   if (dataStart + end > size) throw damaged(path, `it is cut off after ${size} of ${dataStart + end} bytes`);
   if (dataStart + end < size) throw damaged(path, `its last ${size - dataStart - end} bytes belong to no tensor`);
-  return { tensors, dataStart };
+  return { entries, dataStart, metadata };
 }
 
 async function readExactly<T extends Uint8Array>(path: string, handle: FileHandle, target: T, position: number) {

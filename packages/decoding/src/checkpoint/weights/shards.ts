@@ -1,8 +1,8 @@
 import { SteerbeamError } from "@steerbeam/core-native";
 import { z } from "zod";
 import { findJson, type ModelFiles, staysInside } from "../files.js";
-import type { Weights } from "../types.js";
-import { missingTensor, SafetensorsFile } from "./safetensors.js";
+import { openSafetensors } from "./safetensors.js";
+import { Weights } from "./weights.js";
 
 const WHOLE = "model.safetensors";
 const INDEX = "model.safetensors.index.json";
@@ -17,29 +17,19 @@ const indexSchema = z.object({ weight_map: z.record(z.string(), shardName) });
 /** Opens a model's weights, in one file or many. */
 export async function openShards(files: ModelFiles): Promise<Weights> {
   const whole = await files.find(WHOLE, [INDEX]);
-  if (whole !== undefined) return SafetensorsFile.open(whole);
+  if (whole !== undefined) return openSafetensors(whole);
   const index = await findJson(files, INDEX, indexSchema);
   if (index === undefined) throw await explainAbsence(files);
 
-  const shards = new Map<string, SafetensorsFile>();
-  const close = async () => void (await Promise.all([...shards.values()].map((shard) => shard.close())));
-  try {
-    for (const file of new Set(Object.values(index.weight_map))) {
-      const path = await files.find(file);
-      if (path === undefined) throw files.missing(file, `${INDEX} lists it: copy every shard.`);
-      shards.set(file, await SafetensorsFile.open(path));
-    }
-  } catch (error) {
-    await close();
-    throw error;
+  const shards: Weights[] = [];
+  const tensors = [];
+  for (const file of new Set(Object.values(index.weight_map))) {
+    const path = await files.find(file);
+    if (path === undefined) throw files.missing(file, `${INDEX} lists it: copy every shard.`);
+    shards.push(await openSafetensors(path));
+    tensors.push(...[...shards.at(-1)!.tensors].filter(([name]) => index.weight_map[name] === file));
   }
-  const homes = new Map(Object.entries(index.weight_map).map(([name, file]) => [name, shards.get(file)!]));
-  return {
-    names: [...homes.keys()].filter((name) => homes.get(name)!.shape(name) !== undefined),
-    shape: (name) => homes.get(name)?.shape(name),
-    read: (name) => homes.get(name)?.read(name) ?? Promise.reject(missingTensor(files.name, name)),
-    close,
-  };
+  return new Weights(files.name, new Map(tensors), () => Promise.all(shards.map((shard) => shard.close())));
 }
 
 async function explainAbsence(files: ModelFiles): Promise<SteerbeamError> {

@@ -1,8 +1,8 @@
 import { basename } from "node:path";
 import { SteerbeamError } from "@steerbeam/core-native";
-import { type Download, listDownloads, removeDownload } from "../../checkpoint/hub/cache.js";
+import { type Download, listDownloads } from "../../checkpoint/hub/cache.js";
 import { hubCacheFolder, readHubSettings } from "../../checkpoint/hub/settings.js";
-import { hasCode } from "../../checkpoint/system.js";
+import { hasCode, remove } from "../../checkpoint/system.js";
 import { digestFolder } from "../../heads/base-model.js";
 import { type CacheEntry, cacheFolder, listCache, removeCacheEntry } from "../../runtime/graphs/cache.js";
 
@@ -57,7 +57,7 @@ export async function removeModel(
   }
   const { graphs, download } = model;
   await Promise.all(graphs.map(removeCacheEntry)).catch(explain);
-  if (download && withDownload) await removeDownload(download).catch(explain);
+  if (download && withDownload) await remove(download.folder).catch(explain);
   const graphBytes = graphs.reduce((sum, { bytes }) => sum + bytes, 0);
   const keptBytes = withDownload ? 0 : (download?.bytes ?? 0);
   return { name, freedBytes: graphBytes + (download?.bytes ?? 0) - keptBytes, keptBytes };

@@ -1,4 +1,5 @@
 // Fits a gate to what a frozen model did at each token of some references.
+import { momentsOf, sigmoid, softplus } from "../math.js";
 import { minimise } from "../optimisers.js";
 
 /** For each token: the gate's inputs, the model's log-probability of the token, and the attention on it in the source. */
@@ -6,12 +7,9 @@ export type Observations = readonly Float32Array[];
 
 /** Penalties on the squared weights of standardised inputs, strongest first. Each fit starts from the one before. */
 const PENALTIES = [1, 0.1, 0.01, 0.001, 0.0001];
-/** The first gate gives copying a twentieth of the probability. */
+/** Before training, the gate gives copying a twentieth of the probability. */
 const FIRST_BIAS = 3;
-const LEAST_SPREAD = 1e-4;
-
-const softplus = (x: number) => Math.max(x, 0) + Math.log1p(Math.exp(-Math.abs(x)));
-const sigmoid = (x: number) => 1 / (1 + Math.exp(-x));
+const LEAST_VARIANCE = 1e-8;
 
 /** The mean negative log-likelihood of the tokens under the model alone. */
 export function plainLoss(tokens: Observations): number {
@@ -36,16 +34,6 @@ export function mixtureLoss(tokens: Observations, gate: Float64Array, gradient?:
   return loss / tokens.length;
 }
 
-function momentsOf(tokens: Observations, inputs: number) {
-  const [means, variances] = [new Float64Array(inputs), new Float64Array(inputs)];
-  for (const token of tokens) for (let i = 0; i < inputs; i++) means[i]! += token[i]! / tokens.length;
-  for (const token of tokens) {
-    for (let i = 0; i < inputs; i++) variances[i]! += (token[i]! - means[i]!) ** 2 / tokens.length;
-  }
-  // An input that never varies gets no weight.
-  return { means, scales: variances.map((variance) => (variance < LEAST_SPREAD ** 2 ? 0 : variance ** -0.5)) };
-}
-
 export interface Fit {
   readonly weights: Float32Array;
   readonly penalty: number;
@@ -55,7 +43,9 @@ export interface Fit {
 /** Weakens the penalty for as long as the loss on `validation` falls. */
 export async function fitGate(training: Observations, validation: Observations, signal?: AbortSignal): Promise<Fit> {
   const inputs = training[0]!.length - 2;
-  const { means, scales } = momentsOf(training, inputs);
+  const { means, variances } = momentsOf(training, inputs + 2);
+  // An input that never varies gets no weight.
+  const scales = variances.subarray(0, inputs).map((variance) => (variance < LEAST_VARIANCE ? 0 : variance ** -0.5));
   /** From weights for standardised inputs to weights for the inputs as they come. */
   const gateOf = (standard: Float64Array) => {
     const gate = standard.map((weight, i) => weight * (scales[i] ?? 1));

@@ -49,7 +49,7 @@ export async function loadCopyGate(path: string): Promise<CopyGate> {
   return new TrainedGate(path, base, array("weights", settings.inputs + 1));
 }
 
-/** Gives a gate's weights, once it is known to be this checkpoint's. */
+/** The function that it returns gives a gate's weights, after checking once that the gate fits this checkpoint. */
 export function gateReader(checkpoint: Checkpoint): (gate: CopyGate) => Promise<Float32Array> {
   const checks = new WeakMap<CopyGate, Promise<void>>();
   return async (gate) => {

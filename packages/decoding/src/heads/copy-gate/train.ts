@@ -6,10 +6,11 @@ import { resolveCheckpoint } from "../../checkpoint/index.js";
 import type { Checkpoint, Tokenizer } from "../../checkpoint/types.js";
 import type { GeneratorEngine } from "../../runtime/engine.js";
 import { loadGeneratorEngine } from "../../runtime/load.js";
-import { LOAD_SETTINGS, type LoadOptions, resolveLoadOptions } from "../../runtime/load-options.js";
-import { callback, refuseClash, settings, validate, wholeNumber } from "../../validate.js";
+import { resolveLoadOptions } from "../../runtime/load-options.js";
+import { refuseClash, settings, validate, wholeNumber } from "../../validate.js";
 import { identify } from "../base-model.js";
-import { shuffled, split } from "../split.js";
+import { shuffled, split, VALIDATION_SHARE } from "../split.js";
+import { TRAINER_OPTIONS, type TrainerOptions } from "../trainer.js";
 import { fitGate, plainLoss } from "./fit.js";
 import { TrainedGate } from "./gate.js";
 
@@ -19,17 +20,13 @@ export interface CopyExample {
   readonly reference: string;
 }
 
-export interface CopyGateOptions extends LoadOptions {
+export interface CopyGateOptions extends TrainerOptions {
   /** Default: a tenth of the examples, which are then not trained on. */
   readonly validation?: readonly CopyExample[];
   /** Examples are drawn until their references have this many tokens, and likewise for validation. Default 30,000. */
   readonly maxTokens?: number;
   /** Default: the model's limit. */
   readonly maxSourceTokens?: number;
-  /** Decides the split and the draw. Default 0. */
-  readonly seed?: number;
-  /** Called after each example that the model reads. */
-  readonly onExample?: (part: "training" | "validation", share: number) => void;
 }
 
 /** What was used of a set of examples. `cut` counts those whose source or reference was longer than the limit. */
@@ -48,18 +45,14 @@ export interface CopyGateReport {
   readonly penalty: number;
 }
 
-const VALIDATION_SHARE = 0.1;
-
 const EXAMPLES = "a list of objects, each with a source and a reference that are not blank";
 const filled = z.string("text that is not blank").regex(/\S/);
 const exampleList = z.array(z.object({ source: filled, reference: filled }, EXAMPLES), EXAMPLES);
 const schema = settings({
-  ...LOAD_SETTINGS,
+  ...TRAINER_OPTIONS,
   validation: exampleList,
   maxTokens: wholeNumber(1, 1_000_000),
   maxSourceTokens: wholeNumber(4, 1_000_000),
-  seed: wholeNumber(0, 2 ** 31 - 1),
-  onExample: callback<NonNullable<CopyGateOptions["onExample"]>>(),
 }).partial();
 
 function checkCanCopy({ name, config }: Checkpoint, engine?: GeneratorEngine): void {
@@ -73,7 +66,7 @@ function checkCanCopy({ name, config }: Checkpoint, engine?: GeneratorEngine): v
   if (engine?.shape.kind === "decoder-only") refuse("it has no encoder");
 }
 
-/** A reference as a model is trained on it. Marian alone cuts its targets differently from its sources. */
+/** A reference as a model is trained on it. Only Marian tokenizes its targets differently from its sources. */
 async function encodeReference(reference: string, { config }: Checkpoint, tokenizer: Tokenizer): Promise<number[]> {
   if (config.model_type !== "marian") return [...(await tokenizer.encode(reference)).ids];
   return [...(await tokenizer.encodeTarget(` ${reference}`)), ...(await tokenizer.encode("")).ids];
@@ -83,7 +76,7 @@ async function observe(
   part: "training" | "validation",
   examples: readonly CopyExample[],
   { checkpoint, engine, tokenizer }: { checkpoint: Checkpoint; engine: GeneratorEngine; tokenizer: Tokenizer },
-  { maxTokens = 30_000, maxSourceTokens = Infinity, seed = 0, signal, onExample }: CopyGateOptions,
+  { maxTokens = 30_000, maxSourceTokens = Infinity, seed = 0, signal, onTraining }: CopyGateOptions,
 ) {
   const { decoder_start_token_id: start, forced_bos_token_id: forced } = readDefaults(checkpoint, engine.shape);
   const limit = engine.shape.maxSourceTokens;
@@ -104,7 +97,7 @@ async function observe(
     }
     if (dropped > 0 || whole.length > limit) cut++;
     used++;
-    onExample?.(part, Math.min(1, Math.max(used / examples.length, tokens.length / maxTokens)));
+    onTraining?.(`Reading the ${part} rows`, Math.min(1, Math.max(used / examples.length, tokens.length / maxTokens)));
   }
   return { tokens, counts: { examples: used, tokens: tokens.length, cut } };
 }

@@ -1,11 +1,10 @@
 // Names from a token-classification checkpoint, with dates and numbers, ranked by how often they are mentioned.
 import { SteerbeamError } from "@steerbeam/core-native";
-import { resolveCheckpoint } from "../../checkpoint/index.js";
-import type { CheckpointOptions, JsonObject } from "../../checkpoint/types.js";
-import type { EngineOptions } from "../../runtime/engine.js";
-import { type ExtractedPhrase, type Extractor, extractorOf } from "./extractor.js";
+import { type Encoder, labelsOf } from "../../runtime/encoder.js";
+import { argmax } from "../math.js";
+import { type ExtractedPhrase, extractorOf } from "./extractor.js";
 import { findQuantities } from "./quantities.js";
-import { WordEncoder } from "./word-encoder.js";
+import { wordEncoder } from "./word-encoder.js";
 import { breaksLine, isPunctuation, keyOf, locate, splitWords, type Word } from "./words.js";
 
 export const DEFAULT_NAME_TAGGER = "dslim/bert-base-NER";
@@ -46,30 +45,19 @@ export function rankEntities(text: string, names: readonly Mention[]): Extracted
   return [...entities.values()].sort((a, b) => b.score - a.score);
 }
 
-export async function loadEntities(name: string, options: EngineOptions & CheckpointOptions): Promise<Extractor> {
-  const checkpoint = await resolveCheckpoint(name, options);
-  const encoder = await WordEncoder.load(checkpoint, { kind: "tokens" }, options);
-  const { width } = encoder;
-  const labels = Array.from({ length: width }, (_, id) => String((checkpoint.config.id2label as JsonObject)?.[id]));
+export async function entityExtractor(encoder: Encoder) {
+  const encode = await wordEncoder(encoder);
+  const labels = labelsOf(encoder);
   if (!labels.includes("O")) {
-    await encoder.dispose();
     throw new SteerbeamError(
       "UNSUPPORTED_CONFIG",
-      `${name} has no label "O" for the words outside names. Use a named-entity checkpoint, such as ${DEFAULT_NAME_TAGGER}.`,
+      `${encoder.checkpoint.name} has no label "O" for the words outside names. Use a named-entity checkpoint, such as ${DEFAULT_NAME_TAGGER}.`,
     );
   }
-  return extractorOf({
-    contextField: undefined,
-    cutOff: { maxPhrases: 3 },
-    async rank(source, { signal }) {
-      const words = splitWords(source);
-      const logits = await encoder.encode(words, signal);
-      const tags = words.map((_, at) => {
-        const row = logits.subarray(at * width, (at + 1) * width);
-        return labels[row.indexOf(Math.max(...row))]!;
-      });
-      return rankEntities(source, namesOf(source, words, tags));
-    },
-    dispose: () => encoder.dispose(),
+  return extractorOf({ cutOff: { maxPhrases: 3 } }, async (source, { signal }) => {
+    const words = splitWords(source);
+    const logits = await encode(words, signal);
+    const tags = words.map((_, at) => labels[argmax(logits.subarray(at * labels.length, (at + 1) * labels.length))]!);
+    return rankEntities(source, namesOf(source, words, tags));
   });
 }

@@ -52,12 +52,11 @@ export function applyCutOff<T extends { readonly score: number }>(ranked: readon
   return ranked.filter(({ score }) => score >= (cutOff.minScore ?? 0)).slice(0, cutOff.maxPhrases);
 }
 
-interface Ranker extends Pick<Extractor, "contextField" | "cutOff" | "dispose"> {
-  /** Every phrase, best first. */
-  rank(source: string, options: ExtractOptions): Promise<ExtractedPhrase[]>;
-}
-
-export function extractorOf({ contextField, cutOff, rank, dispose }: Ranker): Extractor {
+/** `rank` gives every phrase, best first. */
+export function extractorOf(
+  { contextField, cutOff }: { readonly contextField?: string; readonly cutOff: CutOff },
+  rank: (source: string, options: ExtractOptions) => Promise<ExtractedPhrase[]>,
+): Pick<Extractor, "contextField" | "cutOff" | "extract"> {
   return {
     contextField,
     cutOff,
@@ -73,12 +72,10 @@ export function extractorOf({ contextField, cutOff, rank, dispose }: Ranker): Ex
       const overridden = options.maxPhrases !== undefined || options.minScore !== undefined;
       return applyCutOff(await rank(source, options), overridden ? options : cutOff);
     },
-    dispose,
-    [Symbol.asyncDispose]: dispose,
   };
 }
 
-/** For a caller who would know of a wrong cut-off before any model loads. */
+/** Lets a caller refuse a bad cut-off before any model loads. */
 export function checkCutOff(cutOff: CutOff): void {
   validate(SCHEMA, cutOff);
 }

@@ -1,5 +1,6 @@
-// What an encoder's states do not show of a phrase: its case, its count, its place, and how it lies to the context.
+// What an encoder's states do not show of a phrase: its case, its count, its place, and its relation to the context.
 // A change here changes what stored weights mean, and needs a new version of the file format.
+import { countsOf } from "../math.js";
 import { type Candidates, LONGEST_PHRASE } from "./candidates.js";
 import { findQuantities } from "./quantities.js";
 import { breaksLine, type Span, splitWords, wordKey } from "./words.js";
@@ -51,12 +52,6 @@ export const FEATURE_VALUES = NAMES.reduce((sum, name) => sum + VALUES[name], 0)
 /** 0, 1, 2 to 3, 4 to 7 and so on. */
 const doublings = (count: number) => Math.min(32 - Math.clz32(count), DOUBLINGS - 1);
 
-function countsOf<T>(items: readonly T[]): Map<T, number> {
-  const counts = new Map<T, number>();
-  for (const item of items) counts.set(item, (counts.get(item) ?? 0) + 1);
-  return counts;
-}
-
 /** 0, 1 or 2: whether none, some or all of a span's words are marked. */
 function extent(marks: readonly boolean[], { first, last }: Span): number {
   const within = marks.slice(first, last + 1);
@@ -72,7 +67,7 @@ function shapesOf({ text, words }: Candidates): number[] {
   });
 }
 
-/** Where the source first quotes the whole of the context, as a sentence does its answer. */
+/** The first span of the source that equals the context, such as a question's answer. */
 function quotation(keys: readonly string[], context: readonly string[]): Span | undefined {
   const first = keys.findIndex((_, at) => context.every((key, offset) => keys[at + offset] === key));
   return context.length === 0 || first < 0 ? undefined : { first, last: first + context.length - 1 };

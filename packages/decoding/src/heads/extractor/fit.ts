@@ -24,7 +24,7 @@ export interface FitOptions {
 
 const WORDS_PER_STEP = 256;
 const PEAK_RATE = 0.01;
-/** The projection has most of the parameters, and at the others' rate it learns the training rows by heart. */
+/** The projection has most of the parameters, and overfits at the others' learning rate. */
 const PROJECTION_RATE = 0.03;
 const PROJECTION_DECAY = 10;
 

@@ -1,5 +1,6 @@
 // The ranking head. An occurrence's hidden layer adds up projections of its first word, its last word and the mean of
 // its words, and a vector for each of its features. A phrase's logit is the greatest of its occurrences'.
+import { sigmoid, softplus } from "../math.js";
 import type { Candidates, Occurrence } from "./candidates.js";
 import { FEATURE_VALUES, FEATURES } from "./features.js";
 
@@ -58,7 +59,7 @@ export class Pass {
   ) {
     const { width, projection } = head;
     this.#projected = new Float64Array(candidates.words.length * PROJECTED);
-    // Four sums at a time, since one alone waits on its own additions.
+    // Four independent sums, so that the CPU can overlap their additions.
     for (let at = 0; at < this.#projected.length; at += 4) {
       const [state, row] = [Math.floor(at / PROJECTED) * width, (at % PROJECTED) * width];
       let a = 0;
@@ -97,7 +98,7 @@ export class Pass {
     for (const [phrase, key] of this.candidates.keys.entries()) {
       const sign = gold.has(key) ? 1 : -1;
       const error = -sign * logits[phrase]!;
-      loss += Math.max(error, 0) + Math.log1p(Math.exp(-Math.abs(error)));
+      loss += softplus(error);
       if (gradient) this.#backward(best[phrase]!, features, -sign * sigmoid(error), gradient);
     }
     return loss;
@@ -153,5 +154,3 @@ export class Pass {
     }
   }
 }
-
-export const sigmoid = (logit: number): number => 1 / (1 + Math.exp(-logit));

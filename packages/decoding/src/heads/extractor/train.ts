@@ -1,20 +1,19 @@
 // Trains an extractor: encodes each source once, fits the head, and chooses the cut-off on validation rows.
 import { totalmem } from "node:os";
 import { SteerbeamError } from "@steerbeam/core-native";
-import { resolveCheckpoint } from "../../checkpoint/index.js";
-import { type LoadOptions, resolveLoadOptions } from "../../runtime/load-options.js";
-import { settings, validate, wholeNumber } from "../../validate.js";
-import { storedBase } from "../base-model.js";
-import { checkHeadPath, writeHead } from "../head-file.js";
-import { split } from "../split.js";
+import { buildOnEncoder, type Encoder } from "../../runtime/encoder.js";
+import { callback, oneOf, text, wholeNumber } from "../../validate.js";
+import { columnMeans, standardise, sum } from "../math.js";
+import { split, VALIDATION_SHARE } from "../split.js";
+import { type HeadTraining, startTraining } from "../trainer.js";
 import { candidatesOf } from "./candidates.js";
 import type { CutOff } from "./extractor.js";
 import { featuresOf } from "./features.js";
 import { type EncodedSource, type FitOptions, fitHead } from "./fit.js";
 import { type Head, Pass } from "./head.js";
 import { bestCutOff, type CutOffKind, goldKeys, type Quality, qualityOf, type Ranking } from "./quality.js";
-import { EXTRACTOR_FORMAT, rankPhrases, type Scaling, standardise } from "./trained.js";
-import { WordEncoder } from "./word-encoder.js";
+import { EXTRACTOR_FORMAT, rankPhrases } from "./trained.js";
+import { wordEncoder } from "./word-encoder.js";
 import { keyOf, splitWords } from "./words.js";
 
 export interface ExtractorExample {
@@ -34,17 +33,10 @@ export interface ExtractorData {
   readonly test?: Examples;
 }
 
-export interface ExtractorTraining extends Pick<FitOptions, "onEpoch"> {
-  readonly output: string;
-  readonly overwrite?: boolean;
-  readonly model?: string;
-  readonly loading?: LoadOptions;
+export interface ExtractorTraining extends HeadTraining, Pick<FitOptions, "epochs" | "onEpoch"> {
   readonly contextField?: string;
   /** Default: whichever has the better F1. */
   readonly cutOff?: CutOffKind;
-  readonly epochs?: number;
-  readonly seed?: number;
-  onEncoded?(done: number, total: number): void;
 }
 
 export interface ExtractorReport {
@@ -58,16 +50,16 @@ export interface ExtractorReport {
 }
 
 const DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2";
-const VALIDATION_SHARE = 0.1;
-const NUMBERS = settings({ epochs: wholeNumber(1, 1000).optional(), seed: wholeNumber(0, 2 ** 30).default(0) });
+const OWN_OPTIONS = {
+  contextField: text,
+  cutOff: oneOf(["count", "score"]),
+  epochs: wholeNumber(1, 1000),
+  onEpoch: callback(),
+};
 
-/** The checks that need no rows, for a caller who must work to make them. */
-export async function checkExtractorTraining(options: ExtractorTraining) {
-  const { output, overwrite, model = DEFAULT_ENCODER, epochs, seed } = options;
-  const checked = { ...validate(NUMBERS, { epochs, seed }), loading: resolveLoadOptions(model, options.loading) };
-  await checkHeadPath(output, { overwrite });
-  return { ...checked, checkpoint: await resolveCheckpoint(model, checked.loading) };
-}
+/** The checks that need no rows. A caller runs them first if the rows take long to make. */
+export const checkExtractorTraining = (file: string, options: ExtractorTraining) =>
+  startTraining(file, DEFAULT_ENCODER, options, OWN_OPTIONS);
 
 function bySource(examples: Examples): Examples[] {
   const groups = new Map<string, ExtractorExample[]>();
@@ -94,7 +86,7 @@ function partsOf(data: ExtractorData, seed: number) {
 }
 
 function checkRoom(sources: readonly Examples[], width: number): void {
-  const words = sources.reduce((sum, [row]) => sum + splitWords(row!.source).length, 0);
+  const words = sum(sources.map(([row]) => splitWords(row!.source).length));
   const bytes = words * width * Float32Array.BYTES_PER_ELEMENT;
   const room = Math.min(totalmem(), process.constrainedMemory() || Infinity) / 2;
   if (bytes <= room) return;
@@ -105,27 +97,28 @@ function checkRoom(sources: readonly Examples[], width: number): void {
   );
 }
 
-async function encodeSource(encoder: WordEncoder, examples: Examples, signal?: AbortSignal): Promise<EncodedSource> {
-  const candidates = candidatesOf(examples[0]!.source);
-  const rows = examples.map(({ source, context, phrases }) => ({
-    features: featuresOf(candidates, context),
-    gold: goldKeys(source, phrases),
-  }));
-  return { candidates, rows, states: await encoder.encode(candidates.words, signal) };
+async function encodeSources(encoder: Encoder, sources: readonly Examples[], { signal, onTraining }: HeadTraining) {
+  const encode = await wordEncoder(encoder);
+  const { width } = encoder.engine;
+  checkRoom(sources, width);
+  const encoded: EncodedSource[] = [];
+  for (const examples of sources) {
+    const candidates = candidatesOf(examples[0]!.source);
+    const rows = examples.map(({ source, context, phrases }) => ({
+      features: featuresOf(candidates, context),
+      gold: goldKeys(source, phrases),
+    }));
+    encoded.push({ candidates, rows, states: await encode(candidates.words, signal) });
+    onTraining?.("Encoding the sources", encoded.length / sources.length);
+  }
+  return { width, encoded };
 }
 
-function scalingOf(sources: readonly EncodedSource[], width: number): Scaling {
-  const [sums, squares] = [new Float64Array(width), new Float64Array(width)];
-  let words = 0;
-  for (const { states } of sources) {
-    words += states.length / width;
-    for (let at = 0; at < states.length; at++) {
-      sums[at % width]! += states[at]!;
-      squares[at % width]! += states[at]! ** 2;
-    }
-  }
-  const mean = Float32Array.from(sums, (sum) => sum / words);
-  return { mean, scale: mean.map((value, i) => 1 / Math.sqrt(Math.max(squares[i]! / words - value ** 2, 1e-6))) };
+function scalingOf(sources: readonly EncodedSource[], width: number) {
+  const blocks = sources.map(({ states }) => states);
+  const mean = Float32Array.from(columnMeans(blocks, width));
+  const squares = columnMeans(blocks, width, (value) => value ** 2);
+  return { mean, scale: mean.map((value, i) => 1 / Math.sqrt(Math.max(squares[i]! - value ** 2, 1e-6))) };
 }
 
 function rankingsOf(head: Head, sources: readonly EncodedSource[]): Ranking[] {
@@ -138,42 +131,29 @@ function rankingsOf(head: Head, sources: readonly EncodedSource[]): Ranking[] {
   });
 }
 
-/** Writes the extractor to `options.output`. */
-export async function trainExtractor(data: ExtractorData, options: ExtractorTraining): Promise<ExtractorReport> {
-  const { checkpoint, loading, epochs, seed } = await checkExtractorTraining(options);
+/** Trains an extractor and saves it as `file`. */
+export async function trainExtractor(
+  data: ExtractorData,
+  file: string,
+  options: ExtractorTraining,
+): Promise<ExtractorReport> {
+  const { checkpoint, loading, seed, save } = await checkExtractorTraining(file, options);
   const parts = partsOf(data, seed);
-  const encoder = await WordEncoder.load(checkpoint, { kind: "hidden" }, loading);
-  const { width } = encoder;
-  const encoded: [EncodedSource[], EncodedSource[], EncodedSource[]] = [[], [], []];
-  try {
-    const all = parts.flat();
-    checkRoom(all, width);
-    let done = 0;
-    for (const [index, part] of parts.entries()) {
-      for (const examples of part) {
-        encoded[index]!.push(await encodeSource(encoder, examples, loading.signal));
-        options.onEncoded?.(++done, all.length);
-      }
-    }
-  } finally {
-    await encoder.dispose();
-  }
+  const encodeAll = (encoder: Encoder) => encodeSources(encoder, parts.flat(), options);
+  const { width, encoded, dispose } = await buildOnEncoder(checkpoint, { kind: "hidden" }, loading, encodeAll);
+  await dispose();
 
-  const [training, validation, test] = encoded;
-  const scaling = scalingOf(training, width);
-  for (const { states } of encoded.flat()) standardise(states, scaling);
-  const { signal, revision } = loading;
-  const head = await fitHead(training, validation, { width, epochs, seed, signal, onEpoch: options.onEpoch });
+  const [training, validation] = [encoded.splice(0, parts[0].length), encoded.splice(0, parts[1].length)];
+  const test = encoded;
+  const { mean, scale } = scalingOf(training, width);
+  for (const { states } of [...training, ...validation, ...test]) standardise(states, mean, scale);
+  const head = await fitHead(training, validation, { ...options, width, seed });
   const rankings = rankingsOf(head, validation);
   const cutOffs = { count: bestCutOff(rankings, "count"), score: bestCutOff(rankings, "score") };
   const { cutOff, ...quality } = cutOffs[options.cutOff ?? (cutOffs.count.f1 > cutOffs.score.f1 ? "count" : "score")];
 
-  const stored = {
-    base: await storedBase(checkpoint, options.output),
-    settings: { contextField: options.contextField, revision, cutOff },
-    arrays: { parameters: head.values, ...scaling },
-  };
-  await writeHead(options.output, EXTRACTOR_FORMAT, stored, { overwrite: options.overwrite });
+  const settings = { contextField: options.contextField, cutOff };
+  await save(EXTRACTOR_FORMAT, { settings, arrays: { parameters: head.values, mean, scale } });
   return {
     model: checkpoint.name,
     rows: { training: parts[0].flat().length, validation: rankings.length, test: data.test?.length },

@@ -1,14 +1,11 @@
 // Runs an encoder over a text of any length, and gives one vector for each word.
 import { SteerbeamError } from "@steerbeam/core-native";
-import type { Checkpoint, CheckpointOptions, Tokenizer } from "../../checkpoint/types.js";
-import type { EncoderHead } from "../../models/model.js";
-import type { EncoderEngine, EngineOptions } from "../../runtime/engine.js";
-import { loadEncoderEngine } from "../../runtime/load.js";
+import type { Encoder } from "../../runtime/encoder.js";
 import type { Word } from "./words.js";
 
 /** Attention takes time in the square of a window's length, and a word's neighbours say most of what matters. */
 const WINDOW_TOKENS = 256;
-const REMEMBERED_SPELLINGS = 50_000;
+const CACHED_SPELLINGS = 50_000;
 
 /** Cuts words into runs of at most `room` tokens, after a sentence where one ends in the run's second half. */
 function windowsOf(words: readonly Word[], spellings: readonly Int32Array[], room: number): [number, number][] {
@@ -27,75 +24,40 @@ function windowsOf(words: readonly Word[], spellings: readonly Int32Array[], roo
   return windows;
 }
 
-export class WordEncoder {
-  readonly #spellings = new Map<string, Int32Array>();
-  /** Tokens of a window, less the special ones. */
-  readonly #room: number;
+/** The function that it returns gives `[words, width]`: the output for each word's first token, or zeros if it has none. */
+export async function wordEncoder({ checkpoint, tokenizer, engine }: Encoder) {
+  const [opening, closing, ...others] = (await tokenizer.encode("")).ids;
+  if (closing === undefined || others.length > 0) {
+    throw new SteerbeamError(
+      "UNSUPPORTED_CONFIG",
+      `${checkpoint.name} does not put one token before a text and one after. Use an encoder such as BERT or RoBERTa.`,
+    );
+  }
+  const { width } = engine;
+  const room = Math.min(WINDOW_TOKENS, engine.maxTokens) - 2;
+  const cache = new Map<string, Int32Array>();
 
-  private constructor(
-    private readonly engine: EncoderEngine,
-    private readonly tokenizer: Tokenizer,
-    /** The tokens that open and close a text. */
-    private readonly frame: Int32Array,
-  ) {
-    this.#room = Math.min(WINDOW_TOKENS, engine.maxTokens) - frame.length;
+  /** Word by word, so that tokens map back onto the text with no offsets, whatever the tokenizer normalises. */
+  async function spell(word: Word, previous: Word | undefined): Promise<Int32Array> {
+    const written = previous?.end === word.start ? word.text : ` ${word.text}`;
+    const ids = cache.get(written) ?? (await tokenizer.encodeTarget(written)).slice(0, room);
+    if (cache.size >= CACHED_SPELLINGS) cache.clear();
+    cache.set(written, ids);
+    return ids;
   }
 
-  static async load(checkpoint: Checkpoint, head: EncoderHead, options: EngineOptions & CheckpointOptions) {
-    const engine = await loadEncoderEngine(checkpoint, head, options);
-    try {
-      const tokenizer = await checkpoint.loadTokenizer();
-      const { ids } = await tokenizer.encode("");
-      if (ids.length !== 2) {
-        throw new SteerbeamError(
-          "UNSUPPORTED_CONFIG",
-          `${checkpoint.name} does not put one token before a text and one after. Use an encoder such as BERT or RoBERTa.`,
-        );
-      }
-      return new WordEncoder(engine, tokenizer, ids);
-    } catch (error) {
-      await engine.dispose();
-      throw error;
-    }
-  }
-
-  get width(): number {
-    return this.engine.width;
-  }
-
-  /** `[words, width]`: what the encoder gives for each word's first token. A word with no token gets zeros. */
-  async encode(words: readonly Word[], signal?: AbortSignal): Promise<Float32Array> {
-    const spellings = await Promise.all(words.map((word, at) => this.#spell(word, words[at - 1])));
-    const { width } = this;
+  return async (words: readonly Word[], signal?: AbortSignal): Promise<Float32Array> => {
+    const spellings = await Promise.all(words.map((word, at) => spell(word, words[at - 1])));
     const vectors = new Float32Array(words.length * width);
-    for (const [from, to] of windowsOf(words, spellings, this.#room)) {
+    for (const [from, to] of windowsOf(words, spellings, room)) {
       signal?.throwIfAborted();
-      const ids = Int32Array.from([
-        this.frame[0]!,
-        ...spellings.slice(from, to).flatMap((each) => [...each]),
-        this.frame[1]!,
-      ]);
-      const [values] = await this.engine.run([{ ids, typeIds: new Int32Array(ids.length) }]);
+      const ids = Int32Array.of(opening!, ...spellings.slice(from, to).flatMap((each) => [...each]), closing);
+      const [values] = await engine.run([{ ids, typeIds: new Int32Array(ids.length) }]);
       for (let word = from, token = 1; word < to; token += spellings[word++]!.length) {
         if (spellings[word]!.length > 0)
           vectors.set(values!.subarray(token * width, (token + 1) * width), word * width);
       }
     }
     return vectors;
-  }
-
-  dispose(): Promise<void> {
-    return this.engine.dispose();
-  }
-
-  /** Word by word, so that tokens map back onto the text with no offsets, whatever the tokenizer normalises. */
-  async #spell(word: Word, previous: Word | undefined): Promise<Int32Array> {
-    const written = previous?.end === word.start ? word.text : ` ${word.text}`;
-    const known = this.#spellings.get(written);
-    if (known) return known;
-    const ids = (await this.tokenizer.encodeTarget(written)).slice(0, this.#room);
-    if (this.#spellings.size >= REMEMBERED_SPELLINGS) this.#spellings.clear();
-    this.#spellings.set(written, ids);
-    return ids;
-  }
+  };
 }

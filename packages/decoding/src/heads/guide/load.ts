@@ -4,12 +4,12 @@ import { fileURLToPath } from "node:url";
 import { SteerbeamError } from "@steerbeam/core-native";
 import { z } from "zod";
 import { resolveCheckpoint } from "../../checkpoint/index.js";
+import { buildOnEncoder } from "../../runtime/encoder.js";
 import { LOAD_SETTINGS, type LoadOptions, resolveLoadOptions } from "../../runtime/load-options.js";
 import type { Guide } from "../../scorers/guide.js";
 import { refuseClash, settings, text } from "../../validate.js";
-import { classifierGuide, loadClassifier, namedLabels } from "./classifier.js";
+import { classifierGuide, isEntailment } from "./classifier.js";
 import { loadTrainedGuide } from "./trained.js";
-import { isEntailment, zeroShotGuide } from "./zero-shot.js";
 
 export interface GuideOptions extends LoadOptions {
   /** For an NLI checkpoint: each label, and a sentence that its sentences entail, such as "This is praise." */
@@ -51,21 +51,20 @@ function withOtherKinds(error: unknown): never {
  */
 export async function loadGuide(name: string, options: GuideOptions = {}): Promise<Guide> {
   const loading = resolveLoadOptions(name, options, SCHEMA);
-  const { descriptions, model } = options;
+  const { descriptions, model, ...rest } = options;
   const file = await fileOf(name);
   if (file !== undefined) {
     if (descriptions) refuseClash(`${name} is a trained guide, with labels of its own. Leave out \`descriptions\`.`);
-    return loadTrainedGuide(file, { ...loading, model });
+    return loadTrainedGuide(file, { ...rest, model });
   }
   const checkpoint = await resolveCheckpoint(name, loading).catch(withOtherKinds);
   if (model !== undefined) refuseClash(`\`model\` is for a trained guide, and ${name} is a checkpoint. Leave it out.`);
-  const infers = Object.values(namedLabels(checkpoint)).some(isEntailment);
-  if (infers && !descriptions) refuseClash(`${name} is an NLI checkpoint. Give it your labels in \`descriptions\`.`);
-  if (descriptions && !infers) {
+  const isNli = Object.values(checkpoint.config.id2label ?? {}).some(isEntailment);
+  if (isNli && !descriptions) refuseClash(`${name} is an NLI checkpoint. Give it your labels in \`descriptions\`.`);
+  if (descriptions && !isNli) {
     refuseClash(
       `\`descriptions\` needs an NLI checkpoint, such as facebook/bart-large-mnli, and ${name} has no label "entailment".`,
     );
   }
-  const classifier = await loadClassifier(checkpoint, loading);
-  return descriptions ? zeroShotGuide(classifier, descriptions) : classifierGuide(classifier);
+  return buildOnEncoder(checkpoint, { kind: "sequence" }, loading, (encoder) => classifierGuide(encoder, descriptions));
 }

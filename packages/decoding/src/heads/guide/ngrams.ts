@@ -1,4 +1,5 @@
 // A sentence's words and pairs of words, weighted by TF-IDF.
+import { countsOf } from "../math.js";
 
 const TOKEN = /[\p{L}\p{M}\p{N}]+|\S/gu;
 /** Stands before the first word, which says much about a sentence's role. It is no token's spelling. */
@@ -7,13 +8,8 @@ const START = "<s>";
 const MOST_NGRAMS = 12_000;
 
 function countNgrams(sentence: string): Map<string, number> {
-  const counts = new Map<string, number>();
-  let previous = START;
-  for (const token of sentence.normalize().toLowerCase().match(TOKEN) ?? []) {
-    for (const ngram of [token, `${previous} ${token}`]) counts.set(ngram, (counts.get(ngram) ?? 0) + 1);
-    previous = token;
-  }
-  return counts;
+  const tokens = sentence.normalize().toLowerCase().match(TOKEN) ?? [];
+  return countsOf(tokens.flatMap((token, at) => [token, `${tokens[at - 1] ?? START} ${token}`]));
 }
 
 export class Ngrams {
@@ -21,6 +17,7 @@ export class Ngrams {
 
   constructor(
     readonly ngrams: readonly string[],
+    /** Inverse document frequencies. */
     readonly rarities: Float32Array,
   ) {
     this.#ids = new Map(ngrams.map((ngram, id) => [ngram, id]));
@@ -28,11 +25,7 @@ export class Ngrams {
 
   /** The commonest of those that two sentences or more have. */
   static fit(sentences: readonly string[]): Ngrams {
-    const spread = new Map<string, number>();
-    for (const sentence of sentences) {
-      for (const ngram of countNgrams(sentence).keys()) spread.set(ngram, (spread.get(ngram) ?? 0) + 1);
-    }
-    const kept = [...spread]
+    const kept = [...countsOf(sentences.flatMap((sentence) => [...countNgrams(sentence).keys()]))]
       .filter(([, count]) => count > 1)
       .sort((a, b) => b[1] - a[1])
       .slice(0, MOST_NGRAMS);

@@ -1,5 +1,6 @@
 // The words with which each label's sentences typically start.
 import type { Example } from "../labels/examples.js";
+import { countsOf } from "../math.js";
 
 const MOST_WORDS = 4;
 const OPENERS_PER_LABEL = 8;
@@ -20,24 +21,18 @@ const leadsInto = (short: string, long: string) => `${long} `.startsWith(`${shor
 
 /**
  * Best first. An opening is worth more the more sentences of its label have it, the longer it is, and above all the
- * more surely it marks that label. One that was seen only once is its sentence's topic, and would put that into others.
+ * more surely it marks that label. One that occurs only once is left out, since it names that sentence's topic.
  */
 export function learnOpeners(examples: readonly Example[], labels: readonly string[]): string[][] {
-  const counts = new Map<string, Map<string, number>>();
-  for (const { sentence, label } of examples) {
-    for (const opening of openingsOf(sentence)) {
-      const byLabel = counts.get(opening) ?? counts.set(opening, new Map()).get(opening)!;
-      byLabel.set(label, (byLabel.get(label) ?? 0) + 1);
-    }
-  }
+  const countIn = (some: readonly Example[]) => countsOf(some.flatMap(({ sentence }) => openingsOf(sentence)));
+  const totals = countIn(examples);
   return labels.map((label) => {
-    const ranked = [...counts]
-      .flatMap(([opening, byLabel]) => {
-        const count = byLabel.get(label) ?? 0;
-        const total = [...byLabel.values()].reduce((sum, each) => sum + each);
-        const words = opening.split(" ").length;
+    const counts = countIn(examples.filter((example) => example.label === label));
+    const ranked = [...totals]
+      .flatMap(([opening, total]) => {
+        const count = counts.get(opening) ?? 0;
         if (2 * count <= total || count < 2) return [];
-        return [{ opening, worth: count * words * (count / (total + 1)) ** 4 }];
+        return [{ opening, worth: count * opening.split(" ").length * (count / (total + 1)) ** 4 }];
       })
       .sort((a, b) => b.worth - a.worth);
     const chosen: string[] = [];

@@ -1,53 +1,25 @@
 import type { Passage } from "../labels/examples.js";
-import { addWeightGradient, fitScaling, penalty, scoresOf } from "../labels/linear.js";
-import {
-  type Encoded,
-  type Recipe,
-  type TrainingOptions,
-  type TrainingReport,
-  type Trial,
-  train,
-} from "../labels/training.js";
-import type { Objective } from "../optimisers.js";
-import { logSumExp } from "../tagger/crf.js";
+import { addWeightGradient, scoresOf } from "../labels/linear.js";
+import { type Recipe, type TrainingOptions, type TrainingReport, type Trial, train } from "../labels/training.js";
+import { argmax, logSumExp } from "../math.js";
 import { Ngrams } from "./ngrams.js";
 import { learnOpeners } from "./openers.js";
 import { GUIDE_FORMAT, guideFeatures, openersByLabel } from "./trained.js";
 
-/** Beside the n-grams' length of 1. This and the penalty were chosen on held-out MReD sentences. */
-const DENSE_LENGTH = 1;
-const PENALTY = 0.2;
-
-function crossEntropy(passages: readonly Encoded[], labels: number): Objective {
-  const features = passages.flatMap((passage) => passage.features);
-  const truth = passages.flatMap((passage) => passage.truth);
-  return (weights, gradient) => {
-    let loss = penalty(PENALTY, weights, gradient);
-    for (const [index, sentence] of features.entries()) {
-      const scores = scoresOf([sentence], weights, labels);
-      const logTotal = logSumExp(scores);
-      loss += logTotal - scores[truth[index]!]!;
-      const slopes = scores.map((score, label) => Math.exp(score - logTotal) - Number(label === truth[index]));
-      addWeightGradient([sentence], slopes, gradient);
-    }
-    return loss;
-  };
-}
-
 /**
- * The factor on the scores that makes held-out sentences' labels likeliest. The penalty leaves a guide of few examples
- * too unsure, and the search would then hardly heed it. One doubt is added, lest a clean sheet make it certain.
+ * Temperature scaling: the factor on the scores that makes held-out labels likeliest. Without it, the penalty leaves a
+ * guide of few examples too unsure to steer a search. Labels are smoothed, since it may have made no errors.
  */
-function sharpness(trials: readonly Trial[], labels: number): number {
+function calibrate(trials: readonly Trial[], labels: number): number {
   const cases = trials.flatMap(({ heldOut, parameters }) =>
     heldOut.flatMap(({ features, truth }) =>
       features.map((sentence, index) => ({ scores: scoresOf([sentence], parameters, labels), label: truth[index]! })),
     ),
   );
-  const doubt = 1 / (cases.length + 1);
+  const smoothing = 1 / (cases.length + 1);
   const lossAt = (factor: number) =>
     cases.reduce((sum, { scores, label }) => {
-      const target = (1 - doubt) * scores[label]! + (doubt * scores.reduce((a, b) => a + b)) / labels;
+      const target = (1 - smoothing) * scores[label]! + (smoothing * scores.reduce((a, b) => a + b)) / labels;
       return sum + logSumExp(scores.map((score) => factor * score)) - factor * target;
     }, 0);
   const factors = Array.from({ length: 33 }, (_, step) => 2 ** (step / 8 - 1));
@@ -55,34 +27,43 @@ function sharpness(trials: readonly Trial[], labels: number): number {
   return factors[losses.indexOf(Math.min(...losses))]!;
 }
 
-const likeliest = (scores: Float64Array) => scores.indexOf(Math.max(...scores));
-
-export const GUIDE_RECIPE: Recipe<{ labels: string[]; openers: string[][]; ngrams: string[] }> = {
+const RECIPE: Recipe<{ openers: string[][]; ngrams: string[] }> = {
   format: GUIDE_FORMAT,
   defaultModel: "intfloat/e5-small-v2",
   depth: 1 / 2,
-  learner(examples, vectors, labels) {
-    const scaling = fitScaling(vectors, DENSE_LENGTH);
+  vectorLength: 1,
+  penalty: 0.2,
+  learner(labels, width, examples) {
     const ngrams = Ngrams.fit(examples.map(({ sentence }) => sentence));
     const count = labels.length;
     return {
-      parameterCount: count * (scaling.means.length + ngrams.ngrams.length + 1),
-      features: (sentences, encoded) =>
-        sentences.map((sentence, index) => guideFeatures(sentence, encoded[index]!, scaling, ngrams)),
-      objective: (passages) => crossEntropy(passages, count),
-      predict: (features, weights) => features.map((sentence) => likeliest(scoresOf([sentence], weights, count))),
+      parameterCount: count * (width + ngrams.ngrams.length + 1),
+      features: (vectors, sentences) =>
+        vectors.map((vector, index) => guideFeatures(vector, sentences[index]!, ngrams)),
+      loss({ features, truth }, weights, gradient) {
+        let crossEntropy = 0;
+        for (const [index, sentence] of features.entries()) {
+          const scores = scoresOf([sentence], weights, count);
+          const logTotal = logSumExp(scores);
+          crossEntropy += logTotal - scores[truth[index]!]!;
+          const slopes = scores.map((score, label) => Math.exp(score - logTotal) - Number(label === truth[index]));
+          addWeightGradient([sentence], slopes, gradient);
+        }
+        return crossEntropy;
+      },
+      predict: (features, weights) => features.map((sentence) => argmax(scoresOf([sentence], weights, count))),
       finish(weights, trials) {
-        const factor = sharpness(trials, count);
+        const factor = calibrate(trials, count);
         return {
-          settings: { labels, openers: learnOpeners(examples, labels), ngrams: [...ngrams.ngrams] },
-          arrays: { ...scaling, rarities: ngrams.rarities, weights: Float32Array.from(weights, (w) => factor * w) },
+          settings: { openers: learnOpeners(examples, labels), ngrams: [...ngrams.ngrams] },
+          arrays: { rarities: ngrams.rarities, weights: Float32Array.from(weights, (w) => factor * w) },
         };
       },
     };
   },
 };
 
-/** Fewer would make poor folds, so their sentences are then held out singly. */
+/** Fewer passages would make poor folds, so single sentences are then held out. */
 const FEWEST_WHOLE_PASSAGES = 10;
 
 /** Trains a guide and saves it as `file`. */
@@ -92,6 +73,6 @@ export async function trainGuide(
   options: TrainingOptions = {},
 ): Promise<TrainingReport> {
   const units = passages.length < FEWEST_WHOLE_PASSAGES ? passages.flat().map((example) => [example]) : passages;
-  const { report, settings } = await train(GUIDE_RECIPE, units, file, options);
-  return { ...report, openers: openersByLabel(settings) };
+  const { report, settings } = await train(RECIPE, units, file, options);
+  return { ...report, openers: openersByLabel(report.labels, settings.openers) };
 }

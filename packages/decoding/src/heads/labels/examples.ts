@@ -1,6 +1,7 @@
 // Labelled sentences, and whether there are enough to learn from.
 import { SteerbeamError } from "@steerbeam/core-native";
 import { quote } from "../../validate.js";
+import { countsOf } from "../math.js";
 
 export interface Example {
   readonly sentence: string;
@@ -12,17 +13,16 @@ export type Passage = readonly Example[];
 
 const FEWEST_EXAMPLES = 10;
 const FEWEST_PER_LABEL = 3;
-/** More than this is surely a column of something else. */
+/** A column with more values than this is not one of labels. */
 const MOST_LABELS = 100;
 
 const listed = (items: readonly string[]) =>
   items.slice(0, 10).join(", ") + (items.length > 10 ? ` and ${items.length - 10} more` : "");
 
-/** The labels, sorted. Throws if the sentences cannot teach them. */
+/** The labels, sorted. Throws if there are too few examples to learn them from. */
 export function labelsToLearn(passages: readonly Passage[]): string[] {
   const examples = passages.flat();
-  const counts = new Map<string, number>();
-  for (const { label } of examples) counts.set(label, (counts.get(label) ?? 0) + 1);
+  const counts = countsOf(examples.map(({ label }) => label));
   const labels = [...counts.keys()].sort();
   if (labels.length === 1) {
     throw new SteerbeamError(

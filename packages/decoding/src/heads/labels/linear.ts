@@ -7,7 +7,7 @@ export interface Features {
   readonly values: readonly number[];
 }
 
-/** Two sums, so that one addition need not wait for the last. */
+/** Two independent sums, so that the CPU can overlap their additions. */
 function dot(dense: Float32Array, weights: Float64Array, row: number): number {
   let even = 0;
   let odd = 0;
@@ -33,7 +33,7 @@ export function scoresOf(sentences: readonly Features[], weights: Float64Array, 
   return scores;
 }
 
-/** Carries a loss's gradient back from the scores to the weights. */
+/** Backpropagates from the scores to the weights. */
 export function addWeightGradient(sentences: readonly Features[], byScore: Float64Array, gradient: Float64Array): void {
   const labels = byScore.length / sentences.length;
   const size = gradient.length / labels;
@@ -55,31 +55,3 @@ export function penalty(strength: number, parameters: Float64Array, gradient: Fl
   }
   return (strength * sum) / 2;
 }
-
-export function softmax(logits: ArrayLike<number>): number[] {
-  const largest = Math.max(...Array.from(logits));
-  const weights = Array.from(logits, (logit) => Math.exp(logit - largest));
-  const total = weights.reduce((sum, weight) => sum + weight);
-  return weights.map((weight) => weight / total);
-}
-
-/** Centres each dense feature, and evens out their spreads. */
-export interface Scaling {
-  readonly means: Float32Array;
-  readonly scales: Float32Array;
-}
-
-/** Under it, a vector's length is about `length`. */
-export function fitScaling(vectors: readonly Float32Array[], length: number): Scaling {
-  const meanOf = (value: (vector: Float32Array) => number) =>
-    vectors.reduce((sum, vector) => sum + value(vector), 0) / vectors.length;
-  const means = vectors[0]!.map((_, i) => meanOf((vector) => vector[i]!));
-  const scales = means.map((mean, i) => {
-    const variance = meanOf((vector) => (vector[i]! - mean) ** 2);
-    return variance < 1e-12 ? 0 : length / Math.sqrt(variance * means.length);
-  });
-  return { means, scales };
-}
-
-export const scaled = (vector: Float32Array, { means, scales }: Scaling): Float32Array =>
-  vector.map((value, i) => (value - means[i]!) * scales[i]!);

@@ -1,30 +1,20 @@
 // What training a guide and training a tagger share: checks, encoding, cross-validation, the last fit and the file.
 import { z } from "zod";
-import { LOAD_SETTINGS, type LoadOptions, resolveLoadOptions } from "../../runtime/load-options.js";
-import { callback, flag, settings, text, wholeNumber } from "../../validate.js";
-import { checkHeadPath, type HeadFormat, type SaveOptions, writeHead } from "../head-file.js";
-import { minimise, type Objective } from "../optimisers.js";
-import { type EncoderSettings, openNewEncoder } from "./encoder.js";
+import { buildOnEncoder, depthOf } from "../../runtime/encoder.js";
+import { wholeNumber } from "../../validate.js";
+import type { HeadFormat } from "../head-file.js";
+import { momentsOf, standardise } from "../math.js";
+import { minimise } from "../optimisers.js";
+import { type HeadTraining, startTraining } from "../trainer.js";
+import { encodeSentences, type LABEL_SETTINGS } from "./encoder.js";
 import { type Evaluation, evaluate, folds } from "./evaluation.js";
 import { checkTestLabels, type Example, labelsToLearn, type Passage } from "./examples.js";
-import type { Features } from "./linear.js";
+import { type Features, penalty } from "./linear.js";
 
-export interface TrainingProgress {
-  readonly stage: "encode" | "fit";
-  /** Sentences, or fits. */
-  readonly done: number;
-  readonly total: number;
-}
-
-export interface TrainingOptions extends LoadOptions, SaveOptions {
-  /** The encoder, by hub name or folder. */
-  readonly model?: string;
+export interface TrainingOptions extends HeadTraining {
   readonly layer?: number;
-  /** Decides which passages are held out together. */
-  readonly seed?: number;
-  /** Judged at the end, and never learnt from. */
+  /** Only reported on. */
   readonly test?: readonly Passage[];
-  readonly onTraining?: (progress: TrainingProgress) => void;
 }
 
 export interface TrainingReport {
@@ -32,10 +22,10 @@ export interface TrainingReport {
   readonly layer: number;
   readonly labels: readonly string[];
   readonly sentences: number;
-  /** By heads that did not see them. The head that is saved learns from all the sentences. */
+  /** From cross-validation. The saved head is trained on all the sentences. */
   readonly heldOut: Evaluation;
   readonly test?: Evaluation;
-  /** Of a guide. */
+  /** Only a guide has them. */
   readonly openers?: Readonly<Record<string, readonly string[]>>;
 }
 
@@ -53,8 +43,9 @@ export interface Trial {
 
 export interface Learner<Settings> {
   readonly parameterCount: number;
-  features(sentences: readonly string[], vectors: readonly Float32Array[]): Features[];
-  objective(passages: readonly Encoded[]): Objective;
+  features(vectors: readonly Float32Array[], sentences: readonly string[]): Features[];
+  /** Adds the loss's gradient to `gradient`. */
+  loss(passage: Encoded, parameters: Float64Array, gradient: Float64Array): number;
   predict(features: readonly Features[], parameters: Float64Array): number[];
   finish(
     parameters: Float64Array,
@@ -63,23 +54,18 @@ export interface Learner<Settings> {
 }
 
 export interface Recipe<Settings> {
-  readonly format: HeadFormat<Settings & EncoderSettings>;
+  readonly format: HeadFormat<Settings & z.infer<typeof LABEL_SETTINGS>>;
   readonly defaultModel: string;
   /** The share of an encoder's layers that run. The last ones say more of a sentence's topic, and less of its role. */
   readonly depth: number;
-  /** `vectors` has one for each example. */
-  learner(examples: readonly Example[], vectors: readonly Float32Array[], labels: string[]): Learner<Settings>;
+  /** A sentence's vector is scaled to about this length. This and `penalty` were chosen on held-out MReD sentences. */
+  readonly vectorLength: number;
+  /** The strength of the L2 penalty. */
+  readonly penalty: number;
+  learner(labels: string[], width: number, examples: readonly Example[]): Learner<Settings>;
 }
 
-const SCHEMA = settings({
-  ...LOAD_SETTINGS,
-  model: text,
-  layer: wholeNumber(0, 1024),
-  seed: wholeNumber(0, 2 ** 32 - 1),
-  overwrite: flag,
-  test: z.array(z.unknown()),
-  onTraining: callback(),
-}).partial();
+const OWN_OPTIONS = { layer: wholeNumber(0, 1024), test: z.array(z.unknown()) };
 
 /** Accuracy stops moving well before the loss does. */
 const STOPPING = { maxSteps: 300, tolerance: 1e-4 };
@@ -90,44 +76,58 @@ export async function train<Settings>(
   file: string,
   options: TrainingOptions,
 ): Promise<{ report: TrainingReport; settings: Settings }> {
-  const { model = recipe.defaultModel, layer, seed = 0, test, signal, onTraining } = options;
-  const loading = resolveLoadOptions(model, options, SCHEMA);
+  const { test, signal, onTraining } = options;
   const labels = labelsToLearn(passages);
   if (test) checkTestLabels(test, labels);
-  await checkHeadPath(file, options);
+  const { checkpoint, loading, seed, save } = await startTraining(file, recipe.defaultModel, options, OWN_OPTIONS);
+  const layer = options.layer ?? Math.ceil(recipe.depth * depthOf(checkpoint));
 
-  const all = [...passages, ...(test ?? [])];
+  const [examples, all] = [passages.flat(), [...passages, ...(test ?? [])]];
   const sentences = all.flat().map(({ sentence }) => sentence);
-  const { encoder, base, settings } = await openNewEncoder(model, file, { ...loading, layer }, recipe.depth);
   const onEncoded = (done: number) => {
     signal?.throwIfAborted();
-    onTraining?.({ stage: "encode", done, total: sentences.length });
+    onTraining?.(`Encoding ${sentences.length} sentences`, done / sentences.length);
   };
-  const vectors = await encoder.encode(sentences, onEncoded).finally(encoder.dispose);
-  const examples = passages.flat();
-  const learner = recipe.learner(examples, vectors.slice(0, examples.length), labels);
+  const { vectors, dispose } = await buildOnEncoder(
+    checkpoint,
+    { kind: "hidden", layer },
+    loading,
+    async (encoder) => ({
+      vectors: await encodeSentences(encoder, sentences, onEncoded),
+    }),
+  );
+  await dispose();
+
+  const width = vectors[0]!.length;
+  const moments = momentsOf(vectors.slice(0, examples.length), width);
+  const scaleOf = (variance: number) => (variance < 1e-12 ? 0 : recipe.vectorLength / Math.sqrt(variance * width));
+  const [means, scales] = [Float32Array.from(moments.means), Float32Array.from(moments.variances, scaleOf)];
+  for (const vector of vectors) standardise(vector, means, scales);
+  const learner = recipe.learner(labels, width, examples);
   let next = 0;
   const encoded = all.map((passage) => {
     const from = next;
     next += passage.length;
-    const features = learner.features(sentences.slice(from, next), vectors.slice(from, next));
+    const features = learner.features(vectors.slice(from, next), sentences.slice(from, next));
     return { features, truth: passage.map(({ label }) => labels.indexOf(label)) };
   });
   const [training, testing] = [encoded.slice(0, passages.length), encoded.slice(passages.length)];
 
-  const splits = folds(training, seed);
+  // The last fit uses all the training passages, and is evaluated on the test.
+  const splits = [...folds(training, seed), { training, heldOut: testing }];
   const trials: Trial[] = [];
-  // The last fit has everything to learn from, and the test to be judged on.
-  for (const { training: seen, heldOut } of [...splits, { training, heldOut: testing }]) {
-    onTraining?.({ stage: "fit", done: trials.length, total: splits.length + 1 });
+  onTraining?.(`Fitting ${splits.length} times`, 0);
+  for (const { training: seen, heldOut } of splits) {
+    const objective = (at: Float64Array, gradient: Float64Array) =>
+      seen.reduce((loss, passage) => loss + learner.loss(passage, at, gradient), penalty(recipe.penalty, at, gradient));
     const parameters = new Float64Array(learner.parameterCount);
-    await minimise(learner.objective(seen), parameters, { ...STOPPING, signal });
+    await minimise(objective, parameters, { ...STOPPING, signal });
     trials.push({ parameters, heldOut });
+    onTraining?.(`Fitting ${splits.length} times`, trials.length / splits.length);
   }
-  onTraining?.({ stage: "fit", done: trials.length, total: trials.length });
   const last = trials.pop()!;
-  const head = learner.finish(last.parameters, trials);
-  await writeHead(file, recipe.format, { ...head, base, settings: { ...head.settings, ...settings } }, options);
+  const { settings, arrays } = learner.finish(last.parameters, trials);
+  await save(recipe.format, { settings: { labels, ...settings, layer }, arrays: { means, scales, ...arrays } });
 
   const judge = (judged: readonly Trial[]) =>
     evaluate(
@@ -137,6 +137,6 @@ export async function train<Settings>(
       ),
       labels.length,
     );
-  const facts = { model, layer: settings.layer, labels, sentences: examples.length };
-  return { report: { ...facts, heldOut: judge(trials), test: test && judge([last]) }, settings: head.settings };
+  const facts = { model: checkpoint.name, layer, labels, sentences: examples.length };
+  return { report: { ...facts, heldOut: judge(trials), test: test && judge([last]) }, settings };
 }

@@ -1,6 +1,7 @@
 // A linear-chain conditional random field. A sequence of labels scores the sum of its sentences' scores and its
 // transitions'. `transitions` is `[labels + 1, labels + 1]`, from a label to the next; the extra label is the edge of
 // the passage, which comes before its first sentence and after its last.
+import { logSumExp } from "../math.js";
 
 export interface Chain {
   readonly labels: number;
@@ -9,15 +10,7 @@ export interface Chain {
   readonly transitions: ArrayLike<number>;
 }
 
-export function logSumExp(values: Float64Array): number {
-  let largest = -Infinity;
-  for (const value of values) largest = Math.max(largest, value);
-  let sum = 0;
-  for (const value of values) sum += Math.exp(value - largest);
-  return largest + Math.log(sum);
-}
-
-/** `[sentences, labels]`: the log of the summed weights of all the ways from one edge up to, but without, each score. */
+/** The forward or the backward pass, in logs: `[sentences, labels]`. A sentence's own score is left out of its sums. */
 function sweep({ labels, scores, transitions }: Chain, direction: 1 | -1): Float64Array {
   const link = (near: number, far: number) =>
     transitions[direction === 1 ? near * (labels + 1) + far : far * (labels + 1) + near]!;

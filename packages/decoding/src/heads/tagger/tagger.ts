@@ -1,12 +1,10 @@
 // A tagger labels all of a text's sentences at once, with a CRF over an encoder's states. It is there to judge texts
 // that a guide has steered, so it shares no feature with a guide: it has another encoder, and no n-grams.
-import { z } from "zod";
-import { LOAD_SETTINGS, type LoadOptions, resolveLoadOptions } from "../../runtime/load-options.js";
-import { settings, text } from "../../validate.js";
-import { type HeadFormat, readHead } from "../head-file.js";
-import { ENCODER_SETTINGS, openStoredEncoder } from "../labels/encoder.js";
+import type { LoadOptions } from "../../runtime/load-options.js";
+import { LABEL_SETTINGS, scaledEncoder } from "../labels/encoder.js";
 import { checkSentences } from "../labels/examples.js";
-import { type Features, type Scaling, scaled, scoresOf } from "../labels/linear.js";
+import { type Features, scoresOf } from "../labels/linear.js";
+import { loadHead } from "../trainer.js";
 import { bestPath, type Chain } from "./crf.js";
 
 export interface TaggerOptions extends LoadOptions {
@@ -21,23 +19,20 @@ export interface Tagger extends AsyncDisposable {
   dispose(): Promise<void>;
 }
 
-const SETTINGS = z.object({ ...ENCODER_SETTINGS, labels: z.array(z.string()).min(2) });
+export const TAGGER_FORMAT = { kind: "tagger", version: 1, settings: LABEL_SETTINGS };
 
-export const TAGGER_FORMAT: HeadFormat<z.infer<typeof SETTINGS>> = { kind: "tagger", version: 1, settings: SETTINGS };
+/** A sentence's position in its text falls in one of this many buckets. */
+const BUCKETS = 5;
 
-/** A sentence is in one of this many stretches of its text. */
-const STRETCHES = 5;
-
-export function taggerFeatures(vectors: readonly Float32Array[], scaling: Scaling): Features[] {
-  return vectors.map((vector, index) => ({
-    dense: scaled(vector, scaling),
-    ids: [Math.floor((STRETCHES * (index + 0.5)) / vectors.length)],
+export const taggerFeatures = (vectors: readonly Float32Array[]): Features[] =>
+  vectors.map((dense, index) => ({
+    dense,
+    ids: [Math.floor((BUCKETS * (index + 0.5)) / vectors.length)],
     values: [1],
   }));
-}
 
 /** The transitions, and then the weights. */
-export const parameterCount = (labels: number, width: number) => (labels + 1) ** 2 + labels * (width + STRETCHES);
+export const parameterCount = (labels: number, width: number) => (labels + 1) ** 2 + labels * (width + BUCKETS);
 
 export function partsOf(parameters: Float64Array, labels: number) {
   return { transitions: parameters.subarray(0, (labels + 1) ** 2), weights: parameters.subarray((labels + 1) ** 2) };
@@ -48,25 +43,17 @@ export function chainOf(features: readonly Features[], parameters: Float64Array,
   return { labels, transitions, scores: scoresOf(features, weights, labels) };
 }
 
-const SCHEMA = settings({ ...LOAD_SETTINGS, model: text }).partial();
-
 /** Loads a file that `steerbeam train tagger` wrote. */
 export async function loadTagger(file: string, options: TaggerOptions = {}): Promise<Tagger> {
-  const loading = resolveLoadOptions(file, options, SCHEMA);
-  const head = await readHead(file, TAGGER_FORMAT);
-  const { labels } = head.settings;
-  const width = head.arrays.means?.length ?? 0;
-  const scaling = { means: head.array("means", width), scales: head.array("scales", width) };
-  const parameters = Float64Array.from(head.array("parameters", parameterCount(labels.length, width)));
-  const { encode, dispose } = await openStoredEncoder(file, head, { ...loading, model: options.model });
-  return {
-    labels,
-    async tag(sentences) {
+  return loadHead(file, TAGGER_FORMAT, options, (head, encoder) => {
+    const { labels } = head.settings;
+    const { width, encode } = scaledEncoder(head, encoder);
+    const parameters = Float64Array.from(head.array("parameters", parameterCount(labels.length, width)));
+    const tag = async (sentences: readonly string[]) => {
       checkSentences(sentences, "tag");
-      const features = taggerFeatures(await encode(sentences), scaling);
+      const features = taggerFeatures(await encode(sentences));
       return bestPath(chainOf(features, parameters, labels.length)).map((id) => labels[id]!);
-    },
-    dispose,
-    [Symbol.asyncDispose]: dispose,
-  };
+    };
+    return { labels, tag };
+  });
 }

@@ -46,25 +46,23 @@ export function withHeads<T extends Omit<Settings, "heads">>(source: ConfigSourc
 /** The layers of BART and of Marian, which differ in their embeddings alone. */
 export class BartBody {
   readonly layers: Layers;
-  readonly #parameters: Parameters;
-  readonly #config: Settings;
 
-  constructor(parameters: Parameters, config: Settings) {
+  constructor(
+    private readonly parameters: Parameters,
+    private readonly config: Settings,
+  ) {
     this.layers = new Layers(parameters, { norm: "layer", epsilon: 1e-5, bias: true });
-    this.#parameters = parameters;
-    this.#config = config;
   }
 
   tokens(names: readonly string[], vocabularySize: number, index: RowIndex = "tokens") {
-    const { d_model, scale_embedding } = this.#config;
-    const table = this.#parameters.get(names, [vocabularySize, d_model]);
+    const { d_model, scale_embedding } = this.config;
+    const table = this.parameters.get(names, [vocabularySize, d_model]);
     return { table, index, scale: scale_embedding ? Math.sqrt(d_model) : undefined };
   }
 
   /** The encoder, or with `source` the decoder: over the token tree, or over a whole text. */
   stack(input: Operation, source?: Operation, over: "tree" | "text" = "text"): Operation {
-    const { layers } = this;
-    const config = this.#config;
+    const { layers, config } = this;
     const side = source ? "decoder" : "encoder";
     let x = input;
     for (let index = 0; index < config[`${side}_layers`]; index++) {
@@ -98,8 +96,8 @@ export class BartBody {
   }
 
   generator(inputs: Record<Side, Operation>, tiedTo: readonly string[], vocabularySize: number): GeneratorModel {
-    const parameters = this.#parameters;
-    const { d_model, tie_word_embeddings, max_position_embeddings: positions } = this.#config;
+    const { parameters } = this;
+    const { d_model, tie_word_embeddings, max_position_embeddings: positions } = this.config;
     const states = this.stack(inputs.decoder, this.stack(inputs.encoder), "tree");
     const weight = parameters.get(outputNames(tie_word_embeddings, tiedTo), [vocabularySize, d_model]);
     const bias = parameters.has("final_logits_bias")

@@ -1,15 +1,11 @@
 import { SteerbeamError } from "@steerbeam/core-native";
-import type { Weights } from "../../checkpoint/types.js";
 import { unsupported } from "../config.js";
-import type { Architecture, ConfigSource, EncoderHead, EncoderModel, GeneratorModel } from "../model.js";
-import { Parameters } from "../parameters.js";
+import type { Architecture, ConfigSource } from "../model.js";
 import { bart } from "./bart.js";
-import { bert, roberta } from "./bert.js";
-import { distilbert } from "./distilbert.js";
+import { bert, distilbert, roberta } from "./bert.js";
 import { gpt2 } from "./gpt2.js";
-import { llama } from "./llama.js";
+import { llama, qwen2 } from "./llama.js";
 import { marian } from "./marian.js";
-import { qwen2 } from "./qwen2.js";
 import { t5 } from "./t5.js";
 
 /** By the `model_type` of config.json. */
@@ -29,7 +25,8 @@ const TASKS = {
   hidden: { role: "encoder", classes: /./, verb: "embed texts" },
 } as const;
 
-function architectureFor(source: ConfigSource, task: keyof typeof TASKS): Architecture {
+/** Refuses a model that cannot do `task`. */
+export function architectureFor(source: ConfigSource, task: keyof typeof TASKS): Architecture {
   const { role, classes, verb } = TASKS[task];
   const { model_type: type, architectures: saved, quantization_config } = source.config;
   const architecture = ARCHITECTURES.get(type);
@@ -50,18 +47,4 @@ function architectureFor(source: ConfigSource, task: keyof typeof TASKS): Archit
   }
   if (quantization_config) throw unsupported(source, ["quantization_config"], "weights must be stored as floats");
   return architecture;
-}
-
-/** Checks the config at once. The function that it returns checks the tensors, and reads none. */
-export function describeGenerator(source: ConfigSource): (weights: Weights) => GeneratorModel {
-  const architecture = architectureFor(source, "generator");
-  const describe = architecture.generator!(source);
-  return (weights) => describe(new Parameters(source.name, weights, architecture.prefix));
-}
-
-/** As `describeGenerator`. */
-export function describeEncoder(source: ConfigSource, head: EncoderHead): (weights: Weights) => EncoderModel {
-  const architecture = architectureFor(source, head.kind);
-  const describe = architecture.encoder!(source, head);
-  return (weights) => describe(new Parameters(source.name, weights, architecture.prefix));
 }

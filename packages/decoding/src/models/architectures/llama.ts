@@ -1,7 +1,7 @@
 // Llama (Touvron et al., 2023) and SmolLM2: a decoder with rotary positions, grouped heads and gated feed-forwards.
 
 import { z } from "zod";
-import { activation, parseConfig, size, unsupported } from "../config.js";
+import { activation, only, parseConfig, size, unsupported } from "../config.js";
 import { embed, Layers, outputLayer, outputNames, pick } from "../layers.js";
 import type { Architecture, ConfigSource, GeneratorModel } from "../model.js";
 import type { Parameters } from "../parameters.js";
@@ -30,7 +30,7 @@ interface Biases {
   readonly feedForward: boolean;
 }
 
-export function llamaGenerator(source: ConfigSource, biases: Biases): (parameters: Parameters) => GeneratorModel {
+function llamaGenerator(source: ConfigSource, biases: Biases): (parameters: Parameters) => GeneratorModel {
   const config = parseConfig(source, Config);
   const { hidden_size: width, num_attention_heads: count, max_position_embeddings: positions } = config;
   const headSize = config.head_dim ?? width / count;
@@ -83,5 +83,21 @@ export const llama: Architecture = {
   generator(source) {
     const { attention_bias: attention, mlp_bias: feedForward } = parseConfig(source, BiasConfig);
     return llamaGenerator(source, { attentionInputs: attention, attentionOutput: attention, feedForward });
+  },
+};
+
+const QwenConfig = z.object({
+  max_position_embeddings: size,
+  use_sliding_window: only(false),
+  layer_types: z.array(z.literal("full_attention")).nullish(),
+});
+
+/** Qwen2 and Qwen2.5 (Yang et al., 2024): Llama, with biases on the queries, keys and values. */
+export const qwen2: Architecture = {
+  prefix: "model",
+
+  generator(source) {
+    parseConfig(source, QwenConfig);
+    return llamaGenerator(source, { attentionInputs: true, attentionOutput: false, feedForward: false });
   },
 };

@@ -15,26 +15,23 @@ export interface Lowering {
 
 /** Where a lowering writes. */
 export class Build {
-  readonly precision: Precision;
-  readonly #folder: string;
-  readonly #weights: WeightFile;
   readonly #written = new Map<Tensor, Extent>();
 
-  constructor(folder: string, weights: WeightFile, precision: Precision) {
-    this.#folder = folder;
-    this.#weights = weights;
-    this.precision = precision;
-  }
+  constructor(
+    private readonly folder: string,
+    private readonly weights: WeightFile,
+    readonly precision: Precision,
+  ) {}
 
-  /** Where a tensor, or bytes that the lowering made, lie in the weight file. */
+  /** Writes bytes to the weight file, or a tensor unless it is there already, and gives their place. */
   async store(data: Tensor | ArrayBufferView): Promise<Extent> {
-    if (ArrayBuffer.isView(data)) return this.#weights.append(data);
-    if (!this.#written.has(data)) this.#written.set(data, await this.#weights.append(await data.read()));
+    if (ArrayBuffer.isView(data)) return this.weights.append(data);
+    if (!this.#written.has(data)) this.#written.set(data, await this.weights.append(await data.read()));
     return this.#written.get(data)!;
   }
 
   save(name: string, graph: OnnxGraph): Promise<void> {
-    return writeFile(graphPath(this.#folder, name), graph.encode(name));
+    return writeFile(graphPath(this.folder, name), graph.encode(name));
   }
 }
 

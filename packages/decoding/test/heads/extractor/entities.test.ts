@@ -3,9 +3,10 @@ import { resolveCheckpoint } from "../../../src/checkpoint/index.js";
 import { namesOf, rankEntities } from "../../../src/heads/extractor/entities.js";
 import { loadExtractor } from "../../../src/heads/extractor/load.js";
 import { findQuantities } from "../../../src/heads/extractor/quantities.js";
-import { WordEncoder } from "../../../src/heads/extractor/word-encoder.js";
+import { wordEncoder } from "../../../src/heads/extractor/word-encoder.js";
 import { splitWords } from "../../../src/heads/extractor/words.js";
 import { loadEmbedder } from "../../../src/runtime/embedder.js";
+import { buildOnEncoder } from "../../../src/runtime/encoder.js";
 import { FP32, modelFolder, useScratch } from "../../runtime/support.js";
 
 useScratch();
@@ -58,13 +59,15 @@ test("entities go by mentions, and a number inside a name is part of it", () => 
 
 test("a word gets the state of its first token in the whole text, however far along it is", async () => {
   const folder = modelFolder("bert-base");
-  const encoder = await WordEncoder.load(await resolveCheckpoint(folder), { kind: "hidden" }, FP32);
+  const encoder = await buildOnEncoder(await resolveCheckpoint(folder), { kind: "hidden" }, FP32, async (loaded) => ({
+    encode: await wordEncoder(loaded),
+  }));
   const embedder = await loadEmbedder(folder, FP32);
   onTestFinished(() => Promise.all([encoder.dispose(), embedder.dispose()]).then(() => {}));
   const text = "The harbour, unbelievably, closed.";
   const words = splitWords(text);
   const [states] = await embedder.embedTokens([(await embedder.tokenize(text)).ids]);
-  const { width } = encoder;
+  const { width } = embedder;
   const expected = [];
   for (const { start } of words) {
     const token = (await embedder.tokenize(text.slice(0, start))).ids.length - 1;

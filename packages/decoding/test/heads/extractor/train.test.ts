@@ -21,18 +21,12 @@ function examples(count) {
 }
 
 const data = { training: examples(150), test: examples(20) };
-const optionsFor = (output) => ({
-  output,
-  model: modelFolder("bert-base"),
-  contextField: "answer",
-  epochs: 8,
-  loading: { threads: 1 },
-});
+const OPTIONS = { model: modelFolder("bert-base"), contextField: "answer", epochs: 8, threads: 1 };
 let [file, report] = [];
 
 beforeAll(async () => {
   file = join(scratch.folder(), "extractor");
-  report = await trainExtractor(data, optionsFor(file));
+  report = await trainExtractor(data, file, OPTIONS);
 });
 
 async function load(options) {
@@ -56,7 +50,7 @@ test("a planted rule is learnt, and the saved extractor gives what the report co
 });
 
 test("the same rows and seed give the same file, and the test rows have no say", async () => {
-  await trainExtractor({ training: data.training }, optionsFor(`${file}-again`));
+  await trainExtractor({ training: data.training }, `${file}-again`, OPTIONS);
   expect(readFileSync(`${file}-again`).equals(readFileSync(file))).toBe(true);
 });
 
@@ -67,7 +61,5 @@ test("the encoder may move, but not change", async () => {
 
 test("rows with nothing to learn from are refused", async () => {
   const training = data.training.map((example) => ({ ...example, phrases: ["absent"] }));
-  await expect(trainExtractor({ training }, optionsFor(`${file}-none`))).rejects.toThrow(
-    /None of the \d+ training rows/,
-  );
+  await expect(trainExtractor({ training }, `${file}-none`, OPTIONS)).rejects.toThrow(/None of the \d+ training rows/);
 });
