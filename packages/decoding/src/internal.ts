@@ -31,3 +31,12 @@ export type { TrainingOptions, TrainingProgress, TrainingReport } from "./struct
 export { identify } from "./training/base-model.js";
 export { checkHeadPath } from "./training/head-file.js";
 export { seededRandom } from "./training/split.js";
+
+// For tools/ and benchmarks/ alone.
+
+export { glossaryTargets } from "./constraints/glossary.js";
+export { boundGraph } from "./graph/bound/pass.js";
+export { WeightFile } from "./graph/onnx/weight-file.js";
+export { needLibrary } from "./runtime/bound/library.js";
+export { loadGeneratorEngine } from "./runtime/load.js";
+export { readHead, writeHead } from "./training/head-file.js";
