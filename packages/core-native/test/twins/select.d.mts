@@ -1,0 +1,3 @@
+import type { Answer, Query } from "@steerbeam/core-native";
+
+export function selectTwin(row: ArrayLike<number>, query: Query): Answer;
