@@ -9,10 +9,11 @@ const INSTALL = {
   darwin: { compiler: "xcode-select --install", cmake: "brew install cmake" },
 };
 
+/** @param {string} command */
 const runs = (command) => spawnSync(command, ["--version"], { stdio: "ignore" }).status === 0;
-const install = INSTALL[process.platform] ?? INSTALL.linux;
-const [major, minor] = process.versions.node.split(".").map(Number);
-const compilers = process.env.CXX ? [process.env.CXX.split(" ")[0]] : ["c++", "g++", "clang++"];
+const install = process.platform === "darwin" ? INSTALL.darwin : INSTALL.linux;
+const [major = 0, minor = 0] = process.versions.node.split(".").map(Number);
+const compilers = process.env.CXX ? process.env.CXX.split(" ", 1) : ["c++", "g++", "clang++"];
 
 const missing = [];
 if (major < 20 || (major === 20 && minor < 19)) {

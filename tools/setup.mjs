@@ -4,9 +4,14 @@ import { statSync } from "node:fs";
 import "./check-toolchain.mjs";
 
 const root = new URL("..", import.meta.url);
+/** @param {string} path */
 const modified = (path) => statSync(new URL(path, root), { throwIfNoEntry: false })?.mtimeMs ?? 0;
 
-/** Runs npm, showing its output only if it fails. */
+/**
+ * Runs npm, showing its output only if it fails.
+ * @param {string} activity
+ * @param {string[]} args
+ */
 function npm(activity, ...args) {
   console.error(activity);
   const { status, stdout, stderr, error } = spawnSync("npm", args, { cwd: root, encoding: "utf8", maxBuffer: 2 ** 28 });

@@ -8,12 +8,18 @@ import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
+/** @param {string} name */
 const workspace = (name) => join(root, "packages", name);
 const MANIFEST_FIELDS = ["name", "version", "description", "license", "type", "engines", "main", "types", "exports"];
 
+/** @type {(source: string) => { exports: Record<string, unknown>, [field: string]: unknown }} */
 const manifestOf = (source) => JSON.parse(readFileSync(join(source, "package.json"), "utf8"));
 
-/** Copies a package's folders to `target`, under a manifest with no scripts and no dependencies. */
+/**
+ * Copies a package's folders to `target`, under a manifest with no scripts and no dependencies.
+ * @param {string} source
+ * @param {string} target
+ */
 function copyPackage(source, target, folders = ["dist"], manifest = manifestOf(source)) {
   mkdirSync(target, { recursive: true });
   for (const folder of folders) cpSync(join(source, folder), join(target, folder), { recursive: true });
@@ -21,6 +27,7 @@ function copyPackage(source, target, folders = ["dist"], manifest = manifestOf(s
   writeFileSync(join(target, "package.json"), `${JSON.stringify(kept, null, 2)}\n`);
 }
 
+/** @param {string} dist */
 function stageRoot(dist) {
   for (const name of ["core-native", "metrics", "decoding", "cli"]) {
     const folders = name === "decoding" ? ["dist", "guides"] : ["dist"];
@@ -47,6 +54,7 @@ function stageRoot(dist) {
   chmodSync(join(dist, "cli.js"), 0o755);
 }
 
+/** @param {string} target */
 function stageMetrics(target) {
   const manifest = manifestOf(workspace("metrics"));
   // That entry is for the other workspaces.
@@ -56,6 +64,7 @@ function stageMetrics(target) {
   cpSync(join(root, "LICENSE"), join(target, "LICENSE"));
 }
 
+/** @param {string} target */
 function stageWordNet(target) {
   copyPackage(workspace("wordnet"), target, ["dist", "data"]);
   cpSync(join(root, "LICENSE"), join(target, "LICENSE"));

@@ -1,6 +1,7 @@
-"""transformers or CTranslate2 as one engine of the benchmark. serve-steerbeam.mjs describes the protocol."""
+"""transformers or CTranslate2 as one engine of the benchmark. serve-steerbeam.ts describes the protocol."""
 
 import json
+import re
 import resource
 import subprocess
 import sys
@@ -108,13 +109,19 @@ def load_ctranslate2():
     return generate, ctranslate2.__version__
 
 
+def peak_bytes():
+    """On Linux `ru_maxrss` would start at the parent's size."""
+    if sys.platform == "linux":
+        return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+
 def reply(**fields):
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    print(json.dumps({**fields, "peakBytes": peak}), flush=True)
+    print(json.dumps({**fields, "peakBytes": peak_bytes()}), flush=True)
 
 
 def main():
-    generate, version = {"transformers": load_transformers, "CTranslate2": load_ctranslate2}[SETTINGS["engine"]]()
+    generate, version = {"transformers": load_transformers, "CTranslate2": load_ctranslate2}[SETTINGS["name"]]()
     reply(seconds=time.perf_counter() - STARTED, version=version)
     for line in sys.stdin:
         start = time.perf_counter()

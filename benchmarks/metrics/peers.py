@@ -1,4 +1,4 @@
-"""Times the Python peers for run.mjs. Each line in is {peer, pairs}; each line out is {seconds, value}."""
+"""Times the Python peers for run.ts. Each line in is {peer, pairs}; each line out is {seconds, value}."""
 
 import json
 import os

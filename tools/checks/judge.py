@@ -1,4 +1,4 @@
-"""Scores the runs of controls.mjs from their text alone, and prints a Markdown table."""
+"""Scores the runs of controls.ts from their text alone, and prints a Markdown table."""
 
 import argparse
 import json

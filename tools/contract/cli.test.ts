@@ -1,6 +1,6 @@
 // The commands and their flags against docs/cli.md. `npm run contract:update` accepts a change.
+import { createProgram } from "@steerbeam/cli/internal";
 import { expect, test } from "vitest";
-import { createProgram } from "../../packages/cli/dist/program.js";
 import { pageOf } from "./cli-page.js";
 
 test("the commands and flags are those of docs/cli.md", async () => {

@@ -1,11 +1,10 @@
 // Files that version 0.1.0 wrote, with the figures that it gave for them. Every later version must pass these as they are.
 import { cpSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { createProgram, readProfile } from "@steerbeam/cli/internal";
 import { parse } from "csv-parse/sync";
 import { afterAll, expect, test, vi } from "vitest";
 import { loadCopyGate, loadExtractor, loadGenerator, loadGuide, loadTagger } from "../../dist/index.js";
-import { readProfile } from "../../packages/cli/dist/profile/saved.js";
-import { VERSION } from "../../packages/cli/dist/version.js";
 import { fixtureModel, Workshop } from "../../packages/cli/test/datasets/support.mjs";
 
 const shop = new Workshop();
@@ -67,7 +66,7 @@ function resume(version) {
 }
 
 test("a run's record, from which the run goes on with its seed, columns and counts", async () => {
-  const { stderr } = await resume(VERSION);
+  const { stderr } = await resume(createProgram().version());
   expect(stderr).toMatch(/has the first 4 rows.*1 of 8 rows failed/s);
   expect(shop.read("run.csv").startsWith(readFileSync(stored("run.csv"), "utf8"))).toBe(true);
   const rows = parse(shop.read("run.csv"), { bom: true, columns: true });

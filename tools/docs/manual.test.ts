@@ -1,13 +1,11 @@
 import { spawnSync } from "node:child_process";
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { moduleOf, shellOf, snippetsOf } from "./snippets.mjs";
+import { PAGES } from "./pages.ts";
+import { moduleOf, shellOf, snippetsOf } from "./snippets.ts";
 
 const root = join(import.meta.dirname, "../..");
-const pages = ["README.md", "CONTRIBUTING.md", "examples/README.md"].concat(
-  readdirSync(join(root, "docs")).map((name) => `docs/${name}`),
-);
 const prose = (path) => readFileSync(path, "utf8").replace(/```[\s\S]*?```/g, "");
 const anchorsOf = (path) =>
   Array.from(prose(path).matchAll(/^#+ (.*)/gm), ([, title]) =>
@@ -17,7 +15,7 @@ const anchorsOf = (path) =>
       .replaceAll(" ", "-"),
   );
 
-test.each(pages)("the links of %s lead somewhere", (page) => {
+test.each(PAGES)("the links of %s lead somewhere", (page) => {
   const from = join(root, page);
   const links = Array.from(prose(from).matchAll(/\]\((?!https?:)([^)]+)\)/g), ([, link]) => link);
   const broken = links.filter((link) => {

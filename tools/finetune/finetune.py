@@ -51,7 +51,7 @@ def parse_arguments():
 
 @torch.no_grad()
 def mean_loss(model, validation):
-    """Nats a target token."""
+    """The mean loss per target token, in nats."""
     total = tokens = 0
     for batch in validation:
         count = int((batch["labels"] != IGNORED).sum())

@@ -2,8 +2,9 @@ import { spawnSync } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
 
-const RUN = fileURLToPath(new URL("run.mjs", import.meta.url));
-const fuzz = (...args) => spawnSync(process.execPath, [RUN, ...args, "--seed", "1"], { encoding: "utf8" });
+const RUN = fileURLToPath(new URL("run.ts", import.meta.url));
+const fuzz = (...args) =>
+  spawnSync(process.execPath, ["--import", "tsx", RUN, ...args, "--seed", "1"], { encoding: "utf8" });
 
 test.each([
   ["addon", "40"],

@@ -1,4 +1,4 @@
-"""Writes transformers' greedy and 4-beam outputs for real inputs: the reference of `tools/checks/parity.mjs`.
+"""Writes transformers' greedy and 4-beam outputs for real inputs: the reference of `tools/checks/parity.ts`.
 
     python tools/reference/make_generations.py --model google-t5/t5-small --input data/cnndm/test.jsonl \\
         --template "summarize: {source}" --max-new-tokens 64 --output build/reference/t5-small.jsonl

@@ -1,6 +1,6 @@
 import { closeSync, openSync } from "node:fs";
 import { expect, test } from "vitest";
-import { sample, trends } from "./memory.mjs";
+import { sample, trends } from "./memory.ts";
 
 async function rising(round) {
   const samples = [];

@@ -1,0 +1,82 @@
+// Times Steerbeam beside its peers and beside its own plain search, and prints the tables of docs/performance.md.
+//
+//   npm run bench -- [--parts NAME,...] [--engines NAME,...] [--baseline DIR] [--device cpu|cuda] [--threads N]
+//                    [--count N] [--skip N] [--minutes N] [--data DIR]
+//
+// --baseline names another built checkout of Steerbeam. It takes turns with this one in every part and precision.
+import { parseArgs } from "node:util";
+import { DEFAULT_THREADS, lookUp, numberFlag, oneOf, usageError, withDefault } from "../../tools/support/flags.ts";
+import { describeMachine } from "../../tools/support/machine.ts";
+import type { Pair } from "../../tools/support/rows.ts";
+import { markdownTable, type TableRow } from "../../tools/support/table.ts";
+import { baselineIn, CURRENT } from "./checkouts.ts";
+import { costRows } from "./costs.ts";
+import { DEFAULT_ENGINES, ENGINES, steerbeam } from "./engines.ts";
+import { rowsOf, textsOf, timeEngines } from "./peers.ts";
+import { scaleRows } from "./scale.ts";
+import type { Settings } from "./settings.ts";
+import { itemsOf, WORKLOADS, type Workload } from "./workloads.ts";
+
+const { values: flags } = parseArgs({
+  options: {
+    parts: withDefault("news,translation,continuation,scale,costs"),
+    engines: { type: "string" },
+    baseline: { type: "string" },
+    device: withDefault("cpu"),
+    threads: withDefault(DEFAULT_THREADS),
+    count: { type: "string" },
+    skip: withDefault(0),
+    minutes: withDefault(Infinity),
+    data: withDefault("data"),
+  },
+});
+
+const settings: Settings = {
+  device: oneOf(flags.device, ["cpu", "cuda"]),
+  threads: numberFlag("threads", flags.threads),
+  minutes: numberFlag("minutes", flags.minutes, 0),
+  checkouts: flags.baseline === undefined ? [CURRENT] : [baselineIn(flags.baseline), CURRENT],
+};
+const engines = (flags.engines ?? DEFAULT_ENGINES[settings.device])
+  .split(",")
+  .map((name) => lookUp(name, ENGINES))
+  .flatMap((engine) =>
+    engine.checkout ? settings.checkouts.map((each) => steerbeam(engine.precision, each)) : engine,
+  );
+
+interface Part extends Workload {
+  /** `count` is given if --minutes may have cut the items short. */
+  measure(workload: Workload, items: readonly Pair[]): Promise<{ rows: TableRow[]; count?: number }>;
+}
+
+const besidePeers: Part["measure"] = async (workload, items) => {
+  const able = engines.filter(
+    ({ checkout, sideBySide }) => (checkout || !workload.withoutPeers) && (!sideBySide || workload.batch > 1),
+  );
+  if (able.length === 0) usageError(`None of those engines runs ${workload.model}, ${workload.batch} at a time.`);
+  const runs = await timeEngines(able, workload, items, settings);
+  return { count: textsOf(runs[0]!).length, rows: await rowsOf(runs, workload, items) };
+};
+
+const PARTS: Record<string, Part> = {
+  ...Object.fromEntries(Object.entries(WORKLOADS).map(([name, each]) => [name, { ...each, measure: besidePeers }])),
+  costs: { ...WORKLOADS.news, measure: async (...job) => ({ rows: await costRows(...job, settings) }) },
+  scale: {
+    ...WORKLOADS.translation,
+    count: 96,
+    measure: async (...job) => ({ rows: await scaleRows(...job, settings) }),
+  },
+};
+
+const parts = flags.parts.split(",").map((name) => ({ name, ...lookUp(name, PARTS) }));
+console.log(`${describeMachine()}; ${settings.threads} threads; device ${settings.device}`);
+for (const part of parts) {
+  const wanted = flags.count === undefined ? part.count : numberFlag("count", flags.count);
+  const items = itemsOf(part, flags.data, wanted, numberFlag("skip", flags.skip, 0));
+  if (items.length === 0) {
+    console.log(`\n${part.name}: skipped, as there are no such rows of ${part.file} under ${flags.data}`);
+    continue;
+  }
+  const { count = items.length, rows } = await part.measure(part, items);
+  console.log(`\n${part.name}: ${part.model}, ${count} inputs, ${part.batch} at a time\n\n${markdownTable(rows)}`);
+}

@@ -1,0 +1,7 @@
+import { seededRandom } from "@steerbeam/decoding/internal";
+
+/** Samples with replacement. Lists of the same length are sampled at the same indices, so comparisons are paired. */
+export function resamples<Row>(rows: readonly Row[], count: number): Row[][] {
+  const random = seededRandom(0);
+  return Array.from({ length: count }, () => rows.map(() => rows[Math.floor(random() * rows.length)]!));
+}
