@@ -1,4 +1,5 @@
-// docs/cli.md, from the program's own definitions.
+// docs/cli.md, from the program's own definitions and the table of options.
+import { optionsWhere } from "@steerbeam/decoding/options";
 import type { Command, Option } from "commander";
 
 const HEAD = `# Command line
@@ -20,9 +21,11 @@ const leavesOf = (command: Command): Command[] =>
   command.commands.length > 0 ? command.commands.flatMap(leavesOf) : [command];
 
 function rowOf({ flags, description, mandatory, argChoices, defaultValue }: Option): string {
+  const range = optionsWhere(({ help }) => help === description)[0]?.[1].range;
   const facts = [
     mandatory && "**required**",
     argChoices?.map(code).join(", "),
+    range && range[1] < 2 ** 30 && range.map((end) => end.toLocaleString("en")).join(" to "),
     description,
     defaultValue !== undefined && `default: ${defaultValue}`,
   ];
@@ -58,7 +61,14 @@ function sectionOf(command: Command, described: Map<string, string>): string[] {
   ];
 }
 
+function libraryOnly(): string[] {
+  const rows = optionsWhere(({ type }) => type === "code").map(([name, { of, help }]) =>
+    row(code(of === "structure" ? `structure.${name}` : name), help),
+  );
+  return ["## Library only", [row("option of `generate()`", ""), row("---", "---"), ...rows].join("\n")];
+}
+
 export function pageOf(program: Command): string {
   const described = new Map<string, string>();
-  return `${[HEAD, ...leavesOf(program).flatMap((command) => sectionOf(command, described))].join("\n\n")}\n`;
+  return `${[HEAD, ...leavesOf(program).flatMap((command) => sectionOf(command, described)), ...libraryOnly()].join("\n\n")}\n`;
 }

@@ -1,7 +1,8 @@
-// What the command line needs of this package. None of it is promised to users.
+// What the command line, the tools and the benchmarks need of this package. None of it is promised to users.
 
 export { measureLimits } from "@steerbeam/core-native";
 export { resolveCheckpoint } from "./checkpoint/index.js";
+export { glossaryTargets } from "./constraints/phrases/glossary.js";
 export { extractProviders, installCudaProvider } from "./diagnostics/doctor/cuda.js";
 export { describeMachine, examineMachine, type MachineReport } from "./diagnostics/doctor/machine.js";
 export {
@@ -29,13 +30,15 @@ export {
 } from "./heads/extractor/train.js";
 export { keyOf } from "./heads/extractor/words.js";
 export { trainGuide } from "./heads/guide/train.js";
-export { checkHeadPath } from "./heads/head-file.js";
+export { checkHeadPath, readHead, writeHead } from "./heads/head-file.js";
 export type { Evaluation } from "./heads/labels/evaluation.js";
 export type { Passage } from "./heads/labels/examples.js";
 export type { TrainingOptions, TrainingReport } from "./heads/labels/training.js";
 export { seededRandom } from "./heads/split.js";
 export { trainTagger } from "./heads/tagger/train.js";
+export { nativeGraph } from "./runtime/backends/native/pass.js";
+export { WeightFile } from "./runtime/graphs/weight-file.js";
 export { loadEncoderEngine, loadGeneratorEngine } from "./runtime/load.js";
 export { resolveLoadOptions } from "./runtime/load-options.js";
-export { bundledPackage, cudaProviderOf, librariesOf } from "./runtime/onnxruntime.js";
+export { bundledPackage, cudaProviderOf, findLibrary, librariesOf } from "./runtime/onnxruntime.js";
 export { segmentsOf } from "./search/draft.js";
