@@ -9,4 +9,5 @@ export * from "./phrase-matcher.js";
 export * from "./select.js";
 export * from "./telemetry.js";
 export * from "./text.js";
+export { foldTypography } from "./typography.js";
 export { isWordCharacter, wordBoundaries } from "./words.js";

@@ -1,5 +1,6 @@
 import { addon } from "./addon.js";
 import { caseFolds, foldCase } from "./case.js";
+import { typographyFolds } from "./typography.js";
 import { wordBoundaries, wordRanges } from "./words.js";
 
 interface NativeMatcher {
@@ -18,7 +19,7 @@ const native = addon as {
 };
 
 export interface PhraseGroup {
-  /** Any of these counts as an occurrence. */
+  /** Any of these counts as an occurrence. None may begin or end with white space. */
   readonly patterns: readonly string[];
   /** Occurrences to count, with no two overlapping. */
   readonly need: number;
@@ -30,11 +31,17 @@ export interface GroupProgress {
   readonly confirmed: number;
   /** Whether the text ends with one more occurrence, which stands unless a word character comes next. */
   readonly provisional: boolean;
-  /** For each pattern, the bytes of its longest unfinished match. */
+  /**
+   * For each pattern, how many of its bytes, as given, the longest unfinished match covers. Text that follows the pattern
+   * exactly adds one for each byte. A space or quote of another kind covers the pattern's own, however long that is.
+   */
   readonly matched: readonly number[];
 }
 
-/** Matches phrases as whole words in UTF-8 text that arrives in pieces. A state is a small whole number. */
+/**
+ * Matches phrases as whole words in UTF-8 text that arrives in pieces. It ignores what `foldTypography` does. A state is a
+ * small whole number.
+ */
 export class PhraseMatcher {
   /** The state before any text. */
   static readonly atBoundary = 0;
@@ -54,7 +61,7 @@ export class PhraseMatcher {
     const forms = (pattern: string) => [Buffer.from(pattern), Buffer.from(ignoreCase ? foldCase(pattern) : pattern)];
     const bytes = Buffer.concat(groups.flatMap(({ patterns }) => patterns.flatMap(forms)));
     const counts = Int32Array.from(groups.flatMap(({ need, ordered = false }) => [need, Number(ordered)]));
-    const folds = ignoreCase ? caseFolds() : new Int32Array();
+    const folds = Int32Array.from([...typographyFolds(), ...(ignoreCase ? caseFolds() : [])]);
     this.#groups = groups;
     this.#native = new native.PhraseMatcher(bytes, Int32Array.from(fields), counts, wordRanges(), folds);
   }

@@ -1,4 +1,4 @@
 // Sentences, words and whole-word search, which the metrics share with the decoder. This entry is not public API.
-export { foldCase, isWordCharacter, wordBoundaries } from "@steerbeam/core-native";
+export { foldCase, foldTypography, isWordCharacter, wordBoundaries } from "@steerbeam/core-native";
 export { alternativesOf, canonicalForms, findPhrases, type Phrase, type PhraseMatch, phraseKey } from "./phrases.js";
 export { sentenceEnd, splitSentences } from "./sentences.js";

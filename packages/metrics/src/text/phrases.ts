@@ -1,5 +1,5 @@
 // Whole-word search of a finished text. The decoder's PhraseMatcher finds the same matches token by token.
-import { foldCase, isWordCharacter, wordBoundaries } from "@steerbeam/core-native";
+import { foldCase, foldTypography, isWordCharacter, wordBoundaries } from "@steerbeam/core-native";
 
 /** A phrase, or a list of alternatives of which any one will do. */
 export type Phrase = string | readonly string[];
@@ -25,15 +25,16 @@ interface Span {
 
 export const alternativesOf = (phrase: Phrase): readonly string[] => (typeof phrase === "string" ? [phrase] : phrase);
 
-/** The forms in which a phrase may occur: as typed, NFC and NFD. */
+/** The ways to write a phrase, best first: as typed, NFC and NFD, and then those with plain spaces and straight quotes. */
 export function canonicalForms(phrase: string): string[] {
   const typed = phrase.trim();
-  return [...new Set([typed, typed.normalize("NFC"), typed.normalize("NFD")])];
+  const forms = [...new Set([typed, typed.normalize("NFC"), typed.normalize("NFD")])];
+  return [...new Set([...forms, ...forms.map(foldTypography)])];
 }
 
 /** Equal for two phrases that match the same texts. Listing such a phrase again asks for one more occurrence. */
 export function phraseKey(phrase: Phrase, ignoreCase = false): string {
-  const forms = alternativesOf(phrase).map((each) => each.trim().normalize("NFC"));
+  const forms = alternativesOf(phrase).map((each) => foldTypography(each.trim().normalize("NFC")));
   return JSON.stringify([...new Set(ignoreCase ? forms.map(foldCase) : forms)].sort());
 }
 
@@ -49,10 +50,26 @@ function firstOccurrence(text: string, form: string, from: number): Span | undef
   return undefined;
 }
 
-/** Finds each phrase as whole words. Different phrases may overlap; the repeats of one phrase may not. */
+/** Returns a function from an offset in `foldTypography(text)` to the same place in `text`. */
+function unfolder(text: string): (offset: number) => number {
+  // Only runs of spaces change a text's length. For each: its end after folding, and all that has been removed by then.
+  const ends: number[] = [];
+  const removed = [0];
+  for (const { 0: run, index } of text.matchAll(/\s{2,}/g)) {
+    ends.push(index + 1 - removed.at(-1)!);
+    removed.push(removed.at(-1)! + run.length - 1);
+  }
+  return (offset) => offset + removed[ends.findLastIndex((end) => end <= offset) + 1]!;
+}
+
+/**
+ * Finds each phrase as whole words. Any run of white space matches any other, and curly quotes match straight ones.
+ * Different phrases may overlap; the repeats of one phrase may not.
+ */
 export function findPhrases(text: string, phrases: readonly Phrase[], matching: Matching = {}): PhraseMatch[] {
-  const fold = matching.ignoreCase ? foldCase : (same: string) => same;
+  const fold = (each: string) => foldTypography(matching.ignoreCase ? foldCase(each) : each);
   const searched = fold(text);
+  const unfold = searched.length === text.length ? (offset: number) => offset : unfolder(text);
   const searchFrom = new Map<string, number>();
   return phrases.map((phrase) => {
     const key = matching.ordered ? "" : phraseKey(phrase, matching.ignoreCase);
@@ -62,6 +79,6 @@ export function findPhrases(text: string, phrases: readonly Phrase[], matching: 
       .sort((a, b) => a.end - b.end);
     if (!span) return { phrase, met: false, start: null, end: null };
     searchFrom.set(key, span.end);
-    return { phrase, met: true, ...span };
+    return { phrase, met: true, start: unfold(span.start), end: unfold(span.end) };
   });
 }

@@ -7,40 +7,44 @@
 namespace steerbeam {
 namespace {
 
-constexpr std::uint64_t bit(std::size_t index) { return std::uint64_t{1} << (index % 64); }
-bool test(std::span<const std::uint64_t> bits, std::size_t index) { return bits[index / 64] & bit(index); }
-void set(std::span<std::uint64_t> bits, std::size_t index) { bits[index / 64] |= bit(index); }
-void clear(std::span<std::uint64_t> bits, std::size_t index) { bits[index / 64] &= ~bit(index); }
+constexpr std::int32_t kEnd = -1;
+// Malformed UTF-8 reads as this, which is no word character.
+constexpr std::int32_t kReplacement = 0xFFFD;
+
+// The length of the UTF-8 sequence that a byte begins, or 1 if it can begin none.
+std::size_t sequence_length(std::uint8_t lead) {
+  return lead >= 0xC2 && lead <= 0xF4 ? static_cast<std::size_t>(std::countl_one(lead)) : 1;
+}
+
+std::int32_t decode(std::span<const std::uint8_t> sequence) {
+  if (sequence.size() == 1) return sequence[0] < 0x80 ? sequence[0] : kReplacement;
+  std::int32_t code_point = sequence[0] & (0x7F >> sequence.size());
+  for (const std::uint8_t byte : sequence.subspan(1)) code_point = code_point << 6 | (byte & 0x3F);
+  constexpr std::int32_t kLeast[] = {0x80, 0x800, 0x10000};
+  return code_point < kLeast[sequence.size() - 2] ? kReplacement : code_point;
+}
 
 }  // namespace
 
 PhraseMatcher::PhraseMatcher(std::vector<Pattern> patterns, std::vector<Group> groups, Alphabet alphabet)
     : patterns_(std::move(patterns)), groups_(std::move(groups)), alphabet_(std::move(alphabet)) {
-  std::size_t bits = 0;
-  for (const Pattern& pattern : patterns_) {
-    if (pattern.bytes.empty() || pattern.folded.size() != pattern.bytes.size() ||
-        static_cast<std::size_t>(pattern.group) >= groups_.size()) {
+  for (std::uint32_t p = 0; p < patterns_.size(); ++p) {
+    const std::span<const std::uint8_t> folded = patterns_[p].folded;
+    if (folded.empty() || folded.size() != patterns_[p].bytes.size() ||
+        static_cast<std::size_t>(patterns_[p].group) >= groups_.size()) {
       throw std::invalid_argument("A pattern needs at least one byte, and a group that has a count.");
     }
-    first_bit_.push_back(bits);
-    bits += pattern.bytes.size();
-  }
-  const Bits none((bits + 63) / 64);
-  holds_byte_.assign(256, none);
-  holds_folded_ = holds_byte_;
-  starts_ = unbounded_starts_ = none;
-  for (std::size_t p = 0; p < patterns_.size(); ++p) {
-    set(starts_, first_bit_[p]);
-    if (!patterns_[p].bounded_start) set(unbounded_starts_, first_bit_[p]);
-    for (std::size_t i = 0; i < patterns_[p].bytes.size(); ++i) {
-      set(holds_byte_[patterns_[p].bytes[i]], first_bit_[p] + i);
-      set(holds_folded_[patterns_[p].folded[i]], first_bit_[p] + i);
+    const auto first = static_cast<std::uint32_t>(positions_.size());
+    for (std::size_t at = 0; at < folded.size();) {
+      const auto sequence = folded.subspan(at, std::min(sequence_length(folded[at]), folded.size() - at));
+      positions_.push_back({fold(decode(sequence)), p, static_cast<std::uint32_t>(at)});
+      at += sequence.size();
     }
+    positions_.push_back({kEnd, p, static_cast<std::uint32_t>(folded.size())});
+    starts_[positions_[first].next].push_back(first);
   }
 
   State start;
-  start.active = none;
-  if (!alphabet_.folds.empty()) start.settled = none;
   start.confirmed.resize(groups_.size());
   start.provisional.resize(groups_.size());
   intern(start);
@@ -58,73 +62,85 @@ std::vector<std::int32_t> PhraseMatcher::describe(StateId id) const {
   const State& state = *states_.at(id);
   std::vector<std::int32_t> values = state.confirmed;
   values.insert(values.end(), state.provisional.begin(), state.provisional.end());
-  for (std::size_t p = 0; p < patterns_.size(); ++p) {
-    std::size_t matched = patterns_[p].bytes.size() - 1;
-    while (matched > 0 && !test(state.active, first_bit_[p] + matched - 1)) --matched;
-    values.push_back(static_cast<std::int32_t>(matched));
+  values.resize(values.size() + patterns_.size());
+  const auto matched = std::span(values).last(patterns_.size());
+  // An unfinished character cannot be folded yet, so it extends a match only by the pattern's own bytes.
+  const auto note = [&](std::size_t pattern, std::size_t bytes) {
+    const auto rest = std::span(patterns_[pattern].bytes).subspan(bytes);
+    if (rest.size() > state.read &&
+        std::ranges::equal(rest.first(state.read), std::span(state.partial).first(state.read))) {
+      matched[pattern] = std::max(matched[pattern], static_cast<std::int32_t>(bytes + state.read));
+    }
+  };
+  for (const std::uint32_t at : state.active) {
+    note(positions_[at].pattern, positions_[at].bytes);
+    if (state.read > 0) note(positions_[at].pattern, positions_[past_spaces(at)].bytes);
+  }
+  for (std::size_t pattern = 0; state.read > 0 && pattern < patterns_.size(); ++pattern) {
+    if (may_start(state, pattern)) note(pattern, 0);
   }
   return values;
 }
 
-// Malformed UTF-8 reads as a replacement character, which is no word character.
-void PhraseMatcher::feed(State& state, std::uint8_t byte) const {
-  const int leading_ones = std::countl_one(byte);
-  if (state.awaited > 0 && leading_ones != 1) end_character(state, false);
-  shift(state, holds_byte_[byte]);
-  ++state.read;
-  if (state.awaited > 0) {
-    state.code_point = state.code_point << 6 | (byte & 0x3F);
-    if (--state.awaited > 0) return;
-  } else if (leading_ones >= 2 && leading_ones <= 4) {
-    state.code_point = byte & (0x7F >> leading_ones);
-    state.awaited = static_cast<std::uint8_t>(leading_ones - 1);
-    return;
-  } else if (leading_ones > 0) {
-    return end_character(state, false);
-  } else {
-    state.code_point = byte;
-  }
-  if (!alphabet_.folds.empty()) read_folded(state);
-  end_character(state, is_word(state.code_point));
-}
-
-// Half a character has no case yet, so it is matched as typed. A whole one is read again, folded.
-void PhraseMatcher::read_folded(State& state) const {
-  const auto fold = alphabet_.folds.find(state.code_point);
-  const std::int32_t code_point = fold == alphabet_.folds.end() ? state.code_point : fold->second;
-  const int tail = state.read - 1;
-  const int lead = tail == 0 ? 0 : 0xFF00 >> state.read;
-  state.active = state.settled;
-  shift(state, holds_folded_[(lead | code_point >> 6 * tail) & 0xFF]);
-  for (int left = tail - 1; left >= 0; --left) shift(state, holds_folded_[0x80 | (code_point >> 6 * left & 0x3F)]);
-}
-
-void PhraseMatcher::shift(State& state, const Bits& holds) const {
-  const Bits& may_start = state.after_word ? unbounded_starts_ : starts_;
-  std::uint64_t carry = 0;
-  for (std::size_t i = 0; i < state.active.size(); ++i) {
-    const std::uint64_t moved = (state.active[i] << 1 | carry) & ~starts_[i];
-    carry = state.active[i] >> 63;
-    state.active[i] = (moved | may_start[i]) & holds[i];
+void PhraseMatcher::feed(State& state, std::uint8_t byte) {
+  if (state.read > 0 && std::countl_one(byte) != 1) read_character(state, kReplacement);
+  state.partial[state.read++] = byte;
+  if (state.read == sequence_length(state.partial[0])) {
+    read_character(state, decode(std::span(state.partial).first(state.read)));
   }
 }
 
 // Settles the matches that waited for this character, then notes those that end with it.
-void PhraseMatcher::end_character(State& state, bool word) const {
+void PhraseMatcher::read_character(State& state, std::int32_t code_point) {
+  const bool word = is_word(code_point);
   for (std::size_t group = 0; group < groups_.size(); ++group) {
-    if (state.provisional[group] && !word) confirm(state, group, state.read);
+    if (state.provisional[group] && !word) confirm(state, group);
     state.provisional[group] = 0;
   }
-  for (std::size_t p = 0; p < patterns_.size(); ++p) {
-    const Pattern& pattern = patterns_[p];
-    if (!test(state.active, first_bit_[p] + pattern.bytes.size() - 1)) continue;
+  step(state, fold(code_point));
+  for (const std::uint32_t at : reached_) {
+    // A match that was confirmed in this loop may have ruled this one out.
+    if (positions_[at].next != kEnd || std::erase(state.active, at) == 0) continue;
+    const Pattern& pattern = patterns_[positions_[at].pattern];
     if (!counts(state, pattern.group)) continue;
     state.provisional[pattern.group] = pattern.bounded_end;
-    if (!pattern.bounded_end) confirm(state, pattern.group, 0);
+    if (!pattern.bounded_end) confirm(state, pattern.group);
   }
   state.after_word = word;
-  state.code_point = state.read = state.awaited = 0;
-  if (!alphabet_.folds.empty()) state.settled = state.active;
+  state.partial = {};
+  state.read = 0;
+}
+
+// Moves the active positions over a folded character, and leaves a copy of them in reached_. Spaces in the text pair
+// off with those of a pattern's run; the surplus on either side is skipped.
+void PhraseMatcher::step(State& state, std::int32_t character) {
+  reached_.clear();
+  for (const std::uint32_t at : state.active) {
+    const std::uint32_t from = character == ' ' ? at : past_spaces(at);
+    if (positions_[from].next == character && character != kEnd) {
+      reached_.push_back(from + 1);
+    } else if (character == ' ' && positions_[at - 1].next == ' ') {
+      reached_.push_back(at);
+    }
+  }
+  if (const auto found = starts_.find(character); found != starts_.end()) {
+    for (const std::uint32_t at : found->second) {
+      if (may_start(state, positions_[at].pattern)) reached_.push_back(at + 1);
+    }
+  }
+  std::ranges::sort(reached_);
+  reached_.erase(std::unique(reached_.begin(), reached_.end()), reached_.end());
+  state.active = reached_;
+}
+
+// For an active position within a run of spaces, the end of the run. Any other position stays.
+std::uint32_t PhraseMatcher::past_spaces(std::uint32_t position) const {
+  while (positions_[position - 1].next == ' ' && positions_[position].next == ' ') ++position;
+  return position;
+}
+
+bool PhraseMatcher::may_start(const State& state, std::size_t pattern) const {
+  return !(state.after_word && patterns_[pattern].bounded_start);
 }
 
 // Whether an occurrence is owed, and has its turn.
@@ -135,19 +151,23 @@ bool PhraseMatcher::counts(const State& state, std::size_t group) const {
   return state.confirmed[group] < groups_[group].need;
 }
 
-// Counts a match that ended `bytes_since` ago, and forgets the unfinished matches that may not overlap it.
-void PhraseMatcher::confirm(State& state, std::size_t group, std::size_t bytes_since) const {
+// Counts a match that has just ended, and forgets the unfinished matches that may not overlap it.
+void PhraseMatcher::confirm(State& state, std::size_t group) const {
   ++state.confirmed[group];
-  for (std::size_t p = 0; p < patterns_.size(); ++p) {
-    const auto other = static_cast<std::size_t>(patterns_[p].group);
-    if (other != group && !(other > group && groups_[group].ordered && groups_[other].ordered)) continue;
-    for (std::size_t i = bytes_since; i < patterns_[p].bytes.size(); ++i) clear(state.active, first_bit_[p] + i);
-  }
+  std::erase_if(state.active, [&](std::uint32_t at) {
+    const auto other = static_cast<std::size_t>(patterns_[positions_[at].pattern].group);
+    return other == group || (other > group && groups_[group].ordered && groups_[other].ordered);
+  });
 }
 
 bool PhraseMatcher::is_word(std::int32_t code_point) const {
   const auto& ranges = alphabet_.word_ranges;
   return (std::ranges::upper_bound(ranges, code_point) - ranges.begin()) % 2 == 1;
+}
+
+std::int32_t PhraseMatcher::fold(std::int32_t code_point) const {
+  const auto found = alphabet_.folds.find(code_point);
+  return found == alphabet_.folds.end() ? code_point : found->second;
 }
 
 PhraseMatcher::StateId PhraseMatcher::intern(const State& state) {

@@ -1,6 +1,7 @@
 // Matches phrases as whole words in UTF-8 text that arrives a token at a time.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <span>
@@ -10,7 +11,7 @@ namespace steerbeam {
 
 struct Pattern {
   std::vector<std::uint8_t> bytes;
-  std::vector<std::uint8_t> folded;  // As long as `bytes`.
+  std::vector<std::uint8_t> folded;  // The same in folded case, and as long.
   std::int32_t group;                // Any pattern of a group counts as an occurrence of it.
   bool bounded_start;                // No word character may come just before,
   bool bounded_end;                  // or just after.
@@ -23,13 +24,13 @@ struct Group {
 
 struct Alphabet {
   std::vector<std::int32_t> word_ranges;  // Ascending pairs of [first, end) code points.
-  // Code points that read as others of the same length in UTF-8. Empty where case matters.
+  // Code points that read as others. After this folding, any run of spaces matches any other.
   std::map<std::int32_t, std::int32_t> folds;
 };
 
-// All patterns advance together, bit-parallel (Baeza-Yates and Gonnet's shift-and), over bytes, so that every spelling
-// by tokens counts. States are interned as they are met. A hypothesis therefore carries one integer, and what follows
-// from a state can be worked out once.
+// The patterns form one nondeterministic automaton over characters. A state also holds the bytes of an unfinished
+// character, so every spelling by tokens counts. States are interned as they are met. A hypothesis therefore carries
+// one integer, and what follows from a state can be worked out once.
 class PhraseMatcher {
  public:
   using StateId = std::int32_t;
@@ -47,42 +48,44 @@ class PhraseMatcher {
   std::vector<std::int32_t> describe(StateId id) const;
 
  private:
-  using Bits = std::vector<std::uint64_t>;  // A bit for each byte of each pattern.
+  // A point in a pattern: before one of its characters, or at its end.
+  struct Position {
+    std::int32_t next;  // The folded character that follows, or kEnd.
+    std::uint32_t pattern;
+    std::uint32_t bytes;  // The pattern's bytes before this point.
+  };
 
   struct State {
-    Bits active;   // Set where the text ends with the pattern's bytes up to that one.
-    Bits settled;  // The same before the character being read, where case is ignored.
+    std::vector<std::uint32_t> active;  // Ascending positions. The text ends with the part of a pattern before each.
     std::vector<std::int32_t> confirmed;
     std::vector<std::uint8_t> provisional;
     bool after_word = false;
-    // The character being read: its bits so far, and its bytes read and to come.
-    std::int32_t code_point = 0;
+    std::array<std::uint8_t, 4> partial{};  // The first `read` bytes of an unfinished character.
     std::uint8_t read = 0;
-    std::uint8_t awaited = 0;
 
     auto operator<=>(const State&) const = default;
   };
 
-  void feed(State& state, std::uint8_t byte) const;
-  void shift(State& state, const Bits& holds) const;
-  void read_folded(State& state) const;
+  void feed(State& state, std::uint8_t byte);
+  void read_character(State& state, std::int32_t code_point);
+  void step(State& state, std::int32_t character);
+  std::uint32_t past_spaces(std::uint32_t position) const;
+  bool may_start(const State& state, std::size_t pattern) const;
   bool counts(const State& state, std::size_t group) const;
-  void end_character(State& state, bool word) const;
-  void confirm(State& state, std::size_t group, std::size_t bytes_since) const;
+  void confirm(State& state, std::size_t group) const;
   bool is_word(std::int32_t code_point) const;
+  std::int32_t fold(std::int32_t code_point) const;
   StateId intern(const State& state);
 
   std::vector<Pattern> patterns_;
   std::vector<Group> groups_;
   Alphabet alphabet_;
-  std::vector<std::size_t> first_bit_;  // [patterns]
-  std::vector<Bits> holds_byte_;        // [256]
-  std::vector<Bits> holds_folded_;      // [256]
-  Bits starts_;
-  Bits unbounded_starts_;
+  std::vector<Position> positions_;                            // Pattern by pattern.
+  std::map<std::int32_t, std::vector<std::uint32_t>> starts_;  // The patterns' first positions, by their character.
   std::map<State, StateId> ids_;
   std::vector<const State*> states_;
   State scratch_;
+  std::vector<std::uint32_t> reached_;  // Scratch.
 };
 
 }  // namespace steerbeam
