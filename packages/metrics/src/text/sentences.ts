@@ -1,5 +1,6 @@
 // Sentence boundaries from punctuation. A boundary is decided by the text up to the first word after it, so a decoder
 // can test a text that it is still writing. An unclosed bracket or quote does not affect later boundaries.
+// An end that has been reported stays one however the text goes on.
 
 const words = (list: string) => new Set(list.split(" "));
 
@@ -21,26 +22,68 @@ const STARTERS = words(
     "When While After Before For Then So What Who Why How",
 );
 
+/** German writes an ordinal as "4.". After these articles and possessives, a number with a full stop is one. */
+const DETERMINERS = words(
+  "am im vom zum zur beim ins der die das den dem des jede jeder jedes jeden jedem diese dieser dieses diesen diesem " +
+    "ein eine einer eines einen einem mein meine meiner meinen meinem sein seine seiner seines seinen seinem " +
+    "ihr ihre ihrer ihres ihren ihrem unser unsere unserer unseren unserem",
+);
+/** The German counterparts of STARTERS. */
+const GERMAN_STARTERS = words(
+  "Der Die Das Den Dem Ein Eine Er Sie Es Wir Ich Man Dies Diese Dieser Dann Danach Dort Da Doch Aber Und Oder Bis Im Am Alle",
+);
+/** Words that show the number before them to be an ordinal, in any case: German, Danish months, and others. */
+const AFTER_ORDINAL = words(
+  "januar jänner februar märz marts april mai maj juni juli august september oktober november dezember december " +
+    "desember jahrhundert jahrhunderts jahrestag geburtstag auflage klasse platz spieltag liga und bis oder",
+);
+
 const SPACED_STOP = /(?<![.!?…।؟])([.!?…।؟]+)(["'”’»)\]]*)(?=\s+(\S\p{L}*))/u;
 const UNSPACED_STOP = /(?<![。！？])[。！？]+[」』”’）]*(?=\s*[^\s。！？」』”’）\uFFFD])/u;
 const STOP = new RegExp(`${SPACED_STOP.source}|${UNSPACED_STOP.source}`, "gu");
 /** Longer than any abbreviation, and short enough that a text with many stops is read in linear time. */
 const LOOK_BACK = 24;
 
-function isBoundary(before: string, marks: string, closers: string, next: string): boolean {
+/** The word after a stop. While it ends a growing text it is `open`, and may be only the start of a longer word. */
+interface NextWord {
+  readonly next: string;
+  readonly open: boolean;
+}
+
+function mayBeOrdinal(before: string, { next, open }: NextWord): boolean {
+  const determiner = /(\p{L}+)\s+\d+$/u.exec(before)?.[1]?.toLowerCase() ?? "";
+  if (DETERMINERS.has(determiner) && !/\bI am \d+$/i.test(before)) {
+    return open || !(STARTERS.has(next) || GERMAN_STARTERS.has(next));
+  }
+  const word = next.toLowerCase();
+  // A capital shows that a conjunction begins a sentence.
+  if (!open) return AFTER_ORDINAL.has(word) && !GERMAN_STARTERS.has(next);
+  return [...AFTER_ORDINAL].some((each) => each.startsWith(word));
+}
+
+/** Whether a sentence ends here for certain. */
+function isBoundary(before: string, marks: string, closers: string, { next, open }: NextWord): boolean {
   if (/^[.,;:!?)\]]/.test(next)) return false;
   const lowerCaseFollows = /^\p{Ll}/u.test(next);
   if (marks !== "." || closers !== "" || before.endsWith(" . ")) return !lowerCaseFollows;
   const word = /[\p{L}\p{N}.'’]*$/u.exec(before)![0].replace(/^['’]/, "");
   if (LEADING.has(word)) return false;
-  if (CLOSING.has(word)) return /^\p{Lu}(?!\p{Lu})/u.test(next);
-  if (INNER.has(word) || /^(\p{Lu}|(\p{L}\.)+\p{L})$/u.test(word)) return STARTERS.has(next);
+  if (CLOSING.has(word)) return /^\p{Lu}(?!\p{Lu})/u.test(next) && !(open && /^.$/u.test(next));
+  if (INNER.has(word) || /^(\p{Lu}|(\p{L}\.)+\p{L})$/u.test(word)) return !open && STARTERS.has(next);
+  if (/^\d{1,3}$/.test(word)) return !mayBeOrdinal(before, { next, open });
   // Some models write no capitals at all, so after an ordinary word a full stop is enough.
   return true;
 }
 
-/** Where the first sentence at or after `start` ends, if the text goes on far enough to show that another follows. */
-export function sentenceEnd(text: string, start = 0): number | undefined {
+/**
+ * Where the first sentence at or after `start` ends, if the text goes on far enough to show that another follows. The text
+ * may stop within a word, or within a character. To say that its last word is whole, add a space.
+ */
+export function sentenceEnd(growing: string, start = 0): number | undefined {
+  let length = growing.length;
+  // The first bytes of a character decode as U+FFFD.
+  while (growing[length - 1] === "\uFFFD") length--;
+  const text = growing.slice(0, length);
   // A list number or stray punctuation is not a sentence.
   const letter = text.slice(start).search(/\p{L}/u);
   if (letter < 0) return undefined;
@@ -48,7 +91,9 @@ export function sentenceEnd(text: string, start = 0): number | undefined {
   for (let stop = STOP.exec(text); stop; stop = STOP.exec(text)) {
     const [whole, marks, closers = "", next = ""] = stop;
     const before = text.slice(Math.max(start, stop.index - LOOK_BACK), stop.index);
-    if (marks === undefined || isBoundary(before, marks, closers, next)) return stop.index + whole.length;
+    const end = stop.index + whole.length;
+    const open = text.indexOf(next, end) + next.length === text.length;
+    if (marks === undefined || isBoundary(before, marks, closers, { next, open })) return end;
   }
   return undefined;
 }
@@ -56,8 +101,9 @@ export function sentenceEnd(text: string, start = 0): number | undefined {
 /** The sentences of a text, trimmed. */
 export function splitSentences(text: string): string[] {
   const sentences: string[] = [];
+  const finished = `${text} `;
   for (let start = 0; start < text.length; ) {
-    const end = sentenceEnd(text, start) ?? text.length;
+    const end = sentenceEnd(finished, start) ?? text.length;
     const sentence = text.slice(start, end).trim();
     if (sentence) sentences.push(sentence);
     start = end;
