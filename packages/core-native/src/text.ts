@@ -2,7 +2,7 @@ import { addon } from "./addon.js";
 import type { Isa } from "./cpu.js";
 
 /** See `kernels/text/tokenizer.h`. */
-export type Splitting = "whitespace" | "characters" | "13a" | "rouge" | "rouge-unicode";
+export type Splitting = "whitespace" | "characters" | "13a" | "zh" | "rouge" | "rouge-unicode";
 
 /** What to measure. `kernels/text/measure.h` lays out the row of statistics that each kind gives. */
 export type Measure = Readonly<
@@ -10,6 +10,7 @@ export type Measure = Readonly<
   | { kind: "bleu"; splitting: Splitting; orders: number; rougeL: boolean }
   | { kind: "chrf"; characterOrders: number; wordOrders: number; beta: number; whitespace: boolean }
   | { kind: "meteor"; splitting: Splitting; synonyms: boolean }
+  | { kind: "ter" }
   | { kind: "edits"; words: boolean; isa?: Isa }
 >;
 

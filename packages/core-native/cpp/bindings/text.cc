@@ -26,6 +26,7 @@ Splitting splitting_named(const Napi::Value& value) {
   if (name == "whitespace") return Splitting::kWhitespace;
   if (name == "characters") return Splitting::kCharacters;
   if (name == "13a") return Splitting::k13a;
+  if (name == "zh") return Splitting::kZh;
   if (name == "rouge") return Splitting::kRouge;
   if (name == "rouge-unicode") return Splitting::kRougeUnicode;
   throw Napi::RangeError::New(value.Env(), "There is no splitting named " + name + ".");
@@ -48,6 +49,7 @@ MeasureFactory read_measure(const Napi::Value& value) {
     return factory(ChrfSettings{orders("characterOrders", 1), orders("wordOrders", 0), beta, flag("whitespace")});
   }
   if (kind == "meteor") return factory(MeteorSettings{splitting(), flag("synonyms")});
+  if (kind == "ter") return factory(TerSettings{});
   if (kind == "edits") return factory(EditSettings{flag("words"), instruction_set(object.Get("isa"))});
   throw Napi::RangeError::New(value.Env(), "There is no measure named " + kind + ".");
 }

@@ -106,10 +106,11 @@ test("METEOR's alignment", () => {
 });
 
 test("the tokenisers", () => {
-  const pieces = [..."..,,--19aZ '\n$<&;é😀İ\u212a\u00a0\ud83d", "&amp;", "lt;", "&quot;", "&gt;", "<skipped>"];
+  const pieces = [..."..,,--19aZ '\n$<&;é😀İ東，“\u212a\u00a0\ud83d", "&amp;", "lt;", "&quot;", "&gt;", "<skipped>"];
   check(3000, fc.array(fc.constantFrom(...pieces), { maxLength: 14, size: "max" }), (parts) => {
     const text = parts.join("");
     expect(splitTokens(text, "13a")).toEqual(twins.tokens13a(text));
+    expect(splitTokens(text, "zh")).toEqual(twins.tokensZh(text));
     expect(splitTokens(text, "rouge")).toEqual(twins.rougeTokens(text));
   });
 });

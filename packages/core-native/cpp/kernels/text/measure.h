@@ -69,6 +69,10 @@ struct MeteorSettings {
 };
 std::unique_ptr<Measure> make_measure(const MeteorSettings& settings);
 
+// Row: the fewest edits and shifts to a reference, and the references' mean length. Words end at white space.
+struct TerSettings {};
+std::unique_ptr<Measure> make_measure(const TerSettings& settings);
+
 // Row: the least distance to a reference, and the greatest 1 - distance / longer length.
 struct EditSettings {
   bool words;

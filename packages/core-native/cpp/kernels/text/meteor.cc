@@ -24,7 +24,7 @@ class Alignment {
   // `accepted(i)` returns the symbols that candidate token i may pair with.
   template <typename Accepted>
   void add_stage(Symbols reference, std::size_t symbol_limit, Accepted accepted) {
-    last_free_.assign(symbol_limit, kNone);
+    if (last_free_.size() < symbol_limit) last_free_.resize(symbol_limit, kNone);
     for (std::size_t j = 0; j < reference.size(); ++j) {
       if (taken_[j]) continue;
       earlier_[j] = last_free_[reference[j]];
@@ -38,6 +38,7 @@ class Alignment {
       taken_[j] = true;
       last_free_[reference[j]] = earlier_[j];
     }
+    for (const Symbol symbol : reference) last_free_[symbol] = kNone;
   }
 
   double score() const {
@@ -61,7 +62,7 @@ class Alignment {
   std::vector<std::int32_t> partners_;   // By candidate token.
   std::vector<std::uint8_t> taken_;      // By reference token.
   std::vector<std::int32_t> earlier_;    // By reference token: the free one before it with the same symbol.
-  std::vector<std::int32_t> last_free_;  // By symbol.
+  std::vector<std::int32_t> last_free_;  // By symbol. All kNone between stages.
 };
 
 class Meteor final : public Measure {

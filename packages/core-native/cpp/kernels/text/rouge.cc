@@ -61,7 +61,9 @@ class Rouge final : public Measure {
   // Reference tokens in the union LCS of their line, for as long as the candidate has an unused copy.
   std::size_t summary_hits(Symbols reference, std::span<const std::uint32_t> line_ends, Symbols candidate) {
     const std::size_t limit = texts_.vocabulary().limit();
-    unused_.assign(limit, 0);
+    // Only this reference's counts are read. Clearing them all would cost the whole vocabulary for each reference.
+    if (unused_.size() < limit) unused_.resize(limit);
+    for (const Symbol symbol : reference) unused_[symbol] = 0;
     for (const Symbol symbol : candidate) ++unused_[symbol];
     std::size_t hits = 0;
     std::size_t start = 0;
@@ -84,7 +86,7 @@ class Rouge final : public Measure {
   bool dropped_letters_ = false;        // From any reference.
   NgramMatcher ngrams_;
   Lcs lcs_;
-  std::vector<std::int32_t> unused_;  // By symbol.
+  std::vector<std::int64_t> unused_;  // By symbol.
 };
 
 }  // namespace

@@ -27,6 +27,22 @@ constexpr bool is_other_letter(char32_t c) {
          (c >= 0x10000 && c < 0x1F000) || (c >= 0x20000 && c < 0xE0000);
 }
 
+// What sacreBLEU's zh tokeniser sets apart. It means to list Unicode's Extension B, but a mistyped escape makes that
+// range U+2001 to U+2A6D, which is punctuation and symbols. Published scores depend on the mistake.
+constexpr bool is_chinese(char32_t c) {
+  constexpr char32_t kRanges[][2] = {{0x4E00, 0x9FBB}, {0x2001, 0x2A6D}, {0x2E80, 0x2FDF}, {0x2FF0, 0x303F},
+                                     {0x3100, 0x312F}, {0x31A0, 0x31EF}, {0x3200, 0x4DB5}, {0xF900, 0xFA2D},
+                                     {0xFA30, 0xFA6A}, {0xFA70, 0xFAD9}, {0xFE10, 0xFE1F}, {0xFE30, 0xFE4F},
+                                     {0xFF00, 0xFFEF}};
+  return std::ranges::any_of(kRanges, [c](const auto& range) { return c >= range[0] && c <= range[1]; });
+}
+
+std::span<char32_t> trim(std::span<char32_t> text) {
+  while (!text.empty() && is_space(text.back())) text = text.first(text.size() - 1);
+  while (!text.empty() && is_space(text.front())) text = text.subspan(1);
+  return text;
+}
+
 // One pass of Python's str.replace, in place. `to` is no longer than `from`.
 std::span<char32_t> replace_all(std::span<char32_t> text, Token from, Token to) {
   const Token view(text.data(), text.size());
@@ -44,7 +60,7 @@ std::span<char32_t> replace_all(std::span<char32_t> text, Token from, Token to) 
 
 // What 13a does before it splits.
 std::span<char32_t> strip_markup(std::span<char32_t> text) {
-  while (!text.empty() && is_space(text.back())) text = text.first(text.size() - 1);
+  text = trim(text);
   int suspects = 0;
   for (std::size_t i = 1; i < text.size(); ++i) {
     suspects |= (text[i - 1] == '<') | (text[i - 1] == '&') | ((text[i - 1] == '-') & (text[i] == '\n'));
@@ -74,7 +90,10 @@ std::span<const Token> Tokenizer::split(Text text) {
       }
       break;
     case Splitting::k13a:
-      split_13a(strip_markup(characters));
+      split_13a<false>(strip_markup(characters));
+      break;
+    case Splitting::kZh:
+      split_13a<true>(trim(characters));
       break;
     case Splitting::kRouge:
     case Splitting::kRougeUnicode:
@@ -105,6 +124,8 @@ void Tokenizer::split_at_spaces(std::span<char32_t> text) {
 
 // The reference makes four passes of regular expressions, which come to this. A full stop or comma stands alone after a
 // non-digit, unless that was itself such a mark, since matches do not overlap; and it stands alone before a non-digit.
+// 13a pads the text with spaces and zh does not, so for zh the ends of the text are not non-digits.
+template <bool kChinese>
 void Tokenizer::split_13a(std::span<char32_t> text) {
   const char32_t* const begin = text.data();
   const char32_t* const end = begin + text.size();
@@ -119,12 +140,12 @@ void Tokenizer::split_13a(std::span<char32_t> text) {
       continue;
     }
     const bool after_digit = at != begin && is_digit(at[-1]);
-    bool alone = c == '-' ? after_digit : is_punctuation(c) && c != '\'';
+    bool alone = c == '-' ? after_digit : (is_punctuation(c) && c != '\'') || (kChinese && is_chinese(c));
     if (c == '.' || c == ',') {
-      if (!after_digit && at != overlapped) {
+      if (!after_digit && at != overlapped && !(kChinese && at == begin)) {
         overlapped = at + 1;
       } else {
-        alone = at + 1 == end || !is_digit(at[1]);
+        alone = at + 1 == end ? !kChinese : !is_digit(at[1]);
       }
     }
     if (!alone) continue;

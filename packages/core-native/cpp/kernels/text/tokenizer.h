@@ -11,6 +11,7 @@ enum class Splitting {
   kWhitespace,    // Python's str.split.
   kCharacters,    // Each code point but the spaces.
   k13a,           // sacreBLEU's default, after WMT's mteval-v13a.
+  kZh,            // sacreBLEU's for Chinese: 13a's punctuation rules, and each Chinese character alone.
   kChrfWords,     // At spaces, and then one punctuation mark off the end or else the start.
   kRouge,         // rouge-score's: runs of a-z and 0-9, after lower-casing.
   kRougeUnicode,  // The same, but all beyond ASCII counts as letters: the caller has blanked the rest.
@@ -36,6 +37,7 @@ class Tokenizer {
     if (begin != end) tokens_.emplace_back(begin, static_cast<std::size_t>(end - begin));
   }
   void split_at_spaces(std::span<char32_t> text);
+  template <bool kChinese>
   void split_13a(std::span<char32_t> text);
   void split_rouge(std::span<char32_t> text);
   void end_line();
