@@ -6,11 +6,12 @@ Usage: python make_metrics.py FOLDER, where FOLDER has WordNet 3.0 (Debian's wor
 import io
 import json
 import logging
+import random
 import shutil
 import sys
 import tempfile
 import unicodedata
-from itertools import groupby
+from itertools import groupby, product
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -26,11 +27,41 @@ from pycocoevalcap.bleu.bleu import Bleu
 from pycocoevalcap.rouge.rouge import Rouge
 from rapidfuzz.distance import Levenshtein
 from rouge_score.rouge_scorer import RougeScorer
-from sacrebleu import BLEU, CHRF
+from sacrebleu import BLEU, CHRF, TER
 
 TARGET = Path(__file__).parents[2] / "packages/metrics/test/fixtures/scores.json"
 STEMMER = PorterStemmer()
 UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
+
+# Written by a model, for the corners of the zh and Tercom tokenizers: a candidate, then its references.
+TOKENIZER_ITEMS = [
+    ["今天天气很好，我们去公园吧。", "今天的天气不错，我们去公园散步吧！", "天气很好，去公园吧。"],
+    ["他说：“GPT-4在2023年发布……售价3.5元”", '他说 : "GPT-4 于2023年发布—售价为3.5元"'],
+    [".5升水，共计5.", " .5 升水 , 共计 5 . "],
+    ["𠀀𠀁字→a€b㈱c龼d", "𠀀 𠀁 字 → a € b ㈱ c 龼 d"],
+    ["東京へ行きます、ｶﾀｶﾅ・テスト（１）｡", "東京へいきます。カタカナ・テスト(1)"],
+    ["It is Ann's. Bob's\tdog, Cy's\n-cat's", "It is Ann's. Bob's\tdog, Cy's cat's"],
+    ["a &amp;quot; b &amp;amp; c (3-4)...5,6", "a &amp;quot; b &amp;amp; c ( 3 - 4 ) ...5,6"],
+    ["", ""],
+    ["no reference", ""],
+]
+
+
+def shuffled_items():
+    """Pairs that reach TER's limits: the length and distance of a shift, the shifts tried, and the band's edges."""
+    chance = random.Random(0)
+    for length, kinds in product([6, 15, 30, 70, 130], [2, 6, 26]):
+        for moves in (1, 3, 8):
+            reference = chance.choices("abcdefghijklmnopqrstuvwxyz"[:kinds], k=length)
+            candidate = list(reference)
+            for _ in range(moves):
+                start, size = chance.randrange(length), chance.choice([1, 2, 5, 12, 35])
+                run, candidate[start : start + size] = candidate[start : start + size], chance.choice([[], [], ["x"]])
+                target = chance.randint(0, len(candidate))
+                candidate[target:target] = run if chance.random() < 0.8 else []
+            yield [" ".join(candidate), " ".join(reference)]
+    for lengths in [(1, 120), (2, 101), (3, 150), (3, 200), (150, 2), (40, 110), (110, 40)]:
+        yield [" ".join(chance.choices("abcdefgh", k=length)) for length in lengths]
 
 
 class WordNet(WordNetCorpusReader):
@@ -107,6 +138,15 @@ def chrf(items, characterOrder=6, wordOrder=0, beta=2, lowercase=False, whitespa
     return sacre(items, scorer, scorer, lambda result: {"score": result.score})
 
 
+def ter(items, caseSensitive=False, normalized=False, noPunct=False, asianSupport=False):
+    scorer = TER(normalized, noPunct, asianSupport, caseSensitive)
+
+    def read(result):
+        return {"score": result.score, "totalEdits": result.num_edits, "referenceLength": result.ref_length}
+
+    return sacre(items, scorer, scorer, read)
+
+
 def meteor(items, wordnet, tokenizer="13a"):
     tokenize = BLEU(tokenize=tokenizer).tokenizer
 
@@ -150,7 +190,7 @@ def coco(rows):
 
 def cases(items, wordnet):
     no_synonyms = SimpleNamespace(synsets=lambda word: [])
-    tokenizers = [{"tokenizer": name} for name in ("intl", "char", "none")]
+    tokenizers = [{"tokenizer": name} for name in ("intl", "zh", "char", "none")]
     smoothings = [{"smoothing": name} for name in ("floor", "add-k", "none")]
     smoothings += [{"smoothing": name, "smoothingValue": 0.5} for name in ("floor", "add-k")]
     orders = [{"maxOrder": 2, "lowercase": True}, {"effectiveOrder": False}, {"maxOrder": 9, "effectiveOrder": True}]
@@ -161,6 +201,8 @@ def cases(items, wordnet):
         yield "bleu", options, bleu(items, **options)
     for options in [{}, {"wordOrder": 2}, unusual_chrf]:
         yield "chrf", options, chrf(items, **options)
+    for options in [{}, {"normalized": True}, {"caseSensitive": True, "noPunct": True}]:
+        yield "ter", options, ter(items, **options)
     for options in [{}, *tokenizers]:
         yield "meteor", options, meteor(items, no_synonyms, **options)
     yield "meteor", {"synonyms": "wordnet"}, meteor(items, wordnet)
@@ -176,6 +218,15 @@ def cases(items, wordnet):
     )
 
 
+def cases_with_own_texts():
+    yield "bleu", {"tokenizer": "zh"}, TOKENIZER_ITEMS, bleu(TOKENIZER_ITEMS, "zh")
+    for values in product([False, True], repeat=3):
+        options = dict(zip(["normalized", "noPunct", "asianSupport"], values, strict=True))
+        yield "ter", options, TOKENIZER_ITEMS, ter(TOKENIZER_ITEMS, **options)
+    items = list(shuffled_items())
+    yield "ter", {"caseSensitive": True}, items, ter(items, caseSensitive=True)
+
+
 def main(folder):
     logging.getLogger("sacrebleu").setLevel(logging.ERROR)
     with tempfile.TemporaryDirectory() as copy:
@@ -187,6 +238,7 @@ def main(folder):
             word: sorted({name for synset in wordnet.synsets(word) for name in synset.lemma_names()})
             for word in ["auto", "geese", "axes", "wolves", "happier", "galore", "aids", "ice_cream", "zzz"]
         }
+    scored += [{"metric": m, "options": o, "texts": t, **scores} for m, o, t, scores in cases_with_own_texts()]
     words = [root + ending for root in metric_texts.STEM_ROOTS for ending in metric_texts.STEM_ENDINGS.split()]
     words += metric_texts.FIXED_FORMS.split()
     fixture = {

@@ -5,16 +5,10 @@ import { bertScoreModel } from "./bertscore-models.js";
 import { checkItem, type TextItem } from "./item.js";
 import { type CorpusMetric, corpusMetric, type Definition, scorerFor } from "./metric.js";
 import { flag, isRecord, numberBetween, withMethods } from "./options.js";
-import {
-  itemResult,
-  itemsHave,
-  type MetricResult,
-  meanPrecisionRecall,
-  type PrecisionRecall,
-  type Scorer,
-  signatureOf,
-} from "./scorer.js";
+import { itemResult, signatureOf } from "./results.js";
+import { type MetricResult, meanPrecisionRecall, type PrecisionRecall, type Scorer } from "./scorer.js";
 import { strip } from "./tokenizers.js";
+import { EMPTY_CANDIDATE, EMPTY_REFERENCE } from "./warnings.js";
 
 /** A model that gives a vector for each token. `loadEmbedder` of `steerbeam` makes one. */
 export interface TokenEmbedder {
@@ -151,6 +145,7 @@ function bertScorer(options: BertScoreOptions): Scorer<TextItem, PrecisionRecall
     }),
     check: checkItem,
     referenceCount: (item) => item.references.length,
+    targets: (item) => item.references,
     fit: idf ? fit : undefined,
     async measure(items) {
       const specials = (await embedder.tokenize("")).ids;
@@ -160,12 +155,15 @@ function bertScorer(options: BertScoreOptions): Scorer<TextItem, PrecisionRecall
     },
     scores: (sums) => meanPrecisionRecall(sums, 0),
     mainScores: ({ f1 }) => ({ bertScore: f1 }),
-    warning(sums) {
-      const cut = sums.values[sums.at + WIDTH - 1]!;
-      if (cut === 0) return undefined;
-      const message = `${itemsHave(cut, sums)} a text that was cut at the token limit of ${embedder.name}. BERTScore saw only its start.`;
-      return { code: "TEXT_CUT", message };
-    },
+    warnings: [
+      EMPTY_CANDIDATE,
+      EMPTY_REFERENCE,
+      {
+        code: "TEXT_CUT",
+        text: `a text that was cut at the token limit of ${embedder.name}. BERTScore saw only its start.`,
+        applies: (_, values, at) => values[at + WIDTH - 1] === 1,
+      },
+    ],
   };
 }
 
@@ -187,7 +185,7 @@ async function scoreItem(item: TextItem, options: BertScoreOptions): Promise<Met
   const scorer = scorerFor(definition, options);
   scorer.check(item);
   await scorer.fit?.([item]);
-  return itemResult(scorer, await scorer.measure([item], 1), signatureOf(scorer, "item", item.references.length));
+  return itemResult(scorer, item, signatureOf(scorer, "item", item.references.length), await scorer.measure([item], 1));
 }
 
 /** BERTScore, equal to the bert_score package's. Even one item is asynchronous, since a model runs. */

@@ -1,7 +1,8 @@
 import { SteerbeamError } from "@steerbeam/core-native";
+import type { TextItem } from "./item.js";
 import { type TextMetric, textMetric } from "./metric.js";
 import { flag, numberBetween, oneOf, wholeNumber } from "./options.js";
-import type { Level, Sums } from "./scorer.js";
+import type { Level, Sums, WarningRule } from "./scorer.js";
 import { textScorer } from "./text-scorer.js";
 import { type WordTokenizer, wordTokenizer, wordTokenizerRule } from "./tokenizers.js";
 
@@ -53,6 +54,22 @@ export function bleuCounts({ values, at }: Sums, orders: number): BleuCounts {
   return { matches, totals, candidateLength: values[at]!, referenceLength: values[at + 1]! };
 }
 
+/** BLEU is 0 if no candidate has an n-gram of the highest order. `causes` are warnings that would explain why none has. */
+export function shortCandidates(
+  orders: number,
+  causes: readonly WarningRule<TextItem>[],
+  needsAllOrders: (level: Level) => boolean = () => true,
+): WarningRule<TextItem> {
+  const highest = 1 + 2 * orders;
+  return {
+    code: "TEXT_TOO_SHORT",
+    text: `a candidate under ${orders} tokens. With no ${orders}-gram to match, BLEU-${orders} is 0 even for exact matches. Use chrF for short texts.`,
+    applies: (item, values, at) =>
+      values[at]! > 0 && values[at + highest] === 0 && !causes.some(({ applies }) => applies(item, values, at)),
+    matters: ({ values, at, level }) => values[at + highest] === 0 && needsAllOrders(level),
+  };
+}
+
 function bleuScores(counts: BleuCounts, { smoothing, value, effectiveOrder }: Formula): BleuScores {
   const { matches, totals, candidateLength, referenceLength } = counts;
   const brevityPenalty = candidateLength < referenceLength ? Math.exp(1 - referenceLength / candidateLength) : 1;
@@ -95,7 +112,7 @@ export const bleu: TextMetric<BleuOptions, BleuScores> = textMetric({
     }
     const value = options.smoothingValue ?? (smoothing === "floor" ? 0.1 : 1);
     const effective = (level: Level) => options.effectiveOrder ?? level === "item";
-    const { splitting, preprocess } = wordTokenizer(tokenizer, lowercase);
+    const { splitting, preprocess, warnings } = wordTokenizer(tokenizer, lowercase);
     return textScorer<BleuScores>({
       name: "bleu",
       width: 2 + 2 * maxOrder,
@@ -111,6 +128,10 @@ export const bleu: TextMetric<BleuOptions, BleuScores> = textMetric({
       scores: (sums) =>
         bleuScores(bleuCounts(sums, maxOrder), { smoothing, value, effectiveOrder: effective(sums.level) }),
       mainScores: ({ score }) => ({ bleu: score }),
+      warnings: [
+        ...warnings,
+        shortCandidates(maxOrder, warnings, (level) => !effective(level) && smoothing !== "add-k"),
+      ],
     });
   },
 });

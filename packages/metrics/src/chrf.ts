@@ -3,6 +3,7 @@ import { flag, numberBetween, wholeNumber } from "./options.js";
 import type { Sums } from "./scorer.js";
 import { textScorer } from "./text-scorer.js";
 import { lowerCase } from "./tokenizers.js";
+import { SPLIT_AT_SPACES } from "./warnings.js";
 
 export interface ChrfOptions {
   /** @default 6 */
@@ -68,6 +69,7 @@ export const chrf: TextMetric<ChrfOptions, ChrfScores> = textMetric({
       }),
       scores: (sums) => chrfScores(sums, width, beta),
       mainScores: ({ score }) => ({ [name]: score }),
+      warnings: wordOrder > 0 ? [SPLIT_AT_SPACES] : [],
     });
   },
 });

@@ -1,8 +1,9 @@
-import { bleuCounts } from "./bleu.js";
+import { bleuCounts, shortCandidates } from "./bleu.js";
+import { MAX_TABLE_SIDE, productLimit } from "./limits.js";
 import { type TextMetric, textMetric } from "./metric.js";
 import { flag } from "./options.js";
 import type { Sums } from "./scorer.js";
-import { textScorer } from "./text-scorer.js";
+import { textScorer, wordCount } from "./text-scorer.js";
 import { type WordTokenizer, wordTokenizer, wordTokenizerRule } from "./tokenizers.js";
 
 export interface CocoOptions {
@@ -41,13 +42,15 @@ export const coco: TextMetric<CocoOptions, CocoScores> = textMetric({
   name: "coco",
   rules: { tokenizer: wordTokenizerRule, lowercase: flag },
   scorer({ tokenizer = "none", lowercase = false }: CocoOptions) {
-    const { splitting, preprocess } = wordTokenizer(tokenizer, lowercase);
+    const { splitting, preprocess, warnings } = wordTokenizer(tokenizer, lowercase);
     return textScorer<CocoScores>({
       name: "coco",
       width: WIDTH,
       kernel: { kind: "bleu", splitting, orders: ORDERS, rougeL: true },
       preprocess,
       settings: () => ({ case: lowercase ? "lc" : "mixed", tok: tokenizer }),
+      limit: { sizeOf: wordCount(splitting), check: productLimit("ROUGE-L", MAX_TABLE_SIDE, "words") },
+      warnings: [...warnings, shortCandidates(ORDERS, warnings)],
       scores: cocoScores,
       mainScores: (scores) =>
         Object.fromEntries(Object.entries(scores).map(([name, value]) => [`coco.${name}`, value])),

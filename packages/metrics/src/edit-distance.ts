@@ -1,7 +1,9 @@
+import { MAX_TABLE_SIDE, productLimit } from "./limits.js";
 import { type TextMetric, textMetric } from "./metric.js";
 import { oneOf } from "./options.js";
 import type { Sums } from "./scorer.js";
-import { textScorer } from "./text-scorer.js";
+import { textScorer, wordCount } from "./text-scorer.js";
+import { SPLIT_AT_SPACES } from "./warnings.js";
 
 export interface EditDistanceOptions {
   /** Unicode code points, or words between white space. @default "character" */
@@ -31,6 +33,11 @@ export const editDistance: TextMetric<EditDistanceOptions, EditScores> = textMet
       name: "editDistance",
       width: 2,
       kernel: { kind: "edits", words: unit === "word" },
+      limit: {
+        sizeOf: unit === "word" ? wordCount("whitespace") : (text) => text.length,
+        check: productLimit("Edit distance", MAX_TABLE_SIDE, `${unit}s`),
+      },
+      warnings: unit === "word" ? [SPLIT_AT_SPACES] : [],
       settings: () => ({ unit }),
       scores: editScores,
       mainScores: ({ distance }) => ({ [unit === "word" ? "wordEditDistance" : "editDistance"]: distance }),

@@ -1,9 +1,9 @@
 // The analysis of Mao et al. (2021): how many key phrases the source offered, and how many the output used.
-import { setImmediate } from "node:timers/promises";
-import { type CoverageItem, checkCoverageItem, share } from "./coverage.js";
-import { checkText } from "./item.js";
+import { foldTypography } from "@steerbeam/core-native";
+import type { CoverageItem } from "./coverage.js";
 import { type Metric, metric } from "./metric.js";
 import { oneOf } from "./options.js";
+import { phraseScorer } from "./phrase-scorer.js";
 import type { SyncScorer } from "./scorer.js";
 import { alternativesOf, findPhrases, type Phrase, phraseKey } from "./text/phrases.js";
 
@@ -14,11 +14,11 @@ export interface FulfilmentItem extends CoverageItem {
 }
 
 export interface FulfilmentOptions {
-  /** `substring` finds "art" in "start" too, as the paper's authors did. Both ignore case and spacing. @default "words" */
+  /** `substring` finds "art" in "start" too, as the paper's authors did. Both ignore case, spacing and the shape of quotes. @default "words" */
   readonly match?: "words" | "substring";
 }
 
-/** Shares are of the corpus's phrases, from 0 to 1, and 1 where there are none. */
+/** Shares are of the corpus's phrases, from 0 to 1, and NaN where there are none. A corpus with no phrase is an error. */
 export interface FulfilmentScores {
   /** `available / total`. */
   readonly availability: number;
@@ -37,9 +37,7 @@ export interface FulfilmentScores {
   readonly missed?: readonly { readonly phrase: Phrase; readonly available: boolean }[];
 }
 
-const WIDTH = 4;
-
-const fold = (text: string) => text.toLowerCase().normalize("NFC").replace(/\s+/g, " ").trim();
+const fold = (text: string) => foldTypography(text.toLowerCase().normalize("NFC")).trim();
 
 function occurrencesOf({ candidate, source, phrases }: FulfilmentItem, match: FulfilmentOptions["match"]) {
   const distinct = new Map<string, { phrase: Phrase; forms: string[] }>();
@@ -47,44 +45,47 @@ function occurrencesOf({ candidate, source, phrases }: FulfilmentItem, match: Fu
     const forms = alternativesOf(phrase).map(fold);
     if (!distinct.has(phraseKey(forms))) distinct.set(phraseKey(forms), { phrase, forms });
   }
-  const [output, input] = [fold(candidate), fold(source)];
-  const contains = (text: string, forms: string[]) =>
-    match === "substring" ? forms.some((form) => text.includes(form)) : findPhrases(text, [forms])[0]!.met;
-  return [...distinct.values()].map(({ phrase, forms }) => ({
-    phrase,
-    available: contains(input, forms),
-    fulfilled: contains(output, forms),
-  }));
+  const entries = [...distinct.values()];
+  const phraseForms = entries.map(({ forms }) => forms);
+  const [inSource, inCandidate] = [fold(source), fold(candidate)].map((text) =>
+    match === "substring"
+      ? phraseForms.map((forms) => forms.some((form) => text.includes(form)))
+      : findPhrases(text, phraseForms).map(({ met }) => met),
+  );
+  return entries.map(({ phrase }, at) => ({ phrase, available: inSource![at]!, fulfilled: inCandidate![at]! }));
 }
 
 function scorer({ match = "words" }: FulfilmentOptions): SyncScorer<FulfilmentItem, FulfilmentScores> {
-  const rowOf = (item: FulfilmentItem) => {
-    const found = occurrencesOf(item, match);
-    const [available, fulfilled] = [found.filter((each) => each.available), found.filter((each) => each.fulfilled)];
-    return [found.length, available.length, fulfilled.length, available.filter((each) => each.fulfilled).length];
-  };
-  return {
+  return phraseScorer<FulfilmentItem, FulfilmentScores>({
     name: "fulfilment",
-    width: WIDTH,
-    // The search runs on the event loop, so batches are small and yield to other work.
-    batchSize: 2 ** 14,
     settings: () => ({ match, case: "lc" }),
-    check: (item) => checkCoverageItem(item, "{ candidate, source, phrases }") + checkText(item.source, "The source"),
-    referenceCount: () => 0,
-    measure: async (items) => setImmediate(Float64Array.from(items.flatMap(rowOf))),
-    measureSync: (item) => Float64Array.from(rowOf(item)),
+    sourceOf: (item) => item.source,
+    rowOf(item) {
+      const found = occurrencesOf(item, match);
+      const available = found.filter((each) => each.available);
+      const fulfilled = found.filter((each) => each.fulfilled);
+      return [found.length, available.length, fulfilled.length, available.filter((each) => each.fulfilled).length];
+    },
     scores({ values, at }) {
-      const [total = 0, available = 0, fulfilled = 0, fulfilledAvailable = 0] = values.subarray(at, at + WIDTH);
+      const [total = 0, available = 0, fulfilled = 0, fulfilledAvailable = 0] = values.subarray(at);
       return {
-        availability: share(available, total),
-        fulfilment: share(fulfilled, total),
-        fulfilmentOfAvailable: share(fulfilledAvailable, available),
+        availability: available / total,
+        fulfilment: fulfilled / total,
+        fulfilmentOfAvailable: fulfilledAvailable / available,
         total,
         available,
         fulfilled,
         fulfilledAvailable,
       };
     },
+    warnings: [
+      {
+        code: "NO_PHRASES",
+        text: "no phrase that occurs in the source, so the share of available phrases is undefined.",
+        applies: (_, values, at) => values[at]! > 0 && values[at + 1] === 0,
+        matters: ({ values, at }) => values[at + 1] === 0,
+      },
+    ],
     details: (item) => ({
       missed: occurrencesOf(item, match).flatMap(({ fulfilled, ...missed }) => (fulfilled ? [] : [missed])),
     }),
@@ -93,7 +94,7 @@ function scorer({ match = "words" }: FulfilmentOptions): SyncScorer<FulfilmentIt
       fulfilment,
       fulfilmentOfAvailable,
     }),
-  };
+  });
 }
 
 /** The shares of an item's phrases that occur in its source, in its candidate, and in both. */

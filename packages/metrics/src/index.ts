@@ -14,6 +14,7 @@ export { type RougeOptions, type RougeScores, rouge } from "./rouge.js";
 export type { MetricResult, MetricWarning, PrecisionRecall } from "./scorer.js";
 export { type StructureItem, type StructureOptions, structureSimilarity } from "./structure.js";
 export type { Comparison, CorpusOptions, CorpusResult, Tally } from "./tally.js";
+export { type TerOptions, type TerScores, ter } from "./ter.js";
 export type { Phrase } from "./text/phrases.js";
 export { splitSentences } from "./text/sentences.js";
 export type { WordTokenizer } from "./tokenizers.js";

@@ -1,4 +1,5 @@
 import { SteerbeamError } from "@steerbeam/core-native";
+import { checkLength, checkPasses } from "./limits.js";
 import { describe } from "./options.js";
 
 /** A text to score, and the texts that it should resemble. */
@@ -8,20 +9,13 @@ export interface TextItem {
   readonly references: readonly string[];
 }
 
-/** In UTF-16 units. The subsequence and edit metrics take time in the product of two lengths. */
-export const MAX_TEXT_LENGTH = 2_000_000;
-
 export function invalidItem(field: string, expected: string, value: unknown): SteerbeamError {
   return new SteerbeamError("INVALID_ITEM", `${field} must be ${expected}, not ${describe(value)}.`);
 }
 
 export function checkText(text: unknown, field: string): number {
   if (typeof text !== "string") throw invalidItem(field, "a string", text);
-  if (text.length <= MAX_TEXT_LENGTH) return text.length;
-  throw new SteerbeamError(
-    "TEXT_TOO_LONG",
-    `${field} has ${text.length} characters, and the limit is ${MAX_TEXT_LENGTH}. Score it in parts.`,
-  );
+  return checkLength(text.length, field);
 }
 
 /** Returns the total length of the item's texts. */
@@ -33,6 +27,7 @@ export function checkItem(item: TextItem): number {
     throw invalidItem("references", "a list of one or more strings", references);
   }
   for (let i = 0; i < references.length; i++) size += checkText(references[i], "A reference");
+  checkPasses(candidate.length, references.length, "references");
   return size;
 }
 

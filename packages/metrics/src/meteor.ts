@@ -39,7 +39,7 @@ export const meteor: TextMetric<MeteorOptions, MeteorScores> = textMetric({
   name: "meteor",
   rules: { tokenizer: wordTokenizerRule, synonyms: withMethods("a thesaurus, such as wordnet", "synonymsOf") },
   scorer({ tokenizer = "13a", synonyms }: MeteorOptions) {
-    const { splitting, preprocess } = wordTokenizer(tokenizer, true);
+    const { splitting, preprocess, warnings } = wordTokenizer(tokenizer, true);
     const variant = synonyms ? "nltk-exact-stem-synonym" : "nltk-exact-stem";
     return textScorer<MeteorScores>({
       name: "meteor",
@@ -50,6 +50,7 @@ export const meteor: TextMetric<MeteorOptions, MeteorScores> = textMetric({
       settings: () => ({ variant, tok: tokenizer, syn: synonyms?.name ?? false }),
       scores: ({ values, at, count }) => ({ score: values[at]! / count, variant }),
       mainScores: ({ score }) => ({ meteor: score }),
+      warnings,
     });
   },
 });

@@ -1,9 +1,10 @@
 // Builds the methods that every metric has.
 import type { Items } from "./batches.js";
-import { checkItem, checkText, type TextItem } from "./item.js";
+import { checkItem, type TextItem } from "./item.js";
 import { checkOptions, type Rules } from "./options.js";
 import type { BootstrapOptions } from "./resampling.js";
-import { itemResult, type MetricResult, type Scorer, type SyncScorer, signatureOf } from "./scorer.js";
+import { itemResult, signatureOf } from "./results.js";
+import type { MetricResult, Scorer, SyncScorer } from "./scorer.js";
 import {
   CORPUS_RULES,
   type Comparison,
@@ -29,7 +30,7 @@ export interface CorpusMetric<Input, Options, Scores> {
   ): Promise<CorpusResult<Scores>>;
   /** Starts a corpus to which items are added in parts. */
   tally(...options: OptionsArgument<Options & CorpusOptions<Scores>>): Tally<Input, Scores>;
-  /** A paired significance test between two systems' outputs for the same items. */
+  /** A paired significance test between two systems' outputs for the same items, in the same order. */
   compare(
     system: Items<Input>,
     baseline: Items<Input>,
@@ -96,7 +97,7 @@ export function metric<Input, Options, Scores>(
   const scoreItem = (item: Input, options?: Options) => {
     const scorer = scorerFor(definition, options);
     scorer.check(item);
-    return itemResult(scorer, scorer.measureSync(item), signatureOf(scorer, "item", scorer.referenceCount(item)), item);
+    return itemResult(scorer, item, signatureOf(scorer, "item", scorer.referenceCount(item)), scorer.measureSync(item));
   };
   return Object.assign(scoreItem, corpusMetric(definition));
 }
@@ -104,14 +105,16 @@ export function metric<Input, Options, Scores>(
 export function textMetric<Options, Scores>(
   definition: Definition<Options, TextScorer<Scores>>,
 ): TextMetric<Options, Scores> {
-  const prepare = (references: readonly string[], options?: Options) => {
+  const prepare = (given: readonly string[], options?: Options) => {
     const scorer = scorerFor(definition, options);
-    checkItem({ candidate: "", references });
+    checkItem({ candidate: "", references: given });
+    const references = [...given];
     const measure = scorer.prepare(references);
     const signature = signatureOf(scorer, "item", references.length);
     return (candidate: string) => {
-      checkText(candidate, "The candidate");
-      return itemResult(scorer, measure(candidate), signature);
+      const item = { candidate, references };
+      scorer.check(item);
+      return itemResult(scorer, item, signature, measure(candidate));
     };
   };
   return Object.assign(metric(definition), { prepare });

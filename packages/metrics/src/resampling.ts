@@ -55,9 +55,9 @@ async function bootstrapScores<Scores>(sample: Sample<Scores>, { samples, seed }
   return Array.from({ length: samples }, (_, index) => scoresOf(sample, sums, index * width));
 }
 
-/** Percentiles with linear interpolation, as NumPy's default. */
+/** Percentiles with linear interpolation, as NumPy's default. A resample whose score is undefined is left out. */
 function centralInterval(values: readonly number[], confidence: number): Interval {
-  const sorted = Float64Array.from(values).sort();
+  const sorted = Float64Array.from(values.filter(Number.isFinite)).sort();
   const quantile = (share: number) => {
     const place = share * (sorted.length - 1);
     const below = sorted[Math.floor(place)]!;
@@ -111,13 +111,14 @@ export async function differencesOf<Scores>(
   return byName(ours, (name) => {
     const difference = ours[name]! - theirs[name]!;
     const drawn = ourDraws.map((draw, index) => draw[name]! - theirDraws[index]![name]!);
-    const asLarge = swaps.filter(([a, b]) => Math.abs(a[name]! - b[name]!) >= Math.abs(difference) - ROUNDING);
+    const gaps = swaps.map(([a, b]) => Math.abs(a[name]! - b[name]!)).filter(Number.isFinite);
+    const asLarge = gaps.filter((gap) => gap >= Math.abs(difference) - ROUNDING);
     return {
       system: ours[name]!,
       baseline: theirs[name]!,
       difference,
       ...centralInterval(drawn, bootstrap.confidence),
-      pValue: (asLarge.length + 1) / (swaps.length + 1),
+      pValue: Number.isNaN(difference) ? Number.NaN : (asLarge.length + 1) / (gaps.length + 1),
     };
   });
 }

@@ -1,7 +1,4 @@
 // The interface that each metric implements. Streaming, threads, intervals and signatures are built on it.
-import { createRequire } from "node:module";
-
-const { version } = createRequire(import.meta.url)("../package.json") as { version: string };
 
 export interface PrecisionRecall {
   readonly precision: number;
@@ -10,7 +7,14 @@ export interface PrecisionRecall {
 }
 
 export interface MetricWarning {
-  readonly code: "LETTERS_DROPPED" | "TEXT_CUT";
+  readonly code:
+    | "LETTERS_DROPPED"
+    | "TEXT_CUT"
+    | "EMPTY_CANDIDATE"
+    | "EMPTY_REFERENCE"
+    | "TEXT_TOO_SHORT"
+    | "UNSUITED_TOKENIZER"
+    | "NO_PHRASES";
   readonly message: string;
 }
 
@@ -31,6 +35,17 @@ export interface Sums {
   readonly level: Level;
 }
 
+/** A reason to doubt a score. A corpus reports it once, with the number of items that it applies to. */
+export interface WarningRule<Input> {
+  readonly code: MetricWarning["code"];
+  /** The message, from after "2 of 3 items have". */
+  readonly text: string;
+  /** The item's statistics start at `values[at]`. */
+  applies(item: Input, values: Float64Array, at: number): boolean;
+  /** Whether such items affect this score. By default they do. */
+  matters?(sums: Sums): boolean;
+}
+
 /** A metric with its options fixed. It turns each item into a row of `width` statistics, and rows add up. */
 export interface Scorer<Input, Scores> {
   readonly name: string;
@@ -40,7 +55,11 @@ export interface Scorer<Input, Scores> {
   settings(level: Level): Readonly<Record<string, string | number | boolean>>;
   /** Throws for an invalid item. Otherwise returns the item's size in characters. */
   check(item: Input): number;
+  /** Throws for a corpus that has no score. */
+  checkCorpus?(sums: Sums): void;
   referenceCount(item: Input): number;
+  /** What the candidate is scored against, in any order. Two systems can be compared only where these are equal. */
+  targets(item: Input): readonly string[];
   /** Computes corpus-wide weights, such as IDF, before any item is measured. */
   fit?(items: readonly Input[]): Promise<void>;
   measure(items: readonly Input[], threads: number): Promise<Float64Array>;
@@ -50,7 +69,7 @@ export interface Scorer<Input, Scores> {
   details?(item: Input): Partial<Scores>;
   /** The scores that get intervals and significance tests. */
   mainScores(scores: Scores): Record<string, number>;
-  warning?(sums: Sums): MetricWarning | undefined;
+  readonly warnings: readonly WarningRule<Input>[];
 }
 
 export interface SyncScorer<Input, Scores> extends Scorer<Input, Scores> {
@@ -61,49 +80,4 @@ export interface SyncScorer<Input, Scores> extends Scorer<Input, Scores> {
 export function meanPrecisionRecall({ values, at, count }: Sums, offset: number): PrecisionRecall {
   const first = at + offset;
   return { precision: values[first]! / count, recall: values[first + 1]! / count, f1: values[first + 2]! / count };
-}
-
-/** In sacreBLEU's style. `references` is "var" where items differ, and 0 for a metric that takes none. */
-export function signatureOf<Input, Scores>(
-  scorer: Scorer<Input, Scores>,
-  level: Level,
-  references: number | "var",
-): string {
-  let signature = references === 0 ? scorer.name : `${scorer.name}|nrefs:${references}`;
-  for (const [name, value] of Object.entries(scorer.settings(level))) {
-    signature += `|${name}:${value === true ? "yes" : value === false ? "no" : value}`;
-  }
-  return `${signature}|steerbeam:${version}`;
-}
-
-const NO_WARNINGS: readonly MetricWarning[] = Object.freeze([]);
-
-export function resultOf<Input, Scores>(
-  scorer: Scorer<Input, Scores>,
-  sums: Sums,
-  signature: string,
-): MetricResult<Scores> {
-  // The fields are set in place, since a copy would cost as much as a short pair's edit distance.
-  const result = scorer.scores(sums) as Scores & { signature: string; warnings: readonly MetricWarning[] };
-  const warning = scorer.warning?.(sums);
-  result.signature = signature;
-  result.warnings = warning === undefined ? NO_WARNINGS : [warning];
-  return result;
-}
-
-export function itemResult<Input, Scores>(
-  scorer: Scorer<Input, Scores>,
-  values: Float64Array,
-  signature: string,
-  item?: Input,
-  at = 0,
-): MetricResult<Scores> {
-  const result = resultOf(scorer, { values, at, count: 1, level: "item" }, signature);
-  return scorer.details && item ? Object.assign(result, scorer.details(item)) : result;
-}
-
-/** "1 of 3 items has", "2 of 3 items have" or, for a lone item, "The item has": the start of a warning. */
-export function itemsHave(affected: number, { count, level }: Sums): string {
-  if (level === "item") return "The item has";
-  return `${affected} of ${count} ${count === 1 ? "item" : "items"} ${affected === 1 ? "has" : "have"}`;
 }

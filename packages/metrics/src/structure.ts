@@ -1,10 +1,12 @@
 import { measureTexts, measureTextsSync, SteerbeamError } from "@steerbeam/core-native";
 import { type EditScores, editScores } from "./edit-distance.js";
 import { invalidItem, type TextItem } from "./item.js";
+import { MAX_TABLE_SIDE, productLimit } from "./limits.js";
 import { type Metric, metric } from "./metric.js";
 import { isRecord, oneOf } from "./options.js";
 import type { SyncScorer } from "./scorer.js";
 import { NATIVE_BATCH_SIZE } from "./text-scorer.js";
+import { EMPTY_CANDIDATE, EMPTY_REFERENCE } from "./warnings.js";
 
 /** A label for each sentence of a text, and the sequences of labels that it should have. */
 export interface StructureItem {
@@ -18,6 +20,7 @@ export interface StructureOptions {
 }
 
 const MAX_LABELS = 1_000_000;
+const checkLengths = productLimit("Edit distance", MAX_TABLE_SIDE, "labels");
 const KERNEL = { kind: "edits", words: true } as const;
 
 function checkLabels(labels: unknown, field: string): number {
@@ -34,9 +37,10 @@ function check(item: StructureItem): number {
   if (!Array.isArray(item.references) || item.references.length === 0) {
     throw invalidItem("references", "a list of one or more lists of labels", item.references);
   }
-  let size = checkLabels(item.candidate, "The candidate");
-  for (const reference of item.references) size += checkLabels(reference, "A reference");
-  return size;
+  const candidate = checkLabels(item.candidate, "The candidate");
+  const references = Array.from(item.references, (reference) => checkLabels(reference, "A reference"));
+  checkLengths(candidate, references);
+  return references.reduce((size, length) => size + length, candidate);
 }
 
 /** Encodes each label as a number, so that a label with a space in it is still one word. */
@@ -63,6 +67,11 @@ export const structureSimilarity: Metric<StructureItem, StructureOptions, EditSc
       settings: () => ({ unit }),
       check,
       referenceCount: (item) => item.references.length,
+      targets: (item) => item.references.map((labels) => JSON.stringify(labels)),
+      warnings: [
+        { ...EMPTY_CANDIDATE, applies: ({ candidate }) => candidate.length === 0 },
+        { ...EMPTY_REFERENCE, applies: ({ references }) => references.some(({ length }) => length === 0) },
+      ],
       measure: (items, threads) => measureTexts(KERNEL, items.map(encode), threads),
       measureSync: (item) => measureTextsSync(KERNEL, [encode(item)]),
       scores: editScores,

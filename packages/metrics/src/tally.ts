@@ -1,4 +1,5 @@
 import { availableParallelism } from "node:os";
+import { crc32 } from "node:zlib";
 import { SteerbeamError } from "@steerbeam/core-native";
 import { checkAt, checkIterable, type Items, measureInOrder } from "./batches.js";
 import { isRecord, type Rules, wholeNumber } from "./options.js";
@@ -12,7 +13,8 @@ import {
   intervalsOf,
   type Sample,
 } from "./resampling.js";
-import { itemResult, type MetricResult, resultOf, type Scorer, signatureOf } from "./scorer.js";
+import { corpusWarnings, itemResult, signatureOf } from "./results.js";
+import type { MetricResult, MetricWarning, Scorer, Sums } from "./scorer.js";
 
 export interface CorpusOptions<Scores = unknown> {
   /** The scores do not depend on it. @default the number of cores */
@@ -47,6 +49,8 @@ export interface Comparison {
   /** One for each main score. */
   readonly differences: Readonly<Record<string, Difference>>;
   readonly signature: string;
+  /** Those of both systems. */
+  readonly warnings: readonly MetricWarning[];
 }
 
 /** The running statistics of a corpus. */
@@ -66,8 +70,12 @@ export class RunningTally<Input, Scores> implements Tally<Input, Scores> {
   readonly #options: CorpusOptions<Scores>;
   readonly #bootstrap: Bootstrap | undefined;
   readonly #sums: Float64Array;
+  /** For each warning rule, the items that it applies to. */
+  readonly #warned: number[];
   /** Kept only for resampling. */
   #rows: Float64Array[] = [];
+  /** Likewise: a checksum of each item's targets. */
+  readonly #checksums: number[] = [];
   #count = 0;
   /** Keyed by the number of references. */
   readonly #itemSignatures = new Map<number, string>();
@@ -79,6 +87,7 @@ export class RunningTally<Input, Scores> implements Tally<Input, Scores> {
     this.#options = options;
     this.#bootstrap = bootstrap ? bootstrapSettings(bootstrap === true ? {} : bootstrap) : undefined;
     this.#sums = new Float64Array(scorer.width);
+    this.#warned = scorer.warnings.map(() => 0);
   }
 
   check(item: Input): void {
@@ -102,7 +111,8 @@ export class RunningTally<Input, Scores> implements Tally<Input, Scores> {
   async result(): Promise<CorpusResult<Scores>> {
     await this.#settle();
     const count = this.#count;
-    const result = resultOf(this.#scorer, { values: this.#sums, at: 0, count, level: "corpus" }, this.#signature());
+    const warnings = corpusWarnings(this.#scorer.warnings, count, this.#affected());
+    const result = { ...this.#scorer.scores(this.#totals()), signature: this.#signature(), warnings };
     if (!this.#bootstrap) return { ...result, count };
     return { ...result, count, intervals: await intervalsOf(this.#sample(), this.#bootstrap) };
   }
@@ -121,7 +131,15 @@ export class RunningTally<Input, Scores> implements Tally<Input, Scores> {
       const both = `The system was scored as ${signature} and the baseline as ${baseline.#signature()}.`;
       throw new SteerbeamError("CONFLICTING_OPTIONS", `${both} Use the same options and references for both.`);
     }
-    return { count, differences: await differencesOf(this.#sample(), baseline.#sample(), this.#bootstrap), signature };
+    const stray = this.#checksums.findIndex((checksum, index) => checksum !== baseline.#checksums[index]);
+    if (stray >= 0) {
+      const targets = this.#itemSignatures.has(0) ? "phrases or source" : "references";
+      const message = `Item ${stray}: the system and the baseline differ in their ${targets}. Give the same items in the same order.`;
+      throw new SteerbeamError("REFERENCE_MISMATCH", message);
+    }
+    const warnings = corpusWarnings(this.#scorer.warnings, count, this.#affected(), baseline.#affected());
+    const differences = await differencesOf(this.#sample(), baseline.#sample(), this.#bootstrap);
+    return { count, differences, signature, warnings };
   }
 
   async #fit(items: Items<Input>): Promise<Input[]> {
@@ -148,15 +166,34 @@ export class RunningTally<Input, Scores> implements Tally<Input, Scores> {
         signature = this.#itemSignatures.get(references) ?? signatureOf(scorer, "item", references);
         this.#itemSignatures.set(references, signature);
       }
-      onItem?.(itemResult(scorer, rows, signature, items[index], at), this.#count + index);
+      onItem?.(itemResult(scorer, items[index]!, signature, rows, at), this.#count + index);
     }
     this.#count += items.length;
-    if (this.#bootstrap) this.#rows.push(rows);
+    for (const [rule, { applies }] of scorer.warnings.entries()) {
+      for (let index = 0; index < items.length; index++) {
+        if (applies(items[index]!, rows, index * sums.length)) this.#warned[rule]!++;
+      }
+    }
+    if (!this.#bootstrap) return;
+    this.#rows.push(rows);
+    for (const item of items) this.#checksums.push(scorer.targets(item).reduce((sum, text) => sum + crc32(text, 1), 0));
+  }
+
+  #totals(): Sums {
+    return { values: this.#sums, at: 0, count: this.#count, level: "corpus" };
+  }
+
+  /** For each warning rule, the items that it applies to, or 0 if they do not affect the score. */
+  #affected(): number[] {
+    return this.#scorer.warnings.map(({ matters }, rule) =>
+      matters?.(this.#totals()) === false ? 0 : this.#warned[rule]!,
+    );
   }
 
   async #settle(): Promise<void> {
     await this.#added;
     if (this.#count === 0) throw new SteerbeamError("NO_ITEMS", "There are no items to score. Give at least one.");
+    this.#scorer.checkCorpus?.(this.#totals());
   }
 
   #signature(): string {

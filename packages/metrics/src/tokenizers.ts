@@ -1,12 +1,16 @@
 // The parts of tokenising that need Unicode's tables. Each leaves spaces between tokens, for the addon to split at.
 import type { Splitting } from "@steerbeam/core-native";
+import type { TextItem } from "./item.js";
 import { oneOf } from "./options.js";
+import type { WarningRule } from "./scorer.js";
+import { UNSPACED } from "./scripts.js";
 import { inOrder, type Preprocess } from "./text-scorer.js";
+import { unsuitedTokenizer } from "./warnings.js";
 
 /** sacreBLEU's tokenisers, by its names. "none" splits at white space. */
-export type WordTokenizer = "13a" | "intl" | "char" | "none";
+export type WordTokenizer = "13a" | "intl" | "zh" | "char" | "none";
 
-const SPLITTINGS = { "13a": "13a", intl: "whitespace", char: "characters", none: "whitespace" } as const;
+const SPLITTINGS = { "13a": "13a", intl: "whitespace", zh: "zh", char: "characters", none: "whitespace" } as const;
 
 export const wordTokenizerRule = oneOf(...Object.keys(SPLITTINGS));
 
@@ -14,6 +18,10 @@ export const lowerCase: Preprocess = (text) => text.toLowerCase();
 
 // biome-ignore lint/suspicious/noControlCharactersInRegex: Python takes the four separator controls for white space
 const PYTHON_SPACE = /[\p{White_Space}\x1c-\x1f]/u;
+
+const PYTHON_SPACES = new RegExp(PYTHON_SPACE, "gu");
+
+export const plainSpaces: Preprocess = (text) => text.replace(PYTHON_SPACES, " ");
 
 /** Python's `str.strip`, whose white space is not JavaScript's. */
 export function strip(text: string, sides: "both" | "end" = "both"): string {
@@ -30,20 +38,19 @@ const spaceInternational: Preprocess = (text) =>
     .replace(/(\p{P})(\P{N})/gu, " $1 $2")
     .replace(/\p{S}/gu, " $& ");
 
-export function wordTokenizer(
-  name: WordTokenizer,
-  lowercase: boolean,
-): { splitting: Splitting; preprocess?: Preprocess } {
-  return {
-    splitting: SPLITTINGS[name],
-    preprocess: inOrder(lowercase && lowerCase, name === "intl" && spaceInternational),
-  };
+function warningsFor(name: WordTokenizer): WarningRule<TextItem>[] {
+  const tokenizer = `the tokenizer "${name}"`;
+  if (name === "char") return [];
+  if (name === "zh") return [unsuitedTokenizer(tokenizer, "Set `tokenizer` to char.", ["japanese", "southEastAsian"])];
+  return [unsuitedTokenizer(tokenizer, "Set `tokenizer` to zh for Chinese, or to char for Japanese, Thai and others.")];
 }
 
-/** Scripts that put no spaces between words. */
-const UNSPACED = ["Han", "Hiragana", "Katakana", "Thai", "Lao", "Khmer", "Myanmar"]
-  .map((script) => String.raw`\p{Script=${script}}`)
-  .join("");
+export function wordTokenizer(name: WordTokenizer, lowercase: boolean) {
+  const splitting: Splitting = SPLITTINGS[name];
+  const preprocess = inOrder(lowercase && lowerCase, name === "intl" && spaceInternational);
+  return { splitting, preprocess, warnings: warningsFor(name) };
+}
+
 const LETTER = String.raw`[\p{L}\p{N}]`;
 const SPACED_LETTER = `[${LETTER}--[${UNSPACED}]]`;
 const UNICODE_TOKEN = new RegExp(String.raw`${SPACED_LETTER}[${SPACED_LETTER}\p{M}]*|${LETTER}\p{M}*|\n`, "gv");

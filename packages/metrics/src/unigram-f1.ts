@@ -1,5 +1,6 @@
 import { type TextMetric, textMetric } from "./metric.js";
 import { textScorer } from "./text-scorer.js";
+import { SPLIT_AT_SPACES } from "./warnings.js";
 
 export interface UnigramF1Scores {
   /** From 0 to 1. */
@@ -23,5 +24,6 @@ export const unigramF1: TextMetric<object, UnigramF1Scores> = textMetric({
       settings: () => ({ norm: "parlai" }),
       scores: ({ values, at, count }) => ({ f1: values[at + 2]! / count }),
       mainScores: ({ f1 }) => ({ unigramF1: f1 }),
+      warnings: [SPLIT_AT_SPACES],
     }),
 });

@@ -65,7 +65,7 @@ test("coverage counts whole words, repeats and alternatives", async () => {
     { candidate: "New York Minster", phrases: ["New York", "York Minster"] },
     { candidate: "Nothing is asked.", phrases: [] },
   ];
-  expect(items.map((item) => phraseCoverage(item).score)).toEqual([0.5, 1, 1]);
+  expect(items.map((item) => phraseCoverage(item).score)).toEqual([0.5, 1, Number.NaN]);
   expect(await phraseCoverage.corpus(items)).toMatchObject({ met: 4, total: 6, score: 4 / 6, complete: 0.5 });
 });
 
@@ -90,7 +90,7 @@ describe("bad input is named", () => {
     [() => rouge(item, { stemm: true }), "INVALID_OPTION", /no option "stemm".*stem/],
     [() => rouge(item, { threads: 2 }), "INVALID_OPTION", /no option "threads"/],
     [() => rouge(item, null), "INVALID_OPTION", /must be an object/],
-    [() => bleu(item, { tokenizer: "zh" }), "INVALID_OPTION", /13a, intl, char, none/],
+    [() => bleu(item, { tokenizer: "ja" }), "INVALID_OPTION", /13a, intl, zh, char, none/],
     [() => bleu(item, { smoothingValue: 1 }), "CONFLICTING_OPTIONS", /takes no value/],
     [() => chrf.tally({ bootstrap: { sample: 10 } }), "INVALID_OPTION", /no option "sample"/],
     [() => meteor(item, { synonyms: true }), "INVALID_OPTION", /thesaurus/],

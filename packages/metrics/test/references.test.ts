@@ -8,16 +8,16 @@ import { expectClose, readJson } from "./helpers.js";
 const metrics = { ...library };
 const fixture = readJson(new URL("fixtures/scores.json", import.meta.url));
 
-function itemsFor(metric) {
+function itemsFor({ metric, texts: items = fixture.items }) {
   const read = metric === "structureSimilarity" ? (text) => text.split(" ") : (text) => text;
-  return fixture.items.map((texts) => ({ candidate: read(texts[0]), references: texts.slice(1).map(read) }));
+  return items.map((texts) => ({ candidate: read(texts[0]), references: texts.slice(1).map(read) }));
 }
 
 for (const expected of fixture.cases) {
-  test(`${expected.metric} with ${JSON.stringify(expected.options)}`, async () => {
+  test(`${expected.metric} with ${JSON.stringify(expected.options)}${expected.texts ? ", on harder texts" : ""}`, async () => {
     const metric = metrics[expected.metric];
     const options = expected.options.synonyms ? { synonyms: wordnet } : expected.options;
-    const items = itemsFor(expected.metric);
+    const items = itemsFor(expected);
     const alone = items.map((item) => metric(item, options));
     expectClose(alone, expected.items);
 
