@@ -10,6 +10,7 @@ export interface MetricFlags
     Pick<library.RougeOptions, "stem" | "splitSentences">,
     Pick<library.BleuOptions, "tokenizer" | "lowercase" | "smoothing">,
     Pick<library.BertScoreOptions, "idf" | "rescale">,
+    library.TerOptions,
     library.CoverageOptions,
     library.FulfilmentOptions {
   readonly rougeTokenizer?: library.RougeOptions["tokenizer"];
@@ -103,6 +104,11 @@ export const CATALOG = {
   }),
   chrf: chrfEntry("chrF", 0),
   "chrf++": chrfEntry("chrF++", 2),
+  ter: entry({
+    metric: library.ter,
+    flags: ["caseSensitive", "normalized", "noPunct", "asianSupport"],
+    figures: ({ score, totalEdits }) => [figure("ter", "TER", score, `lower is better; total edits ${totalEdits}`)],
+  }),
   meteor: entry({
     metric: library.meteor,
     flags: ["tokenizer"],

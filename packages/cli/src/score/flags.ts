@@ -59,10 +59,14 @@ export function addScoreFlags(command: Command): Command {
     )
     .addOption(choice("--rouge-order <n>", "rouge: add ROUGE-3 and on, up to n", [..."23456789"]))
     .addOption(
-      choice("--tokenizer <name>", "bleu, meteor: 13a by default; coco: none", ["13a", "intl", "char", "none"]),
+      choice("--tokenizer <name>", "bleu, meteor: 13a by default; coco: none", ["13a", "intl", "zh", "char", "none"]),
     )
     .option("--lowercase", "bleu, chrf, coco: ignore case")
     .addOption(choice("--smoothing <name>", "bleu: exp by default", ["exp", "floor", "add-k", "none"]))
+    .option("--case-sensitive", "ter: tell upper case from lower")
+    .option("--normalized", "ter: split punctuation from words")
+    .addOption(Object.assign(new Option("--no-punct", "ter: remove punctuation"), { negate: false }))
+    .option("--asian-support", "ter: extend those two to Chinese and Japanese")
     .option("--wordnet", "meteor: match synonyms too; needs the package @steerbeam/wordnet")
     .option("--tagger <file>", "structure, segments: the judge, from train tagger; by itself it chooses both metrics")
     .option("--ignore-case", "coverage: match phrases in any case, as generate --ignore-case does")

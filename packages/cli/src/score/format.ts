@@ -12,7 +12,7 @@ export function scoresAsJson(head: object, { values, intervals, comparison, sign
 }
 
 function cellsOf({ name, label, value, scale }: Figure, { intervals, comparison }: Summary): Record<string, string> {
-  const shown = (number: number) => (scale * number).toFixed(2);
+  const shown = (number: number) => (Number.isNaN(number) ? "n/a" : (scale * number).toFixed(2));
   const range = ({ low, high }: Interval) => `${shown(low)} to ${shown(high)}`;
   const [interval, against] = [intervals?.[name], comparison?.[name]];
   return {
@@ -22,7 +22,7 @@ function cellsOf({ name, label, value, scale }: Figure, { intervals, comparison 
     ...(against && {
       baseline: shown(against.baseline),
       difference: `${against.difference > 0 ? "+" : ""}${shown(against.difference)}`,
-      p: against.pValue < 0.001 ? "<0.001" : against.pValue.toFixed(3),
+      p: against.pValue < 0.001 ? "<0.001" : against.pValue.toFixed(3).replace("NaN", "n/a"),
     }),
   };
 }

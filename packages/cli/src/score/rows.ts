@@ -9,6 +9,7 @@ import { readFlagOf } from "../io/read-flags.js";
 import { jsonIn, withLists, withOtherFields } from "./cells.js";
 import type { ScoreFlags } from "./flags.js";
 import { sourceOf, textItemOf } from "./items.js";
+import { checkPair } from "./pairing.js";
 
 interface Place {
   /** The row's own id, or else its number. */
@@ -119,14 +120,9 @@ async function* pairedRows(input: string, baseline: string, flags: ScoreFlags): 
     if ("error" in ours) yield ours;
     else if ("error" in theirs) yield { ...ours, error: theirs.error };
     else {
-      const [fields, { id: theirId, candidate, text, sentences }] = [ours.systems[0]!, theirs.systems[0]!];
-      const [id, otherId] = [fields.id, theirId].map((each) =>
-        JSON.stringify(typeof each === "number" ? `${each}` : each),
-      );
-      if (id && otherId && id !== otherId) {
-        const where = `Line ${ours.line} of ${inputName(input)} has the id ${id}, but the baseline's row has ${otherId}.`;
-        throw new SteerbeamError("ID_MISMATCH", `${where} Put both files in the same order.`);
-      }
+      const [fields, other] = [ours.systems[0]!, theirs.systems[0]!];
+      checkPair(fields, other, `Line ${ours.line} of ${inputName(input)}`);
+      const { candidate, text, sentences } = other;
       yield { ...ours, systems: [fields, { ...fields, candidate, text, sentences }] };
     }
   }

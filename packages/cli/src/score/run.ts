@@ -2,8 +2,8 @@ import { SteerbeamError, splitSentences } from "@steerbeam/metrics";
 import type { Row as Fields } from "../io/entry.js";
 import { inputName } from "../io/lines.js";
 import { openOutput } from "../io/output.js";
-import { report } from "../messages.js";
 import type { Resources } from "./catalog.js";
+import { Failures } from "./failures.js";
 import { inputPaths, type ScoreFlags } from "./flags.js";
 import { scoresAsJson } from "./format.js";
 import { withResources } from "./resources.js";
@@ -14,9 +14,6 @@ import { type Checked, scoreboard } from "./scoreboard.js";
 const BLOCK_SIZE = 2 ** 20;
 /** What a row costs in memory beyond its texts, in the same unit. */
 const ROW_OVERHEAD = 200;
-
-/** The --per-item file lists every failure. */
-const FAILURES_SHOWN = 10;
 
 function lengthOf(value: unknown): number {
   if (typeof value === "string") return value.length;
@@ -48,7 +45,8 @@ export async function scoreRows(flags: ScoreFlags) {
     const board = scoreboard(flags, resources);
     const { perItem: path, overwrite } = flags;
     const perItem = path === undefined ? undefined : await openOutput(path, { inputs, overwrite });
-    let [total, failed] = [0, 0];
+    const failures = new Failures();
+    let total = 0;
 
     async function readBlock(): Promise<(Checked | Failure)[]> {
       const block = [];
@@ -56,7 +54,7 @@ export async function scoreRows(flags: ScoreFlags) {
       for (let size = 0; !next.done && (flags.idf || size < BLOCK_SIZE); next = await rows.next()) {
         const row = resources.judge && "systems" in next.value ? await tagged(next.value, resources.judge) : next.value;
         const checked = attempt(row, board.check);
-        if ("error" in checked && ++failed <= FAILURES_SHOWN) report("error", checked.error.message);
+        if ("error" in checked) failures.add(checked);
         block.push(checked);
         size += sizeOf("systems" in row ? row.systems[0] : {});
       }
@@ -83,8 +81,10 @@ export async function scoreRows(flags: ScoreFlags) {
         scoring = scoreBlock(block);
       }
     } finally {
+      failures.report();
       await scoring.finally(() => perItem?.close());
     }
+    const failed = failures.count;
     if (failed === total) throw new SteerbeamError("NO_ITEMS", `No row could be scored: ${failed} failed.`);
     return { ...(await board.summary()), failed };
   });

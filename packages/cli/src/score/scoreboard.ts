@@ -31,12 +31,14 @@ export function scoreboard(flags: ScoreFlags, resources: Resources) {
   });
 
   /** Joins a result of each metric into the fields of the JSON. */
-  function merge(results: readonly Result[]) {
+  function merge(results: readonly Result[], warned: readonly Pick<Result, "warnings">[] = results) {
     const values = metrics.map(({ key }, at) => (key ? { [key]: scoresOf(results[at]!) } : scoresOf(results[at]!)));
     const signatures = results.map(({ signature }) => signature);
     // Scores by one tagger are not comparable with those by another, or by the guide.
     if (flags.tagger !== undefined) signatures.push(`tagger:${basename(flags.tagger)}`);
-    return { values: united(values), signatures, warnings: results.flatMap(({ warnings }) => warnings) };
+    // Metrics word a shared cause alike, so that it is reported once.
+    const warnings = new Map(warned.flatMap((each) => each.warnings).map((warning) => [warning.message, warning]));
+    return { values: united(values), signatures, warnings: [...warnings.values()] };
   }
 
   return {
@@ -70,7 +72,10 @@ export function scoreboard(flags: ScoreFlags, resources: Resources) {
       const tests = await Promise.all(metrics.map(({ system, baseline }) => baseline && system.compare(baseline)));
       const results = corpus.map(({ count: _, intervals: __, ...result }) => result);
       return {
-        ...merge(results),
+        ...merge(
+          results,
+          corpus.map((result, at) => tests[at] ?? result),
+        ),
         count: corpus[0]!.count,
         figures: metrics.flatMap(({ figures }, at) => figures(scoresOf(results[at]!), resources)),
         intervals: united(corpus.map(({ intervals }) => intervals)),

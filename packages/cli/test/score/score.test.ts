@@ -41,11 +41,12 @@ async function score(...args) {
   return { status, stdout, stderr: err.join("\n"), json: stdout.startsWith("{") ? JSON.parse(stdout) : undefined };
 }
 
+const megabyte = file(["word ".repeat(200_000)]);
 const input = file(fixture.items.map(([candidate, ...references]) => ({ candidate, references })));
 
 test("the JSON has the reference implementations' scores, for the corpus and for each row", async () => {
   const perItem = newPath();
-  const metrics = "rouge,bleu,chrf,chrf++,meteor,f1,edit,word-edit";
+  const metrics = "rouge,bleu,chrf,chrf++,ter,meteor,f1,edit,word-edit";
   const flags = ["--metrics", metrics, "--stem", "--wordnet", "--smoothing", "floor", "--per-item", perItem];
   const { status, json, stderr } = await score("--input", input, "--json", ...flags);
   const rows = readRows(perItem);
@@ -54,6 +55,7 @@ test("the JSON has the reference implementations' scores, for the corpus and for
     ["bleu.score", "bleu", { smoothing: "floor" }, (scores) => scores.score],
     ["chrf.score", "chrf", {}, (scores) => scores.score],
     ["chrf++.score", "chrf", { wordOrder: 2 }, (scores) => scores.score],
+    ["ter.score", "ter", {}, (scores) => scores.score],
     ["meteor.score", "meteor", { synonyms: "wordnet" }, (scores) => scores.score],
     ["unigramF1.f1", "unigramF1", {}, (scores) => scores.f1],
     ["editDistance.distance", "editDistance", {}, (scores) => scores.distance],
@@ -70,7 +72,7 @@ test("the JSON has the reference implementations' scores, for the corpus and for
     signature: expect.stringMatching(/stem:yes.*; bleu/),
   });
   expect(rows[1]).toMatchObject({ id: 2, signature: expect.stringContaining("eff:yes") });
-  expect(stderr).toMatch(/^warning: .*letters outside a-z/);
+  expect(stderr).toMatch(/^warning: .*letters outside a-z/m);
   expect(status).toBe(0);
 });
 
@@ -173,6 +175,79 @@ test("a baseline is paired row for row, and the same files give the same numbers
   });
 });
 
+test.each([
+  [["--case-sensitive", "--no-punct"], { caseSensitive: true, noPunct: true }],
+  [["--normalized"], { normalized: true }],
+])("TER takes %j", async (flags, options) => {
+  const { json } = await score("--input", input, "--metrics", "ter", "--json", ...flags);
+  expect(json.ter.score).toBeCloseTo(recorded("ter", options).corpus.score, 9);
+});
+
+test.each([
+  ["references", "rouge", (word) => ({ reference: `a ${word}` })],
+  ["references", "rouge", (word, id) => ({ id, references: [word, "b"] })],
+  ["sources", "coverage", (word) => ({ article: word, require: ["a"] })],
+  ["phrases", "coverage", (word) => ({ require: [word] })],
+  ["plans", "structure", (word) => ({ structure: [word], sentences: [{ predicted: "a" }] })],
+])("a baseline in another order is refused at the first row whose %s differ", async (name, metric, fieldsOf) => {
+  const rows = (words) => file(words.map((word, at) => ({ text: word, ...fieldsOf(word, at + 1) })));
+  const args = ["--input", rows(["cat", "dog", "hen", "cat"]), "--metrics", metric, "--baseline"];
+  expect(await score(...args, rows(["cat", "hen", "dog", "cat"]))).toMatchObject({
+    status: 1,
+    stdout: "",
+    stderr: expect.stringMatching(`^error: Line 2 .* different ${name}. Put both files in the same order`),
+  });
+  expect((await score(...args, rows(["cat", "dog", "hen", "cat"]))).status).toBe(0);
+});
+
+test("a baseline may have another prompt and other phrases, and may list the same references otherwise", async () => {
+  const system = file([{ text: "a b", references: ["a\nb", "c"], source: "x | y ==> s", require: ["a"] }]);
+  const baseline = file([{ text: "c d", reference: ["c", "a\r\nb"], source: "s", require: ["b"] }]);
+  expect(await score("--input", system, "--baseline", baseline, "--metrics", "chrf")).toMatchObject({ status: 0 });
+});
+
+test("one cause is reported once, with a count, for both systems and all metrics", async () => {
+  const [references, system, baseline] = [
+    ["a b c d", "e f", "g h"],
+    ["a b c d", "", "g h"],
+    ["a b c d", "", " "],
+  ].map(file);
+  const args = ["--candidates", system, "--references", references, "--json"];
+  expect((await score(...args)).stderr).toMatch(/^warning: 1 of 3 items has an empty candidate[^\n]*$/);
+  expect((await score(...args, "--baseline", baseline)).json.warnings).toEqual([
+    { code: "EMPTY_CANDIDATE", message: expect.stringMatching(/^1 of the system's 3 items and 2 of the baseline's/) },
+  ]);
+  const bad = Array.from({ length: 30 }, (_, at) => (at < 29 ? { text: "a" } : { reference: "a" }));
+  const { stderr } = await score("--input", file([...bad, { text: "a", reference: "a" }]), "--metrics", "edit");
+  expect(stderr.split("\n")).toEqual([
+    expect.stringMatching(/^error: Line 1: The row needs a "reference".*28 more rows/),
+    'error: Line 30: The row needs a "candidate" or a "text".',
+    expect.stringContaining("30 of 31 rows failed"),
+  ]);
+});
+
+test("Chinese gets a warning that names the flag, and none with it", async () => {
+  const { texts, corpus } = fixture.cases.find((each) => each.texts && each.options.tokenizer === "zh");
+  const rows = (list) => file(list.map(([text, ...references]) => ({ text, references })));
+  const args = ["--input", rows(texts.slice(0, 1)), "--metrics", "bleu,meteor"];
+  expect((await score(...args)).stderr).toMatch(/^warning: [^\n]*Set --tokenizer to zh[^\n]*$/);
+  expect((await score(...args, "--tokenizer", "zh")).stderr).toBe("");
+  const { json } = await score("--input", rows(texts), "--metrics", "bleu", "--tokenizer", "zh", "--json");
+  expect(json.bleu.score).toBeCloseTo(corpus.score, 9);
+});
+
+test("a share of nothing is shown as no score", async () => {
+  const rows = file([{ source: "a", text: "b", phrases: ["b"] }]);
+  const args = ["--input", rows, "--metrics", "fulfilment"];
+  expect((await score(...args, "--baseline", rows)).stdout).toMatch(
+    /^Of the available +n\/a +n\/a to n\/a( +n\/a){3} /m,
+  );
+  expect((await score(...args, "--json")).json).toMatchObject({
+    fulfilment: { fulfilment: 1, fulfilmentOfAvailable: null },
+    warnings: [{ code: "NO_PHRASES" }],
+  });
+});
+
 test("BERTScore loads an encoder", async () => {
   vi.stubEnv("STEERBEAM_CACHE", newPath());
   const model = new URL("../../../decoding/test/fixtures/models/roberta", import.meta.url).pathname;
@@ -205,6 +280,9 @@ test.each([
   [["--input", file([{ text: "a" }])], 1, /needs a "reference".*No row could be scored/s],
   [["--input", input, "--per-item", file(["kept"])], 1, /--overwrite/],
   [["--input", input, "--per-item", input, "--overwrite"], 2, /also an input/],
+  [["--input", file([{ text: "a", require: [] }]), "--metrics", "coverage"], 1, /No item has a phrase/],
+  [["--candidates", megabyte, "--references", megabyte, "--metrics", "edit"], 1, /limited to 250,000 × 250,000/],
+  [["--input", input, "--no-punct"], 2, /--no-punct is for ter/],
   [[], 2, /either --input/],
   [["--input", input, "--metrics", "rouge,blue"], 2, /no metric "blue"/],
   [["--input", input, "--metrics", "bleu", "--split-sentences"], 2, /--split-sentences is for rouge/],
