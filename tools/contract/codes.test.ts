@@ -4,8 +4,8 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 
 const root = join(import.meta.dirname, "../..");
-/** Spelt like codes: the environment's variables, Node's own codes and PEFT's tasks. */
-const OTHERS = /^(HF|HUGGING_?FACE|TRANSFORMERS|XDG|ERR)_|_CLS$/;
+/** Spelt like codes: the environment's variables, Node's own codes, PEFT's tasks and Parquet's types. */
+const OTHERS = /^(HF|HUGGING_?FACE|TRANSFORMERS|XDG|ERR)_|_CLS$|_ARRAY$/;
 
 const codesIn = (text, pattern) =>
   [...new Set(Array.from(text.matchAll(pattern), ([, code]) => code))].filter((code) => !OTHERS.test(code)).sort();

@@ -6,7 +6,13 @@ import { type BirpcReturn, createBirpc } from "birpc";
 
 const ENTRY = fileURLToPath(import.meta.url);
 
-function connect<Remote extends object>(peer: ChildProcess | NodeJS.Process, exported: Record<string, unknown>) {
+type Hook = (request: unknown, send: () => Promise<unknown>) => Promise<void>;
+
+function connect<Remote extends object>(
+  peer: ChildProcess | NodeJS.Process,
+  exported: Record<string, unknown>,
+  onRequest?: Hook,
+) {
   return createBirpc<Remote>(exported, {
     // A message that cannot be sent is followed by the process's exit.
     post: (message) => (peer as ChildProcess).send(message, () => {}),
@@ -15,6 +21,7 @@ function connect<Remote extends object>(peer: ChildProcess | NodeJS.Process, exp
     serialize: (message) => (message.e instanceof SteerbeamError ? { ...message, code: message.e.code } : message),
     deserialize: ({ code, ...message }) =>
       code ? { ...message, e: new SteerbeamError(code, message.e.message) } : message,
+    onRequest,
     timeout: -1,
   });
 }
@@ -24,14 +31,18 @@ export class Child<Module extends object> {
   ended: string | undefined;
   readonly call: BirpcReturn<Module>;
   readonly #process: ChildProcess;
+  #calls = 0;
 
   /** Calls that are under way when the process ends reject with the error that `onEnd` makes. */
-  constructor(module: URL, onEnd: (how: string) => Error) {
+  constructor(module: URL, onEnd: (how: string) => Error, streams: { stdin?: number; stderr?: "ignore" } = {}) {
     this.#process = fork(ENTRY, [module.href], {
       serialization: "advanced",
-      stdio: ["ignore", "ignore", "inherit", "ipc"],
+      stdio: [streams.stdin ?? "ignore", "ignore", streams.stderr ?? "inherit", "ipc"],
     });
-    this.call = connect<Module>(this.#process, {});
+    this.call = connect<Module>(this.#process, {}, async (_, send) => {
+      this.#count(1);
+      await send().finally(() => this.#count(-1));
+    });
     const end = (how: string) => {
       this.ended ??= how;
       this.call.$close(onEnd(how));
@@ -42,6 +53,12 @@ export class Child<Module extends object> {
 
   stop(): void {
     this.#process.kill("SIGKILL");
+  }
+
+  /** An idle child does not keep this process alive, so a reader that is abandoned midway cannot hang a command. */
+  #count(change: number): void {
+    this.#calls += change;
+    for (const handle of [this.#process, this.#process.channel]) handle?.[this.#calls > 0 ? "ref" : "unref"]();
   }
 }
 

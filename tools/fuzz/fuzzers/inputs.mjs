@@ -109,14 +109,13 @@ export const targets = {
     return readAll(fileOf("rows.json", JSON.stringify(mutateJson(chance, chance.pick([rows, { rows }, byColumn])))));
   },
 
-  /** Only whole and cut-off files: the parser is hyparquet's, and a changed byte within a page can hang it. */
   async parquet(chance) {
     const rows = rowsOf(chance);
     const columnData = columnsOf(rows).map(([name, data]) => ({ name, data, type: "STRING" }));
     const bytes = Buffer.from(parquetWriteBuffer({ columnData, rowGroupSize: 8 }));
     const stored = chance.oneIn(2) ? bytes : gzipSync(bytes);
     await expectRows(fileOf("rows.parquet", stored), rows);
-    if (chance.oneIn(2)) await readAll(fileOf("rows.parquet", stored.subarray(0, chance.below(stored.length))));
+    if (chance.oneIn(2)) await readAll(fileOf("rows.parquet", mutateBytes(chance, stored)));
   },
 
   /** A run goes on only from output that is as it was written. */

@@ -1,7 +1,7 @@
 import type { Glossary } from "@steerbeam/decoding";
 import { SteerbeamError } from "@steerbeam/metrics";
 import { respeller } from "../io/columns.js";
-import { listField } from "../io/fields.js";
+import { asText, listField } from "../io/fields.js";
 import { readRows } from "../io/read.js";
 
 const FORM =
@@ -22,8 +22,8 @@ export async function readGlossary(path: string, warn?: (message: string) => voi
     const { place } = entry;
     const row = respell(entry.row);
     const isMapping = /\.json$/i.test(path) && !("source" in row && "target" in row);
-    for (const [source, target] of isMapping ? Object.entries(entry.row) : [[row.source, row.target]]) {
-      const targets = typeof target === "string" || Array.isArray(target) ? listField(target, "target") : [];
+    for (const [source, target] of isMapping ? Object.entries(entry.row) : [[asText(row.source), row.target]]) {
+      const targets = typeof asText(target) === "string" || Array.isArray(target) ? listField(target, "target") : [];
       if (!isTerm(source) || targets.length === 0 || !targets.every(isTerm)) {
         refuse(`${path} lacks a term or its target at ${place}.`);
       }

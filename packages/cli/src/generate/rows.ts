@@ -3,7 +3,7 @@ import { SteerbeamError } from "@steerbeam/metrics";
 import { refuseUsage } from "../exit.js";
 import { columnOf, SOURCE } from "../io/columns.js";
 import type { Row } from "../io/entry.js";
-import { listField } from "../io/fields.js";
+import { asText, listField } from "../io/fields.js";
 import { fieldOf, isBlank, refuseRow, textOf } from "../io/row-text.js";
 import { type Controls, controlsOf, type GenerationFlags } from "./flags.js";
 import { planInPrompt, splitPlan } from "./plan-source.js";
@@ -93,7 +93,7 @@ export class RowReader {
     const needed = this.#placeholders.includes("source");
     const name =
       needed || field !== undefined ? columnOf(row, SOURCE, field) : SOURCE.names.find((each) => each in row);
-    if (name === undefined || (!needed && typeof row[name] !== "string")) return {};
+    if (name === undefined || (!needed && typeof asText(row[name]) !== "string")) return {};
     const split = splitPlan(textOf(row, name), this.#flags);
     if (needed && isBlank(split.body)) refuseEmpty();
     return split;

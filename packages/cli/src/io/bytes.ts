@@ -11,13 +11,12 @@ export interface Bytes {
   readonly chunks: AsyncGenerator<Buffer>;
 }
 
-const SAVE_AS_CSV = "Save the sheet as CSV, or unpack the archive.";
 const UNPACK = "Unpack it into a pipe, and read that with --input -.";
 
-/** Files that are not read, by their first bytes in hexadecimal. */
+/** Files that are not text, by their first bytes in hexadecimal. */
 const FOREIGN = [
-  ["504b0304", `a workbook or a zip archive. ${SAVE_AS_CSV}`],
-  ["d0cf11e0", "an Office file. Save it as CSV or as plain text."],
+  ["504b0304", "a workbook or a zip archive. Save it as plain text, or unpack it."],
+  ["d0cf11e0", "an old or password-protected Office file. Save it as .xlsx with no password, or as CSV."],
   ["255044462d", "a PDF. Save its text as plain text."],
   ["28b52ffd", `packed with Zstandard. ${UNPACK}`],
   ["fd377a585a", `packed with xz. ${UNPACK}`],
@@ -85,11 +84,13 @@ export async function openBytes(path: string): Promise<Bytes & { readonly packed
   const raw = await withHead(readChunks(path));
   const packed = raw.head.toString("hex", 0, 2) === "1f8b";
   const bytes = packed ? await withHead(gunzip(raw.chunks, name)) : raw;
-  const start = bytes.head.toString("hex", 0, 8);
-  const foreign = FOREIGN.find(([magic]) => start.startsWith(magic));
+  return { ...bytes, packed };
+}
+
+export function refuseNonText(name: string, { head }: Bytes): void {
+  const foreign = FOREIGN.find(([magic]) => head.toString("hex", 0, 8).startsWith(magic));
   if (foreign) throw new SteerbeamError("UNSUPPORTED_FORMAT", `${name} is ${foreign[1]}`);
-  if (bytes.head.toString("latin1", 0, 32) === "version https://git-lfs.github.c") {
+  if (head.toString("latin1", 0, 32) === "version https://git-lfs.github.c") {
     throw new SteerbeamError("INVALID_INPUT", `${name} is a Git LFS pointer, not the data. Run git lfs pull.`);
   }
-  return { ...bytes, packed };
 }

@@ -79,6 +79,13 @@ export function respeller(names: readonly string[]): (row: Row) => Row {
   };
 }
 
+/** A row's own fields, to be written beside a result. `rename` gives a new name to each whose own is `taken`. */
+export function carriedFields(row: Row, taken: readonly string[], rename = carriedName): Row {
+  return Object.fromEntries(
+    Object.entries(row).map(([name, value]) => [taken.includes(name) ? rename(row, name) : name, value]),
+  );
+}
+
 /** A free name for a row's field whose own name a result needs: `tokens` becomes `inputTokens`. */
 export function carriedName(row: Row, name: string): string {
   const other = `input${name[0]!.toUpperCase()}${name.slice(1)}`;

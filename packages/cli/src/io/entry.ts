@@ -17,7 +17,7 @@ interface ReadRow {
 }
 
 /** A row, or why it could not be read. The error's message names the place and the file. */
-export type Entry = Place & (ReadRow | { readonly error: SteerbeamError });
+export type Entry = Place & (ReadRow | { readonly error: SteerbeamError; readonly row?: Row });
 
 export const MAX_ROW_BYTES = 16 * 2 ** 20;
 export const MAX_NESTING = 64;
@@ -42,7 +42,8 @@ function isDeeperThan(levels: number, value: unknown): boolean {
 export function entryOf(value: unknown, at: Place, name: string): Entry {
   if (typeof value === "string") return { ...at, row: { text: value } };
   if (typeof value !== "object" || value === null || Array.isArray(value)) {
-    return badEntry(at, name, "is not a JSON object. Write each row as {…}.");
+    const advice = Array.isArray(value) ? ", or name its members with --columns" : "";
+    return badEntry(at, name, `is not a JSON object. Write each row as {…}${advice}.`);
   }
   if (Object.keys(value).length > MAX_FIELDS) {
     return badEntry(at, name, `is over the limit of ${MAX_FIELDS} fields.`, "ROW_TOO_LARGE");

@@ -1,36 +1,56 @@
 // JSON Lines, and JSON files. Each row is parsed alone, so that it also fails alone.
 import { SteerbeamError } from "@steerbeam/metrics";
 import { peek } from "./bytes.js";
-import { findField, SOURCE } from "./columns.js";
-import { atLine, atRow, badEntry, type Entry, entryOf, type Row } from "./entry.js";
+import { atLine, atRow, badEntry, type Entry, entryOf } from "./entry.js";
+import { named, rowsWithin } from "./json-table.js";
 import { type Line, lineBlocks, type TextInput } from "./lines.js";
 
-/** Quotes whole numbers that a double would round, such as 64-bit ids, so that their digits survive. */
-function keepLongIntegers(json: string): string {
-  if (!/\d{16}/.test(json)) return json;
-  let inString = false;
-  return json.replace(/\\.|"|-?\d[\d.eE+-]*/g, (token) => {
-    if (token === '"') inString = !inString;
-    return !inString && /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token)) ? `"${token}"` : token;
-  });
+export interface JsonOptions {
+  /** The folded names of the fields that the command reads. */
+  readonly known: ReadonlySet<string>;
+  /** Names for the members of rows that are lists. */
+  readonly columns?: readonly string[] | undefined;
 }
 
-function parseRows(block: readonly Line[], name: string, advice: string): Entry[] {
+/** Python's NaN is a missing value. Infinity and integers that a double would round, such as 64-bit ids, become strings. */
+function parse(json: string): unknown {
+  if (!/\d{16}|NaN|Infinity/.test(json)) return JSON.parse(json.trim());
+  let inString = false;
+  const exact = json.replace(/\\.|"|NaN|-?Infinity|-?\d[\d.eE+-]*/g, (token) => {
+    if (token === '"') inString = !inString;
+    if (inString) return token;
+    if (token === "NaN") return "null";
+    return /^-?(\d+|Infinity)$/.test(token) && !Number.isSafeInteger(Number(token)) ? `"${token}"` : token;
+  });
+  return JSON.parse(exact.trim());
+}
+
+function parseRows(block: readonly Line[], name: string, { columns }: JsonOptions, advice: string): Entry[] {
   return block.flatMap(({ text, ...at }) => {
     if ("error" in at) return at;
+    if (!/\S/.test(text)) return [];
+    let value: unknown;
     try {
-      return /\S/.test(text) ? entryOf(JSON.parse(keepLongIntegers(text.trim())), at, name) : [];
+      value = parse(text);
     } catch (cause) {
       return badEntry(at, name, `is not valid JSON (${(cause as Error).message}). ${advice}`);
     }
+    if (!columns) return entryOf(value, at, name);
+    const row = named(value, columns);
+    return row
+      ? entryOf(row, at, name)
+      : badEntry(at, name, `is not a list of ${columns.length} values. Check --columns.`);
   });
 }
 
-export async function* jsonLines(input: TextInput): AsyncGenerator<Entry[]> {
-  for await (const block of lineBlocks(input)) yield parseRows(block, input.name, "Write one {…} object on each line.");
+export async function* jsonLines(input: TextInput, options: JsonOptions): AsyncGenerator<Entry[]> {
+  const advice = "Write one {…} object on each line.";
+  for await (const block of lineBlocks(input)) yield parseRows(block, input.name, options, advice);
 }
 
 const [QUOTE, BACKSLASH, COMMA, LINE_FEED, OPEN_LIST, CLOSE_LIST, OPEN, CLOSE] = Buffer.from('"\\,\n[]{}');
+
+const isValue = (piece: Line) => "error" in piece || /\S/.test(piece.text);
 
 /**
  * The text of each member of a JSON array, or of each of a series of values. It only counts brackets, because a
@@ -61,51 +81,37 @@ async function* valueBlocks(input: TextInput): AsyncGenerator<Line[]> {
       else if (depth > 0 && (byte === CLOSE || byte === CLOSE_LIST) && --depth === 0) cut(index + 1, index + 1);
     }
     input.add(chunk.subarray(start));
-    yield block.filter((value) => "error" in value || /\S/.test(value.text));
+    yield block.filter(isValue);
   }
   if (inList || depth > 0) {
     const where = depth > 0 ? `inside the row that starts on line ${firstLine}` : "before its closing bracket";
     const message = `${input.name} ends ${where}. It is cut short, or a bracket or a quote is missing.`;
     throw new SteerbeamError("INVALID_INPUT", message);
   }
-  yield [input.take(atLine(firstLine))];
+  yield [input.take(atLine(firstLine))].filter(isValue);
 }
 
-const isObject = (value: unknown): value is Row => typeof value === "object" && value !== null;
-
-/** Names of a list that holds a file's rows, even if a "source" beside it says where they are from. */
-const ROW_LISTS = /^(data|rows|records|items|examples)$/i;
-
-/** The rows of a file that is one object: `{"data": [rows]}`, or a table by columns, as pandas and datasets write it. */
-function rowsWithin(whole: Row, json: string): unknown[] | undefined {
-  const members = Object.entries(whole);
-  const [list, another] = members.filter(([, value]) => Array.isArray(value) && isObject(value[0]));
-  if (list && !another && (ROW_LISTS.test(list[0]) || !SOURCE.names.some((name) => findField(whole, name)))) {
-    return list[1] as unknown[];
+/** The rows of a file's only value, if that is an object which holds a table. */
+function tableIn(only: Line, { known }: JsonOptions): unknown[] | undefined {
+  if ("error" in only && only.error.code === "ROW_TOO_LARGE") {
+    const advice = "If that one object holds the rows, save them as JSON Lines or as a bare array.";
+    throw new SteerbeamError("INVALID_INPUT", `${only.error.message} ${advice}`);
   }
-  if (members.length === 0 || !members.every(([, value]) => isObject(value))) return undefined;
-  const first = members[0]![1] as Row;
-  const shape = Object.keys(first).join();
-  if (!/^[\d,]+$/.test(shape) || members.some(([, column]) => Object.keys(column as Row).join() !== shape)) {
-    return undefined;
+  try {
+    return "error" in only ? undefined : rowsWithin(parse(only.text), only.text, known);
+  } catch (error) {
+    // It is reported as a row that is not JSON.
+    if (error instanceof SyntaxError) return undefined;
+    throw error;
   }
-  // Parsing sorts keys that are numbers, but a shuffled table's rows must keep the file's order.
-  const written = Array.isArray(first) ? [] : Array.from(json.matchAll(/[{,]\s*"(\d+)"\s*:/g), ([, key]) => key!);
-  const keys = [...new Set([...written, ...Object.keys(first)])].filter((key) => Object.hasOwn(first, key));
-  return keys.map((key) => Object.fromEntries(members.map(([name, column]) => [name, (column as Row)[key]])));
 }
 
 /** An array of rows, one object that holds them, or objects one after another. */
-export async function* jsonValues(input: TextInput): AsyncGenerator<Entry[]> {
-  const parse = (block: readonly Line[]) => parseRows(block, input.name, "Correct it.");
+export async function* jsonValues(input: TextInput, options: JsonOptions): AsyncGenerator<Entry[]> {
   const isArray = /^\ufeff?\s*\[/.test(input.bytes.head.toString());
   const { seen, all } = await peek(valueBlocks(input), (blocks) => isArray || blocks.flat().length > 1);
-  const [first, second] = isArray ? [] : parse(seen.flat());
-  if (first && !second && "error" in first && first.error.code === "ROW_TOO_LARGE") {
-    const advice = "If that one object holds the rows, save them as JSON Lines or as a bare array.";
-    throw new SteerbeamError("INVALID_INPUT", `${first.error.message} ${advice}`);
-  }
-  const rows = first && !second && "row" in first ? rowsWithin(first.row, seen.flat()[0]!.text) : undefined;
+  const [first, second] = isArray ? [] : seen.flat();
+  const rows = first && !second ? tableIn(first, options) : undefined;
   if (rows) yield rows.map((row, index) => entryOf(row, atRow(index + 1), input.name));
-  else for await (const block of all) yield parse(block);
+  else for await (const block of all) yield parseRows(block, input.name, options, "Correct it.");
 }

@@ -1,8 +1,8 @@
 // Cuts an input into lines. Rows are cut as bytes and decoded one by one, so a bad byte fails only its own row.
 import { isUtf8 } from "node:buffer";
-import type { SteerbeamError } from "@steerbeam/metrics";
+import { SteerbeamError } from "@steerbeam/metrics";
 import { warn as warnOnStderr } from "../messages.js";
-import { type Bytes, inputName, openBytes, withHead } from "./bytes.js";
+import { type Bytes, inputName, openBytes, refuseNonText, withHead } from "./bytes.js";
 import { atLine, badEntry, MAX_ROW_BYTES, OVER_ROW_LIMIT, type Place } from "./entry.js";
 import { asUtf8, BAD } from "./text.js";
 
@@ -17,6 +17,9 @@ export interface TextOptions {
 
 /** A bad line keeps what could be decoded, in which quotes and delimiters can still be found. */
 export type Line = Place & ({ readonly text: string } | { readonly text: string; readonly error: SteerbeamError });
+
+/** A longer row ends the run, where a shorter one fails alone. A gzip bomb would otherwise be unpacked to its end. */
+const MAX_SKIPPED_BYTES = 4 * MAX_ROW_BYTES;
 
 /** For lines that end in a carriage return alone, as Excel for Mac may write them. */
 async function* withLineFeeds(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
@@ -39,6 +42,7 @@ export class TextInput {
   private constructor(readonly name: string) {}
 
   static async open(name: string, raw: Bytes, { encoding, warn = warnOnStderr }: TextOptions): Promise<TextInput> {
+    refuseNonText(name, raw);
     const input = new TextInput(name);
     const chunks = asUtf8(raw.chunks, encoding, (found) => {
       input.#encoding = found;
@@ -54,6 +58,13 @@ export class TextInput {
   /** Says whether the row is still within the limit. */
   add(piece: Buffer): boolean {
     this.size += piece.length;
+    if (this.size > MAX_SKIPPED_BYTES) {
+      const problem = `has a row over the limit of ${MAX_SKIPPED_BYTES / 2 ** 20} MB, so the rest of it is not read.`;
+      throw new SteerbeamError(
+        "INPUT_TOO_LARGE",
+        `${this.name} ${problem} Save it as JSON Lines, with a line for each row.`,
+      );
+    }
     if (this.size <= MAX_ROW_BYTES) this.#pieces.push(piece);
     return this.size <= MAX_ROW_BYTES;
   }

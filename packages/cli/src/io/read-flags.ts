@@ -2,7 +2,7 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { TableOptions } from "./table.js";
 
-const FORMATS = ["jsonl", "json", "csv", "tsv", "parquet", "lines"] as const;
+const FORMATS = ["jsonl", "json", "csv", "tsv", "parquet", "xlsx", "lines"] as const;
 
 export interface ReadFlags extends TableOptions {
   readonly inputFormat?: (typeof FORMATS)[number] | undefined;
@@ -10,7 +10,8 @@ export interface ReadFlags extends TableOptions {
 }
 
 /** For the help of a command's own --input. */
-export const INPUT_HELP = "JSONL, JSON, CSV, TSV, Parquet, plain lines or a folder of texts; - for standard input";
+export const INPUT_HELP =
+  "JSONL, JSON, CSV, TSV, Parquet, XLSX, plain lines or a folder of texts; - for standard input";
 
 function parseEncoding(label: string): string {
   try {

@@ -1,6 +1,7 @@
 // CSV and TSV: finds the delimiter and the header, then names each record's cells.
 import { SteerbeamError } from "@steerbeam/metrics";
 import { peek } from "./bytes.js";
+import { holdsWholeFloats, WHOLE_FLOAT } from "./cells.js";
 import { foldName } from "./columns.js";
 import { badEntry, type Entry, MAX_FIELDS } from "./entry.js";
 import type { Line } from "./lines.js";
@@ -14,7 +15,7 @@ export interface TableOptions {
   readonly columns?: readonly string[] | undefined;
 }
 
-interface Table extends TableOptions {
+export interface Table extends TableOptions {
   readonly name: string;
   /** Names that mark a header, folded. */
   readonly known: ReadonlySet<string>;
@@ -165,6 +166,40 @@ function watchJoins(width: number, { name, warn }: Table): (lines: readonly Line
   };
 }
 
+/**
+ * Says whether a record is empty. Spreadsheets pad their ends with such records, but one among the rows may be a row whose
+ * values are all missing, so it gets a warning. A blank line gets none.
+ */
+function watchEmptyRows({ name, warn }: Table): (record: Cells) => boolean {
+  let first: string | undefined;
+  let reported = false;
+  return (record) => {
+    const isEmpty = filled(record) === 0;
+    if (isEmpty && record.cells.length > 1) first ??= record.place;
+    if (!isEmpty && first && !reported)
+      warn(`Rows of ${name} with no value at all are left out. The first is ${first}.`);
+    reported ||= !isEmpty && first !== undefined;
+    return isEmpty;
+  };
+}
+
+/** The columns that the command reads in which 2019.0 stands for 2019, judged by the top of the file. */
+function integerColumns(records: readonly TableRecord[], names: readonly string[], table: Table): number[] {
+  const body = records.filter((record): record is Cells => "cells" in record && filled(record) > 0);
+  return names.flatMap((name, column) => {
+    const cells = body.map(({ cells }) => cells[column] ?? "");
+    if (!table.known.has(foldName(name)) || !holdsWholeFloats(cells)) return [];
+    const hasGaps = cells.includes("");
+    const example = cells.find((cell) => cell !== "")!;
+    const reading = hasGaps ? `${example} is read as ${Number(example)}` : `${example} keeps its ".0"`;
+    const cause = "which is how pandas writes integers beside a missing value";
+    table.warn(
+      `"${name}" in ${table.name} has only numbers that end in .0, ${cause}. ${reading}. JSON Lines settles it.`,
+    );
+    return hasGaps ? column : [];
+  });
+}
+
 export async function* tableRows(blocks: AsyncIterable<Line[]>, table: Table): AsyncGenerator<Entry[]> {
   const { name, headerLine = 1, columns } = table;
   const { seen, all } = await peek(blocks, (some) => {
@@ -184,14 +219,20 @@ export async function* tableRows(blocks: AsyncIterable<Line[]>, table: Table): A
   const padded = layout.header?.cells.some((cell) => cell !== cell.trim()) ?? false;
   const { delimiter } = layout;
   const onJoined = delimiter === "\t" && names.length > 1 ? watchJoins(names.length, table) : undefined;
-  const parser = new RecordParser(name, { delimiter, quotes: table.quotes !== false, padded, onJoined });
+  const dialect = { delimiter, quotes: table.quotes !== false, padded };
+  const parser = new RecordParser(name, { ...dialect, onJoined });
   // With --columns, --header-line names a header that is to be replaced.
   const skipped = columns && table.headerLine === undefined ? 0 : start;
+  const sample = new RecordParser(name, dialect).push(top.filter(({ line }) => line >= start && line !== skipped));
+  const integers = integerColumns(sample, names, table);
+  const noteEmpty = watchEmptyRows(table);
   const entries = (records: readonly TableRecord[]) =>
     records.flatMap((record) => {
       if (record.line === skipped) return [];
       if ("error" in record) return record;
-      return filled(record) === 0 ? [] : entryFor(record, names, name);
+      if (noteEmpty(record)) return [];
+      const cells = record.cells.map((cell, at) => (integers.includes(at) ? cell.replace(WHOLE_FLOAT, "$1") : cell));
+      return entryFor({ ...record, cells }, names, name);
     });
   for await (const block of all) yield entries(parser.push(block.filter(({ line }) => line >= start)));
   yield entries(parser.push([], true));

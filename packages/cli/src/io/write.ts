@@ -51,7 +51,7 @@ export const OTHER_FIELDS = "otherFields";
 /** A CSV header needs a row that succeeded, so up to this many failed rows are buffered before it. */
 const MAX_WAITING = 1000;
 
-/** Turns rows into the lines of a file. A failed row is `{ id, error: { code, message } }`. */
+/** Turns rows into the lines of a file. A failed row has an `error` in place of a result. */
 export class RowEncoder {
   #waiting: Row[] = [];
 

@@ -3,7 +3,7 @@ import { RowReader } from "../generate/rows.js";
 import { columnOf, REFERENCE } from "../io/columns.js";
 import type { Row } from "../io/entry.js";
 import { readRows } from "../io/read.js";
-import { refuseRow } from "../io/row-text.js";
+import { refuseRow, textsOf } from "../io/row-text.js";
 import { printable, warn } from "../messages.js";
 import { loadOptionsOf } from "../model-options.js";
 import { showProgress } from "../progress.js";
@@ -21,8 +21,8 @@ interface Flags extends TrainFlags {
 function examplesOf(row: Row, reader: RowReader, target: string | undefined): CopyExample[] {
   const { source } = reader.request(row);
   const name = columnOf(row, REFERENCE, target);
-  const references = [row[name]].flat().map((value) => (typeof value === "number" ? String(value) : value));
-  if (references.length === 0 || !references.every((value) => typeof value === "string" && value.trim() !== "")) {
+  const references = textsOf(row[name]);
+  if (!references.every((value) => typeof value === "string" && value.trim() !== "")) {
     refuseRow(`The field "${name}" must hold a reference. Fill it in, or remove the row.`);
   }
   return references.map((reference) => ({ source, reference: reference as string }));

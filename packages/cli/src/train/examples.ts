@@ -37,9 +37,12 @@ export async function collectExamples<Example>(
 ): Promise<Example[]> {
   const examples: Example[] = [];
   for await (const item of extend(numbered(entries), ({ row }) => ({ found: examplesOf(row) }))) {
-    if (!("error" in item)) examples.push(...item.found);
-    // A row that could not be read has an error that names its file already.
-    else throw item.row ? new SteerbeamError(item.error.code, `${inputName(path)}, ${item.error.message}`) : item.error;
+    if ("error" in item) {
+      const { code, message } = item.error;
+      // The reader's own errors name the file already.
+      throw message.startsWith(item.place!) ? new SteerbeamError(code, `${inputName(path)}, ${message}`) : item.error;
+    }
+    examples.push(...item.found);
   }
   if (examples.length > 0) return examples;
   throw new SteerbeamError("EMPTY_INPUT", `${inputName(path)} ${ifNone}`);

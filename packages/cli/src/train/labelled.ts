@@ -4,7 +4,7 @@ import { SteerbeamError } from "@steerbeam/metrics";
 import { inputName } from "../io/bytes.js";
 import { type Column, columnOf } from "../io/columns.js";
 import type { Row } from "../io/entry.js";
-import { listField } from "../io/fields.js";
+import { asText, listField } from "../io/fields.js";
 import { readRows } from "../io/read.js";
 import { isBlank, refuseRow } from "../io/row-text.js";
 import { warn } from "../messages.js";
@@ -39,7 +39,7 @@ function passageOf(row: Row, { field, labelField }: LabelledFlags): Passage {
   if (isEmpty(row[labelName])) return [];
   const sentenceName = filledColumn(row, SENTENCE, field);
   const many = sentenceName === "sentences" || Array.isArray(row[sentenceName]);
-  const valuesOf = (name: string) => (many ? listField(row[name], name) : [row[name]]);
+  const valuesOf = (name: string) => (many ? listField(row[name], name) : [asText(row[name])]);
   const [sentences, labels] = [valuesOf(sentenceName), valuesOf(labelName)];
   if (sentences.length !== labels.length) {
     refuseRow(`It has ${sentences.length} sentences and ${labels.length} labels. Give each sentence one label.`);

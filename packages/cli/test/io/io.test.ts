@@ -52,8 +52,26 @@ test("listField takes arrays, JSON and bars", () => {
   expect(listField(' ["a|b", ["c", "d"]]', "require")).toEqual(["a|b", ["c", "d"]]);
   expect(listField("[sic] | b c", "require")).toEqual(["[sic]", "b c"]);
   expect([undefined, null, " "].map((value) => listField(value, "require"))).toEqual([[], [], []]);
-  for (const value of [3, {}, '["a", "b"', "['a', 'b']"])
-    expect(() => listField(value, "require")).toThrow(/"require"/);
+  for (const value of [{}, '["a", "b"', "['a', 'b'"]) expect(() => listField(value, "require")).toThrow(/"require"/);
+});
+
+test.each([
+  [2019, ["2019"]],
+  [
+    [2019, null, ["a", 1.5]],
+    ["2019", ["a", "1.5"]],
+  ],
+  ["['a', \"it's\", None, nan, 7]", ["a", "it's", "7"]],
+  ["['a' 'b'\n 'c']", ["a", "b", "c"]],
+  ["('a', 'b')", ["a", "b"]],
+  ["[np.str_('a'), np.int64(3)]", ["a", "3"]],
+  ["[array(['a', 'b'], dtype='<U1') list(['c'])]", [["a", "b"], ["c"]]],
+  [String.raw`['\xa0\u200b\U0001f600\n\\n\'"']`, ["\u00a0\u200b😀\n\\n'\""]],
+  ["['a', '...', 'b']", ["a", "...", "b"]],
+  ["('Yes') | [...]", ["('Yes')", "[...]"]],
+  ["[1]", [1]],
+])("listField reads %j", (value, list) => {
+  expect(listField(value, "require")).toEqual(list);
 });
 
 describe("openWriter", () => {

@@ -5,8 +5,9 @@ import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { parquetWriteBuffer } from "hyparquet-writer";
 import { afterAll, describe, expect, test } from "vitest";
+// Built, because Parquet and workbooks are read in a child process.
+import { readRows } from "../../dist/io/read.js";
 import { columnOf, REFERENCE, SOURCE } from "../../src/io/columns.js";
-import { readRows } from "../../src/io/read.js";
 
 const folder = mkdtempSync(join(tmpdir(), "steerbeam-read-"));
 afterAll(() => rmSync(folder, { recursive: true }));
