@@ -65,8 +65,9 @@ export function textItemOf(fields: Fields): TextItem {
 
 /** A row that `generate` could not make has an error and no text. */
 function earlierFailure({ error, candidate, text }: Fields, place: string): Failure["error"] | undefined {
-  // In a table, its text is an empty cell and its error is JSON.
-  const given = typeof error === "string" && text === "" ? (jsonIn(error) as Fields | undefined) : undefined;
+  // In a table, its text is an empty cell or null, and its error may be JSON.
+  const given =
+    (text ?? "") === "" ? ((typeof error === "string" ? jsonIn(error) : error) as Fields | undefined) : undefined;
   if (!error || ((candidate ?? text) !== undefined && !given?.code)) return undefined;
   const { code = "INVALID_ROW", message = error } = given?.code ? given : (error as Fields);
   const reason = typeof message === "string" ? message : JSON.stringify(message);
@@ -89,7 +90,10 @@ function underUsualNames(fields: Fields, { field, referenceField }: ScoreFlags):
 
 async function* fileRows(path: string, flags: ScoreFlags): AsyncGenerator<Row | Failure> {
   let number = 0;
-  for await (const entry of readEntries(path, flags, { names: [flags.field, flags.referenceField] })) {
+  for await (const entry of readEntries(path, flags, {
+    names: [flags.field, flags.referenceField],
+    verbatim: ["text", flags.field],
+  })) {
     number++;
     if ("error" in entry) {
       yield { id: number, ...entry };
@@ -101,7 +105,7 @@ async function* fileRows(path: string, flags: ScoreFlags): AsyncGenerator<Row | 
     const error = earlierFailure(fields, `Line ${line} of ${inputName(path)}`);
     yield error
       ? { id, line, error }
-      : attempt({ id, line }, () => ({ id, line, fields: withLists(underUsualNames(fields, flags), entry.inCells) }));
+      : attempt({ id, line }, () => ({ id, line, fields: withLists(underUsualNames(fields, flags)) }));
   }
 }
 

@@ -130,7 +130,7 @@ test("coverage counts every phrase that was in force, from a table's cells too",
 test("rows keep their order across blocks", async () => {
   const rows = Array.from({ length: 12_000 }, (_, id) => ({
     id,
-    candidate: id % 5000 ? "x".repeat(id % 9) : 7,
+    candidate: id % 5000 ? "x".repeat(id % 9) : {},
     reference: "",
   }));
   const perItem = newPath();
