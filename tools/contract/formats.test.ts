@@ -57,10 +57,11 @@ test("a profile, of which no field is lost", async () => {
 });
 
 /** Resumes the stored run, as if `version` had begun it. It sampled with no --seed, and stopped after 4 rows of 8. */
-function resume(version) {
+function resume(version, change = (_) => {}) {
   for (const name of ["rows.jsonl", "run.csv"]) cpSync(stored(name), shop.path(name));
   const record = JSON.parse(readFileSync(stored("run.csv.resume"), "utf8"));
   record.fingerprint["the version of Steerbeam"] = version;
+  change(record);
   shop.write("run.csv.resume", JSON.stringify(record));
   const flags = "--input rows.jsonl --output run.csv --resume --sample --max-new-tokens 6 --precision fp32 --threads 1";
   return shop.run(["generate", "--model", fixtureModel("t5"), ...flags.split(" ")]);
@@ -69,6 +70,7 @@ function resume(version) {
 test("a run's record, from which the run goes on with its seed, columns and counts", async () => {
   const { stderr } = await resume(VERSION);
   expect(stderr).toMatch(/has the first 4 rows.*1 of 8 rows failed/s);
+  expect(stderr).not.toContain("worded differently");
   expect(shop.read("run.csv").startsWith(readFileSync(stored("run.csv"), "utf8"))).toBe(true);
   const rows = parse(shop.read("run.csv"), { bom: true, columns: true });
   // The texts are those of an unbroken run with this seed.
@@ -77,9 +79,22 @@ test("a run's record, from which the run goes on with its seed, columns and coun
   );
 });
 
-test("the record of another version's run is read, and the run is left as it was", async () => {
-  const { status, stderr } = await resume("0.0.1");
-  expect(stderr).toContain("Cannot resume run.csv: the version of Steerbeam has changed.");
-  expect(status).toBe(2);
+test("a run that another version began goes on as well, with a warning", async () => {
+  await resume(VERSION);
+  const unbroken = shop.read("run.csv");
+  const { stderr } = await resume("0.0.1");
+  expect(stderr).toMatch(/warning: Steerbeam 0\.0\.1 began this run.*remaining rows may be worded differently/);
+  expect(shop.read("run.csv")).toBe(unbroken);
+});
+
+test("another version may have read the same file's rows differently, but this one may not", async () => {
+  const misread = (record) => Object.assign(record.progress, { input: "another digest" });
+  expect((await resume("0.0.1", misread)).stderr).toContain("1 of 8 rows failed");
+  expect((await resume(VERSION, misread)).stderr).toContain("the rows of rows.jsonl have changed");
+});
+
+test("another version's run is still refused if an option has changed", async () => {
+  const { status, stderr } = await resume("0.0.1", (record) => delete record.fingerprint["--sample"]);
+  expect([status, stderr]).toEqual([2, expect.stringContaining("Cannot resume run.csv: --sample has changed.")]);
   expect(shop.read("run.csv")).toBe(readFileSync(stored("run.csv"), "utf8"));
 });

@@ -2,7 +2,7 @@ import { type CutOff, type ExtractedPhrase, loadExtractor } from "@steerbeam/dec
 import { checkCutOff } from "@steerbeam/decoding/internal";
 import { SteerbeamError } from "@steerbeam/metrics";
 import { refuseUsage } from "../exit.js";
-import { carriedName } from "../io/columns.js";
+import { carriedFields } from "../io/columns.js";
 import type { Row } from "../io/entry.js";
 import { checkFirstRows, extend, type Item, numbered } from "../io/items.js";
 import { readRows } from "../io/read.js";
@@ -43,15 +43,14 @@ const cutOffOf = ({ maxPhrases, minScore }: Flags): CutOff => ({ maxPhrases, min
 const load = (flags: Flags) => loadExtractor(flags.extractor, { ...loadOptionsOf(flags), model: flags.model });
 
 /** The row's own fields come too, so that the file can go on to `generate` or `score`. None is written over. */
-function withPhrases(id: unknown, row: Row, matches: readonly ExtractedPhrase[]): Row {
-  const result = { phrases: matches.map(({ text }) => text), matches };
-  const taken = [...Object.keys(result), "error", ...(row.id === id ? [] : ["id"])];
-  const carried = Object.entries(row).map(([name, value]) => [
-    taken.includes(name) ? carriedName(row, name) : name,
-    value,
-  ]);
-  return { id, ...result, ...Object.fromEntries(carried) };
-}
+const withOwnFields = (id: unknown, row: Row, result: Row): Row => ({
+  id,
+  ...result,
+  ...carriedFields(row, ["phrases", "matches", "error", ...(row.id === id ? [] : ["id"])]),
+});
+
+const withPhrases = (id: unknown, row: Row, matches: readonly ExtractedPhrase[]) =>
+  withOwnFields(id, row, { phrases: matches.map(({ text }) => text), matches });
 
 async function extractText(source: string, flags: Flags, write: Write): Promise<void> {
   if (source.trim() === "") throw new SteerbeamError("EMPTY_SOURCE", "The source is empty. Give some text.");
@@ -87,7 +86,7 @@ async function extractRows(input: string, flags: Flags, write: Write): Promise<v
         const { code, message } = result.error;
         tally.failed++;
         report("error", message);
-        await write({ id: result.id, error: { code, message: inFlagTerms(message) } });
+        await write(withOwnFields(result.id, result.row ?? {}, { error: { code, message: inFlagTerms(message) } }));
       } else await write(withPhrases(result.id, result.row, result.matches));
     }
   } finally {

@@ -16,6 +16,9 @@ import type { GenerationFlags } from "./flags.js";
 /** From a flag, such as "--beams", to a digest of its value. */
 export type Fingerprint = Readonly<Record<string, string>>;
 
+/** A worker must match a run's version. A resumed run need not. */
+export const VERSION_KEY = "the version of Steerbeam";
+
 /** What a checkpoint's loader reads. Notes, logs and outputs may lie beside them. */
 const MODEL_FILE =
   /\.(safetensors|model|spm|jinja)$|(config|tokenizer|vocab|merges|tokens|map|index|modules)\.(json|txt)$/;
@@ -83,7 +86,7 @@ async function identify(
 export async function loadedFingerprint(flags: GenerationFlags): Promise<Fingerprint> {
   const { precision, device } = resolveLoadOptions(flags.model, { precision: flags.precision, device: flags.device });
   const print: Record<string, string> = {
-    "the version of Steerbeam": VERSION,
+    [VERSION_KEY]: VERSION,
     "--precision": precision,
     "--device": device,
   };

@@ -6,8 +6,10 @@ import type { Failure } from "../io/items.js";
 import { checkRecord, Journal, type Progress, type RunRecord, refuseResume, stampOf } from "../io/journal.js";
 import { type Output, openOutput, statOf } from "../io/output.js";
 import { onOneLine, outputFormatOf, RowEncoder, type WriteFlags } from "../io/write.js";
-import { listed, showStatus } from "../messages.js";
-import { differences, runFingerprint } from "./fingerprint.js";
+import { listed, showStatus, warn } from "../messages.js";
+import { VERSION } from "../version.js";
+import { failedRowFields } from "./failed-row.js";
+import { differences, runFingerprint, VERSION_KEY } from "./fingerprint.js";
 import { filesOf } from "./flag-kinds.js";
 import { type Controls, controlsOf, type GenerationFlags } from "./flags.js";
 import type { Input, Inputs, Outcome } from "./inputs.js";
@@ -84,8 +86,14 @@ export class Results {
     if (!record) return inputs;
     const { rows, failed, input: digest } = record.progress;
     const { seen, all } = await peek(this.#skip(inputs, rows), () => true);
-    if (this.#progress().input !== digest || (record.finished && seen.length > 0)) {
+    const { [VERSION_KEY]: began, "the input": content } = record.fingerprint;
+    // Another release may read some values differently. A file's content has been compared already, but not a stream's.
+    const isSame = this.#progress().input === digest || (began !== VERSION && content !== "stream");
+    if (!isSame || (record.finished && seen.length > 0)) {
       refuseResume(this.#flags.output!, `the rows of ${inputName(this.#flags.input!)} have changed`);
+    }
+    if (began !== VERSION && seen.length > 0) {
+      warn(`Steerbeam ${began} began this run, and this is ${VERSION}. The remaining rows may be worded differently.`);
     }
     this.rows = rows;
     this.failed = failed;
@@ -95,8 +103,10 @@ export class Results {
   /** Resolves when there is room for more. */
   async write(outcome: Outcome): Promise<void> {
     this.#waiting.push(outcome);
-    const plain = this.#format === "text";
-    const row = plain ? { text: plainText(outcome, this.#flags, this.#terminal) } : resultRow(outcome, this.#shared);
+    const row =
+      this.#format === "text"
+        ? { text: plainText(outcome, this.#flags, this.#terminal) }
+        : { ...resultRow(outcome, this.#shared), ...("error" in outcome && failedRowFields(outcome)) };
     await this.#put(this.#encoder.encode(row));
   }
 
@@ -117,7 +127,7 @@ export class Results {
     const stamp = stampOf(output);
     const record = await checkRecord(output, { ...this.#flags, inputs: filesOf(this.#flags) });
     const fingerprint = { ...(await runFingerprint({ ...this.#flags, input })), "the output's format": this.#format };
-    const changed = record ? differences(record.fingerprint, fingerprint) : [];
+    const changed = record ? differences(record.fingerprint, fingerprint).filter((key) => key !== VERSION_KEY) : [];
     if (changed.length > 0) {
       const what = `${listed(changed)} ${changed.length > 1 ? "have" : "has"} changed`;
       refuseResume(output, what, "Go back to what the run began with. ");

@@ -71,7 +71,11 @@ test("an extractor is trained on the references' entities, and then serves extra
       inputPhrases: "mine",
       matches: [{ text: "1801", start: 12, end: 16, score: expect.any(Number) }],
     },
-    { id: 2, error: { code: "MISSING_FIELD", message: expect.stringContaining('no field "answer"') } },
+    {
+      id: 2,
+      source: "no answer",
+      error: { code: "MISSING_FIELD", message: expect.stringContaining('no field "answer"') },
+    },
     expect.objectContaining({ id: 3, phrases: ["1801"] }),
   ]);
   expect(rowsOf(generated.stdout).map(({ constraints }) => constraints)).toMatchObject([
