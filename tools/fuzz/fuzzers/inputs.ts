@@ -127,14 +127,13 @@ export const targets: Fuzzer["targets"] = {
     return readAll(fileOf("rows.json", JSON.stringify(mutateJson(random, random.pick([rows, { rows }, byColumn])))));
   },
 
-  /** Only whole and cut-off files: the parser is hyparquet's, and a changed byte within a page can hang it. */
   async parquet(random) {
     const rows = rowsOf(random);
     const columnData = columnsOf(rows).map(([name, data]) => ({ name, data, type: "STRING" as const }));
     const bytes = Buffer.from(parquetWriteBuffer({ columnData, rowGroupSize: 8 }));
     const stored = random.oneIn(2) ? bytes : gzipSync(bytes);
     await expectRows(fileOf("rows.parquet", stored), rows);
-    if (random.oneIn(2)) await readAll(fileOf("rows.parquet", stored.subarray(0, random.below(stored.length))));
+    if (random.oneIn(2)) await readAll(fileOf("rows.parquet", mutateBytes(random, stored)));
   },
 
   /** A run resumes only if its output is unchanged. */

@@ -1,29 +1,28 @@
 // An outcome as one row of the output.
 
 import type { GeneratedText } from "@steerbeam/decoding";
-import { carriedName } from "../io/columns.js";
+import { carriedFields, carriedName } from "../io/columns.js";
 import type { Row } from "../io/entry.js";
 import { inFlagTerms } from "../messages.js";
 import type { Controls } from "./flags.js";
 import type { Outcome } from "./inputs.js";
 
-/** Only some results have these, and `score` would read a `candidate` in place of the text. */
-const RESERVED = ["seed", "alternatives", "error", "candidate"];
+/** Every field that a result may have, and `candidate`, which `score` would read as one. */
+const RESULT_FIELDS =
+  "text tokens logProb finish constraints sentences truncated seed alternatives warnings error candidate".split(" ");
 
 const withoutTokenIds = ({ tokenIds: _, ...output }: GeneratedText) => output;
 
-/** The row's own fields. One whose name the result needs is kept under another: `text` as `source` if that is free. */
-function carriedFields(row: Row, taken: ReadonlySet<string>): Row {
-  const rename = (name: string) =>
-    name === "text" && !Object.hasOwn(row, "source") ? "source" : carriedName(row, name);
-  return Object.fromEntries(Object.entries(row).map(([name, value]) => [taken.has(name) ? rename(name) : name, value]));
-}
+/** `text` is kept as `source` if that is free. */
+const rename = (row: Row, name: string) =>
+  name === "text" && !Object.hasOwn(row, "source") ? "source" : carriedName(row, name);
 
 /** `shared` are the flags' controls. Those in force are written out, as `score` reads them. */
 export function resultRow(outcome: Outcome, shared: Controls): Row {
-  const { id } = outcome;
+  const { id, row = {} } = outcome;
+  const own = carriedFields(row, row.id === id ? RESULT_FIELDS : [...RESULT_FIELDS, "id"], rename);
   if ("error" in outcome) {
-    return { id, error: { code: outcome.error.code, message: inFlagTerms(outcome.error.message) } };
+    return { id, error: { code: outcome.error.code, message: inFlagTerms(outcome.error.message) }, ...own };
   }
   const { alternatives, warnings, truncated, seed, explanation: _, ...output } = outcome.result;
   const result = {
@@ -33,7 +32,6 @@ export function resultRow(outcome: Outcome, shared: Controls): Row {
     ...(alternatives.length > 0 ? { alternatives: alternatives.map(withoutTokenIds) } : {}),
     warnings: warnings.map(({ code, message }) => ({ code, message: inFlagTerms(message) })),
   };
-  const taken = new Set([...Object.keys(result), ...RESERVED, ...(outcome.row.id === id ? [] : ["id"])]);
   const inForce = Object.entries({ ...shared, ...outcome.controls }).filter(([, value]) => value !== undefined);
-  return { id, ...result, ...carriedFields(outcome.row, taken), ...Object.fromEntries(inForce) };
+  return { id, ...result, ...own, ...Object.fromEntries(inForce) };
 }

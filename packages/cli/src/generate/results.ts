@@ -6,8 +6,9 @@ import type { Failure } from "../io/items.js";
 import { checkRecord, Journal, type Progress, type RunRecord, refuseResume, stampOf } from "../io/journal.js";
 import { type Output, openOutput, statOf } from "../io/output.js";
 import { onOneLine, outputFormatOf, RowEncoder, type WriteFlags } from "../io/write.js";
-import { listed, showStatus } from "../messages.js";
-import { differences, runFingerprint } from "./fingerprint.js";
+import { listed, showStatus, warn } from "../messages.js";
+import { VERSION } from "../version.js";
+import { differences, runFingerprint, VERSION_KEY } from "./fingerprint.js";
 import { type Controls, controlsOf, filesOf, type GenerationFlags } from "./flags.js";
 import type { Input, Inputs, Outcome } from "./inputs.js";
 import { resultRow } from "./json-row.js";
@@ -83,8 +84,14 @@ export class Results {
     if (!record) return inputs;
     const { rows, failed, input: digest } = record.progress;
     const { seen, all } = await peek(this.#skip(inputs, rows), () => true);
-    if (this.#progress().input !== digest || (record.finished && seen.length > 0)) {
+    const { [VERSION_KEY]: began, "the input": content } = record.fingerprint;
+    // Another release may read some values differently. A file's content has been compared already, but not a stream's.
+    const isSame = this.#progress().input === digest || (began !== VERSION && content !== "stream");
+    if (!isSame || (record.finished && seen.length > 0)) {
       refuseResume(this.#flags.output!, `the rows of ${inputName(this.#flags.input!)} have changed`);
+    }
+    if (began !== VERSION && seen.length > 0) {
+      warn(`Steerbeam ${began} began this run, and this is ${VERSION}. The remaining rows may be worded differently.`);
     }
     this.rows = rows;
     this.failed = failed;
@@ -116,7 +123,7 @@ export class Results {
     const stamp = stampOf(output);
     const record = await checkRecord(output, { ...this.#flags, inputs: filesOf(this.#flags) });
     const fingerprint = { ...(await runFingerprint({ ...this.#flags, input })), "the output's format": this.#format };
-    const changed = record ? differences(record.fingerprint, fingerprint) : [];
+    const changed = record ? differences(record.fingerprint, fingerprint).filter((key) => key !== VERSION_KEY) : [];
     if (changed.length > 0) {
       const what = `${listed(changed)} ${changed.length > 1 ? "have" : "has"} changed`;
       refuseResume(output, what, "Go back to what the run began with. ");

@@ -46,12 +46,14 @@ export async function collectExamples<Example>(
   ifNone = "has no rows. Give sources with their references.",
 ): Promise<Example[]> {
   const examples: Example[] = [];
-  for await (const item of extend(numbered(readRows(path, flags, { names })), ({ row }) => ({
-    found: examplesOf(row),
-  }))) {
-    if (!("error" in item)) examples.push(...item.found);
-    // A row that could not be read has an error that names its file already.
-    else throw item.row ? new SteerbeamError(item.error.code, `${inputName(path)}, ${item.error.message}`) : item.error;
+  const items = numbered(readRows(path, flags, { names }));
+  for await (const item of extend(items, ({ row }) => ({ found: examplesOf(row) }))) {
+    if ("error" in item) {
+      const { code, message } = item.error;
+      // The reader's own errors name the file already.
+      throw message.startsWith(item.place!) ? new SteerbeamError(code, `${inputName(path)}, ${message}`) : item.error;
+    }
+    examples.push(...item.found);
   }
   if (examples.length > 0) return examples;
   throw new SteerbeamError("EMPTY_INPUT", `${inputName(path)} ${ifNone}`);

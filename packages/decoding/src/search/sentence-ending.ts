@@ -33,13 +33,13 @@ export class SentenceEnding implements Ending {
     const { sentenceEnd, last } = this.#context;
     const text = this.textOf(hypothesis);
     // Only the last sentence may go without a full stop: any other would run into the next.
-    return last ? /[\p{L}\p{N}]/u.test(text) : sentenceEnd(`${text} The`) !== undefined;
+    return last ? /[\p{L}\p{N}]/u.test(text) : sentenceEnd(`${text} The `) !== undefined;
   }
 
   seemsOver(hypothesis: Hypothesis): boolean {
     const text = this.textOf(hypothesis);
     // After an abbreviation a name may follow, and after a digit, decimals.
-    return !/\d\.$/.test(text) && this.#context.sentenceEnd(`${text} Name`) !== undefined;
+    return !/\d\.$/.test(text) && this.#context.sentenceEnd(`${text} Name `) !== undefined;
   }
 
   judge(hypothesis: Hypothesis): "open" | "refused" | Hypothesis {
@@ -59,6 +59,6 @@ export class SentenceEnding implements Ending {
   #runsOn(text: string): boolean {
     const { sentenceEnd, previous } = this.#context;
     if (previous === undefined || NOTHING_YET.test(text)) return false;
-    return (sentenceEnd(previous + text) ?? Infinity) > previous.length;
+    return (sentenceEnd(`${previous}${text} `) ?? Infinity) > previous.length;
   }
 }

@@ -1,5 +1,5 @@
 // Which of a glossary's terms a source holds.
-import { foldCase, isWordCharacter, SteerbeamError, wordBoundaries } from "@steerbeam/core-native";
+import { foldCase, foldTypography, isWordCharacter, SteerbeamError, wordBoundaries } from "@steerbeam/core-native";
 import type { Phrase } from "@steerbeam/metrics";
 import { alternativesOf } from "@steerbeam/metrics/text";
 import { quote } from "../../validate.js";
@@ -21,7 +21,7 @@ interface Index {
 
 const indexes = new WeakMap<Glossary, Index>();
 
-const plain = (text: string): string => text.normalize("NFC").replace(/\s+/g, " ").trim();
+const plain = (text: string): string => foldTypography(text.normalize("NFC")).trim();
 const isText = (value: unknown): boolean => typeof value === "string" && value.length <= 1000 && /\S/.test(value);
 
 /** Refuses a malformed entry. */
