@@ -12,6 +12,7 @@ import { markdownTable, type TableRow } from "../../tools/support/table.ts";
 import { baselineIn, CURRENT } from "./checkouts.ts";
 import { costRows } from "./costs.ts";
 import { DEFAULT_ENGINES, ENGINES, steerbeam } from "./engines.ts";
+import { growthRows } from "./growth.ts";
 import { rowsOf, textsOf, timeEngines } from "./peers.ts";
 import { scaleRows } from "./scale.ts";
 import type { Settings } from "./settings.ts";
@@ -19,7 +20,7 @@ import { itemsOf, WORKLOADS, type Workload } from "./workloads.ts";
 
 const { values: flags } = parseArgs({
   options: {
-    parts: withDefault("news,translation,continuation,scale,costs"),
+    parts: withDefault("news,translation,continuation,scale,costs,growth"),
     engines: { type: "string" },
     baseline: { type: "string" },
     device: withDefault("cpu"),
@@ -61,6 +62,7 @@ const besidePeers: Part["measure"] = async (workload, items) => {
 const PARTS: Record<string, Part> = {
   ...Object.fromEntries(Object.entries(WORKLOADS).map(([name, each]) => [name, { ...each, measure: besidePeers }])),
   costs: { ...WORKLOADS.news, measure: async (...job) => ({ rows: await costRows(...job, settings) }) },
+  growth: { ...WORKLOADS.translation, measure: async (...job) => ({ rows: await growthRows(...job, settings) }) },
   scale: {
     ...WORKLOADS.translation,
     count: 96,

@@ -19,6 +19,8 @@ export interface Timing {
   readonly ms: number;
   readonly tokens: number;
   readonly encodeMs: number;
+  /** The encoder's and the decoder's, without the choice of tokens. */
+  readonly modelMs: number;
   /** The mean, with the search's own work between steps. */
   readonly stepMs: number;
   readonly stepBytes: number;
@@ -35,11 +37,11 @@ async function time({ source, options, structure }: TimingRequest): Promise<Timi
   const start = performance.now();
   const { tokens } = await model.generate(source, { ...options, structure: structure && { ...structure, guide } });
   const ms = performance.now() - start;
-  const { encode, tokenize, detokenize } = phaseTimes(events);
+  const { encode, model: decode, tokenize, detokenize } = phaseTimes(events);
   const steps = events.filter((event) => event.kind === "step");
   const stepMs = (ms - encode - tokenize - detokenize) / steps.length;
   const stepBytes = mean(steps.map((step) => step.weightBytes + step.keyValueBytes));
-  return { ms, tokens, encodeMs: encode, stepMs, stepBytes };
+  return { ms, tokens, encodeMs: encode, modelMs: encode + decode, stepMs, stepBytes };
 }
 
 for await (const line of createInterface({ input: process.stdin })) {

@@ -11,6 +11,8 @@ export {
   examineCaches,
   type Removal,
   removeModel,
+  type Verdict,
+  verifyModels,
 } from "./diagnostics/doctor/models.js";
 export { PHASES } from "./diagnostics/profile/events.js";
 export { readOperatorTimes } from "./diagnostics/profile/operators.js";

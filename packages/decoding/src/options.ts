@@ -54,6 +54,10 @@ export const OPTION_GROUPS = {
     device: loading(choice("name", ["cpu", "cuda"], "default: cpu")),
     threads: loading(whole(1, 1024, "default: the machine's, up to 8")),
     batch: loading(whole(1, 1024, "inputs decoded at once; default: up to 32")),
+    maxMemory: loading({
+      ...whole(1, 1e7, "the MB that searches may take, beside the model; default: 4096"),
+      value: "mb",
+    }),
   },
   Input: {
     field: rows(text("name", "the field that holds the source; default: source, or text")),

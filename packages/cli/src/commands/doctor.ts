@@ -1,4 +1,4 @@
-import type { CachedModel, CacheReport, MachineReport, Removal } from "@steerbeam/decoding/internal";
+import type { CachedModel, CacheReport, MachineReport, Removal, Verdict } from "@steerbeam/decoding/internal";
 import { type Command, Option } from "commander";
 import { EXIT, refuseUsage } from "../exit.js";
 import { tableLines } from "../table.js";
@@ -6,6 +6,7 @@ import { tableLines } from "../table.js";
 interface Flags {
   readonly json?: boolean;
   readonly remove?: string;
+  readonly verify?: string | true;
   readonly withDownload?: boolean;
   readonly installCuda?: boolean;
 }
@@ -13,19 +14,25 @@ interface Flags {
 export function addDoctorCommand(program: Command): void {
   program
     .command("doctor")
-    .description("show what this machine offers and which models are cached, or remove one")
+    .description("show what this machine offers and which models are cached, or verify or remove one")
     .option("--json", "print one JSON object")
     .option("--remove <model>", "remove the graphs built for a model; they are built again when needed")
     .option("--with-download", "with --remove: its download too, which Python's transformers shares")
     .addOption(new Option("--install-cuda", "download ONNX Runtime's CUDA provider into the cache").conflicts("remove"))
+    .addOption(
+      new Option("--verify [model]", "check the cached files of a model, or of all, against their digests").conflicts([
+        "remove",
+        "installCuda",
+      ]),
+    )
     .action(doctor);
 }
 
-async function doctor({ json, remove, withDownload = false, installCuda }: Flags): Promise<void> {
+async function doctor({ json, remove, verify, withDownload = false, installCuda }: Flags): Promise<void> {
   if (withDownload && remove === undefined) {
     refuseUsage("--with-download needs --remove MODEL, to say which download.");
   }
-  const { examineCaches, examineMachine, installCudaProvider, removeModel } = await import(
+  const { examineCaches, examineMachine, installCudaProvider, removeModel, verifyModels } = await import(
     "@steerbeam/decoding/internal"
   );
   if (remove !== undefined) {
@@ -33,11 +40,31 @@ async function doctor({ json, remove, withDownload = false, installCuda }: Flags
     console.log(json ? JSON.stringify(removal) : describeRemoval(removal));
     return;
   }
+  if (verify !== undefined) return report(verifyModels(verify === true ? undefined : verify), json);
   if (installCuda) console.error(`The CUDA provider is in ${await installCudaProvider()}.`);
   const [machine, caches] = await Promise.all([examineMachine(), examineCaches()]);
   const text = [table([...machineRows(machine), ...cacheRows(caches)]), describeModels(caches.models)].join("\n\n");
   console.log(json ? JSON.stringify({ ...machine, ...caches }) : text);
   if (machine.onnxRuntime.problem) process.exitCode = EXIT.failed;
+}
+
+async function report(verifying: AsyncIterable<Verdict>, json: boolean | undefined): Promise<void> {
+  const models: Verdict[] = [];
+  for await (const verdict of verifying) {
+    models.push(verdict);
+    if (!json) console.log(describeVerdict(verdict));
+    if (Object.values(verdict.damaged).flat().length > 0) process.exitCode = EXIT.failed;
+  }
+  if (json) console.log(JSON.stringify({ models }));
+  else if (models.length === 0) console.log(describeModels([]));
+}
+
+function describeVerdict({ name, intact, damaged: { download, graphs } }: Verdict): string {
+  const paths = [...download, ...graphs];
+  if (paths.length === 0) return `${name}: ${intact > 0 ? `${intact} files intact` : "no file has a digest to check"}`;
+  const flags = download.length > 0 ? "--remove and --with-download" : "--remove";
+  const fix = `  Remove the model with ${flags}. Its next load replaces what was removed.`;
+  return [`${name}: DAMAGED`, ...paths.map((path) => `  ${path}`), fix].join("\n");
 }
 
 function machineRows({ system, cpu, threads, onnxRuntime, cuda }: MachineReport): string[][] {

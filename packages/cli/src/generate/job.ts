@@ -21,7 +21,8 @@ export class Job {
   static async load(flags: GenerationFlags, loadModel = loadGenerator): Promise<Job> {
     const steering = await Steering.load(flags);
     try {
-      return new Job(await loadModel(flags.model, { ...loadOptionsOf(flags), batch: flags.batch }), steering);
+      const { model, batch, maxMemory } = flags;
+      return new Job(await loadModel(model, { ...loadOptionsOf(flags), batch, maxMemory }), steering);
     } catch (error) {
       await steering.dispose();
       throw error;

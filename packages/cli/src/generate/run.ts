@@ -1,6 +1,6 @@
 // A run of `generate`, from its inputs to its count of failures.
 import { isExiting, onEarlyExit, refuseUsage } from "../exit.js";
-import { counted, inform, report, warn } from "../messages.js";
+import { counted, flagOf, inform, report, warn } from "../messages.js";
 import { reportFailures, showRowProgress } from "../progress.js";
 import { localRunner, type Outcome, openInputs, outcomesFrom, type Runner, seeded } from "./inputs.js";
 import { Job } from "./job.js";
@@ -59,8 +59,8 @@ export async function generate(
 ): Promise<void> {
   if (flags.queue !== undefined) {
     if (flags.explain !== undefined) refuseUsage("--explain draws a search that runs here. Remove it, or --queue.");
-    const idle = (["threads", "batch"] as const).find((name) => flags[name] !== undefined);
-    if (idle) refuseUsage(`With --queue, --${idle} is each worker's own. Give it to steerbeam worker.`);
+    const idle = (["threads", "batch", "maxMemory"] as const).find((name) => flags[name] !== undefined);
+    if (idle) refuseUsage(`With --queue, ${flagOf(idle)} is each worker's own. Give it to steerbeam worker.`);
   }
   if (flags.overwrite && (flags.output ?? "-") === "-" && flags.explain === undefined) {
     refuseUsage("--overwrite is for the file of --output or --explain. Name one, or leave it out.");

@@ -1,4 +1,5 @@
-import { randomBytes } from "node:crypto";
+import { createHash, randomBytes } from "node:crypto";
+import { createReadStream } from "node:fs";
 import { type FileHandle, lstat, mkdir, readdir, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { setTimeout } from "node:timers/promises";
@@ -47,6 +48,14 @@ export async function writeAt(file: FileHandle, bytes: Uint8Array, position: num
   }
 }
 
+export async function digestOf(path: string, hash = createHash("sha256"), signal?: AbortSignal): Promise<string> {
+  for await (const chunk of createReadStream(path, { highWaterMark: 1 << 20 })) {
+    signal?.throwIfAborted();
+    hash.update(chunk);
+  }
+  return hash.digest("hex");
+}
+
 /** Empty for a folder that is missing. */
 export const namesIn = async (folder: string) => ((await unlessMissing(readdir(folder))) ?? []).sort();
 
@@ -60,7 +69,8 @@ export async function bytesUnder(path: string): Promise<number> {
 
 /** Rethrows, and explains a failure to write to the cache in `folder`. `howToMove` names its variable. */
 export function explainCacheError(cause: unknown, folder: string, howToMove: string): never {
-  if (!hasCode(cause, "ENOSPC", "EDQUOT", "EACCES", "EPERM", "EROFS", "ENOTDIR", "EEXIST")) throw cause;
-  const fix = `Free some space there, or ${howToMove} to another folder.`;
+  if (!hasCode(cause, "ENOSPC", "EDQUOT", "EFBIG", "EACCES", "EPERM", "EROFS", "ENOTDIR", "EEXIST")) throw cause;
+  const room = cause.code === "EFBIG" ? "Raise the limit on a file's size (ulimit -f)" : "Free some space there";
+  const fix = `${room}, or ${howToMove} to another folder.`;
   throw new SteerbeamError("CACHE_UNWRITABLE", `Cannot write to ${folder} (${cause.message}). ${fix}`, { cause });
 }

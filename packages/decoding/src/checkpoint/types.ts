@@ -63,7 +63,9 @@ export interface ChatTurns {
 }
 
 export interface Tokenizer {
+  /** What stands for text that the vocabulary lacks: in a source, and in an output. */
   readonly unknownId: number | undefined;
+  readonly unknownTargetId: number | undefined;
   /** The longest input that the tokenizer's config allows (`model_max_length`), where it names a real limit. */
   readonly maxLength: number | undefined;
   /** Special tokens add no bytes; a word-start marker is a space; a byte token is its byte. */
@@ -72,7 +74,7 @@ export interface Tokenizer {
   encode(text: string, options?: EncodeOptions): Promise<Encoding>;
   /**
    * The tokens with which the decoder would write `text` in mid-sentence. No special token and no space is added:
-   * `" Paris"` starts a word and `"Paris"` continues one. What the vocabulary cannot spell becomes `unknownId`.
+   * `" Paris"` starts a word and `"Paris"` continues one. What the vocabulary cannot spell becomes `unknownTargetId`.
    */
   encodeTarget(text: string): Promise<Int32Array>;
   /** The prompt that the chat template makes. The template's special tokens are special; the turns' stay text. */

@@ -1,6 +1,6 @@
 import { SteerbeamError } from "@steerbeam/core-native";
 import { pMapIterable } from "p-map";
-import { Admission } from "../runtime/admission.js";
+import { Admission, type Lane } from "../runtime/admission.js";
 import type { GeneratorEngine } from "../runtime/engine.js";
 import { type Recorder, SILENT } from "../runtime/recorder.js";
 import { Scheduler } from "../runtime/scheduler.js";
@@ -22,7 +22,7 @@ export type GenerateInput = string | (Omit<GenerateOptions, "signal"> & { readon
 export type GenerateOutcome = (GenerateResult & { readonly error?: undefined }) | { readonly error: SteerbeamError };
 
 export interface TextGenerator extends AsyncDisposable {
-  /** Calls that overlap share the model's steps. */
+  /** Calls that overlap share the model's steps. A call does not wait behind the rows of `generateMany`. */
   generate(source: string, options?: GenerateOptions): Promise<GenerateResult>;
   /** Results in the inputs' order, from a stream of any length. A bad input fails alone. */
   generateMany(
@@ -47,12 +47,14 @@ function* search({ task, strategy }: Request, tree: Tree): Search<Found[]> {
       hypothesis,
       sentences,
       finish: cut || place < strategy.plan.length - 1 ? "length" : "plan",
+      unwritten: strategy.plan.slice(place + 1),
     }));
   }
   return (yield* searchOutput({ ...task, tree }, strategy)).map(({ hypothesis, reason }) => ({
     hypothesis,
     sentences: [],
     finish: reason === "eos" ? "eos" : "length",
+    unwritten: [],
   }));
 }
 
@@ -69,12 +71,13 @@ export class EngineGenerator implements TextGenerator {
     this.#model = model;
     this.#batch = batch;
     this.#recorder = recorder;
-    const admission = batch ? new Admission(batch, Infinity) : new Admission(USUAL_BATCH.inputs, USUAL_BATCH.tokens);
+    const most = batch ? { inputs: batch, tokens: Infinity } : USUAL_BATCH;
+    const admission = new Admission({ ...most, bytes: model.memory.bytes });
     this.#scheduler = new Scheduler(engine, admission, recorder);
   }
 
   generate(source: string, options?: GenerateOptions): Promise<GenerateResult> {
-    return this.#generate(source, options, []);
+    return this.#generate("call", source, options, []);
   }
 
   async *generateMany(
@@ -97,7 +100,7 @@ export class EngineGenerator implements TextGenerator {
       const { source, ...own } = typeof input === "object" && input !== null ? input : { source: input };
       const given = Object.entries(own).filter(([, value]) => value !== undefined);
       try {
-        return await this.#generate(source, { ...shared, ...Object.fromEntries(given) }, [
+        return await this.#generate("row", source, { ...shared, ...Object.fromEntries(given) }, [
           shared.signal,
           reading.signal,
         ]);
@@ -123,7 +126,12 @@ export class EngineGenerator implements TextGenerator {
     return this.dispose();
   }
 
-  async #generate(source: string, given: GenerateOptions | undefined, signals: readonly (AbortSignal | undefined)[]) {
+  async #generate(
+    lane: Lane,
+    source: string,
+    given: GenerateOptions | undefined,
+    signals: readonly (AbortSignal | undefined)[],
+  ) {
     const options = checkOptions(given);
     checkSource(source);
     return abortable([this.#life.signal, options.signal, ...signals], async (signal) => {
@@ -131,21 +139,21 @@ export class EngineGenerator implements TextGenerator {
       const request = await this.#recorder.wait("tokenize", () =>
         prepareRequest(source, phrases, options, this.#model),
       );
-      return this.run(request, signal);
+      return this.run(request, signal, lane);
     });
   }
 
   /** Runs a request that has been checked and tokenised. */
-  async run(request: Request, signal?: AbortSignal): Promise<GenerateResult> {
-    const { context, copyGate, task } = request;
+  async run(request: Request, signal?: AbortSignal, lane: Lane = "call"): Promise<GenerateResult> {
+    const { context, copyGate, task, bytes } = request;
     const found = await this.#scheduler.run({
-      contextTokens: context.length,
+      ticket: { lane, tokens: context.length, bytes },
       rootToken: task.prefix.at(-1)!,
       open: (tree) => this.#engine.open(tree, context, copyGate),
       search: (tree) => search(request, tree),
       commit: sentenceStream(request, this.#model.tokenizer),
       signal,
     });
-    return this.#recorder.wait("detokenize", () => resultOf(found, request, this.#model.tokenizer));
+    return this.#recorder.wait("detokenize", () => resultOf(found, request, this.#model));
   }
 }

@@ -9,10 +9,13 @@ import { loadGeneratorEngine } from "../runtime/load.js";
 import { LOAD_SETTINGS, type LoadOptions, resolveLoadOptions } from "../runtime/load-options.js";
 import { callback, schemasOf, settings } from "../validate.js";
 import { EngineGenerator, type TextGenerator } from "./generator.js";
+import { DEFAULT_MAX_MEMORY } from "./memory.js";
 
 export interface GeneratorOptions extends LoadOptions {
   /** Inputs decoded at once. Default: up to 32, and fewer when they are long. */
   readonly batch?: number;
+  /** The MB that searches may take, beside the model. A request that would need more is refused. Default 4096. */
+  readonly maxMemory?: number;
   /** Called with each timed piece of work, as it ends. */
   readonly onProfile?: (event: ProfileEvent) => void;
 }
@@ -49,6 +52,11 @@ export async function openGenerator(
         tokenizer,
         vocabulary: new Vocabulary(tokenizer.tokenBytes),
         readGate: gateReader(checkpoint),
+        memory: {
+          bytes: (options.maxMemory ?? DEFAULT_MAX_MEMORY) * 1e6,
+          tokenBytes: engine.facts.keyValueWidth.tree * engine.valueBytes,
+          rowBytes: shape.vocabularySize * Float32Array.BYTES_PER_ELEMENT,
+        },
       },
       options.batch,
       options.onProfile && new ListeningRecorder(engine, options.onProfile),

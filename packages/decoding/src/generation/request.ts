@@ -11,6 +11,7 @@ import type { Task } from "../search/task.js";
 import { Trace } from "../search/trace.js";
 import { quote } from "../validate.js";
 import { LengthRules } from "./length.js";
+import { type MemoryBudget, memoryFor } from "./memory.js";
 import { encodeOpeners } from "./openers.js";
 import type { GenerateOptions } from "./options.js";
 import { encodeSource } from "./source.js";
@@ -24,6 +25,7 @@ export interface ModelFacts {
   readonly tokenizer: Tokenizer;
   readonly vocabulary: Vocabulary;
   readonly readGate: (gate: CopyGate) => Promise<Float32Array>;
+  readonly memory: MemoryBudget;
 }
 
 export interface Request {
@@ -34,6 +36,8 @@ export interface Request {
   readonly copyGate: Float32Array | undefined;
   readonly task: Omit<Task, "tree">;
   readonly strategy: Strategy;
+  /** The memory to set aside for it. */
+  readonly bytes: number;
   readonly seed: number | undefined;
   readonly warnings: readonly GenerateWarning[];
 }
@@ -84,12 +88,12 @@ function rulesFor(options: GenerateOptions, { defaults, shape }: ModelFacts, min
   });
 }
 
-function narrowBeamWarning({ beams }: GenerateOptions, owed: number): GenerateWarning | undefined {
-  if (beams === undefined || beams > owed) return undefined;
+function narrowBeamWarnings({ beams }: GenerateOptions, owed: number): GenerateWarning[] {
+  if (beams === undefined || beams > owed) return [];
   const message =
     `The required phrases take ${owed} tokens and \`beams\` is ${beams}, so they may crowd to the start. ` +
     "Leave it unset for a beam that fits them.";
-  return { code: "NARROW_BEAM", message };
+  return [{ code: "NARROW_BEAM", message }];
 }
 
 const droppedWarning = (problem: string): GenerateWarning => ({
@@ -103,7 +107,7 @@ function filterOf({ enforce, filterRank = 5, filterProbability = 0 }: GenerateOp
 
 export async function prepareRequest(
   source: string,
-  asked: Phrases,
+  asked: Pick<Request, "phrases" | "warnings">,
   options: GenerateOptions,
   model: ModelFacts,
 ): Promise<Request> {
@@ -113,17 +117,23 @@ export async function prepareRequest(
   const seed = chooseSeed(options, defaults);
   const before = decoderOnly && !chat ? source : "";
   const filter = filterOf(options);
-  const { phrases, dropped, constraint } = await compilePhrases(asked, model, {
+  const { phrases, dropped, constraint } = await compilePhrases(asked.phrases, model, {
     before,
     room: new LengthRules(options, defaults, shape, 0).phraseRoom(),
   });
   const compulsory = filter ? 0 : constraint.owed;
 
   const lengths = new LengthRules(options, defaults, shape, compulsory);
-  const { ids, warning } = await encodeSource(source, options, model, lengths.reserve());
+  const { ids, warnings } = await encodeSource(source, options, model, lengths.reserve());
   const { minNewTokens, maxNewTokens } = lengths.limits(ids.length);
   const prefix = decoderOnly ? [...ids] : [defaults.decoder_start_token_id!];
   const randomness = seed === undefined ? undefined : randomnessFor(options, defaults, seed, ids);
+  const strategy = structure
+    ? planStrategy(structure, options, defaults, randomness!, {
+        phrases,
+        openers: await encodeOpeners(structure, model, before),
+      })
+    : outputStrategy(options, defaults, randomness, constraint.owedAfresh);
 
   return {
     options,
@@ -131,12 +141,8 @@ export async function prepareRequest(
     seed,
     context: decoderOnly ? ids.slice(0, -1) : ids,
     copyGate: options.copy && (await model.readGate(options.copy)),
-    strategy: structure
-      ? planStrategy(structure, options, defaults, randomness!, {
-          phrases,
-          openers: await encodeOpeners(structure, model, before),
-        })
-      : outputStrategy(options, defaults, randomness, constraint.owedAfresh),
+    strategy,
+    bytes: memoryFor(strategy, { constraint, maxNewTokens }, minNewTokens, model.memory),
     task: {
       prefix,
       eos: defaults.eos_token_id,
@@ -151,8 +157,11 @@ export async function prepareRequest(
       spell: (tokens) => vocabulary.spell(tokens),
       trace: options.explain ? new Trace() : undefined,
     },
-    warnings: [warning, ...dropped.map(droppedWarning), narrowBeamWarning(options, compulsory)].filter(
-      (each) => each !== undefined,
-    ),
+    warnings: [
+      ...warnings,
+      ...asked.warnings,
+      ...dropped.map(droppedWarning),
+      ...narrowBeamWarnings(options, compulsory),
+    ],
   };
 }

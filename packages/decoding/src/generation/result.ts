@@ -6,9 +6,9 @@ import { type PlannedSentence, planned } from "../scorers/guide.js";
 import type { DraftSentence } from "../search/draft.js";
 import type { Commit } from "../search/effects.js";
 import type { Hypothesis } from "../search/hypothesis.js";
-import { quote } from "../validate.js";
 import { type Explanation, explain } from "./explanation.js";
-import type { Request } from "./request.js";
+import { warningsAbout } from "./output-warnings.js";
+import type { ModelFacts, Request } from "./request.js";
 import type { GenerateWarning } from "./warning.js";
 
 export interface GeneratedText {
@@ -44,6 +44,22 @@ export interface Found {
   readonly hypothesis: Hypothesis;
   readonly finish: GeneratedText["finish"];
   readonly sentences: readonly DraftSentence[];
+  /** The plan's last labels, where it ended short of them. */
+  readonly unwritten: readonly string[];
+}
+
+type Decoder = Pick<ModelFacts, "tokenizer" | "vocabulary">;
+
+/** What is left of a character whose bytes the limit fell among. */
+const HALF_CHARACTER = /\s*\uFFFD+$/;
+/** Enough tokens to hold the last character, and any markers after it. */
+const LAST_TOKENS = 8;
+
+/** A tokenizer may spoil a whole run of byte tokens whose end is cut, so it gets only those that end in a character. */
+async function decodeWhole(ids: readonly number[], { tokenizer, vocabulary }: Decoder): Promise<string> {
+  let end = ids.length;
+  while (vocabulary.spell(ids.slice(Math.max(0, end - LAST_TOKENS), end)).endsWith("\uFFFD")) end--;
+  return (await tokenizer.decode(ids.slice(0, end))) + vocabulary.spell(ids.slice(end)).replace(HALF_CHARACTER, "");
 }
 
 /** The checkpoint's own clean-up of spaces, unless it would undo a required phrase or make a forbidden one. */
@@ -53,7 +69,8 @@ function cleanUpFor(text: string, { phrases }: Request, tokenizer: Tokenizer): (
       .map(({ met }) => met)
       .join();
   const tidied = tokenizer.tidy(text);
-  return tidied === text || verdicts(tidied) !== verdicts(text) ? (same) => same : (each) => tokenizer.tidy(each);
+  const tidies = tidied !== text && verdicts(tidied) === verdicts(text);
+  return (each) => (tidies ? tokenizer.tidy(each) : each).replace(HALF_CHARACTER, "");
 }
 
 /** Passes the output's sentences to `onSentence`, each once, from ever longer lists of its first ones. */
@@ -75,11 +92,11 @@ export function sentenceStream(request: Request, tokenizer: Tokenizer): (commit:
 async function outputOf(
   { hypothesis, finish, sentences }: Found,
   request: Request,
-  tokenizer: Tokenizer,
+  decoder: Decoder,
 ): Promise<GeneratedText> {
   const tokenIds = hypothesis.node.tokens();
-  const decoded = await tokenizer.decode(tokenIds);
-  const cleanUp = cleanUpFor(decoded, request, tokenizer);
+  const decoded = await decodeWhole(tokenIds, decoder);
+  const cleanUp = cleanUpFor(decoded, request, decoder.tokenizer);
   const text = cleanUp(decoded);
   return {
     text,
@@ -93,34 +110,8 @@ async function outputOf(
   };
 }
 
-function* warningsAbout(
-  { finish, constraints, sentences }: GeneratedText,
-  { task }: Request,
-): Generator<GenerateWarning> {
-  if (finish === "length") {
-    const message = `The output was cut at its limit of ${task.maxNewTokens} tokens. Raise \`maxNewTokens\` for more.`;
-    yield { code: "OUTPUT_CUT", message };
-  }
-  const missed = sentences.flatMap(({ met, label, predicted }, index) =>
-    met ? [] : [`sentence ${index + 1} reads as ${quote(predicted)}, not ${quote(label)}`],
-  );
-  if (missed.length > 0) {
-    const message = `The plan was not all met: ${missed.join("; ")}. More \`structure.options\`, or openers, may meet it.`;
-    yield { code: "LABEL_MISSED", message };
-  }
-  if (task.filter) return;
-  for (const { phrase } of constraints.filter(({ met }) => !met)) {
-    const message = `${quote(phrase)} is missing: bans or the length limit blocked every way to write it.`;
-    yield { code: "PHRASE_NOT_MET", message };
-  }
-}
-
-export async function resultOf(
-  found: readonly Found[],
-  request: Request,
-  tokenizer: Tokenizer,
-): Promise<GenerateResult> {
-  const [best, ...alternatives] = await Promise.all(found.map((each) => outputOf(each, request, tokenizer)));
+export async function resultOf(found: readonly Found[], request: Request, decoder: Decoder): Promise<GenerateResult> {
+  const [best, ...alternatives] = await Promise.all(found.map((each) => outputOf(each, request, decoder)));
   if (!best) {
     throw new SteerbeamError(
       "NO_OUTPUT",
@@ -133,7 +124,7 @@ export async function resultOf(
     truncated: request.warnings.some(({ code }) => code === "SOURCE_CUT"),
     alternatives,
     ...(request.seed === undefined ? {} : { seed: request.seed }),
-    warnings: [...request.warnings, ...warningsAbout(best, request)],
+    warnings: [...request.warnings, ...warningsAbout(best, found[0]!, request, decoder)],
     ...(explanation && { explanation }),
   };
 }

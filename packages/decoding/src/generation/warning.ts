@@ -1,4 +1,12 @@
 export interface GenerateWarning {
-  readonly code: "SOURCE_CUT" | "OUTPUT_CUT" | "NARROW_BEAM" | "PHRASE_NOT_MET" | "PHRASE_DROPPED" | "LABEL_MISSED";
+  readonly code:
+    | "SOURCE_CUT"
+    | "SOURCE_UNREADABLE"
+    | "OUTPUT_CUT"
+    | "OUTPUT_UNKNOWN_TOKEN"
+    | "NARROW_BEAM"
+    | "PHRASE_NOT_MET"
+    | "PHRASE_DROPPED"
+    | "LABEL_MISSED";
   readonly message: string;
 }

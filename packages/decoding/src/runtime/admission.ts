@@ -1,60 +1,83 @@
-/** Bounds the inputs in flight, and so the memory of their K/V. Others wait their turn, in order. */
-export class Admission {
-  #inputs = 0;
-  #tokens = 0;
-  /** Below `maxInputs` once memory has run short. */
-  #limit: number;
-  readonly #waiting: { readonly tokens: number; readonly admit: () => void }[] = [];
+/** A `call` has someone waiting for it alone. A `row` is one of a stream, in which throughput is what counts. */
+export type Lane = "call" | "row";
 
-  /** One input is always let in, however many tokens it has. */
-  constructor(
-    private readonly maxInputs: number,
-    private readonly maxTokens: number,
-  ) {
-    this.#limit = maxInputs;
+/** What inputs take up. */
+export interface Load {
+  readonly inputs: number;
+  /** Of their sources or prompts. */
+  readonly tokens: number;
+  /** Of their searches. */
+  readonly bytes: number;
+}
+
+export interface Ticket extends Omit<Load, "inputs"> {
+  readonly lane: Lane;
+}
+
+/**
+ * Bounds the inputs in flight, and so their memory. Others wait their turn, in order within their lane. A call waits only
+ * for other calls, and rows give way to calls but always keep one place.
+ */
+export class Admission {
+  readonly #running = new Set<Ticket>();
+  readonly #waiting: Record<Lane, { readonly ticket: Ticket; readonly admit: () => void }[]> = { call: [], row: [] };
+  /** Below `most.inputs` once memory has run short. The lanes then share it. */
+  #limit: number;
+
+  /** One input is always let in, however large it is. */
+  constructor(private readonly most: Load) {
+    this.#limit = most.inputs;
   }
 
   /** Whether inputs now run one at a time. */
   get single(): boolean {
-    return this.#limit < 2;
+    return this.#limit < 2 && this.#running.size < 2;
   }
 
   /** Resolves when there is room. */
-  enter(tokens: number): Promise<void> {
+  enter(ticket: Ticket): Promise<void> {
     return new Promise((admit) => {
-      this.#waiting.push({ tokens, admit });
+      this.#waiting[ticket.lane].push({ ticket, admit });
       this.#admit();
     });
   }
 
   /** For an input that has finished. A lowered limit gains a place each time that as many inputs as it allows have. */
-  leave(tokens: number): void {
-    this.#limit = Math.min(this.maxInputs, this.#limit + 1 / this.#limit);
-    this.#release(tokens);
-  }
-
-  /** For an input that ran out of memory. It waits at the head of the queue until one of those that fit has left. */
-  yield(tokens: number): Promise<void> {
-    this.#limit = Math.max(1, this.#inputs - 1);
-    return new Promise((admit) => {
-      this.#waiting.unshift({ tokens, admit });
-      this.#release(tokens);
-    });
-  }
-
-  #release(tokens: number): void {
-    this.#inputs--;
-    this.#tokens -= tokens;
+  leave(ticket: Ticket): void {
+    this.#limit = Math.min(this.most.inputs, this.#limit + 1 / this.#limit);
+    this.#running.delete(ticket);
     this.#admit();
   }
 
+  /** For an input that ran out of memory. It waits at the head of its lane until one of those that fit has left. */
+  yield(ticket: Ticket): Promise<void> {
+    this.#running.delete(ticket);
+    this.#limit = Math.min(this.most.inputs - 0.5, Math.max(1, this.#running.size));
+    return new Promise((admit) => {
+      this.#waiting[ticket.lane].unshift({ ticket, admit });
+      this.#admit();
+    });
+  }
+
+  #fits({ lane, tokens, bytes }: Ticket): boolean {
+    const all = [...this.#running];
+    const own = this.#limit < this.most.inputs ? all : all.filter((other) => other.lane === lane);
+    const beside = lane === "call" ? own : all;
+    return (
+      own.length === 0 ||
+      (beside.length + 1 <= this.#limit &&
+        beside.reduce((sum, other) => sum + other.tokens, tokens) <= this.most.tokens &&
+        beside.reduce((sum, other) => sum + other.bytes, bytes) <= this.most.bytes)
+    );
+  }
+
   #admit(): void {
-    for (let next = this.#waiting[0]; next; next = this.#waiting[0]) {
-      if (this.#inputs + 1 > this.#limit || (this.#inputs > 0 && this.#tokens + next.tokens > this.maxTokens)) return;
-      this.#waiting.shift();
-      this.#inputs++;
-      this.#tokens += next.tokens;
-      next.admit();
+    for (const waiting of [this.#waiting.call, this.#waiting.row]) {
+      while (waiting[0] && this.#fits(waiting[0].ticket)) {
+        const { ticket, admit } = waiting.shift()!;
+        this.#running.add(ticket);
+        admit();
+      }
     }
   }
 }

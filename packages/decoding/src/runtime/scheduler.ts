@@ -3,14 +3,14 @@ import { type Answer, unpackAnswers } from "@steerbeam/core-native";
 import { hasCode } from "../checkpoint/system.js";
 import type { Commit, Effect, Expand, Rate, Search } from "../search/effects.js";
 import type { Tree } from "../search/tree.js";
-import type { Admission } from "./admission.js";
+import type { Admission, Lane, Ticket } from "./admission.js";
 import type { GeneratorEngine } from "./engine.js";
+import { Openings } from "./openings.js";
 import { type Recorder, SILENT } from "./recorder.js";
 import { StepBuilder, TokenTree } from "./token-tree.js";
 
 export interface Job<Result> {
-  /** Of the source or the prompt. */
-  readonly contextTokens: number;
+  readonly ticket: Ticket;
   readonly rootToken: number;
   /** Opens the tree of this number in the engine. */
   readonly open: (tree: number) => Promise<void>;
@@ -20,6 +20,7 @@ export interface Job<Result> {
 }
 
 interface Waiting {
+  readonly lane: Lane;
   readonly tree: TokenTree;
   readonly expansions: readonly Expand[];
   readonly resolve: (answers: Answer[]) => void;
@@ -29,7 +30,8 @@ interface Waiting {
 /** Runs searches on an engine. Each step serves every search that is waiting, so inputs join and leave at any step. */
 export class Scheduler {
   #waiting: Waiting[] = [];
-  #stepping = false;
+  readonly #openings = new Openings();
+  #serving = false;
   #trees = 0;
 
   constructor(
@@ -40,7 +42,7 @@ export class Scheduler {
 
   /** An aborted job stops before its next step. */
   async run<Result>(job: Job<Result>): Promise<Result> {
-    const { contextTokens, rootToken, search, signal } = job;
+    const { ticket, rootToken, search, signal } = job;
     const { admission, engine, recorder } = this;
     const tree = new TokenTree(this.#trees++ % 2 ** 31, rootToken);
     let open = false;
@@ -50,35 +52,41 @@ export class Scheduler {
       engine.close(tree.id);
       recorder.close(tree.id);
     };
+    const start = async () => {
+      signal?.throwIfAborted();
+      await recorder.open(tree.id, ticket.tokens, () => job.open(tree.id));
+      open = true;
+    };
     // K/V are only a cache, so an input that runs out of memory gives up its own, waits for room and computes them again.
     const withRoom = async <T>(work: () => Promise<T>): Promise<T> => {
       for (let alone = false; ; alone = admission.single) {
         try {
+          if (!open) await this.#served(this.#openings.add(ticket, start));
           signal?.throwIfAborted();
-          if (!open) await recorder.open(tree.id, contextTokens, () => job.open(tree.id));
-          open = true;
           return await work();
         } catch (error) {
           if (alone || !hasCode(error, "OUT_OF_MEMORY")) throw error;
           close();
           tree.forget();
-          await admission.yield(contextTokens);
+          await admission.yield(ticket);
         }
       }
     };
 
-    await admission.enter(contextTokens);
+    await admission.enter(ticket);
     try {
       await withRoom(async () => {});
       const running = search(tree);
       for (let state = recorder.search(() => running.next()); ; ) {
         if (state.done) return state.value;
-        const replies = await this.#perform(state.value, job, (rows) => withRoom(() => this.#expand(tree, rows)));
+        const replies = await this.#perform(state.value, job, (rows) =>
+          withRoom(() => this.#expand(ticket.lane, tree, rows)),
+        );
         state = recorder.search(() => running.next(replies));
       }
     } finally {
       close();
-      admission.leave(contextTokens);
+      admission.leave(ticket);
     }
   }
 
@@ -99,21 +107,35 @@ export class Scheduler {
     return effects.map((effect) => replies.get(effect));
   }
 
-  #expand(tree: TokenTree, expansions: readonly Expand[]): Promise<Answer[]> {
-    return new Promise((resolve, reject) => {
-      this.#waiting.push({ tree, expansions, resolve, reject });
-      if (!this.#stepping) void this.#stepWhileAnyWait();
-    });
+  #expand(lane: Lane, tree: TokenTree, expansions: readonly Expand[]): Promise<Answer[]> {
+    return this.#served(
+      new Promise((resolve, reject) => this.#waiting.push({ lane, tree, expansions, resolve, reject })),
+    );
   }
 
-  async #stepWhileAnyWait(): Promise<void> {
-    this.#stepping = true;
-    // A turn of the event loop lets every search that was just answered ask again, and lets the caller's timers run.
-    const turn = () => this.recorder.gather(setImmediate);
-    for (await turn(); this.#waiting.length > 0; await turn()) {
-      await this.#step(this.#waiting.splice(0));
+  /** Sees to it that work which has just been queued is taken up. */
+  #served<T>(work: Promise<T>): Promise<T> {
+    if (!this.#serving) void this.#serveWhileAnyWait();
+    return work;
+  }
+
+  /** Inputs are opened first, so that they share steps. But a call waits for at most one pass of rows for each step. */
+  async #serveWhileAnyWait(): Promise<void> {
+    this.#serving = true;
+    const openings = this.#openings;
+    for (let rowsMayOpen = true; ; ) {
+      // A turn of the event loop lets every search that was just answered ask again, and lets the caller's timers run.
+      await this.recorder.gather(setImmediate);
+      if (openings.has("call")) await openings.pass("call");
+      else if (openings.has("row") && (rowsMayOpen || this.#waiting.every(({ lane }) => lane === "row"))) {
+        await openings.pass("row");
+        rowsMayOpen = false;
+      } else if (this.#waiting.length > 0) {
+        await this.#step(this.#waiting.splice(0));
+        rowsMayOpen = true;
+      } else break;
     }
-    this.#stepping = false;
+    this.#serving = false;
   }
 
   async #step(batch: readonly Waiting[]): Promise<void> {

@@ -35,12 +35,20 @@ export interface PlanStrategy extends OptionSettings {
 interface Round {
   readonly number: number;
   readonly parents: readonly Draft[];
-  /** With `all`, a sentence may use every token that is left, and so has to write all that is still owed. */
-  readonly budget: "share" | "all";
+  readonly attempt: (typeof ATTEMPTS)[number];
 }
+
+/**
+ * A round is played again while no option ends: first with more and other samples, and then with more room. In the last
+ * attempt a sentence may use the tokens of those after it, and so has to write all that is still owed.
+ */
+const ATTEMPTS = ["usual", "redrawn", "last"] as const;
+const REDRAWN_OPTIONS = 16;
 
 /** Options are given up at this length, unless none ends sooner: the whole round waits for the longest. */
 const LONG_SENTENCE = 96;
+/** One that has not ended by this length is taken never to. */
+export const LONGEST_SENTENCE = 2 * LONG_SENTENCE;
 /** A last segment is over when the log-probability of its label for the model's next sentence is below this. */
 const OFF_LABEL = -5;
 
@@ -66,9 +74,10 @@ class PlanSearch {
     let drafts: readonly Draft[] = [{ hypothesis, sentences: [], place: -1, carried: 0, score: 0, cut: false }];
     for (let number = 0; number < strategy.maxSentences; number++) {
       drafts = yield* this.#unfinished(drafts);
-      let survivors = yield* this.#play({ number, parents: drafts, budget: "share" });
-      if (survivors.length === 0 && this.#done.length === 0) {
-        survivors = yield* this.#play({ number, parents: drafts, budget: "all" });
+      let survivors: Draft[] = [];
+      for (const attempt of ATTEMPTS) {
+        survivors = yield* this.#play({ number, parents: drafts, attempt });
+        if (survivors.length > 0 || this.#done.length > 0) break;
       }
       if (survivors.length === 0) return this.#best(this.#done.length > 0 ? [] : drafts);
       drafts = survivors;
@@ -147,7 +156,8 @@ class PlanSearch {
   *#enter(selection: Selection, parents: readonly Draft[], round: Round): Search<void> {
     const written = (yield* lockstep(parents.map((parent) => this.#optionsOf(parent, round)))).flat();
     const whole = written.filter(({ cut }) => !cut);
-    const options = round.budget === "all" && whole.length === 0 ? written : whole;
+    const options =
+      round.attempt === "last" && whole.length === 0 ? written.filter((each) => this.#mayStandCut(each)) : whole;
     // A draft's first option speaks for the model. If it leaves the last label, or there is none, the draft is done.
     const complete = parents.filter((parent) => this.#mayEnd(parent));
     const leads = complete.flatMap((parent) => options.find((option) => option.parent === parent) ?? []);
@@ -157,12 +167,19 @@ class PlanSearch {
     yield* selection.enter(options.filter(({ parent }) => !this.#done.includes(parent)));
   }
 
+  /** A sentence that ran away is left out, unless the text would then lack something, or be empty. */
+  #mayStandCut({ parent, hypothesis }: Option): boolean {
+    const { sentences, hypothesis: before } = parent;
+    const atLimit = hypothesis.node.depth >= this.task.maxNewTokens;
+    return atLimit || sentences.length === 0 || hypothesis.constraint.unmet < before.constraint.unmet;
+  }
+
   /**
    * With goals the places are shared among banks, so that a draft which has reached one survives beside a likelier one
    * that has put it off. All that keep an even pace through the plan share the top bank: a reward for being further ahead
    * would pile the goals into the first sentence.
    */
-  #rules({ number, budget }: Round): SelectionRules {
+  #rules({ number, attempt }: Round): SelectionRules {
     const { task, strategy } = this;
     const last = number === strategy.maxSentences - 1;
     const goals = task.constraint.unmet;
@@ -174,7 +191,7 @@ class PlanSearch {
       places: last && strategy.unit === "sentence" ? strategy.best : strategy.keep,
       banks: top + 1,
       bankOf: ({ constraint }) => Math.max(0, top - Math.max(0, due - (goals - constraint.unmet))),
-      exhaustive: task.trace !== undefined || budget === "all",
+      exhaustive: task.trace !== undefined || attempt === "last",
     };
   }
 
@@ -185,7 +202,7 @@ class PlanSearch {
     return [...(mayStay ? [place] : []), ...(place + 1 < plan.length ? [place + 1] : [])];
   }
 
-  #span(parent: Draft, { number, budget }: Round): Span & { readonly ending: SentenceEnding } {
+  #span(parent: Draft, { number, attempt }: Round): Span & { readonly ending: SentenceEnding } {
     const { task, strategy } = this;
     const start = parent.hypothesis;
     const owed = task.filter ? 0 : start.constraint.owed;
@@ -194,13 +211,13 @@ class PlanSearch {
     const left = task.maxNewTokens - start.node.depth;
     // Up to about twice an even share, keeping back what is owed.
     const share = later === 0 ? left : Math.floor((2 * (left - owed)) / (later + 2));
-    const length = budget === "all" ? left : Math.min(share, LONG_SENTENCE + owed);
+    const length = attempt === "last" ? Math.min(left, LONGEST_SENTENCE + owed) : Math.min(share, LONG_SENTENCE + owed);
     const previous = parent.sentences.at(-1)?.text;
     return {
       start,
       ending: new SentenceEnding(task, { sentenceEnd: strategy.sentenceEnd, start, previous, last }),
       limit: start.node.depth + Math.max(0, length),
-      final: !task.filter && (last || this.#inLastSegment(parent) || budget === "all"),
+      final: !task.filter && (last || this.#inLastSegment(parent) || attempt === "last"),
     };
   }
 
@@ -209,11 +226,14 @@ class PlanSearch {
     const span = this.#span(parent, round);
     if (span.limit === span.start.node.depth) return [];
     const index = round.parents.indexOf(parent);
-    const randomness = { ...strategy.randomness, seed: deriveSeed(strategy.randomness.seed, [round.number, index]) };
+    const redrawn = round.attempt === "redrawn";
+    const seed = deriveSeed(strategy.randomness.seed, [round.number, index, ...(redrawn ? [1] : [])]);
+    const count = Math.max(strategy.options, redrawn ? Math.ceil(REDRAWN_OPTIONS / round.parents.length) : 0);
+    const settings = { ...strategy, options: count, randomness: { ...strategy.randomness, seed } };
     const openers = this.#openersFor(parent, index);
     const places = this.#placesAfter(parent);
     const options = new Map<unknown, Option>();
-    for (const { method, ...finished } of yield* sentenceOptions(task, span, { ...strategy, randomness }, openers)) {
+    for (const { method, ...finished } of yield* sentenceOptions(task, span, settings, openers)) {
       // The plan decides where the text ends, so the model's wish to stop is only the end of a sentence.
       const hypothesis = finished.reason === "eos" ? finished.hypothesis.parent! : finished.hypothesis;
       const text = span.ending.textOf(hypothesis);

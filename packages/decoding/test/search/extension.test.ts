@@ -24,7 +24,7 @@ const variety = {
 
 async function generate({ model, facts }, source, { require = [], ...options }, constraint, scorers = []) {
   const phrases = { require, added: [], forbid: [], ordered: false, ignoreCase: false };
-  const { task, strategy, ...request } = await prepareRequest(source, phrases, options, facts);
+  const { task, strategy, ...request } = await prepareRequest(source, { phrases, warnings: [] }, options, facts);
   return model.run({
     ...request,
     task: { ...task, constraint: all(task.constraint, constraint) },

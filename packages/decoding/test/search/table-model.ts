@@ -72,6 +72,7 @@ export function tableModel(words, logits = scrambled(words.length + 1), config =
     defaults: readDefaults(checkpoint, engine.shape),
     tokenizer,
     vocabulary: new Vocabulary(tokenizer.tokenBytes),
+    memory: { bytes: 4096e6, tokenBytes: 0, rowBytes: 4 * pieces.length },
   };
 
   /** The log-probability of tokens, from scratch. */

@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
-import { constants, createReadStream } from "node:fs";
+import { constants } from "node:fs";
 import { mkdir, open, rename, stat } from "node:fs/promises";
 import { dirname } from "node:path";
-import { writeAt } from "../system.js";
+import { digestOf, writeAt } from "../system.js";
 import type { CheckpointOptions } from "../types.js";
 import { type HubClient, type RemoteFile, TransientError } from "./client.js";
 
@@ -63,9 +63,5 @@ export async function matchesEtag(path: string, etag: string, signal?: AbortSign
   if (!/^([0-9a-f]{40}|[0-9a-f]{64})$/.test(etag)) return undefined;
   const hash =
     etag.length === 64 ? createHash("sha256") : createHash("sha1").update(`blob ${(await stat(path)).size}\0`);
-  for await (const chunk of createReadStream(path, { highWaterMark: 1 << 20 })) {
-    signal?.throwIfAborted();
-    hash.update(chunk);
-  }
-  return hash.digest("hex") === etag;
+  return (await digestOf(path, hash, signal)) === etag;
 }

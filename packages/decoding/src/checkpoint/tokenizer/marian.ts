@@ -28,6 +28,7 @@ export async function loadMarianCodec(files: ModelFiles, config: TokenizerConfig
   let target: Segmenter | undefined;
   return {
     unknownId,
+    unknownTargetId: targetIds[named.unk_token!],
     frame: marianFrame(eosId),
     // With separate vocabularies, an added token's id belongs to the source's.
     added: added.flatMap((token) => {

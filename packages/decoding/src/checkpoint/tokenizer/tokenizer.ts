@@ -11,6 +11,8 @@ import type { AddedToken, Step } from "./spec.js";
 /** What differs between kinds of tokenizer. */
 export interface Codec {
   readonly unknownId: number | undefined;
+  /** Where the decoder has a vocabulary of its own. */
+  readonly unknownTargetId?: number;
   readonly frame: Frame;
   readonly added: readonly AddedToken[];
   /** The decoder's vocabulary by id, without added tokens. */
@@ -71,6 +73,7 @@ export function tokenizerOf(codec: Codec, chat: ChatFormat, config: TokenizerCon
 
   return {
     unknownId: codec.unknownId,
+    unknownTargetId: codec.unknownTargetId ?? codec.unknownId,
     maxLength: maxLengthOf(config),
     get tokenBytes() {
       tokenBytes ??= tokenBytesOf(written, codec.decoder);

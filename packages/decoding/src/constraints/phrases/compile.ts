@@ -10,7 +10,7 @@ import { forbidPhrases } from "./forbidden.js";
 import { type RequiredGroup, requireGroups, weightOf } from "./required.js";
 import { type Spelling, spell } from "./spelling.js";
 
-/** A phrase that the source calls for. It is owed once, anywhere, however often it is named. */
+/** A phrase that the source calls for, and that is not asked for already. It is owed once, anywhere. */
 export interface AddedPhrase {
   readonly phrase: Phrase;
   readonly from: "glossary" | "extract";
@@ -132,8 +132,6 @@ export async function compilePhrases(asked: Phrases, speller: Speller, setting: 
   const added: AddedPhrase[] = [];
   const dropped: string[] = [];
   for (const entry of asked.added) {
-    const key = phraseKey(entry.phrase, ignoreCase);
-    if (places.has(key)) continue;
     const spellings = await spellPhrase(entry.phrase, asked, speller);
     const refused = spellings instanceof SteerbeamError;
     if (entry.from === "extract" && (refused || owed + weightOf(spellings) > setting.room)) {
@@ -143,7 +141,6 @@ export async function compilePhrases(asked: Phrases, speller: Speller, setting: 
       continue;
     }
     if (refused) throw spellings;
-    places.set(key, groups.length);
     groups.push({ spellings, need: 1, ordered: false });
     added.push(entry);
     owed += weightOf(spellings);

@@ -1,10 +1,11 @@
-import { basename } from "node:path";
+import { basename, join } from "node:path";
 import { SteerbeamError } from "@steerbeam/core-native";
 import { type Download, listDownloads } from "../../checkpoint/hub/cache.js";
+import { matchesEtag } from "../../checkpoint/hub/download.js";
 import { hubCacheFolder, readHubSettings } from "../../checkpoint/hub/settings.js";
-import { hasCode, remove } from "../../checkpoint/system.js";
+import { hasCode, namesIn, remove } from "../../checkpoint/system.js";
 import { digestFolder } from "../../heads/base-model.js";
-import { type CacheEntry, cacheFolder, listCache, removeCacheEntry } from "../../runtime/graphs/cache.js";
+import { type CacheEntry, cacheFolder, digestsIn, listCache, removeCacheEntry } from "../../runtime/graphs/cache.js";
 
 export interface CachedModel {
   /** As it was loaded; for a build that never finished, its folder's name. */
@@ -39,6 +40,42 @@ async function listModels(): Promise<CachedModel[]> {
   }));
 }
 
+async function findModel(name: string): Promise<CachedModel> {
+  const model = (await listModels()).find((candidate) => candidate.name === name);
+  if (model) return model;
+  throw new SteerbeamError("MODEL_NOT_FOUND", `Nothing is cached for "${name}". "steerbeam doctor" lists the names.`);
+}
+
+export interface Verdict {
+  readonly name: string;
+  /** How many files match their digests. */
+  readonly intact: number;
+  /** The paths of those that do not, or that cannot be read. */
+  readonly damaged: { readonly download: readonly string[]; readonly graphs: readonly string[] };
+}
+
+/** Reads every cached file of one model, or of all. A download is named after its digest on the hub. */
+export async function* verifyModels(only?: string): AsyncGenerator<Verdict> {
+  for (const { name, download, graphs } of only === undefined ? await listModels() : [await findModel(only)]) {
+    let intact = 0;
+    const damagedAmong = async (files: readonly (readonly [path: string, digest: string])[]) => {
+      const damaged: string[] = [];
+      for (const [path, digest] of files) {
+        const matches = await matchesEtag(path, digest).catch(() => false);
+        if (matches) intact++;
+        if (matches === false) damaged.push(path);
+      }
+      return damaged;
+    };
+    const blobs = download ? await namesIn(join(download.folder, "blobs")) : [];
+    const damaged = {
+      download: await damagedAmong(blobs.map((etag) => [join(download!.folder, "blobs", etag), etag])),
+      graphs: await damagedAmong((await Promise.all(graphs.map(digestsIn))).flat()),
+    };
+    yield { name, intact, damaged };
+  }
+}
+
 export interface Removal {
   readonly name: string;
   readonly freedBytes: number;
@@ -51,11 +88,7 @@ export async function removeModel(
   name: string,
   { withDownload }: { readonly withDownload: boolean },
 ): Promise<Removal> {
-  const model = (await listModels()).find((candidate) => candidate.name === name);
-  if (model === undefined) {
-    throw new SteerbeamError("MODEL_NOT_FOUND", `Nothing is cached for "${name}". "steerbeam doctor" lists the names.`);
-  }
-  const { graphs, download } = model;
+  const { graphs, download } = await findModel(name);
   await Promise.all(graphs.map(removeCacheEntry)).catch(explain);
   if (download && withDownload) await remove(download.folder).catch(explain);
   const graphBytes = graphs.reduce((sum, { bytes }) => sum + bytes, 0);

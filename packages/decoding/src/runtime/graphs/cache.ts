@@ -5,7 +5,15 @@ import { homedir } from "node:os";
 import { basename, join, resolve } from "node:path";
 import { z } from "zod";
 import { withLock } from "../../checkpoint/lock.js";
-import { bytesUnder, explainCacheError, namesIn, publish, remove, unlessMissing } from "../../checkpoint/system.js";
+import {
+  bytesUnder,
+  digestOf,
+  explainCacheError,
+  namesIn,
+  publish,
+  remove,
+  unlessMissing,
+} from "../../checkpoint/system.js";
 
 /** Raise it whenever an architecture, a shared layer or the manifest changes. */
 const GRAPH_VERSION = 3;
@@ -43,6 +51,8 @@ const Manifest = z.object({
   lowering: z.string(),
   /** Each file's size, to detect one that was cut off. */
   files: z.record(z.string(), z.int()),
+  /** Each file's SHA-256, which only `doctor` takes the time to check. Release 0.1.0 wrote none. */
+  digests: z.record(z.string(), z.string()).optional(),
   facts: z.looseObject({}),
 });
 
@@ -76,6 +86,12 @@ export async function listCache(): Promise<CacheEntry[]> {
   return entries;
 }
 
+/** The SHA-256 that each of an entry's files had when it was built, by its path. */
+export async function digestsIn({ folder }: CacheEntry): Promise<[path: string, digest: string][]> {
+  const { digests = {} } = (await readManifest(folder)) ?? {};
+  return Object.entries(digests).map(([name, digest]) => [join(folder, name), digest]);
+}
+
 /** Waits for any build of the entry to end first. */
 export function removeCacheEntry({ folder }: CacheEntry): Promise<void> {
   return withLock(`${entryOf(folder)}.lock`, () => remove(folder));
@@ -90,14 +106,15 @@ async function writeEntry(folder: string, key: CacheKey, build: (folder: string)
     await mkdir(draft);
     const facts = await build(draft);
     const files: Record<string, number> = {};
+    const digests: Record<string, string> = {};
     for (const name of await namesIn(draft)) {
       // After a power cut, a file that was not flushed can have the right size and the wrong content.
       await using file = await open(join(draft, name), "r+");
-      await file.datasync();
+      [digests[name]] = await Promise.all([digestOf(join(draft, name)), file.datasync()]);
       files[name] = (await file.stat()).size;
     }
     // JSON has no infinity, which is the limit of relative positions: it is written as null, and read back from that.
-    await writeFile(join(draft, MANIFEST), JSON.stringify({ version: GRAPH_VERSION, ...key, files, facts }));
+    await writeFile(join(draft, MANIFEST), JSON.stringify({ version: GRAPH_VERSION, ...key, files, digests, facts }));
     return facts;
   });
 }

@@ -1,0 +1,62 @@
+// What a reader of a finished output has to be told.
+import { LONGEST_SENTENCE } from "../search/plan.js";
+import { quote } from "../validate.js";
+import type { ModelFacts, Request } from "./request.js";
+import type { Found, GeneratedText } from "./result.js";
+import type { GenerateWarning } from "./warning.js";
+
+/** Tokens to quote on each side of a gap. */
+const CONTEXT = 4;
+
+function* aboutLength({ finish, tokens, sentences }: GeneratedText, { task }: Request): Generator<GenerateWarning> {
+  if (finish !== "length") return;
+  // A plan leaves out a sentence that does not end, so it can stop far short of the limit.
+  const message =
+    sentences.length > 0 && task.maxNewTokens - tokens > LONGEST_SENTENCE
+      ? `The output stops after ${tokens} tokens, as the model brought no further sentence to an end. ` +
+        "Shorten the plan, or raise `structure.options` or `structure.keep`."
+      : `The output was cut at its limit of ${task.maxNewTokens} tokens. Raise \`maxNewTokens\` for more.`;
+  yield { code: "OUTPUT_CUT", message };
+}
+
+function* aboutUnknown(
+  { tokenIds }: GeneratedText,
+  { task }: Request,
+  { tokenizer, vocabulary }: Pick<ModelFacts, "tokenizer" | "vocabulary">,
+): Generator<GenerateWarning> {
+  // Some vocabularies have one token for both.
+  const gaps = tokenIds.flatMap((id, at) => (id === tokenizer.unknownTargetId && !task.eos.includes(id) ? [at] : []));
+  const [first] = gaps;
+  if (first === undefined) return;
+  const [before, after] = [tokenIds.slice(Math.max(0, first - CONTEXT), first), tokenIds.slice(first, first + CONTEXT)];
+  const place = quote(`${vocabulary.spell(before)}[?]${vocabulary.spell(after)}`.trim());
+  const message =
+    `Text is missing at ${place}${gaps.length > 1 ? ` and in ${gaps.length - 1} more places` : ""}: the model wrote its ` +
+    "unknown token for characters that its vocabulary lacks. Use a model that has them.";
+  yield { code: "OUTPUT_UNKNOWN_TOKEN", message };
+}
+
+function* aboutPlan({ sentences }: GeneratedText, { unwritten }: Found): Generator<GenerateWarning> {
+  const missed = sentences.flatMap(({ met, label, predicted }, index) =>
+    met ? [] : [`sentence ${index + 1} reads as ${quote(predicted)}, not ${quote(label)}`],
+  );
+  if (unwritten.length > 0) missed.push(`it ends with no sentence for ${unwritten.map(quote).join(", ")}`);
+  if (missed.length === 0) return;
+  const message = `The plan was not all met: ${missed.join("; ")}. More \`structure.options\`, or openers, may meet it.`;
+  yield { code: "LABEL_MISSED", message };
+}
+
+export function* warningsAbout(
+  output: GeneratedText,
+  found: Found,
+  request: Request,
+  model: Pick<ModelFacts, "tokenizer" | "vocabulary">,
+): Generator<GenerateWarning> {
+  yield* aboutLength(output, request);
+  yield* aboutUnknown(output, request, model);
+  yield* aboutPlan(output, found);
+  for (const { phrase } of request.task.filter ? [] : output.constraints.filter(({ met }) => !met)) {
+    const message = `${quote(phrase)} is missing: bans or the length limit blocked every way to write it.`;
+    yield { code: "PHRASE_NOT_MET", message };
+  }
+}
