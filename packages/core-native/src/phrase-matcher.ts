@@ -50,6 +50,8 @@ export class PhraseMatcher {
 
   readonly #groups: readonly PhraseGroup[];
   readonly #native: NativeMatcher;
+  /** For each group, by its count: its progress with no match under way. Nearly all groups are so in any one state. */
+  readonly #idle: GroupProgress[][];
 
   constructor(groups: readonly PhraseGroup[], { ignoreCase = false } = {}) {
     const fields = groups.flatMap(({ patterns }, group) =>
@@ -63,6 +65,7 @@ export class PhraseMatcher {
     const counts = Int32Array.from(groups.flatMap(({ need, ordered = false }) => [need, Number(ordered)]));
     const folds = Int32Array.from([...typographyFolds(), ...(ignoreCase ? caseFolds() : [])]);
     this.#groups = groups;
+    this.#idle = groups.map(() => []);
     this.#native = new native.PhraseMatcher(bytes, Int32Array.from(fields), counts, wordRanges(), folds);
   }
 
@@ -74,10 +77,17 @@ export class PhraseMatcher {
     const values = this.#native.describe(state);
     const groups = this.#groups.length;
     let next = 2 * groups;
-    return this.#groups.map(({ patterns }, group) => ({
-      confirmed: values[group]!,
-      provisional: values[groups + group] === 1,
-      matched: patterns.map(() => values[next++]!),
-    }));
+    const all: GroupProgress[] = [];
+    for (let group = 0; group < groups; group++) {
+      const confirmed = values[group]!;
+      const provisional = values[groups + group] === 1;
+      const first = next;
+      let idle = !provisional;
+      for (const end = next + this.#groups[group]!.patterns.length; next < end; next++) idle &&= values[next] === 0;
+      const known = idle ? this.#idle[group]![confirmed] : undefined;
+      all.push(known ?? { confirmed, provisional, matched: [...values.subarray(first, next)] });
+      if (idle && !known) this.#idle[group]![confirmed] = all[group]!;
+    }
+    return all;
   }
 }

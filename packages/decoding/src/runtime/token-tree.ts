@@ -40,9 +40,11 @@ export class TokenTree implements Tree {
   readonly root: TreeNode;
   readonly held = new Set<TreeNode>();
   /** If a node has a slot, so have its ancestors. */
-  readonly #slots = new Map<TreeNode, number>();
+  readonly #slots = new Map<TreeNode, { readonly index: number; children: number }>();
   readonly #occupied: boolean[] = [];
   #lastAsked: ReadonlySet<TreeNode> = new Set();
+  /** Every node with a slot is one of these or an ancestor of one, so a step's work does not grow with the text. */
+  #tips: ReadonlySet<TreeNode> = new Set();
 
   constructor(id: number, rootToken: number) {
     this.id = id;
@@ -56,17 +58,16 @@ export class TokenTree implements Tree {
   /** Adds one row for each distinct node, and for each of their ancestors that has no K/V yet. */
   addTo(step: StepBuilder, expansions: readonly Expand[]): void {
     const asked = new Set(expansions.map(({ node }) => node));
-    const needed = this.#withAncestors([...asked], new Set());
+    const needed = this.#upToSlots(asked, new Set());
     const rows = [...needed].filter((node) => asked.has(node) || !this.#slots.has(node));
-    this.#withAncestors([...this.held], needed);
-    this.#releaseAllBut(needed);
+    this.#releaseAllBut(this.#upToSlots(this.held, needed));
     // Most of the last step's candidates were turned down.
-    for (const node of this.#lastAsked) node.keepChildren(needed);
+    for (const node of this.#lastAsked) node.keepChildren((child) => needed.has(child) || this.#slots.has(child));
     this.#lastAsked = asked;
 
     const outputs = new Map<TreeNode, number>();
     for (const node of rows.sort((a, b) => a.depth - b.depth)) {
-      step.addRow(this.id, node.token, this.#slotFor(node), node.parent ? this.#slots.get(node.parent)! : -1);
+      step.addRow(this.id, node.token, this.#slotFor(node), node.parent ? this.#slots.get(node.parent)!.index : -1);
       if (asked.has(node)) outputs.set(node, step.addOutput());
     }
     for (const { node, query } of expansions) step.addQuery(outputs.get(node)!, query);
@@ -77,29 +78,39 @@ export class TokenTree implements Tree {
     this.#releaseAllBut(new Set());
   }
 
-  #withAncestors(nodes: readonly TreeNode[], found: Set<TreeNode>): Set<TreeNode> {
-    for (const leaf of nodes) {
-      for (let node: TreeNode | undefined = leaf; node && !found.has(node); node = node.parent) found.add(node);
+  /** Adds the nodes to `found`, with their ancestors as far as the first that has a slot. */
+  #upToSlots(nodes: Iterable<TreeNode>, found: Set<TreeNode>): Set<TreeNode> {
+    for (const tip of nodes) {
+      for (let node: TreeNode | undefined = tip; node && !found.has(node); node = node.parent) {
+        found.add(node);
+        if (this.#slots.has(node)) break;
+      }
     }
     return found;
   }
 
+  /** The ancestors of those that are kept stay too. */
   #releaseAllBut(kept: ReadonlySet<TreeNode>): void {
-    for (const [node, slot] of this.#slots) {
-      if (kept.has(node)) continue;
-      this.#slots.delete(node);
-      this.#occupied[slot] = false;
+    for (const tip of this.#tips) {
+      for (let node: TreeNode | undefined = tip; node && !kept.has(node); node = node.parent) {
+        const slot = this.#slots.get(node);
+        if (slot?.children !== 0) break;
+        this.#slots.delete(node);
+        this.#occupied[slot.index] = false;
+        if (node.parent) this.#slots.get(node.parent)!.children--;
+      }
     }
+    this.#tips = kept;
   }
 
   #slotFor(node: TreeNode): number {
-    let slot = this.#slots.get(node);
-    if (slot === undefined) {
-      const free = this.#occupied.indexOf(false);
-      slot = free < 0 ? this.#occupied.length : free;
-      this.#occupied[slot] = true;
-      this.#slots.set(node, slot);
-    }
-    return slot;
+    const known = this.#slots.get(node);
+    if (known) return known.index;
+    const free = this.#occupied.indexOf(false);
+    const index = free < 0 ? this.#occupied.length : free;
+    this.#occupied[index] = true;
+    this.#slots.set(node, { index, children: 0 });
+    if (node.parent) this.#slots.get(node.parent)!.children++;
+    return index;
   }
 }

@@ -1,11 +1,11 @@
 // Beam search and beam sampling, with dynamic beam allocation (Post and Vilar, 2018). With nothing owed there is
 // one bank, and this is transformers' beam search.
 import { allocateBanks } from "@steerbeam/core-native";
+import { bestMoves, distinct, reached } from "./best-moves.js";
 import type { Search } from "./effects.js";
 import { hasRoom } from "./forced.js";
 import type { Hypothesis, Span } from "./hypothesis.js";
 import { isSafe, type Move } from "./judge.js";
-import { movesFrom } from "./moves.js";
 import type { Pool } from "./pool.js";
 import { inPhase } from "./stopwatch.js";
 import type { Randomness, Task } from "./task.js";
@@ -15,33 +15,7 @@ export interface BeamSettings {
   readonly randomness?: Randomness;
 }
 
-const reached = (move: Move): Hypothesis => move.finished?.hypothesis ?? move.next;
-
 const byScore = (move: Move): number => move.next.score;
-
-/** Keeps the first of the moves that reach the same tokens. */
-function distinct(moves: readonly Move[]): Move[] {
-  const seen = new Set<unknown>();
-  return moves.filter((move) => !seen.has(reached(move).node) && seen.add(reached(move).node));
-}
-
-/**
- * The wish to end a sentence is spread over all the ways to begin the next one. So where the model's first choice ends
- * it, the sentence competes without the cost of that token.
- */
-function creditEnding(move: Move, rank: number): Move {
-  return rank === 0 && move.finished?.reason === "sentence" ? { ...move, key: move.finished.hypothesis.score } : move;
-}
-
-/** The best moves until `count` safe ones are among them. Ties go to the earlier row, then the lower token. */
-function bestOverall(moves: readonly Move[], count: number): Move[] {
-  let safe = 0;
-  return distinct(moves.toSorted((a, b) => b.key - a.key)).filter((move) => {
-    if (safe >= count) return false;
-    if (isSafe(move)) safe++;
-    return true;
-  });
-}
 
 /** A row's best move, and its best one that takes back no progress. */
 function bestOfRow(row: Hypothesis, ranked: readonly Move[]): Move[] {
@@ -80,12 +54,8 @@ export function* beamSearch(task: Task, span: Span, settings: BeamSettings, pool
   let longEnough = Infinity;
 
   for (let live = [span.start]; ; ) {
-    const rows = yield* movesFrom(stepping, live);
+    const { rows, overall } = yield* bestMoves(stepping, live);
     if (rows[0]!.wouldEnd) longEnough = Math.min(longEnough, live[0]!.node.depth + topBank);
-    const overall = bestOverall(
-      rows.flatMap(({ ranked }) => ranked.map(creditEnding)),
-      count,
-    );
     const ofRows = topBank > 0 ? rows.flatMap((row, i) => [...bestOfRow(live[i]!, row.ranked), ...row.proposed]) : [];
     const candidates = distinct([...overall, ...ofRows.filter(passes)]);
 

@@ -29,9 +29,13 @@ function proposalsOf(stepping: Stepping, { row, answer: { scored }, scale }: Pag
   return { proposed: judge(stepping, row, candidates, scale), wouldEnd: ending > 0.5 };
 }
 
-/** The best moves of hypotheses of one length. */
-export function* movesFrom(stepping: Stepping, rows: readonly Hypothesis[]): Search<Choices[]> {
-  const { task, count, beam } = stepping;
+/** The best moves of hypotheses of one length: as many for each as `counts` says. */
+export function* movesFrom(
+  stepping: Stepping,
+  rows: readonly Hypothesis[],
+  counts = rows.map(() => stepping.count),
+): Search<Choices[]> {
+  const { task, beam } = stepping;
   const forced = forcedAt(task, rows[0]!.node.depth + 1);
   if (forced !== undefined) {
     // The model is not asked. If a later step needs this node's K/V, the scheduler computes them then.
@@ -41,12 +45,12 @@ export function* movesFrom(stepping: Stepping, rows: readonly Hypothesis[]): Sea
     ];
     return rows.map((row) => ({ ranked: judge(stepping, row, [candidate], scale), proposed: [], wouldEnd: false }));
   }
-  const asked = rows.map((row, index) => queryFor(stepping, row, index, count + spareFor(stepping, row)));
-  const answers = yield* expand(beam ? asked.concat(rankQueries(task.filter, asked, count)) : asked);
+  const asked = rows.map((row, index) => queryFor(stepping, row, index, counts[index]! + spareFor(stepping, row)));
+  const answers = yield* expand(beam ? asked.concat(rankQueries(task.filter, asked, Math.min(...counts))) : asked);
   const pages = rows.map((row, index): Page => {
     const answer = answers[index]!;
     const scale = { logMass: answer.logMass, floor: floorOf(task.filter, answers.at(index - rows.length)!) };
-    return { row, answer, scale, ranked: judge(stepping, row, answer.ranked, scale) };
+    return { row, count: counts[index]!, answer, scale, ranked: judge(stepping, row, answer.ranked, scale) };
   });
   const proposals = pages.map((page) => proposalsOf(stepping, page));
   task.trace?.offer(pages.map(({ ranked }) => ranked.map(({ next }) => next)));

@@ -11,6 +11,8 @@ const SPARE = 8;
 /** A hypothesis's latest answer, and the moves that all its answers have given. */
 export interface Page {
   readonly row: Hypothesis;
+  /** Usable moves wanted. */
+  readonly count: number;
   readonly scale: Scale;
   answer: Answer;
   ranked: Move[];
@@ -21,8 +23,8 @@ export const spareFor = ({ span }: Stepping, { constraint }: Hypothesis): number
   (span.ending || constraint.refuses) && !constraint.atRisk ? SPARE : 0;
 
 /** Whether more candidates are worth asking for. Any other refusal than these is a dead end, not a reason to dig. */
-function isShort(stepping: Stepping, { row, answer, ranked }: Page): boolean {
-  const { count, randomness, span } = stepping;
+function isShort(stepping: Stepping, { row, count, answer, ranked }: Page): boolean {
+  const { randomness, span } = stepping;
   if (answer.ranked.length === 0 || spareFor(stepping, row) === 0) return false;
   const safe = ranked.filter(isSafe).length;
   // A nucleus may rightly hold one token.

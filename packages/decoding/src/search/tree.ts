@@ -25,8 +25,8 @@ export class TreeNode {
   }
 
   /** Lets go of the other children. Whoever still points to one may go on using it; it is only no longer shared. */
-  keepChildren(kept: ReadonlySet<TreeNode>): void {
-    for (const [token, child] of this.#children ?? []) if (!kept.has(child)) this.#children?.delete(token);
+  keepChildren(isKept: (child: TreeNode) => boolean): void {
+    for (const [token, child] of this.#children ?? []) if (!isKept(child)) this.#children?.delete(token);
   }
 
   /** The generated tokens, first to last, less the first `skip`. */

@@ -45,8 +45,7 @@ PhraseMatcher::PhraseMatcher(std::vector<Pattern> patterns, std::vector<Group> g
   }
 
   State start;
-  start.confirmed.resize(groups_.size());
-  start.provisional.resize(groups_.size());
+  start.confirmed = &*tallies_.emplace(groups_.size()).first;
   intern(start);
   start.after_word = true;
   intern(start);
@@ -60,9 +59,9 @@ PhraseMatcher::StateId PhraseMatcher::advance(StateId id, std::span<const std::u
 
 std::vector<std::int32_t> PhraseMatcher::describe(StateId id) const {
   const State& state = *states_.at(id);
-  std::vector<std::int32_t> values = state.confirmed;
-  values.insert(values.end(), state.provisional.begin(), state.provisional.end());
-  values.resize(values.size() + patterns_.size());
+  std::vector<std::int32_t> values(2 * groups_.size() + patterns_.size());
+  std::ranges::copy(*state.confirmed, values.begin());
+  for (const std::size_t group : state.provisional) values[groups_.size() + group] = 1;
   const auto matched = std::span(values).last(patterns_.size());
   // An unfinished character cannot be folded yet, so it extends a match only by the pattern's own bytes.
   const auto note = [&](std::size_t pattern, std::size_t bytes) {
@@ -93,19 +92,24 @@ void PhraseMatcher::feed(State& state, std::uint8_t byte) {
 // Settles the matches that waited for this character, then notes those that end with it.
 void PhraseMatcher::read_character(State& state, std::int32_t code_point) {
   const bool word = is_word(code_point);
-  for (std::size_t group = 0; group < groups_.size(); ++group) {
-    if (state.provisional[group] && !word) confirm(state, group);
-    state.provisional[group] = 0;
+  for (const std::size_t group : state.provisional) {
+    if (!word) confirm(state, group);
   }
+  state.provisional.clear();
   step(state, fold(code_point));
   for (const std::uint32_t at : reached_) {
     // A match that was confirmed in this loop may have ruled this one out.
     if (positions_[at].next != kEnd || std::erase(state.active, at) == 0) continue;
     const Pattern& pattern = patterns_[positions_[at].pattern];
     if (!counts(state, pattern.group)) continue;
-    state.provisional[pattern.group] = pattern.bounded_end;
-    if (!pattern.bounded_end) confirm(state, pattern.group);
+    std::erase(state.provisional, static_cast<std::size_t>(pattern.group));
+    if (pattern.bounded_end) {
+      state.provisional.push_back(pattern.group);
+    } else {
+      confirm(state, pattern.group);
+    }
   }
+  std::ranges::sort(state.provisional);
   state.after_word = word;
   state.partial = {};
   state.read = 0;
@@ -145,15 +149,22 @@ bool PhraseMatcher::may_start(const State& state, std::size_t pattern) const {
 
 // Whether an occurrence is owed, and has its turn.
 bool PhraseMatcher::counts(const State& state, std::size_t group) const {
+  const Tally& confirmed = *state.confirmed;
   for (std::size_t earlier = 0; groups_[group].ordered && earlier < group; ++earlier) {
-    if (groups_[earlier].ordered && state.confirmed[earlier] < groups_[earlier].need) return false;
+    if (groups_[earlier].ordered && confirmed[earlier] < groups_[earlier].need) return false;
   }
-  return state.confirmed[group] < groups_[group].need;
+  return confirmed[group] < groups_[group].need;
 }
 
 // Counts a match that has just ended, and forgets the unfinished matches that may not overlap it.
-void PhraseMatcher::confirm(State& state, std::size_t group) const {
-  ++state.confirmed[group];
+void PhraseMatcher::confirm(State& state, std::size_t group) {
+  const Tally*& raised = raised_[{state.confirmed, group}];
+  if (!raised) {
+    Tally tally = *state.confirmed;
+    ++tally[group];
+    raised = &*tallies_.insert(std::move(tally)).first;
+  }
+  state.confirmed = raised;
   std::erase_if(state.active, [&](std::uint32_t at) {
     const auto other = static_cast<std::size_t>(patterns_[positions_[at].pattern].group);
     return other == group || (other > group && groups_[group].ordered && groups_[other].ordered);

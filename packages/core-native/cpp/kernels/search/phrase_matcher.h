@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -55,10 +56,12 @@ class PhraseMatcher {
     std::uint32_t bytes;  // The pattern's bytes before this point.
   };
 
+  using Tally = std::vector<std::int32_t>;  // Occurrences of each group.
+
   struct State {
-    std::vector<std::uint32_t> active;  // Ascending positions. The text ends with the part of a pattern before each.
-    std::vector<std::int32_t> confirmed;
-    std::vector<std::uint8_t> provisional;
+    std::vector<std::uint32_t> active;     // Ascending positions. The text ends with the part of a pattern before each.
+    const Tally* confirmed = nullptr;      // Interned, so that a state's size does not grow with the number of groups.
+    std::vector<std::size_t> provisional;  // Ascending groups.
     bool after_word = false;
     std::array<std::uint8_t, 4> partial{};  // The first `read` bytes of an unfinished character.
     std::uint8_t read = 0;
@@ -72,7 +75,7 @@ class PhraseMatcher {
   std::uint32_t past_spaces(std::uint32_t position) const;
   bool may_start(const State& state, std::size_t pattern) const;
   bool counts(const State& state, std::size_t group) const;
-  void confirm(State& state, std::size_t group) const;
+  void confirm(State& state, std::size_t group);
   bool is_word(std::int32_t code_point) const;
   std::int32_t fold(std::int32_t code_point) const;
   StateId intern(const State& state);
@@ -82,6 +85,8 @@ class PhraseMatcher {
   Alphabet alphabet_;
   std::vector<Position> positions_;                            // Pattern by pattern.
   std::map<std::int32_t, std::vector<std::uint32_t>> starts_;  // The patterns' first positions, by their character.
+  std::set<Tally> tallies_;
+  std::map<std::pair<const Tally*, std::size_t>, const Tally*> raised_;  // A tally with one more of a group.
   std::map<State, StateId> ids_;
   std::vector<const State*> states_;
   State scratch_;

@@ -14,7 +14,16 @@ export interface RequiredGroup {
 }
 
 /** What the text ends with, which decides whether a phrase may begin with no space. */
-type Edge = "space" | "opener" | "other";
+type Edge = (typeof EDGES)[number];
+const EDGES = ["space", "opener", "other"] as const;
+
+/**
+ * Each proposal leads to a new state, whose cost follows the number of phrases. So past 32 phrases, only the first few
+ * that are still owed are proposed. The model may write any of the others by itself.
+ */
+const mostProposed = (phrases: number): number => Math.max(6, 32 ** 2 / phrases);
+/** With many phrases few states come twice, so the cache is emptied at this size. */
+const MOST_CACHED = 20_000;
 
 /** A quote may as well be closing, so a phrase is offered there both with a space and without. */
 function edgeOf(lastByte: string): Edge {
@@ -37,7 +46,10 @@ function waysOn({ opening, ways, joins }: Spelling, matched: number, edge: Edge,
 
 class RequiredStates {
   readonly #matcher: PhraseMatcher;
-  readonly #states = new Map<string, ConstraintState>();
+  readonly #states = new Map<number, ConstraintState>();
+  /** By a state's key and a token. */
+  readonly #successors = new Map<number, Map<number, ConstraintState>>();
+  readonly #weights: readonly number[];
   /** A token that ends a word, offered so that a provisional match can always be made final. */
   readonly #closer: number | undefined;
 
@@ -50,23 +62,27 @@ class RequiredStates {
       groups.map(({ spellings, ...counts }) => ({ patterns: spellings.map(({ text }) => text), ...counts })),
       { ignoreCase },
     );
+    this.#weights = groups.map(({ spellings }) => weightOf(spellings));
     this.#closer = [...vocabulary.prefixesOf(".")][0]?.token;
   }
 
   at(state: number, edge: Edge): ConstraintState {
-    const key = `${state} ${edge}`;
+    const key = EDGES.length * state + EDGES.indexOf(edge);
     let found = this.#states.get(key);
     if (!found) {
-      const successors = new Map<number, ConstraintState>();
-      const after = (token: number) => {
-        if (!successors.has(token))
-          successors.set(
-            token,
-            inPhase("banks", () => this.#advance(state, edge, token)),
-          );
-        return successors.get(token)!;
-      };
-      found = { ...FREE, ...this.#assess(this.#matcher.describe(state), edge), after };
+      if (this.#states.size >= MOST_CACHED) for (const cache of [this.#states, this.#successors]) cache.clear();
+      found = this.#assess(this.#matcher.describe(state), edge, (token) => {
+        const successors = this.#successors.get(key) ?? this.#successors.set(key, new Map()).get(key)!;
+        return (
+          successors.get(token) ??
+          successors
+            .set(
+              token,
+              inPhase("banks", () => this.#advance(state, edge, token)),
+            )
+            .get(token)!
+        );
+      });
       this.#states.set(key, found);
     }
     return found;
@@ -79,7 +95,7 @@ class RequiredStates {
     return this.at(next, lastByte === undefined ? edge : edgeOf(lastByte));
   }
 
-  #assess(progress: readonly GroupProgress[], edge: Edge): Partial<ConstraintState> {
+  #assess(progress: readonly GroupProgress[], edge: Edge, after: ConstraintState["after"]): ConstraintState {
     const anyProvisional = progress.some(({ provisional }) => provisional);
     const proposals = new Set(anyProvisional && this.#closer !== undefined ? [this.#closer] : []);
     let owed = 0;
@@ -88,16 +104,19 @@ class RequiredStates {
     let headStart = 0;
     let turnTaken = false;
     let turnJustCame = false;
-    for (const [index, group] of this.groups.entries()) {
+    let places = mostProposed(progress.length);
+    for (let index = 0; index < progress.length; index++) {
+      const group = this.groups[index]!;
       const { confirmed, provisional, matched } = progress[index]!;
       const left = group.need - confirmed - Number(provisional);
       if (group.ordered && provisional) turnJustCame = true;
       if (left === 0) continue;
-      const weight = weightOf(group.spellings);
+      const weight = this.#weights[index]!;
       owed += left * weight;
       unmet += left;
       if (group.ordered && turnTaken) continue;
       turnTaken ||= group.ordered;
+      if (--places < 0 && !matched.some((bytes) => bytes > 0)) continue;
       for (const [alternative, spelling] of group.spellings.entries()) {
         // A repeat, or the next in order, may not overlap the occurrence that has just ended.
         const bytes = provisional || (group.ordered && turnJustCame) ? 0 : matched[alternative]!;
@@ -108,6 +127,8 @@ class RequiredStates {
       }
     }
     return {
+      ...FREE,
+      after,
       status: owed > headStart ? "open" : "met",
       owed: owed - headStart,
       owedAfresh: owed,
