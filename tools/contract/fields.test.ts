@@ -55,7 +55,8 @@ const FILES = {
 };
 
 const model = (name) => ["--model", fixtureModel(name), "--threads", "1"];
-const METRICS = "rouge,bleu,chrf,chrf++,meteor,coco,f1,edit,word-edit,structure,segments,coverage,fulfilment,bertscore";
+const METRICS =
+  "rouge,bleu,chrf,chrf++,ter,meteor,coco,f1,edit,word-edit,structure,segments,coverage,fulfilment,bertscore";
 const PROFILE = [...words("profile --input timed.jsonl --new-tokens 3 --warmup 0 --repeats 2"), ...model("t5")];
 const training = (kind, flags) => words(`train ${kind} --output new.${kind} ${flags}`);
 

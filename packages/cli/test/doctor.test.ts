@@ -1,10 +1,12 @@
 import { spawnSync } from "node:child_process";
+import { createHash } from "node:crypto";
 import {
   cpSync,
   existsSync,
   mkdirSync,
   mkdtempSync,
   readdirSync,
+  readFileSync,
   rmSync,
   statSync,
   symlinkSync,
@@ -66,6 +68,44 @@ it("reports the machine and the cached models, but not the token", () => {
     },
   ]);
   expect(steerbeam("doctor").stdout).toMatch(/^Kernels +portable .*^tiny\/gpt2 +\d+ kB +int8 \d+ kB$/ms);
+});
+
+it("verifies downloads and graphs, and names the file in which one bit has changed", () => {
+  const config = readFileSync(join(MODEL, "config.json"));
+  const blob = join(download, "blobs", createHash("sha256").update(config).digest("hex"));
+  writeFileSync(blob, config);
+  const [{ folder }] = JSON.parse(steerbeam("doctor", "--json").stdout).models[0].graphs;
+  // The blob, and every file of the graphs but their manifest.
+  const intact = readdirSync(folder).length;
+  expect(steerbeam("doctor", "--verify")).toMatchObject({ status: 0, stdout: `tiny/gpt2: ${intact} files intact\n` });
+  for (const [path, part] of [
+    [blob, "download"],
+    [join(folder, "weights.bin"), "graphs"],
+  ]) {
+    const bytes = readFileSync(path);
+    writeFileSync(
+      path,
+      bytes.map((byte, at) => (at === 99 ? byte ^ 1 : byte)),
+    );
+    const { status, stdout } = steerbeam("doctor", "--verify", "tiny/gpt2", "--json");
+    expect(status).toBe(1);
+    expect(JSON.parse(stdout).models).toEqual([
+      { name: "tiny/gpt2", intact: intact - 1, damaged: { download: [], graphs: [], [part]: [path] } },
+    ]);
+    writeFileSync(path, bytes);
+  }
+  rmSync(blob);
+});
+
+it("says that the cache cannot be written when a graph is over the limit on a file's size", () => {
+  const words = [process.execPath, CLI, "generate", "--model", MODEL, "--precision", "fp32", "--json", "The"];
+  const { status, stderr } = spawnSync("sh", ["-c", 'ulimit -f 20; exec "$@"', "sh", ...words], {
+    env,
+    encoding: "utf8",
+  });
+  expect(status).toBe(1);
+  expect(stderr).toMatch(/Cannot write to .*EFBIG.*ulimit -f.*STEERBEAM_CACHE/);
+  expect(stderr).not.toMatch(/^\s+at /m);
 });
 
 it("removes a model's graphs, and its download only when asked", () => {

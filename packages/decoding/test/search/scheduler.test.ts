@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { EngineGenerator } from "../../src/generation/generator.js";
 import { scrambled, tableModel } from "./table-model.js";
 
 const WORDS = [" a", " b", " c", " d", " e", "."];
@@ -86,4 +87,49 @@ test("an input's undefined option leaves the shared one in force", async () => {
     tableModel(WORDS).model.generateMany([{ source: "x", require: undefined }], { require: ["e"] }),
   );
   expect(constraints).toMatchObject([{ phrase: "e", met: true }]);
+});
+
+test.each([undefined, 32])(
+  "beside 200 articles, with a batch of %s, a call joins within two steps and one article",
+  async (batch) => {
+    const { engine, facts, stats } = tableModel(WORDS);
+    const model = new EngineGenerator(engine, facts, batch);
+    const articles = Array.from({ length: 200 }, (_, at) => `${at} `.padEnd(900, "x"));
+    const calls = new Map();
+    // Every seventh call to the engine, whether an opening or a step, is the moment at which a short call comes.
+    for (const method of ["open", "step"]) {
+      const work = engine[method];
+      engine[method] = (...args) => {
+        const length = calls.size + 1;
+        if (stats.calls.length % 7 === 0 && length <= 20) {
+          calls.set(length, [stats.calls.length, model.generate("y".repeat(length), { maxNewTokens: 2 })]);
+        }
+        return work(...args);
+      };
+    }
+    const outcomes = await collect(model.generateMany(articles, { minNewTokens: 12, maxNewTokens: 12 }));
+    expect(outcomes.filter(({ tokens }) => tokens === 12)).toHaveLength(200);
+    expect(calls.size).toBe(20);
+    for (const [length, [asked, result]] of calls) {
+      await result;
+      const waited = stats.calls.slice(
+        asked,
+        stats.calls.findIndex((each) => Array.isArray(each) && each.includes(length)),
+      );
+      expect(waited.filter(Array.isArray).length).toBeLessThanOrEqual(2);
+      expect(waited.filter((each) => each === 900).length).toBeLessThanOrEqual(1);
+    }
+  },
+);
+
+test("rows go on beside calls that never let up", async () => {
+  const { engine, facts } = tableModel(WORDS);
+  const model = new EngineGenerator(engine, facts, 2);
+  let streaming = true;
+  const callers = Array.from({ length: 4 }, async () => {
+    while (streaming) await model.generate("y", { maxNewTokens: 1 });
+  });
+  expect(await collect(model.generateMany(["a", "b", "c"], { maxNewTokens: 5 }))).toHaveLength(3);
+  streaming = false;
+  await Promise.all(callers);
 });

@@ -42,10 +42,12 @@ export const scrambled =
 export function tableModel(words, logits = scrambled(words.length + 1), config = {}) {
   const pieces = ["", ...words];
   const trees = new Map();
-  const stats = { steps: 0, rows: 0, mostSlots: 0, mostTrees: 0 };
+  /** `calls` has a source's length for each opening, and those of its rows' sources for each step. */
+  const stats = { calls: [], steps: 0, rows: 0, mostSlots: 0, mostTrees: 0 };
   const engine = {
     shape: { kind: "encoder-decoder", vocabularySize: pieces.length, maxSourceTokens: 1000, maxPositions: 1000 },
     async open(tree, source) {
+      stats.calls.push(source.length);
       trees.set(tree, { source: [...source], slots: [] });
       stats.mostTrees = Math.max(stats.mostTrees, trees.size);
     },
@@ -59,6 +61,7 @@ export function tableModel(words, logits = scrambled(words.length + 1), config =
         stats.mostSlots = Math.max(stats.mostSlots, slots.length);
       }
       stats.steps++;
+      stats.calls.push(states.map(([, source]) => source.length));
       stats.rows += states.length;
       return select(Float32Array.from([...outputs].flatMap((row) => logits(...states[row]))), pieces.length, queries);
     },
@@ -81,7 +84,7 @@ export function tableModel(words, logits = scrambled(words.length + 1), config =
       const row = logits(tokens.slice(0, at), [...Buffer.from(source)]);
       return sum + row[token] - Math.log(row.reduce((total, logit) => total + Math.exp(logit), 0));
     }, 0);
-  return { model: new EngineGenerator(engine, facts), facts, score, stats, trees, pieces };
+  return { model: new EngineGenerator(engine, facts), facts, engine, score, stats, trees, pieces };
 }
 
 /** A model that writes the given texts, the earlier ones more readily, and strays from them only under force. */
@@ -101,5 +104,6 @@ export function scriptedModel(scripts, extraWords = []) {
 
 /** A whole-word search that shares no code with the product's. */
 export const occurrences = (text, phrase) =>
-  text.match(new RegExp(`(?<![\\p{L}\\p{N}])${phrase.replace(/[.+*?]/g, "\\$&")}(?![\\p{L}\\p{N}])`, "gu"))?.length ??
-  0;
+  text
+    .replace(/ +/g, " ")
+    .match(new RegExp(`(?<![\\p{L}\\p{N}])${phrase.replace(/[.+*?]/g, "\\$&")}(?![\\p{L}\\p{N}])`, "gu"))?.length ?? 0;
