@@ -11,6 +11,7 @@ const shop = new Workshop();
 vi.stubEnv("STEERBEAM_CACHE", shop.path("cache"));
 afterAll(() => shop.dispose());
 
+const VERSION = createProgram().version();
 const stored = (name) => join(import.meta.dirname, "fixtures/version-1", name);
 const near = (value) => expect.closeTo(value, 3);
 const EXACT = { precision: "fp32", threads: 1 };
@@ -67,7 +68,7 @@ function resume(version, change = (_) => {}) {
 }
 
 test("a run's record, from which the run goes on with its seed, columns and counts", async () => {
-  const { stderr } = await resume(createProgram().version());
+  const { stderr } = await resume(VERSION);
   expect(stderr).toMatch(/has the first 4 rows.*1 of 8 rows failed/s);
   expect(stderr).not.toContain("worded differently");
   expect(shop.read("run.csv").startsWith(readFileSync(stored("run.csv"), "utf8"))).toBe(true);

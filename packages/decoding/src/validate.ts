@@ -65,3 +65,9 @@ export function checkSource(source: unknown): asserts source is string {
   }
   if (source.trim() === "") throw new SteerbeamError("EMPTY_SOURCE", "The source is empty. Give the model some text.");
 }
+
+export function checkSentences(sentences: unknown, call: string): void {
+  if (!Array.isArray(sentences) || [...sentences].some((sentence) => typeof sentence !== "string")) {
+    throw new SteerbeamError("INVALID_SOURCE", `${call}() takes a list of strings.`);
+  }
+}

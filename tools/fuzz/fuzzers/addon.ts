@@ -5,6 +5,7 @@ import { fromBinary, toBinary } from "@bufbuild/protobuf";
 import {
   type DeviceModelOptions,
   type ModelHandle,
+  maskOf,
   type NativeModelOptions,
   nativeModel,
   packQueries,
@@ -57,6 +58,7 @@ function queriesOf(random: Random, rows: number, vocabulary: number): Float64Arr
     banned: random.oneIn(9) ? range(vocabulary) : tokens(),
     biases: tokens().map((token) => [token, random.pick([-Infinity, -1e30, 2, 1e30])]),
     scored: tokens(),
+    mask: random.oneIn(3) ? maskOf(vocabulary, () => flag(random)) : undefined,
     sampling: flag(random) ? sampling() : undefined,
   });
   return packQueries(random.some(1, 3, () => [random.below(rows), query()]));
@@ -111,6 +113,7 @@ const { loadModel, loadDeviceModel } = nativeModel;
 nativeModel.loadModel = recorded(loadModel, CPU_MODELS);
 nativeModel.loadDeviceModel = recorded(loadDeviceModel, DEVICE_MODELS);
 await loadEach("int8", ["t5", "bart", "llama", "gpt2"]);
+await loadEach("fp32", ["t5", "llama"]);
 await loadEach("fp16", ["t5", "llama"]);
 Object.assign(nativeModel, { loadModel, loadDeviceModel });
 
@@ -269,6 +272,7 @@ export const targets: Fuzzer["targets"] = {
     const [outputs, inputs] = [1 + random.below(40), size(random)];
     const biases = floats(random, flag(random) ? outputs : 0);
     await caller(random)("packMatrix", floats(random, outputs * inputs), outputs, inputs, biases);
+    await caller(random)("packFloats", floats(random, outputs * inputs), outputs, inputs);
   },
 
   model: (random) => useModel(random, random.pick(CPU_MODELS), 8),
@@ -294,6 +298,7 @@ export const targets: Fuzzer["targets"] = {
   async machine(random) {
     const { library, sequenceGraph } = CPU_MODELS[0]!;
     await caller(random)("disableTelemetry", random.json());
+    await caller(random)("loadLibrary", nativeModel.createModel(), library);
     await assert.rejects(caller(random)("probeCuda", nativeModel.createModel(), library, sequenceGraph), Rejection);
     exempt("probeCuda");
     await caller(random, 4)(

@@ -11,9 +11,10 @@ import type { Tree } from "../search/tree.js";
 import { checkSource } from "../validate.js";
 import { abortable } from "./abort.js";
 import { checkOptions, type GenerateOptions } from "./options.js";
+import { type Found, sentenceStream } from "./output.js";
 import { phrasesFor } from "./phrases.js";
 import { type ModelFacts, prepareRequest, type Request } from "./request.js";
-import { type Found, type GenerateResult, resultOf, sentenceStream } from "./result.js";
+import { type GenerateResult, resultOf } from "./result.js";
 
 /** A source, alone or with options of its own that override the shared ones. */
 export type GenerateInput = string | (Omit<GenerateOptions, "signal"> & { readonly source: string });

@@ -1,8 +1,8 @@
 // What a reader of a finished output has to be told.
 import { LONGEST_SENTENCE } from "../search/plan.js";
 import { quote } from "../validate.js";
-import type { ModelFacts, Request } from "./request.js";
-import type { Found, GeneratedText } from "./result.js";
+import type { Decoder, Found, GeneratedText } from "./output.js";
+import type { Request } from "./request.js";
 import type { GenerateWarning } from "./warning.js";
 
 /** Tokens to quote on each side of a gap. */
@@ -22,7 +22,7 @@ function* aboutLength({ finish, tokens, sentences }: GeneratedText, { task }: Re
 function* aboutUnknown(
   { tokenIds }: GeneratedText,
   { task }: Request,
-  { tokenizer, vocabulary }: Pick<ModelFacts, "tokenizer" | "vocabulary">,
+  { tokenizer, vocabulary }: Decoder,
 ): Generator<GenerateWarning> {
   // Some vocabularies have one token for both.
   const gaps = tokenIds.flatMap((id, at) => (id === tokenizer.unknownTargetId && !task.eos.includes(id) ? [at] : []));
@@ -50,7 +50,7 @@ export function* warningsAbout(
   output: GeneratedText,
   found: Found,
   request: Request,
-  model: Pick<ModelFacts, "tokenizer" | "vocabulary">,
+  model: Decoder,
 ): Generator<GenerateWarning> {
   yield* aboutLength(output, request);
   yield* aboutUnknown(output, request, model);

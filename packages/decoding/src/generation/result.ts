@@ -1,31 +1,9 @@
 import { SteerbeamError } from "@steerbeam/core-native";
-import { findPhrases } from "@steerbeam/metrics/text";
-import type { Tokenizer } from "../checkpoint/types.js";
-import { type Constraint, constraintsIn } from "../constraints/phrases/compile.js";
-import { type PlannedSentence, planned } from "../scorers/guide.js";
-import type { DraftSentence } from "../search/draft.js";
-import type { Commit } from "../search/effects.js";
-import type { Hypothesis } from "../search/hypothesis.js";
 import { type Explanation, explain } from "./explanation.js";
+import { type Decoder, type Found, type GeneratedText, outputOf } from "./output.js";
 import { warningsAbout } from "./output-warnings.js";
-import type { ModelFacts, Request } from "./request.js";
+import type { Request } from "./request.js";
 import type { GenerateWarning } from "./warning.js";
-
-export interface GeneratedText {
-  /** The new text alone. */
-  readonly text: string;
-  /** How many tokens were generated, special ones included. */
-  readonly tokens: number;
-  readonly tokenIds: readonly number[];
-  /** The sum of the model's log-probabilities of the tokens, before any rule. One that the checkpoint forces counts 0. */
-  readonly logProb: number;
-  /** What ended it: the model, the length limit, or the plan's last sentence. */
-  readonly finish: "eos" | "length" | "plan";
-  /** One for each required phrase, in order, then one for each that the source called for. */
-  readonly constraints: readonly Constraint[];
-  /** Empty without a plan. */
-  readonly sentences: readonly PlannedSentence[];
-}
 
 export interface GenerateResult extends GeneratedText {
   /** Whether the source was cut to fit. */
@@ -37,77 +15,6 @@ export interface GenerateResult extends GeneratedText {
   readonly warnings: readonly GenerateWarning[];
   /** Only when `explain` asks for it. */
   readonly explanation?: Explanation;
-}
-
-/** What any search found. */
-export interface Found {
-  readonly hypothesis: Hypothesis;
-  readonly finish: GeneratedText["finish"];
-  readonly sentences: readonly DraftSentence[];
-  /** The plan's last labels, where it ended short of them. */
-  readonly unwritten: readonly string[];
-}
-
-type Decoder = Pick<ModelFacts, "tokenizer" | "vocabulary">;
-
-/** What is left of a character whose bytes the limit fell among. */
-const HALF_CHARACTER = /\s*\uFFFD+$/;
-/** Enough tokens to hold the last character, and any markers after it. */
-const LAST_TOKENS = 8;
-
-/** A tokenizer may spoil a whole run of byte tokens whose end is cut, so it gets only those that end in a character. */
-async function decodeWhole(ids: readonly number[], { tokenizer, vocabulary }: Decoder): Promise<string> {
-  let end = ids.length;
-  while (vocabulary.spell(ids.slice(Math.max(0, end - LAST_TOKENS), end)).endsWith("\uFFFD")) end--;
-  return (await tokenizer.decode(ids.slice(0, end))) + vocabulary.spell(ids.slice(end)).replace(HALF_CHARACTER, "");
-}
-
-/** The checkpoint's own clean-up of spaces, unless it would undo a required phrase or make a forbidden one. */
-function cleanUpFor(text: string, { phrases }: Request, tokenizer: Tokenizer): (text: string) => string {
-  const verdicts = (each: string) =>
-    [...constraintsIn(each, phrases), ...findPhrases(each, phrases.forbid, { ignoreCase: phrases.ignoreCase })]
-      .map(({ met }) => met)
-      .join();
-  const tidied = tokenizer.tidy(text);
-  const tidies = tidied !== text && verdicts(tidied) === verdicts(text);
-  return (each) => (tidies ? tokenizer.tidy(each) : each).replace(HALF_CHARACTER, "");
-}
-
-/** Passes the output's sentences to `onSentence`, each once, from ever longer lists of its first ones. */
-export function sentenceStream(request: Request, tokenizer: Tokenizer): (commit: Commit) => void {
-  const onSentence = request.options.structure?.onSentence;
-  let passed = 0;
-  return ({ sentences }) => {
-    for (; onSentence && passed < sentences.length; passed++) {
-      const cleanUp = cleanUpFor(sentences.map(({ text }) => text).join(""), request, tokenizer);
-      const sentence = planned(sentences[passed]!, cleanUp(sentences[passed]!.text));
-      onSentence(
-        sentence,
-        constraintsIn(sentence.text, request.phrases).filter(({ met }) => met),
-      );
-    }
-  };
-}
-
-async function outputOf(
-  { hypothesis, finish, sentences }: Found,
-  request: Request,
-  decoder: Decoder,
-): Promise<GeneratedText> {
-  const tokenIds = hypothesis.node.tokens();
-  const decoded = await decodeWhole(tokenIds, decoder);
-  const cleanUp = cleanUpFor(decoded, request, decoder.tokenizer);
-  const text = cleanUp(decoded);
-  return {
-    text,
-    tokens: tokenIds.length,
-    tokenIds,
-    logProb: hypothesis.logProb,
-    finish,
-    // From the text itself, not from the search's account of it.
-    constraints: constraintsIn(text, request.phrases),
-    sentences: sentences.map((each) => planned(each, cleanUp(each.text))),
-  };
 }
 
 export async function resultOf(found: readonly Found[], request: Request, decoder: Decoder): Promise<GenerateResult> {

@@ -1,8 +1,8 @@
 // The layers that architectures share, from tensor names to operations.
 
+import { scaled, stack, type Tensor, transposed } from "../checkpoint/weights/tensor.js";
 import type { Activation, Embed, Group, Heads, Linear, Needs, Operation, Rotary } from "./operations.js";
 import type { Parameters } from "./parameters.js";
-import { scaled, stack, type Tensor, transposed } from "./tensor.js";
 
 /** What all of a model's layers have in common. */
 export interface Style {

@@ -1,8 +1,8 @@
 // What an architecture makes of a checkpoint, and the facts about it that a runtime needs without the weights.
 
+import { sizeOf } from "../checkpoint/weights/tensor.js";
 import { type Heads, inOrder, inputsOf, type Linear, type Operation } from "./operations.js";
 import type { Parameters } from "./parameters.js";
-import { sizeOf } from "./tensor.js";
 
 export type Precision = "int8" | "fp32" | "fp16";
 

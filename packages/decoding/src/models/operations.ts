@@ -1,7 +1,7 @@
 // The layer-level operations that models are made of. An architecture joins them into a graph of plain values, and a
 // lowering turns each kind into ONNX nodes. Every operation gives a matrix of floats, `[rows, width]`, a row a token.
 
-import type { Tensor } from "./tensor.js";
+import type { Tensor } from "../checkpoint/weights/tensor.js";
 
 export type Operation = Embed | Linear | Norm | Attention | TreeAttention | CrossAttention | Pick;
 

@@ -1,9 +1,6 @@
 import { SteerbeamError } from "@steerbeam/core-native";
-import type { Weights } from "../checkpoint/weights/weights.js";
-import type { Tensor } from "./tensor.js";
-
-/** Checkpoints converted from TensorFlow call a norm's weight and bias gamma and beta. */
-export const modernName = (name: string) => name.replace(/\.gamma$/, ".weight").replace(/\.beta$/, ".bias");
+import type { Tensor } from "../checkpoint/weights/tensor.js";
+import { modernName, type Weights } from "../checkpoint/weights/weights.js";
 
 /** A checkpoint's tensors, by the names that transformers gives them, and checked against the config's shapes. */
 export class Parameters {

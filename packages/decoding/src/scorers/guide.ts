@@ -1,9 +1,8 @@
 // What a plan needs of a guide, whoever made it.
 import { SteerbeamError } from "@steerbeam/core-native";
-import { checkSentences } from "../heads/labels/examples.js";
 import type { DraftSentence } from "../search/draft.js";
 import type { Scorer } from "../search/scorer.js";
-import { quote } from "../validate.js";
+import { checkSentences, quote } from "../validate.js";
 
 /** A sentence's probability under each label. */
 export type LabelProbabilities = Readonly<Record<string, number>>;

@@ -42,7 +42,8 @@ async function runWithDelays(slow, sources) {
   const tokenizer = await checkpoint.loadTokenizer();
   const { shape } = engine;
   const vocabulary = new Vocabulary(tokenizer.tokenBytes);
-  const facts = { shape, tokenizer, vocabulary, defaults: readDefaults(checkpoint, shape) };
+  const memory = { bytes: 1e9, tokenBytes: 0, rowBytes: 0 };
+  const facts = { memory, shape, tokenizer, vocabulary, defaults: readDefaults(checkpoint, shape) };
   const events = [];
   const model = new EngineGenerator(engine, facts, 2, new ListeningRecorder(engine, (event) => events.push(event)));
 
@@ -60,7 +61,7 @@ async function runWithDelays(slow, sources) {
     return sentences.map(() => ({ a: 1 }));
   };
   // A request tries the test on its phrases before any search.
-  const sentenceEnd = (text) => (text === "boat" ? undefined : delay("search"));
+  const sentenceEnd = (text) => (text.trim() === "boat" ? undefined : delay("search"));
   const structure = { plan: ["a"], guide, sentenceEnd, options: 2 };
   const options = { require: ["boat"], rules: [() => delay("rules")], structure, maxNewTokens: 8, beams: 2 };
   await Promise.all(sources.map((source) => model.generate(source, options)));

@@ -45,7 +45,15 @@ test.each([
   });
   for (const source of ["one", "two", "three"]) {
     const [best] = [...allOutputs()]
-      .filter((tokens) => obeys(tokens.map((token) => pieces[token]).join(""), source))
+      .filter((tokens) =>
+        obeys(
+          tokens
+            .map((token) => pieces[token])
+            .join("")
+            .replace(/ +/g, " "),
+          source,
+        ),
+      )
       .map((tokens) => ({ tokens, rank: score(tokens, source) / tokens.length }))
       .sort((a, b) => b.rank - a.rank);
     const result = await model.generate(source, { ...phrases, beams: 256, maxNewTokens: LIMIT });

@@ -1,7 +1,6 @@
 import { SteerbeamError } from "@steerbeam/core-native";
-import { modernName } from "../../models/parameters.js";
-import { plusProduct, type Tensor, transposed } from "../../models/tensor.js";
-import { Weights } from "../weights/weights.js";
+import { plusProduct, type Tensor, transposed } from "../weights/tensor.js";
+import { modernName, Weights } from "../weights/weights.js";
 import { type AdapterConfig, scalingOf, unsupportedAdapter } from "./config.js";
 
 export interface Adapter {

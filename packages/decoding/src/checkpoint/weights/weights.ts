@@ -1,5 +1,8 @@
 import { SteerbeamError } from "@steerbeam/core-native";
-import type { Tensor } from "../../models/tensor.js";
+import type { Tensor } from "./tensor.js";
+
+/** Checkpoints converted from TensorFlow call a norm's weight and bias gamma and beta. */
+export const modernName = (name: string) => name.replace(/\.gamma$/, ".weight").replace(/\.beta$/, ".bias");
 
 /** Named tensors, whatever their shards and storage type. A file is held open from its first read until `close`. */
 export class Weights implements AsyncDisposable {

@@ -61,9 +61,3 @@ export function checkTestLabels(test: readonly Passage[], labels: readonly strin
     `The test sentences have the label ${quote(unknown.label)}, and the training sentences only ${labels.join(", ")}.`,
   );
 }
-
-export function checkSentences(sentences: unknown, call: string): void {
-  if (!Array.isArray(sentences) || [...sentences].some((sentence) => typeof sentence !== "string")) {
-    throw new SteerbeamError("INVALID_SOURCE", `${call}() takes a list of strings.`);
-  }
-}

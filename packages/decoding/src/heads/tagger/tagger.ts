@@ -1,8 +1,8 @@
 // A tagger labels all of a text's sentences at once, with a CRF over an encoder's states. It is there to judge texts
 // that a guide has steered, so it shares no feature with a guide: it has another encoder, and no n-grams.
 import type { LoadOptions } from "../../runtime/load-options.js";
+import { checkSentences } from "../../validate.js";
 import { LABEL_SETTINGS, scaledEncoder } from "../labels/encoder.js";
-import { checkSentences } from "../labels/examples.js";
 import { type Features, scoresOf } from "../labels/linear.js";
 import { loadHead } from "../trainer.js";
 import { bestPath, type Chain } from "./crf.js";

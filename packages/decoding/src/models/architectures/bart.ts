@@ -2,12 +2,12 @@
 
 import { SteerbeamError } from "@steerbeam/core-native";
 import { z } from "zod";
+import { dropRows } from "../../checkpoint/weights/tensor.js";
 import { activation, evenHeads, labelCount, labelFields, only, parseConfig, size } from "../config.js";
 import { embed, Layers, outputLayer, outputNames, pick } from "../layers.js";
 import type { Architecture, ConfigSource, GeneratorModel } from "../model.js";
 import type { Heads, Operation, RowIndex } from "../operations.js";
 import type { Parameters } from "../parameters.js";
-import { dropRows } from "../tensor.js";
 
 export const bartFields = {
   vocab_size: size,

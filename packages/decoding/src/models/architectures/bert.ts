@@ -2,10 +2,10 @@
 // DistilBERT (Sanh et al., 2019) has other names, and no token types.
 
 import { z } from "zod";
+import { dropRows } from "../../checkpoint/weights/tensor.js";
 import { activation, depthFor, evenHeads, labelCount, labelFields, only, parseConfig, size } from "../config.js";
 import { embed, Layers, pick } from "../layers.js";
 import type { Architecture, ConfigSource } from "../model.js";
-import { dropRows } from "../tensor.js";
 
 const commonFields = { ...labelFields, vocab_size: size, max_position_embeddings: size.default(512) };
 

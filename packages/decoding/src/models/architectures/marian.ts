@@ -1,10 +1,10 @@
 // Marian (Junczys-Dowmunt et al., 2018): BART's layers, with sinusoidal positions and no norm on the embeddings.
 
 import { z } from "zod";
+import { type Tensor, tabulate } from "../../checkpoint/weights/tensor.js";
 import { only, parseConfig, size } from "../config.js";
 import { embed } from "../layers.js";
 import type { Architecture } from "../model.js";
-import { type Tensor, tabulate } from "../tensor.js";
 import { BartBody, bartFields, SHARED, type Side, withHeads } from "./bart.js";
 
 const Config = z.object({

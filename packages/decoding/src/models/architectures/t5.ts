@@ -1,12 +1,12 @@
 // T5 (Raffel et al., 2020) and Flan-T5: a norm before each sublayer, no biases, and positions as a bias on attention.
 
 import { z } from "zod";
+import { type Tensor, tabulate } from "../../checkpoint/weights/tensor.js";
 import { activation, parseConfig, size } from "../config.js";
 import { embed, Layers, outputLayer, outputNames, pick } from "../layers.js";
 import type { Architecture } from "../model.js";
 import type { Activation, Operation } from "../operations.js";
 import type { Parameters } from "../parameters.js";
-import { type Tensor, tabulate } from "../tensor.js";
 import { SHARED, type Side } from "./bart.js";
 
 const ACTIVATIONS = {

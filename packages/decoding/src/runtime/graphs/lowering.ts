@@ -1,7 +1,7 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import type { Tensor } from "../../checkpoint/weights/tensor.js";
 import type { EncoderModel, GeneratorModel, Precision } from "../../models/model.js";
-import type { Tensor } from "../../models/tensor.js";
 import type { OnnxGraph } from "./onnx.js";
 import type { Extent, WeightFile } from "./weight-file.js";
 

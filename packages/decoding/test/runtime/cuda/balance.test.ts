@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
+import { tabulate } from "../../../src/checkpoint/weights/tensor.js";
 import { embed, outputLayer } from "../../../src/models/layers.js";
-import { tabulate } from "../../../src/models/tensor.js";
 import { balanceOutput } from "../../../src/runtime/backends/cuda/balance.js";
 import { largestGap } from "../support.js";
 

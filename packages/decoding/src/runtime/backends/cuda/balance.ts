@@ -3,8 +3,8 @@
 // Its weights are embeddings, which share a large common part, and the last norm amplifies a few inputs many times over.
 // Rounded as they are, they give more error than all other layers together: GPT-2 then changes one best token in ten.
 
+import { inTurns, type Tensor, tabulate } from "../../../checkpoint/weights/tensor.js";
 import type { Linear, Norm, Operation } from "../../../models/operations.js";
-import { inTurns, type Tensor, tabulate } from "../../../models/tensor.js";
 
 /** Relative to the mean gain or spread: an input that is never used, or whose weights are all equal, counts as this. */
 const FLOOR = 1e-3;

@@ -12,8 +12,8 @@
 //   table.N          [pages, key heads, PAGE, size] a layer's keys for even N, and its values for the next
 //   updated.N, source.N                             the same on output, and for the sources, which a step only reads
 
+import type { Tensor } from "../../../checkpoint/weights/tensor.js";
 import type { CrossAttention, Heads, Rotary, TreeAttention } from "../../../models/operations.js";
-import type { Tensor } from "../../../models/tensor.js";
 import { DeviceGraph, type FloatType, NEVER } from "./graph.js";
 import type { Storage } from "./storage.js";
 

@@ -1,5 +1,5 @@
 import { SteerbeamError } from "@steerbeam/core-native";
-import { inTurns, type Tensor } from "../../../models/tensor.js";
+import { inTurns, type Tensor } from "../../../checkpoint/weights/tensor.js";
 import type { Build } from "../../graphs/lowering.js";
 import type { OnnxGraph } from "../../graphs/onnx.js";
 import type { Extent } from "../../graphs/weight-file.js";

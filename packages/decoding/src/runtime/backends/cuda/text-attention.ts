@@ -4,8 +4,8 @@
 //   places   [rows]                  where each row is among those
 //   mask     [texts, 1, 1, length]   added to the scores
 
+import type { Tensor } from "../../../checkpoint/weights/tensor.js";
 import type { Attention, CrossAttention, Heads } from "../../../models/operations.js";
-import type { Tensor } from "../../../models/tensor.js";
 import { type DeviceGraph, NEVER } from "./graph.js";
 import type { Storage } from "./storage.js";
 

@@ -1,6 +1,7 @@
 // One graph of the addon's operators, which docs/runtime.md describes. Attributes name tensors by their offsets.
 
 import { nativeModel } from "@steerbeam/core-native";
+import type { Tensor } from "../../../checkpoint/weights/tensor.js";
 import {
   type Attention,
   type CrossAttention,
@@ -11,7 +12,6 @@ import {
   type Operation,
   type TreeAttention,
 } from "../../../models/operations.js";
-import type { Tensor } from "../../../models/tensor.js";
 import type { Build } from "../../graphs/lowering.js";
 import { PICKED, RESULT } from "../../graphs/names.js";
 import { type Attributes, OnnxGraph } from "../../graphs/onnx.js";
