@@ -31,8 +31,10 @@ def prepare(peer, candidates, references):
         case "rouge-score-rs":
             scorer = rust_scorer.RougeScorer(ROUGE_TYPES, use_stemmer=True)
             return lambda: scorer.score_batch(references, candidates), mean_lsum
-        case "sacrebleu BLEU" | "sacrebleu chrF":
-            scorer = sacrebleu.BLEU(force=True) if peer.endswith("BLEU") else sacrebleu.CHRF()
+        case "sacrebleu BLEU" | "sacrebleu chrF" | "sacrebleu TER":
+            scorer = (
+                sacrebleu.BLEU(force=True) if peer.endswith("BLEU") else getattr(sacrebleu, peer.split()[1].upper())()
+            )
             return lambda: scorer.corpus_score(candidates, [references]), lambda result: result.score
         case "bleuscore":
             nested = [[reference] for reference in references]

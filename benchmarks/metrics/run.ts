@@ -1,7 +1,7 @@
 // Times the metrics against their peers, from strings to scores, and prints Markdown tables.
 // Usage: npm run bench:metrics -- [--only REGEX] [--data DIR] [--summaries FILE] [--sentences FILE]
 import { parseArgs } from "node:util";
-import { bleu, chrf, editDistance, rouge, type TextItem } from "@steerbeam/metrics";
+import { bleu, chrf, editDistance, rouge, type TextItem, ter } from "@steerbeam/metrics";
 import { distance } from "fastest-levenshtein";
 import { startChild } from "../../tools/support/child.ts";
 import { withDefault } from "../../tools/support/flags.ts";
@@ -35,6 +35,7 @@ const OURS = {
   },
   BLEU: async (items, threads) => (await bleu.corpus(items, { threads })).score,
   chrF: async (items, threads) => (await chrf.corpus(items, { threads })).score,
+  TER: async (items, threads) => (await ter.corpus(items, { threads })).score,
   "edit distance": async (items, threads) => (await editDistance.corpus(items, { threads })).distance,
 } satisfies Record<string, (items: TextItem[], threads: number) => Promise<number>>;
 
@@ -108,6 +109,8 @@ const comparisons = Object.entries(texts).flatMap(([input, { pairs }]): Comparis
   { metric: "BLEU", input, pairs, peer: "bleuscore" },
   { metric: "chrF", input, pairs, peer: "sacrebleu chrF" },
 ]);
+// sacreBLEU would take minutes on the summaries.
+comparisons.push({ metric: "TER", input: "sentences", pairs: texts.sentences.pairs, peer: "sacrebleu TER" });
 for (const length of EDIT_LENGTHS) {
   const pairs = windows(texts.summaries.pairs, length, 2 ** 19 / length);
   for (const peer of ["fastest-levenshtein", "rapidfuzz"]) {
@@ -132,7 +135,7 @@ for (const { metric, input, pairs, peer } of comparisons) {
 await python.stop();
 
 const threadRows: TableRow[] = [];
-for (const metric of Object.keys(OURS) as MetricName[]) {
+for (const metric of ["ROUGE", "BLEU", "chrF", "edit distance"] as const) {
   for (const input of ["summaries", "sentences"] as const) {
     const name = `${metric}, ${input}, threads`;
     if (!wanted(name)) continue;

@@ -36,8 +36,9 @@ async function decode(...loading: Loading): Promise<TableRow> {
   assert.equal(last.toHost, first.toHost);
   // The count of candidates, 8 bytes, is an input that the provider reads on the host.
   assert.equal(last.toDevice, engine.report().bytesToDevice - 8);
-  // Were a table not written in place, a step over more pages would copy more.
-  assert.ok(last.withinDevice <= first.withinDevice);
+  // Were a table not written in place, a step over more pages would copy them too: 64 tokens each, of 2 bytes or more.
+  const growth = last.withinDevice - first.withinDevice;
+  assert.ok(growth < 64 * 2, `A late step copies ${growth} bytes more within the device than an early one.`);
   engine.close(0);
   await engine.open(2, new Int32Array(150).fill(8));
   await engine.dispose();

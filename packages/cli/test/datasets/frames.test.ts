@@ -50,6 +50,7 @@ beforeAll(async () => {
   shop.write("typed.jsonl", jsonLines(TYPED));
   expected = await resultsOf("typed.jsonl");
   expect(expected.scores).toMatchObject({ count: 4, failed: 0, rouge1: { f1: 0.5 }, coverage: { total: 2 } });
+  expect(JSON.stringify(expected.scores)).toContain("EMPTY_REFERENCE");
   expect(expected.outputs[0][2]).toMatchObject([{ phrase: "2019", met: true }]);
 });
 
