@@ -82,8 +82,8 @@ test("a run's record, from which the run goes on with its seed, columns and coun
 test("a run that another version began goes on as well, with a warning", async () => {
   await resume(VERSION);
   const unbroken = shop.read("run.csv");
-  const { stderr } = await resume("0.0.1");
-  expect(stderr).toMatch(/warning: Steerbeam 0\.0\.1 began this run.*remaining rows may be worded differently/);
+  const { stderr } = await resume("0.1.0");
+  expect(stderr).toMatch(/warning: Steerbeam 0\.1\.0 began this run.*remaining rows may be worded differently/);
   expect(shop.read("run.csv")).toBe(unbroken);
 });
 

@@ -90,11 +90,11 @@ async function readAll(path: string, flags: ReadFlags = {}): Promise<unknown[]> 
   const rows: unknown[] = [];
   let line = 1;
   for await (const entry of readRows(path, flags, { warn() {} })) {
-    assert.ok("row" in entry ? typeof entry.row === "object" : isRejection(entry.error));
+    assert.ok("error" in entry ? isRejection(entry.error) : typeof entry.row === "object");
     assert.ok(entry.line >= line);
     line = entry.line;
     rows.push(
-      "row" in entry ? { id: entry.row.id, source: entry.row.source, note: entry.row.note } : entry.error.message,
+      "error" in entry ? entry.error.message : { id: entry.row.id, source: entry.row.source, note: entry.row.note },
     );
   }
   return rows;

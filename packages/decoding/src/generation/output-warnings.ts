@@ -1,5 +1,4 @@
 // What a reader of a finished output has to be told.
-import { LONGEST_SENTENCE } from "../search/plan.js";
 import { quote } from "../validate.js";
 import type { Decoder, Found, GeneratedText } from "./output.js";
 import type { Request } from "./request.js";
@@ -10,11 +9,10 @@ const CONTEXT = 4;
 
 function* aboutLength({ finish, tokens, sentences }: GeneratedText, { task }: Request): Generator<GenerateWarning> {
   if (finish !== "length") return;
-  // A plan leaves out a sentence that does not end, so it can stop far short of the limit.
   const message =
-    sentences.length > 0 && task.maxNewTokens - tokens > LONGEST_SENTENCE
-      ? `The output stops after ${tokens} tokens, as the model brought no further sentence to an end. ` +
-        "Shorten the plan, or raise `structure.options` or `structure.keep`."
+    sentences.length > 0 && tokens < task.maxNewTokens
+      ? `The output stops after ${tokens} tokens, as a sentence did not end within its share of the limit. Raise ` +
+        "`structure.options` or `structure.keep`, or `maxNewTokens` if sentences are meant to be so long."
       : `The output was cut at its limit of ${task.maxNewTokens} tokens. Raise \`maxNewTokens\` for more.`;
   yield { code: "OUTPUT_CUT", message };
 }

@@ -15,8 +15,8 @@ export interface Ticket extends Omit<Load, "inputs"> {
 }
 
 /**
- * Bounds the inputs in flight, and so their memory. Others wait their turn, in order within their lane. A call waits only
- * for other calls, and rows give way to calls but always keep one place.
+ * Bounds the inputs in flight, and so their memory. Others wait their turn, in order within their lane. Calls have
+ * places of their own, and rows give way to them but always keep one. The budget of bytes is shared by all.
  */
 export class Admission {
   readonly #running = new Set<Ticket>();
@@ -59,21 +59,28 @@ export class Admission {
     });
   }
 
-  #fits({ lane, tokens, bytes }: Ticket): boolean {
+  #hasMemory({ bytes }: Ticket): boolean {
+    return (
+      this.#running.size === 0 || [...this.#running].reduce((sum, other) => sum + other.bytes, bytes) <= this.most.bytes
+    );
+  }
+
+  #hasPlace({ lane, tokens }: Ticket): boolean {
     const all = [...this.#running];
     const own = this.#limit < this.most.inputs ? all : all.filter((other) => other.lane === lane);
     const beside = lane === "call" ? own : all;
     return (
       own.length === 0 ||
       (beside.length + 1 <= this.#limit &&
-        beside.reduce((sum, other) => sum + other.tokens, tokens) <= this.most.tokens &&
-        beside.reduce((sum, other) => sum + other.bytes, bytes) <= this.most.bytes)
+        beside.reduce((sum, other) => sum + other.tokens, tokens) <= this.most.tokens)
     );
   }
 
   #admit(): void {
     for (const waiting of [this.#waiting.call, this.#waiting.row]) {
-      while (waiting[0] && this.#fits(waiting[0].ticket)) {
+      while (waiting[0] && this.#hasPlace(waiting[0].ticket)) {
+        // No row may take the memory that a call is waiting for.
+        if (!this.#hasMemory(waiting[0].ticket)) return;
         const { ticket, admit } = waiting.shift()!;
         this.#running.add(ticket);
         admit();

@@ -47,8 +47,6 @@ const REDRAWN_OPTIONS = 16;
 
 /** Options are given up at this length, unless none ends sooner: the whole round waits for the longest. */
 const LONG_SENTENCE = 96;
-/** One that has not ended by this length is taken never to. */
-export const LONGEST_SENTENCE = 2 * LONG_SENTENCE;
 /** A last segment is over when the log-probability of its label for the model's next sentence is below this. */
 const OFF_LABEL = -5;
 
@@ -211,7 +209,9 @@ class PlanSearch {
     const left = task.maxNewTokens - start.node.depth;
     // Up to about twice an even share, keeping back what is owed.
     const share = later === 0 ? left : Math.floor((2 * (left - owed)) / (later + 2));
-    const length = attempt === "last" ? Math.min(left, LONGEST_SENTENCE + owed) : Math.min(share, LONG_SENTENCE + owed);
+    // A sentence that passes this is taken never to end.
+    const longest = Math.max(LONG_SENTENCE, Math.floor((2 * task.maxNewTokens) / (strategy.plan.length + 1)));
+    const length = attempt === "last" ? Math.min(left, longest + owed) : Math.min(share, LONG_SENTENCE + owed);
     const previous = parent.sentences.at(-1)?.text;
     return {
       start,

@@ -123,8 +123,27 @@ test("a sentence that never ends is left out, and the plan names the labels that
   const result = await model.generate("x", { structure, rules, maxNewTokens: 900 });
   expect(result).toMatchObject({ text: " It is.", finish: "length" });
   expect(result.warnings).toEqual([
-    { code: "OUTPUT_CUT", message: expect.stringContaining("no further sentence") },
+    { code: "OUTPUT_CUT", message: expect.stringContaining("did not end within its share") },
     { code: "LABEL_MISSED", message: expect.stringContaining('no sentence for "down", "up"') },
   ]);
-  expect(stats.steps).toBeLessThan(450);
+  expect(stats.steps).toBeLessThan(96 + 96 + 450 + 10);
+});
+
+test.each([
+  [["up", "down"], 106],
+  [["up"], 160],
+])("under the plan %j, a first sentence that never ends gets %i of 160 tokens", async (plan, tokens) => {
+  const { model } = tableModel([" a", " b"]);
+  const structure = { plan, guide, options: 1, keep: 1 };
+  const result = await model.generate("x", { structure, rules: [() => ({ banned: [EOS] })], maxNewTokens: 160 });
+  expect(result).toMatchObject({ tokens, finish: "length" });
+  expect(result.warnings[0].message).toContain(tokens < 160 ? "within its share" : "limit of 160");
+});
+
+test("a call and a row share one budget", async () => {
+  const { model, stats } = withBudget(3);
+  const options = { minNewTokens: 9, maxNewTokens: 200 };
+  const rows = model.generateMany(wordsUpTo(3), options)[Symbol.asyncIterator]();
+  await Promise.all([rows.next(), model.generate("x", options), rows.next(), rows.next()]);
+  expect(stats.mostTrees).toBe(1);
 });

@@ -75,3 +75,8 @@ test.each([{ extract: () => [] }, { glossary: { one: "a" } }])(
     expect(text).toBe((await model().generate("x")).text);
   },
 );
+
+test("terms that differ only in a quote or a space pool their targets", () => {
+  const glossary = { "driver's licence": "Fahrerlaubnis", "driver’s  licence": ["Schein", "Fahrerlaubnis"] };
+  expect(glossaryTargets(glossary, "a driver’s licence", false)).toEqual([["Fahrerlaubnis", "Schein"]]);
+});

@@ -52,6 +52,8 @@ interface NextWord {
 
 function mayBeOrdinal(before: string, { next, open }: NextWord): boolean {
   const determiner = /(\p{L}+)\s+\d+$/u.exec(before)?.[1]?.toLowerCase() ?? "";
+  // "als 3. ins Ziel", but "mehr als 3. Peter kam".
+  if (determiner === "als" && /^\p{Ll}/u.test(next)) return true;
   if (DETERMINERS.has(determiner) && !/\bI am \d+$/i.test(before)) {
     return open || !(STARTERS.has(next) || GERMAN_STARTERS.has(next));
   }

@@ -17,6 +17,7 @@ const TEXTS = [
   [["it is held in the u.s. .", "the team hopes so ."]],
   [["東京に行く。", "「はい。」", "そうです。"]],
   [["Das Fest beginnt am 4. Mai in Bonn.", "Alle sind eingeladen."]],
+  [["Er kam als 3. ins Ziel.", "Es waren mehr als 3.", "Peter kam zuletzt."]],
   [["The score was 4.", "Then it rained."]],
   [["the score was 4.", "then it rained.", "We had 12.", "Many left.", "It cost 3.", "Marks fell."]],
   [["Bonn, 4. März 2020: Im 19. Jahrhundert feierte sie ihren 100. Geburtstag.", "Es regnete."]],

@@ -39,8 +39,11 @@ export function indexGlossary(glossary: Glossary): Index {
     }
     const term = plain(typed);
     const key = foldCase(term);
-    const others = entries.get(key) ?? [];
-    const entry = { term, target: targets.length === 1 ? alternativesOf(target)[0]! : target };
+    const others = entries.get(key)?.filter((other) => other.term !== term) ?? [];
+    // Terms that differ only in their spaces or quotes are one, and either's target will do.
+    const twin = entries.get(key)?.find((other) => other.term === term);
+    const all = twin ? [...new Set([twin.target, target].flat())] : alternativesOf(target);
+    const entry = { term, target: all.length === 1 ? all[0]! : all };
     entries.set(key, term === key ? [...others, entry] : [entry, ...others]);
   }
   const lengths = [...new Set(Array.from(entries.keys(), ({ length }) => length))].sort((a, b) => b - a);
