@@ -18,7 +18,7 @@ export interface Request {
   readonly controls: Controls;
 }
 
-/** A source is tokenised whole before it is cut, and this much takes seconds. */
+/** Far more than any model reads. A glossary, an extractor and grounding do read it all. */
 const MAX_SOURCE = 4_000_000;
 const CONTROLS = ["require", "forbid", "structure"] as const;
 const MAPPABLE: readonly string[] = [...CONTROLS, "id"];

@@ -41,6 +41,8 @@ interface Layout {
 
 /** The header is looked for among this many records. */
 const TOP = 20;
+/** A longer line is no header, and parsing it for each delimiter would take seconds. */
+const LONGEST_TELLING = 500_000;
 /** Excel's way to name the delimiter, on a first line of its own. */
 const DELIMITER_LINE = /^"?sep=(.)"?$/i;
 
@@ -104,7 +106,8 @@ function showsHeader({ header, named, fit, title, delimiter }: Layout): boolean 
 
 /** Whether lines of an unknown format are a table: they have a header with a known name, or of bare words. */
 export function isTable(lines: readonly Line[], table: Table): boolean {
-  const layouts = table.delimiters.map((delimiter) => layoutOf(lines, delimiter, table));
+  const telling = lines.filter(({ text = "" }) => text.length <= LONGEST_TELLING);
+  const layouts = table.delimiters.map((delimiter) => layoutOf(telling, delimiter, table));
   const split = layouts.filter(({ width }) => width > 1);
   if (split.some(showsHeader)) return true;
   if (layouts.some(({ named, width, header }) => named && width === 1 && header?.line === 1)) {
