@@ -113,7 +113,10 @@ export function writeCheckpoint(parent: string, { name, like, config, tensors }:
   const settings = JSON.parse(readFileSync(join(tinyModel(like), "config.json"), "utf8"));
   // Dropout does nothing here, and transformers refuses a rate of 0.0 that has been written again as 0.
   const withoutDropout = (key: string, value: unknown) => (/drop/.test(key) ? undefined : value);
-  writeFileSync(join(folder, "config.json"), JSON.stringify({ ...settings, ...config, dtype: "float16" }, withoutDropout));
+  writeFileSync(
+    join(folder, "config.json"),
+    JSON.stringify({ ...settings, ...config, dtype: "float16" }, withoutDropout),
+  );
 
   const sizeOf = (shape: readonly number[]) => shape.reduce((size, extent) => size * extent);
   let end = 0;
