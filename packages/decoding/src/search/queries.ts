@@ -27,13 +27,18 @@ export function queryFor(
   const { task, span, beam, randomness } = stepping;
   const { eos } = task;
   const { node, constraint } = row;
-  const { banned = [], ...others } = inPhase("rules", () => task.edits(task.prefix.concat(node.tokens()), node.depth));
+  const {
+    banned = [],
+    biases,
+    penalty,
+  } = inPhase("rules", () => task.edits(task.prefix.concat(node.tokens()), node.depth));
   const mayEnd = !(span.final && constraint.status === "open") && (span.ending?.allowsEos(row) ?? true);
   // A beam that owes something watches for the place where the model would have ended.
   const watched =
     span.final && !span.ending && span.start.constraint.owed > 0 ? eos.filter((token) => !banned.includes(token)) : [];
   const query = {
-    ...others,
+    biases,
+    penalty,
     count,
     normalise: beam,
     mask: constraint.mask,
