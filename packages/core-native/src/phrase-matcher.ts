@@ -5,6 +5,7 @@ import { wordBoundaries, wordRanges } from "./words.js";
 
 interface NativeMatcher {
   advance(state: number, bytes: Uint8Array, start: number, end: number): number;
+  confirmed(state: number): Int32Array;
   describe(state: number): Int32Array;
 }
 
@@ -28,14 +29,13 @@ export interface PhraseGroup {
 }
 
 export interface GroupProgress {
-  readonly confirmed: number;
   /** Whether the text ends with one more occurrence, which stands unless a word character comes next. */
-  readonly provisional: boolean;
+  provisional: boolean;
   /**
    * For each pattern, how many of its bytes, as given, the longest unfinished match covers. Text that follows the pattern
    * exactly adds one for each byte. A space or quote of another kind covers the pattern's own, however long that is.
    */
-  readonly matched: readonly number[];
+  readonly matched: number[];
 }
 
 /**
@@ -50,8 +50,8 @@ export class PhraseMatcher {
 
   readonly #groups: readonly PhraseGroup[];
   readonly #native: NativeMatcher;
-  /** For each group, by its count: its progress with no match under way. Nearly all groups are so in any one state. */
-  readonly #idle: GroupProgress[][];
+  /** Each pattern's group, and its place in that. */
+  readonly #places: readonly (readonly [group: number, place: number])[];
 
   constructor(groups: readonly PhraseGroup[], { ignoreCase = false } = {}) {
     const fields = groups.flatMap(({ patterns }, group) =>
@@ -65,7 +65,7 @@ export class PhraseMatcher {
     const counts = Int32Array.from(groups.flatMap(({ need, ordered = false }) => [need, Number(ordered)]));
     const folds = Int32Array.from([...typographyFolds(), ...(ignoreCase ? caseFolds() : [])]);
     this.#groups = groups;
-    this.#idle = groups.map(() => []);
+    this.#places = groups.flatMap(({ patterns }, group) => patterns.map((_, at) => [group, at] as const));
     this.#native = new native.PhraseMatcher(bytes, Int32Array.from(fields), counts, wordRanges(), folds);
   }
 
@@ -73,21 +73,26 @@ export class PhraseMatcher {
     return this.#native.advance(state, bytes, start, end);
   }
 
-  describe(state: number): GroupProgress[] {
+  /** Each group's count of occurrences. */
+  confirmed(state: number): Int32Array {
+    return this.#native.confirmed(state);
+  }
+
+  /** States with one `tally` have confirmed the same. Only the groups with a match under way are listed. */
+  describe(state: number): { tally: number; underWay: Map<number, GroupProgress> } {
     const values = this.#native.describe(state);
-    const groups = this.#groups.length;
-    let next = 2 * groups;
-    const all: GroupProgress[] = [];
-    for (let group = 0; group < groups; group++) {
-      const confirmed = values[group]!;
-      const provisional = values[groups + group] === 1;
-      const first = next;
-      let idle = !provisional;
-      for (const end = next + this.#groups[group]!.patterns.length; next < end; next++) idle &&= values[next] === 0;
-      const known = idle ? this.#idle[group]![confirmed] : undefined;
-      all.push(known ?? { confirmed, provisional, matched: [...values.subarray(first, next)] });
-      if (idle && !known) this.#idle[group]![confirmed] = all[group]!;
+    const underWay = new Map<number, GroupProgress>();
+    const progressOf = (group: number) =>
+      underWay.get(group) ??
+      underWay.set(group, { provisional: false, matched: this.#groups[group]!.patterns.map(() => 0) }).get(group)!;
+    for (let at = 1; at < values.length; at += 2) {
+      if (values[at]! < 0) progressOf(~values[at]!).provisional = true;
+      else {
+        const [group, place] = this.#places[values[at]!]!;
+        const { matched } = progressOf(group);
+        matched[place] = Math.max(matched[place]!, values[at + 1]!);
+      }
     }
-    return all;
+    return { tally: values[0]!, underWay };
   }
 }

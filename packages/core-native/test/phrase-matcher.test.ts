@@ -9,6 +9,13 @@ const character = fc.constantFrom(..."aaab  \u00a0\n.'’é東😀");
 const string = (minLength, maxLength) => fc.string({ unit: character, minLength, maxLength, size: "max" });
 const pattern = string(1, 5).map((text) => text.trim() || "a");
 
+/** Every group's, as the twin gives it. */
+const progressOf = (matcher, groups, state) =>
+  groups.map(({ patterns }, group) => ({
+    confirmed: matcher.confirmed(state)[group],
+    ...(matcher.describe(state).underWay.get(group) ?? { provisional: false, matched: patterns.map(() => 0) }),
+  }));
+
 test("agrees with its twin, however the bytes are cut into tokens", () => {
   const groups = fc.array(
     fc.record({
@@ -28,7 +35,7 @@ test("agrees with its twin, however the bytes are cut into tokens", () => {
     const bytes = Buffer.from(text);
     let state = PhraseMatcher.atBoundary;
     for (let at = 0; at < bytes.length; at += piece) state = matcher.advance(state, bytes.subarray(at, at + piece));
-    expect(matcher.describe(state)).toEqual(describeTwin(phrases, text));
+    expect(progressOf(matcher, phrases, state)).toEqual(describeTwin(phrases, text));
   });
   fc.assert(property, { seed: 3, numRuns: 1000 });
 });
@@ -49,7 +56,8 @@ test("without case, it gives what its twin gives for lower-cased text", () => {
         PhraseMatcher.atBoundary,
       );
       const lowered = patterns.map((pattern) => pattern.toLowerCase());
-      expect(matcher.describe(state)).toEqual(describeTwin([{ patterns: lowered, need: 9 }], text.toLowerCase()));
+      const groups = [{ patterns: lowered, need: 9 }];
+      expect(progressOf(matcher, groups, state)).toEqual(describeTwin(groups, text.toLowerCase()));
     },
   );
   fc.assert(property, { seed: 3, numRuns: 500 });
@@ -66,13 +74,13 @@ test("from any start of a pattern, each of its own next bytes is matched, so a s
       const matcher = new PhraseMatcher([{ patterns: [typed], need: 1 }]);
       const start = foldTypography([...typed].slice(0, cut % [...typed].length).join(""));
       let state = matcher.advance(PhraseMatcher.atBoundary, Buffer.from(`${before} ${start}`));
-      let [at] = matcher.describe(state)[0].matched;
+      let [at] = matcher.describe(state).underWay.get(0)?.matched ?? [0];
       expect(at).toBeGreaterThanOrEqual(Buffer.byteLength(start));
       while (at < bytes.length - 1) {
         state = matcher.advance(state, bytes, at, ++at);
-        expect(matcher.describe(state)[0].matched).toEqual([at]);
+        expect(matcher.describe(state).underWay.get(0).matched).toEqual([at]);
       }
-      expect(matcher.describe(matcher.advance(state, Buffer.from("! ")))[0].confirmed).toBe(1);
+      expect(matcher.confirmed(matcher.advance(state, Buffer.from("! ")))[0]).toBe(1);
     },
   );
   fc.assert(property, { seed: 3, numRuns: 500 });
@@ -88,16 +96,16 @@ test("the addon's table folds exactly what foldTypography does", () => {
 
 test("a phrase does not start inside the word that the text continues", () => {
   const matcher = new PhraseMatcher([{ patterns: ["art"], need: 1 }]);
-  const after = (state) => matcher.describe(matcher.advance(state, Buffer.from("art.")))[0].confirmed;
+  const after = (state) => matcher.confirmed(matcher.advance(state, Buffer.from("art.")))[0];
   expect([after(PhraseMatcher.atBoundary), after(PhraseMatcher.afterWord)]).toEqual([1, 0]);
 });
 
 test("half a character is no letter", () => {
   const matcher = new PhraseMatcher([{ patterns: ["a"], need: 2 }]);
-  const [progress] = matcher.describe(
+  const [confirmed] = matcher.confirmed(
     matcher.advance(PhraseMatcher.atBoundary, Uint8Array.of(0x61, 0xc3, 0x20, 0x61, 0x80)),
   );
-  expect(progress.confirmed).toBe(2);
+  expect(confirmed).toBe(2);
 });
 
 test("the addon's ranges hold exactly the word characters", () => {

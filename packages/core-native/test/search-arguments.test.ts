@@ -39,6 +39,7 @@ test.each([
     matcherArguments(),
   ],
   ["advance", (...args) => matcher.advance(...args), [0, Uint8Array.of(97, 200), 0, 2]],
+  ["confirmed", (...args) => matcher.confirmed(...args), [0]],
   ["describe", (...args) => matcher.describe(...args), [0]],
 ])("%s survives any argument", (_, call, good) => {
   expect(call(...good)).toBeDefined();

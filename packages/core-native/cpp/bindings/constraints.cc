@@ -51,6 +51,7 @@ class PhraseMatcherBinding final : public Napi::ObjectWrap<PhraseMatcherBinding>
   static Napi::Function define(Napi::Env env) {
     return DefineClass(env, "PhraseMatcher",
                        {InstanceMethod("advance", &PhraseMatcherBinding::advance),
+                        InstanceMethod("confirmed", &PhraseMatcherBinding::confirmed),
                         InstanceMethod("describe", &PhraseMatcherBinding::describe)});
   }
 
@@ -72,6 +73,10 @@ class PhraseMatcherBinding final : public Napi::ObjectWrap<PhraseMatcherBinding>
     const auto start = integer(info[2], "start", 0, end);
     return Napi::Number::New(info.Env(),
                              matcher_.advance(integer(info[0], "state"), bytes.subspan(start, end - start)));
+  }
+
+  Napi::Value confirmed(const Napi::CallbackInfo& info) {
+    return to_typed_array<std::int32_t>(info.Env(), matcher_.confirmed(integer(info[0], "state")));
   }
 
   Napi::Value describe(const Napi::CallbackInfo& info) {

@@ -69,11 +69,11 @@ test("the decoder's matcher meets the same phrases at the same places, a byte at
       const ends = groups.map(() => []);
       let [state, read] = [PhraseMatcher.atBoundary, 0];
       for (const character of `${text} `) {
-        const before = matcher.describe(state);
+        const before = matcher.describe(state).underWay;
         for (const byte of Buffer.from(character)) state = matcher.advance(state, Uint8Array.of(byte));
-        for (const [group, { confirmed }] of matcher.describe(state).entries()) {
+        for (const [group, confirmed] of matcher.confirmed(state).entries()) {
           // A match that waited for a word boundary ended before this character.
-          if (before[group].provisional && !isWordCharacter(character)) ends[group].push(read);
+          if (before.get(group)?.provisional && !isWordCharacter(character)) ends[group].push(read);
           if (confirmed > ends[group].length) ends[group].push(read + character.length);
         }
         read += character.length;

@@ -57,18 +57,18 @@ PhraseMatcher::StateId PhraseMatcher::advance(StateId id, std::span<const std::u
   return intern(scratch_);
 }
 
-std::vector<std::int32_t> PhraseMatcher::describe(StateId id) const {
+const std::vector<std::int32_t>& PhraseMatcher::confirmed(StateId id) const { return *states_.at(id)->confirmed; }
+
+std::vector<std::int32_t> PhraseMatcher::describe(StateId id) {
   const State& state = *states_.at(id);
-  std::vector<std::int32_t> values(2 * groups_.size() + patterns_.size());
-  std::ranges::copy(*state.confirmed, values.begin());
-  for (const std::size_t group : state.provisional) values[groups_.size() + group] = 1;
-  const auto matched = std::span(values).last(patterns_.size());
+  std::vector<std::int32_t> values{tally_numbers_.try_emplace(state.confirmed, tally_numbers_.size()).first->second};
+  for (const std::size_t group : state.provisional) values.insert(values.end(), {~static_cast<std::int32_t>(group), 0});
   // An unfinished character cannot be folded yet, so it extends a match only by the pattern's own bytes.
   const auto note = [&](std::size_t pattern, std::size_t bytes) {
     const auto rest = std::span(patterns_[pattern].bytes).subspan(bytes);
     if (rest.size() > state.read &&
         std::ranges::equal(rest.first(state.read), std::span(state.partial).first(state.read))) {
-      matched[pattern] = std::max(matched[pattern], static_cast<std::int32_t>(bytes + state.read));
+      values.insert(values.end(), {static_cast<std::int32_t>(pattern), static_cast<std::int32_t>(bytes + state.read)});
     }
   };
   for (const std::uint32_t at : state.active) {

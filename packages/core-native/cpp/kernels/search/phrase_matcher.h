@@ -44,9 +44,12 @@ class PhraseMatcher {
 
   // These throw std::out_of_range for an unknown state.
   StateId advance(StateId id, std::span<const std::uint8_t> text);
-  // [groups] confirmed occurrences; [groups] 1 where a further one stands unless a word character comes next;
-  // [patterns] bytes of the longest unfinished match.
-  std::vector<std::int32_t> describe(StateId id) const;
+  // Each group's confirmed occurrences.
+  const std::vector<std::int32_t>& confirmed(StateId id) const;
+  // A number that states share if they have confirmed the same. Then pairs, for what is under way: a pattern and the
+  // bytes of an unfinished match of it; or ~group and 0, where one more occurrence stands unless a word character
+  // follows.
+  std::vector<std::int32_t> describe(StateId id);
 
  private:
   // A point in a pattern: before one of its characters, or at its end.
@@ -86,6 +89,7 @@ class PhraseMatcher {
   std::vector<Position> positions_;                            // Pattern by pattern.
   std::map<std::int32_t, std::vector<std::uint32_t>> starts_;  // The patterns' first positions, by their character.
   std::set<Tally> tallies_;
+  std::map<const Tally*, std::int32_t> tally_numbers_;
   std::map<std::pair<const Tally*, std::size_t>, const Tally*> raised_;  // A tally with one more of a group.
   std::map<State, StateId> ids_;
   std::vector<const State*> states_;

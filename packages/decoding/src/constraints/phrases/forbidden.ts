@@ -12,7 +12,8 @@ export function forbidPhrases(
   const matcher = new PhraseMatcher([{ patterns: phrases.flatMap(canonicalForms), need: 1 }], { ignoreCase });
   const states: ConstraintState[] = [];
   const describe = (state: number): ConstraintState => {
-    const { confirmed, provisional } = matcher.describe(state)[0]!;
+    const confirmed = matcher.confirmed(state)[0]!;
+    const provisional = matcher.describe(state).underWay.get(0)?.provisional ?? false;
     if (confirmed > 0) return BROKEN;
     return {
       ...FREE,

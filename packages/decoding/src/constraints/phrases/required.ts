@@ -18,8 +18,8 @@ type Edge = (typeof EDGES)[number];
 const EDGES = ["space", "opener", "other"] as const;
 
 /**
- * Each proposal leads to a new state, whose cost follows the number of phrases. So past 32 phrases, only the first few
- * that are still owed are proposed. The model may write any of the others by itself.
+ * Each proposal is a candidate for every row of a step. So past 32 phrases, only the first few that are still owed are
+ * proposed. The model may write any of the others by itself.
  */
 const mostProposed = (phrases: number): number => Math.max(6, 32 ** 2 / phrases);
 /** With many phrases few states come twice, so the cache is emptied at this size. */
@@ -44,11 +44,24 @@ function waysOn({ opening, ways, joins }: Spelling, matched: number, edge: Edge,
   return [underWay, unspaced, spaced].filter((way) => way !== undefined);
 }
 
+/** What follows from the confirmed occurrences alone. Many states share it, so a state's cost does not follow the phrases. */
+interface Debts {
+  /** By group. */
+  readonly left: Int32Array;
+  readonly owed: number;
+  readonly unmet: number;
+  /** The groups that have some left: those in no order, and those in order. */
+  readonly waiting: readonly [number[], number[]];
+}
+
+const IDLE: GroupProgress = { provisional: false, matched: [] };
+
 class RequiredStates {
   readonly #matcher: PhraseMatcher;
   readonly #states = new Map<number, ConstraintState>();
   /** By a state's key and a token. */
   readonly #successors = new Map<number, Map<number, ConstraintState>>();
+  readonly #debts = new Map<number, Debts>();
   readonly #weights: readonly number[];
   /** A token that ends a word, offered so that a provisional match can always be made final. */
   readonly #closer: number | undefined;
@@ -70,8 +83,9 @@ class RequiredStates {
     const key = EDGES.length * state + EDGES.indexOf(edge);
     let found = this.#states.get(key);
     if (!found) {
-      if (this.#states.size >= MOST_CACHED) for (const cache of [this.#states, this.#successors]) cache.clear();
-      found = this.#assess(this.#matcher.describe(state), edge, (token) => {
+      if (this.#states.size >= MOST_CACHED)
+        for (const cache of [this.#states, this.#successors, this.#debts]) cache.clear();
+      found = this.#assess(state, edge, (token) => {
         const successors = this.#successors.get(key) ?? this.#successors.set(key, new Map()).get(key)!;
         return (
           successors.get(token) ??
@@ -95,31 +109,49 @@ class RequiredStates {
     return this.at(next, lastByte === undefined ? edge : edgeOf(lastByte));
   }
 
-  #assess(progress: readonly GroupProgress[], edge: Edge, after: ConstraintState["after"]): ConstraintState {
-    const anyProvisional = progress.some(({ provisional }) => provisional);
+  #debtsAt(state: number): Debts {
+    const left = this.#matcher.confirmed(state);
+    const debts = { left, owed: 0, unmet: 0, waiting: [[], []] as Debts["waiting"] };
+    for (const [index, { need, ordered }] of this.groups.entries()) {
+      left[index] = need - left[index]!;
+      debts.owed += left[index] * this.#weights[index]!;
+      debts.unmet += left[index];
+      if (left[index] > 0) debts.waiting[ordered ? 1 : 0].push(index);
+    }
+    return debts;
+  }
+
+  #assess(state: number, edge: Edge, after: ConstraintState["after"]): ConstraintState {
+    const { tally, underWay } = this.#matcher.describe(state);
+    const debts = this.#debts.get(tally) ?? this.#debts.set(tally, this.#debtsAt(state)).get(tally)!;
+    let provisionals = 0;
+    for (const { provisional } of underWay.values()) provisionals += Number(provisional);
+    const anyProvisional = provisionals > 0;
     const proposals = new Set(anyProvisional && this.#closer !== undefined ? [this.#closer] : []);
-    let owed = 0;
-    let unmet = 0;
+    let { owed, unmet } = debts;
     // Only one phrase can be finished next, so only the furthest along counts.
     let headStart = 0;
     let turnTaken = false;
     let turnJustCame = false;
-    let places = mostProposed(progress.length);
-    for (let index = 0; index < progress.length; index++) {
-      const group = this.groups[index]!;
-      const { confirmed, provisional, matched } = progress[index]!;
-      const left = group.need - confirmed - Number(provisional);
-      if (group.ordered && provisional) turnJustCame = true;
-      if (left === 0) continue;
-      const weight = this.#weights[index]!;
-      owed += left * weight;
-      unmet += left;
+    let places = mostProposed(this.groups.length);
+    const [free, inOrder] = debts.waiting;
+    const first = free.slice(0, Math.ceil(places) + provisionals).concat(inOrder.slice(0, 1 + provisionals));
+    for (const index of underWay.keys()) if (!first.includes(index)) first.push(index);
+    for (const index of first.sort((a, b) => a - b)) {
+      const [group, weight] = [this.groups[index]!, this.#weights[index]!];
+      const { provisional, matched } = underWay.get(index) ?? IDLE;
+      if (provisional) {
+        owed -= weight;
+        unmet--;
+        turnJustCame ||= group.ordered;
+      }
+      if (debts.left[index] === Number(provisional)) continue;
       if (group.ordered && turnTaken) continue;
       turnTaken ||= group.ordered;
       if (--places < 0 && !matched.some((bytes) => bytes > 0)) continue;
       for (const [alternative, spelling] of group.spellings.entries()) {
         // A repeat, or the next in order, may not overlap the occurrence that has just ended.
-        const bytes = provisional || (group.ordered && turnJustCame) ? 0 : matched[alternative]!;
+        const bytes = provisional || (group.ordered && turnJustCame) ? 0 : (matched[alternative] ?? 0);
         for (const way of waysOn(spelling, bytes, edge, anyProvisional)) {
           proposals.add(way.token);
           headStart = Math.max(headStart, weight - way.tokens);
