@@ -19,3 +19,5 @@ export type { Phrase } from "./text/phrases.js";
 export { splitSentences } from "./text/sentences.js";
 export type { WordTokenizer } from "./tokenizers.js";
 export { type UnigramF1Scores, unigramF1 } from "./unigram-f1.js";
+export { type SupportItem, type SupportOptions, type SupportScores, support } from "./support.js";
+export type { Entailment } from "./text/support.js";

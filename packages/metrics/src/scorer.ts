@@ -12,6 +12,7 @@ export interface MetricWarning {
     | "TEXT_CUT"
     | "EMPTY_CANDIDATE"
     | "EMPTY_REFERENCE"
+    | "EMPTY_SOURCE"
     | "TEXT_TOO_SHORT"
     | "UNSUITED_TOKENIZER"
     | "NO_PHRASES";

@@ -83,6 +83,7 @@ export function checkFlags(flags: GenerationFlags): void {
   const [needsExtractor] = needing("extract");
   if (needsExtractor && !given("extract"))
     refuseUsage(`\`${needsExtractor}\` needs an extractor. Add --extract, or remove it.`);
+  if (given("checker") && !flags.grounded) refuseUsage("--checker needs --grounded. Add it, or remove the checker.");
   if (flags.input !== undefined) return;
   const needsPhrases = given("require", "glossary", "extract")
     ? undefined

@@ -20,7 +20,8 @@ const rename = (row: Row, name: string) =>
 /** `shared` are the flags' controls. Those in force are written out, as `score` reads them. */
 export function resultRow(outcome: Outcome, shared: Controls): Row {
   const { id, row = {} } = outcome;
-  const own = carriedFields(row, row.id === id ? RESULT_FIELDS : [...RESULT_FIELDS, "id"], rename);
+  const checked = "result" in outcome && outcome.result.support;
+  const own = carriedFields(row, [...RESULT_FIELDS, ...(row.id === id ? [] : ["id"]), ...(checked ? ["support"] : [])], rename);
   if ("error" in outcome) {
     return { id, error: { code: outcome.error.code, message: inFlagTerms(outcome.error.message) }, ...own };
   }

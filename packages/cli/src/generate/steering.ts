@@ -1,10 +1,12 @@
 // What the flags name besides the model, loaded once, and the library options that they make with a row's controls.
 import {
+  type Checker,
   type ExtractFunction,
   type Extractor,
   type GenerateOptions,
   type Glossary,
   type Guide,
+  loadChecker,
   loadExtractor,
   loadGuide,
 } from "@steerbeam/decoding";
@@ -37,6 +39,7 @@ function contextOf({ contextField }: Extractor, row: Row): string | undefined {
 export class Steering {
   #glossary: Glossary | undefined;
   #copy: GenerateOptions["copy"];
+  #checker: Checker | undefined;
   #guide: Guide | undefined;
   #openers: Record<string, string[]> | undefined;
   #extractor: Extractor | undefined;
@@ -66,13 +69,14 @@ export class Steering {
       glossary: this.#glossary,
       copy: this.#copy,
       extract: this.#extract(row ?? {}, flags),
-      phrasesFrom: this.#glossary || this.#extractor ? body : undefined,
+      phrasesFrom: this.#glossary || this.#extractor || flags.grounded ? body : undefined,
+      checker: flags.grounded ? (this.#checker ?? this.flags.checker) : undefined,
       structure: plan?.length ? this.#structure(plan, flags) : undefined,
     };
   }
 
   async dispose(): Promise<void> {
-    await Promise.all([this.#guide?.dispose(), this.#extractor?.dispose()]);
+    await Promise.all([this.#guide?.dispose(), this.#extractor?.dispose(), this.#checker?.dispose()]);
   }
 
   async #load(): Promise<void> {
@@ -93,6 +97,10 @@ export class Steering {
       checkOptions(
         this.optionsFor({ controls: { structure: controlsOf(flags).structure ?? this.#guide.labels.slice(0, 1) } }),
       );
+    }
+    const { grounded, checker } = flags;
+    if ((grounded || checker !== undefined) && checker !== "overlap" && checker !== "none") {
+      this.#checker = await loadChecker(checker, options);
     }
     if (flags.extract === undefined) return;
     this.#extractor = await loadExtractor(flags.extract, { ...options, model: flags.extractModel });

@@ -1,9 +1,9 @@
 // The metrics by their names on the command line: each one's flags, what it reads from a row, and how it is shown.
-import type { Embedder, Tagger } from "@steerbeam/decoding";
+import type { Checker, Embedder, Tagger } from "@steerbeam/decoding";
 import * as library from "@steerbeam/metrics";
 import type { Row } from "../io/entry.js";
 import type { ModelFlags } from "../model-options.js";
-import { coverageItemOf, fulfilmentItemOf, structureItemOf } from "./items.js";
+import { coverageItemOf, fulfilmentItemOf, structureItemOf, supportItemOf } from "./items.js";
 
 export interface MetricFlags
   extends ModelFlags,
@@ -19,12 +19,14 @@ export interface MetricFlags
   readonly tagger?: string;
   readonly model?: string;
   readonly layer?: number;
+  readonly checker?: string;
 }
 
 export interface Resources {
   synonyms?: library.Thesaurus;
   embedder?: Embedder;
   judge?: Tagger;
+  entailment?: Checker;
 }
 
 export interface Entry<Input = unknown, Options = object, Scores = object> {
@@ -154,6 +156,18 @@ export const CATALOG = {
         shares.fulfilmentOfAvailable,
         `${both} of ${available} are in both`,
       ),
+    ],
+  }),
+  support: entry({
+    metric: library.support,
+    otherFlags: ["checker", "precision", "device"],
+    options: ({ entailment }) => ({ checker: entailment ?? ("overlap" as const) }),
+    itemOf: supportItemOf,
+    figures: ({ score, supported, novelFacts, copied }) => [
+      share("support", "Support", score, "the mean over sentences"),
+      share("supported", "Supported", supported, "of the sentences"),
+      share("novelFacts", "Novel facts", novelFacts, "of the numbers, dates and names are not in the source"),
+      share("copied", "Copied", copied, "of the runs of four words are the source's"),
     ],
   }),
   bertscore: entry({

@@ -71,12 +71,13 @@ export function addScoreFlags(command: Command): Command {
     .option("--tagger <file>", "structure, segments: the judge, from train tagger; by itself it chooses both metrics")
     .option("--ignore-case", "coverage: match phrases in any case, as generate --ignore-case does")
     .addOption(choice("--match <name>", "fulfilment: whole words by default", ["words", "substring"]))
+    .option("--checker <name|dir>", "support: an entailment checkpoint, or overlap; default: as in generate")
     .option("--model <name|dir>", "bertscore: the encoder; default: roberta-large")
     .option("--layer <n>", "bertscore: layers to run; default: the published choice, or else all", parseNumber)
     .option("--idf", "bertscore: weigh tokens by their rarity in the references")
     .option("--rescale", "bertscore: map the published English baseline to 0");
   addModelOptions(command, {
-    precision: "bertscore: fp32 by default; a tagger: int8",
+    precision: "bertscore: fp32 by default; a tagger or a checker: int8",
     threads: "default: the machine's",
   });
   return command
@@ -128,6 +129,7 @@ export function settleFlags(given: ScoreFlags, command: Command): ScoreFlags {
   }
   if (flags.overwrite && flags.perItem === undefined)
     refuseUsage("--overwrite is for --per-item. Add it, or leave it out.");
+  if (flags.checker === "none") refuseUsage("The support metric needs a checker. Name a checkpoint, or overlap.");
   if (flags.perItem === "-") refuseUsage("The corpus's scores go to standard output. Give --per-item a file.");
   return flags;
 }

@@ -45,6 +45,8 @@ export function fulfilmentItemOf(row: Row) {
   return { source: sourceOf(row), candidate: candidateOf(row), phrases: listField(given, "phrases") as Phrase[] };
 }
 
+export const supportItemOf = (row: Row) => ({ source: sourceOf(row), candidate: candidateOf(row) });
+
 export function structureItemOf({ structure, sentences, candidate, text }: Row, judge?: Tagger): StructureItem {
   const plan = listField(structure, "structure") as string[];
   if (plan.length === 0) refuseRow('The structure metrics need the row\'s plan, as "structure".');

@@ -29,8 +29,12 @@ export async function withResources<T>(flags: ScoreFlags, work: (resources: Reso
       const { loadEmbedder } = await import("@steerbeam/decoding");
       resources.embedder = await loadEmbedder(model, { ...loadOptionsOf(flags), layer });
     }
+    if (flags.metrics.includes("support") && flags.checker !== "overlap") {
+      const { loadChecker } = await import("@steerbeam/decoding");
+      resources.entailment = await loadChecker(flags.checker, { ...loadOptionsOf(flags), revision: undefined });
+    }
     return await work(resources);
   } finally {
-    await Promise.all([resources.embedder?.dispose(), resources.judge?.dispose()]);
+    await Promise.all([resources.embedder?.dispose(), resources.judge?.dispose(), resources.entailment?.dispose()]);
   }
 }

@@ -20,8 +20,8 @@ function lengthOf(value: unknown): number {
   return Array.isArray(value) ? value.reduce((sum: number, each) => sum + lengthOf(each), 0) : 0;
 }
 
-const sizeOf = ({ candidate, text, reference, references }: Fields = {}) =>
-  ROW_OVERHEAD + lengthOf(candidate ?? text) + lengthOf(references ?? reference);
+const sizeOf = ({ candidate, text, reference, references, source }: Fields = {}) =>
+  ROW_OVERHEAD + lengthOf(source) + lengthOf(candidate ?? text) + lengthOf(references ?? reference);
 
 /** The tagger splits and labels each text itself, and ignores the labels that the search gave. */
 async function tagged(row: Row, tagger: NonNullable<Resources["judge"]>): Promise<Row> {

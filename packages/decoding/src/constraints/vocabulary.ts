@@ -35,6 +35,12 @@ export class Vocabulary {
     return NON_ASCII.test(joined) ? Buffer.from(joined, "latin1").toString() : joined;
   }
 
+  /** Whether one token spells exactly this. */
+  has(byteString: string): boolean {
+    this.#tokens ??= this.#index();
+    return this.#tokens.has(byteString);
+  }
+
   /** The tokens that a byte string begins with, longest first. */
   *prefixesOf(byteString: string): Generator<{ token: number; length: number }> {
     this.#tokens ??= this.#index();

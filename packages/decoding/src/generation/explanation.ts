@@ -2,7 +2,7 @@
 
 import { type PlannedSentence, planned } from "../scorers/guide.js";
 import { type Draft, likelihood, type Method } from "../search/draft.js";
-import type { Hypothesis } from "../search/hypothesis.js";
+import { type Hypothesis, pathOf } from "../search/hypothesis.js";
 import type { Task } from "../search/task.js";
 import type { TracedRound, TracedStep } from "../search/trace.js";
 
@@ -55,6 +55,8 @@ export interface Explanation {
   }[];
   /** A plan's rounds, each with its options, best first. */
   readonly rounds: readonly (readonly ExplainedOption[])[];
+  /** With a checker: the sentences that it failed, in the order in which they were written. */
+  readonly refused?: readonly { readonly text: string; readonly score: number }[];
 }
 
 function explainRound({ ranking, survivors }: TracedRound, before: readonly Draft[], output: Draft["sentences"]) {
@@ -91,8 +93,7 @@ export function explain(
   { trace, spell, constraint: { owedAfresh: topBank } }: Omit<Task, "tree">,
 ): Explanation | undefined {
   if (!trace) return undefined;
-  const path: Hypothesis[] = [];
-  for (let each = hypothesis; each.parent; each = each.parent) path.unshift(each);
+  const path = pathOf(hypothesis);
   const tokenOf = ({ node, logProb, parent, constraint }: Hypothesis): ExplainedToken => ({
     text: spell([node.token]),
     logProb: logProb - parent!.logProb,

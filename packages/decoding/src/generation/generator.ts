@@ -4,17 +4,14 @@ import { Admission, type Lane } from "../runtime/admission.js";
 import type { GeneratorEngine } from "../runtime/engine.js";
 import { type Recorder, SILENT } from "../runtime/recorder.js";
 import { Scheduler } from "../runtime/scheduler.js";
-import type { Search } from "../search/effects.js";
-import { searchOutput } from "../search/output.js";
-import { searchPlan } from "../search/plan.js";
-import type { Tree } from "../search/tree.js";
 import { checkSource } from "../validate.js";
 import { abortable } from "./abort.js";
 import { checkOptions, type GenerateOptions } from "./options.js";
-import { type Found, sentenceStream } from "./output.js";
+import { sentenceStream } from "./output.js";
 import { phrasesFor } from "./phrases.js";
 import { type ModelFacts, prepareRequest, type Request } from "./request.js";
 import { type GenerateResult, resultOf } from "./result.js";
+import { search } from "./search.js";
 
 /** A source, alone or with options of its own that override the shared ones. */
 export type GenerateInput = string | (Omit<GenerateOptions, "signal"> & { readonly source: string });
@@ -39,25 +36,6 @@ const USUAL_BATCH = { inputs: 32, tokens: 3072 };
 
 /** Inputs to read ahead, so that one slow input at the head of a stream does not leave the batch half empty. */
 export const readAhead = (batch = USUAL_BATCH.inputs): number => 4 * batch;
-
-function* search({ task, strategy }: Request, tree: Tree): Search<Found[]> {
-  if (strategy.kind === "plan") {
-    const drafts = yield* searchPlan({ ...task, tree }, strategy);
-    yield [{ kind: "commit", sentences: drafts[0]?.sentences ?? [] }];
-    return drafts.map(({ hypothesis, sentences, place, cut }) => ({
-      hypothesis,
-      sentences,
-      finish: cut || place < strategy.plan.length - 1 ? "length" : "plan",
-      unwritten: strategy.plan.slice(place + 1),
-    }));
-  }
-  return (yield* searchOutput({ ...task, tree }, strategy)).map(({ hypothesis, reason }) => ({
-    hypothesis,
-    sentences: [],
-    finish: reason === "eos" ? "eos" : "length",
-    unwritten: [],
-  }));
-}
 
 export class EngineGenerator implements TextGenerator {
   readonly #engine: GeneratorEngine;
@@ -120,7 +98,7 @@ export class EngineGenerator implements TextGenerator {
 
   async dispose(): Promise<void> {
     this.#life.abort(new SteerbeamError("DISPOSED", "This model has been disposed. Load it again to use it."));
-    await this.#engine.dispose();
+    await Promise.all([this.#engine.dispose(), this.#model.checkers.dispose()]);
   }
 
   [Symbol.asyncDispose](): Promise<void> {

@@ -12,6 +12,8 @@ const TOKENS_A_SENTENCE = 80;
 const SHORTEST_SENTENCE = 3;
 /** Room for the words between required phrases, as a multiple of the phrases' own tokens. */
 const PHRASE_ROOM = 4;
+/** The same under a checker, where a phrase may need a true sentence of its own. */
+const SUPPORT_ROOM = 16;
 
 export class LengthRules {
   /** The fewest and the most that the plan may take. */
@@ -75,7 +77,9 @@ export class LengthRules {
 
   #grown(limit: number): number {
     const forPlan = this.#mostSentences * TOKENS_A_SENTENCE + this.owed;
-    return Math.max(limit, forPlan, PHRASE_ROOM * this.owed, 2 * (this.options.minNewTokens ?? 0));
+    const { grounded, checker } = this.options;
+    const forSupport = grounded && checker !== "none" ? SUPPORT_ROOM * this.owed : 0;
+    return Math.max(limit + forSupport, forPlan, PHRASE_ROOM * this.owed, 2 * (this.options.minNewTokens ?? 0));
   }
 
   #forcedTokens(): number {

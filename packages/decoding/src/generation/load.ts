@@ -7,6 +7,7 @@ import { gateReader } from "../heads/copy-gate/gate.js";
 import type { EngineOptions, GeneratorEngine } from "../runtime/engine.js";
 import { loadGeneratorEngine } from "../runtime/load.js";
 import { LOAD_SETTINGS, type LoadOptions, resolveLoadOptions } from "../runtime/load-options.js";
+import { NamedCheckers } from "../scorers/support/checker.js";
 import { callback, schemasOf, settings } from "../validate.js";
 import { EngineGenerator, type TextGenerator } from "./generator.js";
 import { DEFAULT_MAX_MEMORY } from "./memory.js";
@@ -52,6 +53,7 @@ export async function openGenerator(
         tokenizer,
         vocabulary: new Vocabulary(tokenizer.tokenBytes),
         readGate: gateReader(checkpoint),
+        checkers: new NamedCheckers({ precision, device, threads, onProgress: options.onProgress }),
         memory: {
           bytes: (options.maxMemory ?? DEFAULT_MAX_MEMORY) * 1e6,
           tokenBytes: engine.facts.keyValueWidth.tree * engine.valueBytes,

@@ -2,17 +2,17 @@
 import { SteerbeamError } from "@steerbeam/core-native";
 import type { Tokenizer } from "../checkpoint/types.js";
 import type { Vocabulary } from "../constraints/vocabulary.js";
-import type { Opener } from "../search/plan.js";
+import type { Opener } from "../search/scorer.js";
 import { quote } from "../validate.js";
 import type { StructureOptions } from "./options.js";
 
-interface ModelText {
+export interface ModelText {
   readonly tokenizer: Tokenizer;
   readonly vocabulary: Vocabulary;
 }
 
 /** `before` is the text that the output continues: a prompt, or nothing. */
-async function encodeOpener(
+export async function encodeOpener(
   text: string,
   { tokenizer, vocabulary }: ModelText,
   before: string,

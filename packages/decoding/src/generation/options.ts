@@ -1,4 +1,4 @@
-import type { Phrase } from "@steerbeam/metrics";
+import type { Entailment, Phrase } from "@steerbeam/metrics";
 import { z } from "zod";
 import type { Constraint } from "../constraints/phrases/compile.js";
 import { type Glossary, indexGlossary } from "../constraints/phrases/glossary.js";
@@ -7,6 +7,7 @@ import type { Extractor } from "../heads/extractor/extractor.js";
 import { MOST } from "../options.js";
 import type { PlannedSentence } from "../scorers/guide.js";
 import { checkPlan, type Guide, type GuideFunction, isGuide } from "../scorers/guide.js";
+import { isScorer, type Scorer } from "../scorers/own.js";
 import { segmentsOf } from "../search/draft.js";
 import type { LogitsRule } from "../search/rules.js";
 import type { SentenceEnd } from "../search/sentence-ending.js";
@@ -63,7 +64,7 @@ export interface GenerateOptions {
   readonly glossary?: Glossary;
   /** Requires the phrases that this finds in the source. One that cannot be met is dropped, with a warning. */
   readonly extract?: Extractor | ExtractFunction;
-  /** The text that `glossary` and `extract` read, where the source also holds a prompt. Default: the source. */
+  /** The text that `glossary`, `extract`, `grounded` and `scorers` read, where the source also holds a prompt. Default: the source. */
   readonly phrasesFrom?: string;
   /**
    * `strict`, the default, writes every phrase. `filter` offers a phrase only where the model finds it plausible, and
@@ -77,6 +78,15 @@ export interface GenerateOptions {
   /** Mixes the source's own tokens into each step's distribution. From `loadCopyGate()`, for this model. */
   readonly copy?: CopyGate;
   readonly structure?: StructureOptions;
+  /** Writes no number, weekday, month or name that the source lacks, and prefers sentences that it supports. */
+  readonly grounded?: boolean;
+  /**
+   * What judges support: a checker from `loadChecker()`; a checkpoint's name, which is loaded once and kept; `overlap`,
+   * which needs no model; or `none`, for the guarantee alone. Default: `loadChecker()`'s.
+   */
+  readonly checker?: Entailment | string;
+  /** The caller's own judges of sentences or of whole outputs. */
+  readonly scorers?: readonly Scorer[];
 
   /** When unset, required phrases widen the checkpoint's beam. */
   readonly beams?: number;
@@ -132,6 +142,11 @@ const isPlainObject = (value: unknown): boolean =>
 const isExtractor = (value: unknown): boolean =>
   typeof value === "function" || typeof (value as Partial<Extractor> | null)?.extract === "function";
 
+const isChecker = (value: unknown): boolean =>
+  typeof value === "string" ? value !== "" : typeof (value as Partial<Entailment> | null)?.entails === "function";
+
+const SCORERS = 'a list of { at: "sentence" or "output", score(items) }, with a weight from 0 to 1000 and a floor from 0 to 1';
+
 // The table checks numbers, switches, choices, texts and functions. These are the options with more to them.
 const structure = settings({
   plan: listOf(z.string("a list of labels, none of them empty").min(1), 1, MOST.sentences, "labels"),
@@ -153,6 +168,8 @@ const schema = settings({
   phrasesFrom: text,
   copy: copyGateSchema,
   structure,
+  checker: z.custom(isChecker, "a checker from loadChecker(), a checkpoint's name, overlap or none"),
+  scorers: listOf(z.custom(isScorer, SCORERS), 0, 100, "scorers"),
   rules: listOf(callback(), 0, 100, "functions"),
   explain: flag,
   signal: abortSignal,
@@ -201,9 +218,10 @@ export function checkOptions(given: GenerateOptions = {}): GenerateOptions {
     refuseClash(`\`${ofFilter}\` acts only on the filter. Set \`enforce\` to filter, or remove it.`);
   }
   if (options.glossary) indexGlossary(options.glossary);
-  if (options.phrasesFrom !== undefined && !options.glossary && !options.extract) {
-    refuseClash("`phrasesFrom` is read only by `glossary` and `extract`. Add one of them, or remove it.");
+  if (options.phrasesFrom !== undefined && !(options.glossary || options.extract || options.grounded || options.scorers)) {
+    refuseClash("`phrasesFrom` is read only by `glossary`, `extract`, `grounded` and `scorers`. Add one, or remove it.");
   }
+  if (options.checker !== undefined && !options.grounded) refuseClash("`checker` needs `grounded`. Add it, or remove the checker.");
   if (options.structure) checkStructure(options.structure, options);
   return options;
 }

@@ -53,6 +53,10 @@ export function* warningsAbout(
   yield* aboutLength(output, request);
   yield* aboutUnknown(output, request, model);
   yield* aboutPlan(output, found);
+  for (const { text } of output.support?.filter(({ supported }) => !supported) ?? []) {
+    const message = `The checker finds no support in the source for ${quote(text)}, and nothing better could be written.`;
+    yield { code: "UNSUPPORTED_SENTENCE", message };
+  }
   for (const { phrase } of request.task.filter ? [] : output.constraints.filter(({ met }) => !met)) {
     const message = `${quote(phrase)} is missing: bans or the length limit blocked every way to write it.`;
     yield { code: "PHRASE_NOT_MET", message };

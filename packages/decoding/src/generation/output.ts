@@ -1,8 +1,10 @@
 // From what a search found to text.
-import { findPhrases } from "@steerbeam/metrics/text";
+import { findPhrases, sentencesIn } from "@steerbeam/metrics/text";
 import type { Tokenizer } from "../checkpoint/types.js";
 import { type Constraint, constraintsIn } from "../constraints/phrases/compile.js";
 import { type PlannedSentence, planned } from "../scorers/guide.js";
+import type { GivenScore } from "../scorers/own.js";
+import type { SupportedSentence } from "../scorers/support/index.js";
 import type { DraftSentence } from "../search/draft.js";
 import type { Commit } from "../search/effects.js";
 import type { Hypothesis } from "../search/hypothesis.js";
@@ -22,6 +24,10 @@ export interface GeneratedText {
   readonly constraints: readonly Constraint[];
   /** Empty without a plan. */
   readonly sentences: readonly PlannedSentence[];
+  /** With a checker: each sentence's verdict. Its evidence has offsets into `phrasesFrom`, or else the source. */
+  readonly support?: readonly SupportedSentence[];
+  /** With `scorers`: what each said of the output, or of each sentence. */
+  readonly scores?: readonly GivenScore[];
 }
 
 /** What any search found. */
@@ -74,6 +80,21 @@ export function sentenceStream(request: Request, tokenizer: Tokenizer): (commit:
   };
 }
 
+/** Scorers remember, so they are asked again only where the finished text differs from what the search saw. */
+async function givenScores(output: string, planned: readonly DraftSentence[], { ownScorers, task: { source } }: Request): Promise<GivenScore[]> {
+  const parts = planned.length > 0 ? planned : sentencesIn(output).map(({ text }) => ({ text: ` ${text}`, label: undefined }));
+  const sentences = parts.map(({ text, label }, at) => {
+    const before = parts.slice(0, at).map((part) => part.text).join("").trim();
+    return { source, before, text: text.trim(), label };
+  });
+  const given = ownScorers.map(async (own, scorer) => {
+    const items = own.at === "sentence" ? sentences : [{ source, before: "", text: output.trim() }];
+    const scores = (await own.score(items)) as Pick<GivenScore, "score" | "details">[];
+    return items.map(({ text }, at) => ({ scorer, text, ...scores[at]! }));
+  });
+  return (await Promise.all(given)).flat();
+}
+
 export async function outputOf(
   { hypothesis, finish, sentences }: Found,
   request: Request,
@@ -92,5 +113,7 @@ export async function outputOf(
     // From the text itself, not from the search's account of it.
     constraints: constraintsIn(text, request.phrases),
     sentences: sentences.map((each) => planned(each, cleanUp(each.text))),
+    ...(request.support && { support: await request.support.report(text) }),
+    ...(request.ownScorers.length > 0 && { scores: await givenScores(text, sentences, request) }),
   };
 }

@@ -6,6 +6,13 @@ import { compilePhrases, type Phrases } from "../constraints/phrases/compile.js"
 import type { Vocabulary } from "../constraints/vocabulary.js";
 import type { CopyGate } from "../heads/copy-gate/gate.js";
 import type { GeneratorShape } from "../models/model.js";
+import { ownScorer } from "../scorers/own.js";
+import type { NamedCheckers } from "../scorers/support/checker.js";
+import type { SupportScorer } from "../scorers/support/index.js";
+import { all } from "../search/constraint.js";
+import type { RevisionSettings } from "../search/revision.js";
+import type { Scorer } from "../search/scorer.js";
+import { groundingFor } from "./grounding.js";
 import { combineRules, type LogitsRule } from "../search/rules.js";
 import type { Task } from "../search/task.js";
 import { Trace } from "../search/trace.js";
@@ -15,7 +22,7 @@ import { type MemoryBudget, memoryFor } from "./memory.js";
 import { encodeOpeners } from "./openers.js";
 import type { GenerateOptions } from "./options.js";
 import { encodeSource } from "./source.js";
-import { chooseSeed, outputStrategy, planStrategy, randomnessFor, type Strategy } from "./strategy.js";
+import { candidatesFor, chooseSeed, outputStrategy, planStrategy, randomnessFor, sentenceSettings, type Strategy } from "./strategy.js";
 import type { GenerateWarning } from "./warning.js";
 
 /** What a request needs to know of a model. */
@@ -26,6 +33,7 @@ export interface ModelFacts {
   readonly vocabulary: Vocabulary;
   readonly readGate: (gate: CopyGate) => Promise<Float32Array>;
   readonly memory: MemoryBudget;
+  readonly checkers: NamedCheckers;
 }
 
 export interface Request {
@@ -36,6 +44,12 @@ export interface Request {
   readonly copyGate: Float32Array | undefined;
   readonly task: Omit<Task, "tree">;
   readonly strategy: Strategy;
+  /** Set where sentences are scored with no plan. */
+  readonly revision: RevisionSettings | undefined;
+  /** Set where whole outputs are scored. */
+  readonly ranking: { readonly scorers: readonly Scorer[]; readonly best: number } | undefined;
+  readonly support: SupportScorer | undefined;
+  readonly ownScorers: readonly Scorer[];
   /** The memory to set aside for it. */
   readonly bytes: number;
   readonly seed: number | undefined;
@@ -127,13 +141,18 @@ export async function prepareRequest(
   const { ids, warnings } = await encodeSource(source, options, model, lengths.reserve());
   const { minNewTokens, maxNewTokens } = lengths.limits(ids.length);
   const prefix = decoderOnly ? [...ids] : [defaults.decoder_start_token_id!];
-  const randomness = seed === undefined ? undefined : randomnessFor(options, defaults, seed, ids);
+  const bare = options.phrasesFrom ?? source;
+  const { support, ...grounding } = await groundingFor(bare, options, phrases, model, before);
+  const ownScorers = (options.scorers ?? []).map(ownScorer);
+  const scorers = [...(support ? [support] : []), ...ownScorers];
+  const at = (place: Scorer["at"]) => scorers.filter((scorer) => scorer.at === place);
+  const ranking = at("output").length > 0 ? { scorers: at("output"), best: options.best ?? 1 } : undefined;
+  const best = ranking ? candidatesFor(options) : options.best;
+  const draws = randomnessFor(options, defaults, seed ?? options.seed ?? 0, ids);
+  const bySentence = { ...sentenceSettings(options, defaults, draws, phrases), scorers: at("sentence") };
   const strategy = structure
-    ? planStrategy(structure, options, defaults, randomness!, {
-        phrases,
-        openers: await encodeOpeners(structure, model, before),
-      })
-    : outputStrategy(options, defaults, randomness, constraint.owedAfresh);
+    ? planStrategy(structure, bySentence, await encodeOpeners(structure, model, before), best)
+    : outputStrategy({ ...options, best }, defaults, seed === undefined ? undefined : draws, constraint.owedAfresh);
 
   return {
     options,
@@ -142,6 +161,10 @@ export async function prepareRequest(
     context: decoderOnly ? ids.slice(0, -1) : ids,
     copyGate: options.copy && (await model.readGate(options.copy)),
     strategy,
+    revision: !structure && bySentence.scorers.length > 0 ? bySentence : undefined,
+    ranking,
+    support,
+    ownScorers,
     bytes: memoryFor(strategy, { constraint, maxNewTokens }, minNewTokens, model.memory),
     task: {
       prefix,
@@ -151,8 +174,8 @@ export async function prepareRequest(
       forcedLast: lengths.forcedLast,
       edits: rulesFor(options, model, minNewTokens),
       renormalise: defaults.renormalize_logits,
-      source,
-      constraint,
+      source: bare,
+      constraint: all(constraint, grounding.constraint),
       filter,
       spell: (tokens) => vocabulary.spell(tokens),
       trace: options.explain ? new Trace() : undefined,

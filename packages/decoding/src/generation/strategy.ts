@@ -7,6 +7,7 @@ import { outsidePhrases } from "../constraints/phrases/sentence-end.js";
 import { guideScorer } from "../scorers/guide.js";
 import type { OutputStrategy } from "../search/output.js";
 import type { PlanStrategy } from "../search/plan.js";
+import type { RevisionSettings } from "../search/revision.js";
 import { deriveSeed } from "../search/seed.js";
 import type { Randomness } from "../search/task.js";
 import { refuseClash } from "../validate.js";
@@ -17,7 +18,8 @@ export type Strategy = OutputStrategy | PlanStrategy;
 /** The narrowest beam that phrases and plans get unasked. */
 const USUAL_BEAMS = 4;
 const WIDEST_UNASKED = 48;
-const PLAN_TOP_P = 0.9;
+const SENTENCE_TOP_P = 0.9;
+const CANDIDATES = 8;
 
 /** A place for each bank, and the usual beam for the last. With fewer places than banks, phrases crowd to the start. */
 function widened(beams: number, owed: number): number {
@@ -43,38 +45,53 @@ export function randomnessFor(
   return {
     seed: deriveSeed(seed, source),
     topK: options.topK ?? defaults.top_k,
-    topP: options.topP ?? (options.structure ? PLAN_TOP_P : defaults.top_p),
+    topP: options.topP ?? defaults.top_p,
     temperature: options.temperature ?? Math.max(defaults.temperature, 0.001),
+  };
+}
+
+/** How a sentence is written and where it ends, with a plan or without. */
+export function sentenceSettings(
+  options: GenerateOptions,
+  defaults: Defaults,
+  randomness: Randomness,
+  { require, added }: Phrases,
+): Omit<RevisionSettings, "scorers"> {
+  const { mix = "beam-nucleus", options: count = 8, sentenceEnd: ownEnd }: Partial<StructureOptions> = options.structure ?? {};
+  return {
+    mix,
+    options: count,
+    sentenceEnd: outsidePhrases(ownEnd ?? sentenceEnd, [...require, ...added.map(({ phrase }) => phrase)].flat()),
+    width: (owed) => options.beams ?? widened(USUAL_BEAMS, owed),
+    sampledWidth: options.beams ?? (mix === "beam-sampling" ? count : USUAL_BEAMS),
+    lengthPenalty: options.lengthPenalty ?? defaults.length_penalty,
+    randomness: { ...randomness, topP: options.topP ?? SENTENCE_TOP_P },
   };
 }
 
 export function planStrategy(
   structure: StructureOptions,
-  options: GenerateOptions,
-  defaults: Defaults,
-  randomness: Randomness,
-  { phrases: { require, added }, openers }: { readonly phrases: Phrases; readonly openers: PlanStrategy["openers"] },
+  { scorers, ...settings }: RevisionSettings,
+  openers: PlanStrategy["openers"],
+  best = 1,
 ): PlanStrategy {
-  const { unit = "sentence", mix = "beam-nucleus", guide, guideOn, guideWeight = 1, options: count = 8 } = structure;
+  const { unit = "sentence", guide, guideOn, guideWeight = 1, keep = DEFAULT_KEEP } = structure;
   return {
     kind: "plan",
+    ...settings,
     ...outlineOf(structure),
     unit,
-    mix,
-    scorers: [guideScorer(structure.plan, guide, guideWeight, guideOn === "newest")],
+    scorers: [guideScorer(structure.plan, guide, guideWeight, guideOn === "newest"), ...scorers],
     openers,
-    options: count,
-    keep: structure.keep ?? DEFAULT_KEEP,
-    sentenceEnd: outsidePhrases(
-      structure.sentenceEnd ?? sentenceEnd,
-      [...require, ...added.map(({ phrase }) => phrase)].flat(),
-    ),
-    best: options.best ?? 1,
-    width: (owed) => options.beams ?? widened(USUAL_BEAMS, owed),
-    sampledWidth: options.beams ?? (mix === "beam-sampling" ? count : USUAL_BEAMS),
-    lengthPenalty: options.lengthPenalty ?? defaults.length_penalty,
-    randomness,
+    keep,
+    best,
   };
+}
+
+/** How many outputs the search finds for output scorers to choose from. */
+export function candidatesFor({ structure, beams, best = 1 }: GenerateOptions): number {
+  if (structure) return structure.keep ?? DEFAULT_KEEP;
+  return Math.max(best, beams ?? CANDIDATES);
 }
 
 export function outputStrategy(

@@ -7,6 +7,7 @@ export interface GenerateWarning {
     | "NARROW_BEAM"
     | "PHRASE_NOT_MET"
     | "PHRASE_DROPPED"
-    | "LABEL_MISSED";
+    | "LABEL_MISSED"
+    | "UNSUPPORTED_SENTENCE";
   readonly message: string;
 }

@@ -40,3 +40,6 @@ export const labelsOf = ({ checkpoint, engine }: Encoder): string[] =>
   Array.from({ length: engine.width }, (_, id) =>
     String((checkpoint.config.id2label as JsonObject)?.[id] ?? `LABEL_${id}`),
   );
+
+/** An NLI checkpoint has such a label. */
+export const isEntailment = (label: unknown): boolean => /^entail/i.test(String(label));

@@ -25,7 +25,7 @@ export interface Draft {
 }
 
 /** How an option was written. */
-export type Method = "beam" | "beam-sampling" | "nucleus" | "opener";
+export type Method = "beam" | "beam-sampling" | "nucleus" | "opener" | "trim" | "repair" | "rewrite" | "anchor" | "copy";
 
 /** A next sentence for a draft, not yet scored. */
 export interface Option {

@@ -1,7 +1,7 @@
 // A search is synchronous and knows nothing of batches: it yields what it needs, and is resumed with the replies.
 import type { Answer, Query } from "@steerbeam/core-native";
 import type { DraftSentence } from "./draft.js";
-import type { Score, ScoredText, Scorer } from "./scorer.js";
+import type { Score, ScoredText, Scorer, Scores } from "./scorer.js";
 import type { TreeNode } from "./tree.js";
 
 /** Asks the model what may follow a node. The reply is an `Answer`. */
@@ -35,6 +35,12 @@ export function* expand(effects: readonly Expand[]): Search<readonly Answer[]> {
 
 export function* rate(effects: readonly Rate[]): Search<readonly Score[]> {
   return effects.length > 0 ? ((yield effects) as readonly Score[]) : [];
+}
+
+/** What each scorer says of one text. */
+export function* scoresOf(scorers: readonly Scorer[], item: ScoredText): Search<Scores> {
+  const scores = yield* rate(scorers.map((scorer) => ({ kind: "rate", scorer, item })));
+  return new Map(scorers.map((scorer, at) => [scorer, scores[at]!]));
 }
 
 /** Runs searches side by side, so that each step of the model serves all that are still going. */

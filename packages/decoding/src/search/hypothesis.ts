@@ -42,3 +42,13 @@ export interface Span {
 
 /** Equal for texts that a reader would not tell apart: "dollars ." and "dollars.". */
 export const asRead = (text: string): string => text.replace(/\s+(?=\p{P})/gu, "").trim();
+
+/** A hypothesis and its ancestors, oldest first, from the one after `start`. */
+export function pathOf(last: Hypothesis, start?: Hypothesis): Hypothesis[] {
+  const path: Hypothesis[] = [];
+  for (let each = last; each.node.depth > (start?.node.depth ?? 0); each = each.parent!) path.push(each);
+  return path.reverse();
+}
+
+/** Where a sentence's own tokens end. The model's wish to stop after it is not part of it. */
+export const endOf = ({ hypothesis, reason }: Finished): Hypothesis => (reason === "eos" ? hypothesis.parent! : hypothesis);

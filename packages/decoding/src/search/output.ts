@@ -1,7 +1,7 @@
 // The searches for a whole output with no plan.
 import { beamSearch } from "./beam.js";
 import { lockstep, type Search } from "./effects.js";
-import { asRead, type Finished } from "./hypothesis.js";
+import { asRead, type Finished, type Span } from "./hypothesis.js";
 import { OutputPool } from "./pool.js";
 import { deriveSeed } from "./seed.js";
 import { singlePath } from "./single.js";
@@ -21,15 +21,15 @@ export type OutputStrategy =
       readonly randomness?: Randomness;
     };
 
-function* samples(task: Task, randomness: Randomness, count: number): Search<Finished[]> {
+function* samples(task: Task, span: Span, randomness: Randomness, count: number): Search<Finished[]> {
   const paths = Array.from({ length: count }, (_, index) =>
-    singlePath(task, wholeOutput(task), { ...randomness, seed: deriveSeed(randomness.seed, [index]) }),
+    singlePath(task, span, { ...randomness, seed: deriveSeed(randomness.seed, [index]) }),
   );
   const drawn = (yield* lockstep(paths)).filter((path) => path !== undefined);
   return drawn.sort((a, b) => b.hypothesis.logProb - a.hypothesis.logProb);
 }
 
-function* beams(task: Task, strategy: Extract<OutputStrategy, { kind: "beam" }>): Search<Finished[]> {
+function* beams(task: Task, span: Span, strategy: Extract<OutputStrategy, { kind: "beam" }>): Search<Finished[]> {
   const { finishers, best, lengthPenalty, earlyStopping } = strategy;
   const pool = new OutputPool({
     capacity: finishers,
@@ -39,7 +39,7 @@ function* beams(task: Task, strategy: Extract<OutputStrategy, { kind: "beam" }>)
     // Two spellings by tokens of one text are no choice for a reader.
     identity: best > 1 ? ({ node }) => asRead(task.spell(node.tokens())) : undefined,
   });
-  const stranded = yield* beamSearch(task, wholeOutput(task), strategy, pool);
+  const stranded = yield* beamSearch(task, span, strategy, pool);
   if (pool.entries.length > 0) return pool.entries.slice(0, best);
   // Bans blocked every way to the end. What was written stands, and the result shows what it lacks.
   return stranded
@@ -50,15 +50,15 @@ function* beams(task: Task, strategy: Extract<OutputStrategy, { kind: "beam" }>)
 }
 
 /** The outputs, best first. None if the rules leave no token to write. */
-export function* searchOutput(task: Task, strategy: OutputStrategy): Search<Finished[]> {
+export function* searchOutput(task: Task, strategy: OutputStrategy, span = wholeOutput(task)): Search<Finished[]> {
   switch (strategy.kind) {
     case "greedy": {
-      const finished = yield* singlePath(task, wholeOutput(task));
+      const finished = yield* singlePath(task, span);
       return finished ? [finished] : [];
     }
     case "sample":
-      return yield* samples(task, strategy.randomness, strategy.best);
+      return yield* samples(task, span, strategy.randomness, strategy.best);
     case "beam":
-      return yield* beams(task, strategy);
+      return yield* beams(task, span, strategy);
   }
 }

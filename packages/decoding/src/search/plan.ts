@@ -3,20 +3,15 @@
 
 import type { Draft, DraftSentence, Option } from "./draft.js";
 import { lockstep, type Search } from "./effects.js";
-import { asRead, type Span } from "./hypothesis.js";
+import { asRead, endOf, type Span } from "./hypothesis.js";
 import { movesFrom } from "./moves.js";
-import { logOf, type Scorer } from "./scorer.js";
+import { lastResorts, rewritten } from "./remedies.js";
+import { logOf, type Opener, type Remedies, remediesIn, type Scorer } from "./scorer.js";
 import { deriveSeed } from "./seed.js";
 import { Selection, type SelectionRules } from "./selection.js";
-import { type SentenceEnd, SentenceEnding } from "./sentence-ending.js";
-import { type OptionSettings, sentenceOptions } from "./sentence-options.js";
+import { LONG_SENTENCE, type SentenceEnd, SentenceEnding } from "./sentence-ending.js";
+import { type OptionSettings, sentenceOptions, type Written } from "./sentence-options.js";
 import { emptyHypothesis, type Task } from "./task.js";
-
-/** A label's opening words as tokens: at the start of the text, and after a sentence. */
-export interface Opener {
-  readonly first: readonly number[];
-  readonly later: readonly number[];
-}
 
 export interface PlanStrategy extends OptionSettings {
   readonly kind: "plan";
@@ -45,8 +40,6 @@ interface Round {
 const ATTEMPTS = ["usual", "redrawn", "last"] as const;
 const REDRAWN_OPTIONS = 16;
 
-/** Options are given up at this length, unless none ends sooner: the whole round waits for the longest. */
-const LONG_SENTENCE = 96;
 /** A last segment is over when the log-probability of its label for the model's next sentence is below this. */
 const OFF_LABEL = -5;
 
@@ -146,6 +139,8 @@ class PlanSearch {
       round.parents.filter((parent) => waits(parent) && selection.admits(hope(parent))),
       round,
     );
+    yield* this.#remedy(selection, round, (span, { hypothesis }, remedies) => rewritten(this.task, span, hypothesis, remedies, this.strategy.width));
+    yield* this.#remedy(selection, round, (span, _, remedies) => lastResorts(this.task, span, remedies));
     const survivors = selection.survivors();
     this.task.trace?.round(selection.ranking(), survivors);
     return survivors;
@@ -163,6 +158,21 @@ class PlanSearch {
     const goingOn = leads.filter((_, index) => terms[index]! >= OFF_LABEL).map(({ parent }) => parent);
     this.#done.push(...complete.filter((parent) => !goingOn.includes(parent)));
     yield* selection.enter(options.filter(({ parent }) => !this.#done.includes(parent)));
+  }
+
+  /** Writes more options for each bank whose best sentence has failed a scorer that knows of remedies. */
+  *#remedy(
+    selection: Selection,
+    round: Round,
+    write: (span: Span, failed: Option, remedies: Remedies) => Search<Written[]>,
+  ): Search<void> {
+    for (const { option, draft } of selection.leaders()) {
+      const remedies = remediesIn(draft.sentences.at(-1)!.scores);
+      if (!remedies) continue;
+      const span = this.#span(option.parent, round);
+      const options = this.#asOptions(option.parent, span, yield* write(span, option, remedies));
+      yield* selection.enter(options.filter(({ cut }) => !cut));
+    }
   }
 
   /** A sentence that ran away is left out, unless the text would then lack something, or be empty. */
@@ -231,11 +241,15 @@ class PlanSearch {
     const count = Math.max(strategy.options, redrawn ? Math.ceil(REDRAWN_OPTIONS / round.parents.length) : 0);
     const settings = { ...strategy, options: count, randomness: { ...strategy.randomness, seed } };
     const openers = this.#openersFor(parent, index);
+    return this.#asOptions(parent, span, yield* sentenceOptions(task, span, settings, openers));
+  }
+
+  #asOptions(parent: Draft, span: Span & { readonly ending: SentenceEnding }, written: readonly Written[]): Option[] {
     const places = this.#placesAfter(parent);
     const options = new Map<unknown, Option>();
-    for (const { method, ...finished } of yield* sentenceOptions(task, span, settings, openers)) {
+    for (const { method, ...finished } of written) {
       // The plan decides where the text ends, so the model's wish to stop is only the end of a sentence.
-      const hypothesis = finished.reason === "eos" ? finished.hypothesis.parent! : finished.hypothesis;
+      const hypothesis = endOf(finished);
       const text = span.ending.textOf(hypothesis);
       const key = hypothesis.node.tokens(span.start.node.depth).join();
       if (asRead(text) === "" || options.has(key)) continue;

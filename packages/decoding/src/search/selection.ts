@@ -64,6 +64,12 @@ export class Selection {
       .filter(isNew);
   }
 
+  /** The best of each bank. */
+  leaders(): Judged[] {
+    const banks = new Set<number>();
+    return this.ranking().filter(({ option }) => banks.size < banks.add(this.rules.bankOf(option.hypothesis)).size);
+  }
+
   /** Best first. */
   survivors(): Draft[] {
     const { bankOf, banks, places } = this.rules;

@@ -4,6 +4,9 @@ import type { Task } from "./task.js";
 /** Where the first sentence of `text` ends, once the text goes on far enough to show it; until then, `undefined`. */
 export type SentenceEnd = (text: string) => number | undefined;
 
+/** Options are given up at this length, unless none ends sooner: all wait for the longest. */
+export const LONG_SENTENCE = 96;
+
 /** White space, or the first bytes of a character. */
 const NOTHING_YET = /^[\s\uFFFD]*$/;
 

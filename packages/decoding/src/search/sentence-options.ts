@@ -11,7 +11,7 @@ import type { Randomness, Task } from "./task.js";
 
 export type Mix = "beam-nucleus" | "nucleus" | "beam-sampling" | "all";
 
-interface Written extends Finished {
+export interface Written extends Finished {
   readonly method: Method;
 }
 
@@ -65,7 +65,7 @@ class SentencePool implements Pool {
   }
 }
 
-function* searched(task: Task, span: Span, settings: OptionSettings, count: number): Search<Written[]> {
+export function* searched(task: Task, span: Span, settings: Pick<OptionSettings, "width" | "lengthPenalty">, count: number): Search<Written[]> {
   const pool = new SentencePool(task, span.start, count, settings.lengthPenalty);
   yield* beamSearch(task, span, { width: settings.width(span.start.constraint.owedAfresh) }, pool);
   return pool.entries.map((entry) => ({ ...entry, method: "beam" }));

@@ -5,6 +5,7 @@ import { readDefaults } from "../../src/checkpoint/defaults.js";
 import { Vocabulary } from "../../src/constraints/vocabulary.js";
 import { EngineGenerator } from "../../src/generation/generator.js";
 import { ROW } from "../../src/runtime/engine.js";
+import { NamedCheckers } from "../../src/scorers/support/checker.js";
 import { deriveSeed } from "../../src/search/seed.js";
 
 export const EOS = 0;
@@ -75,6 +76,7 @@ export function tableModel(words, logits = scrambled(words.length + 1), config =
     defaults: readDefaults(checkpoint, engine.shape),
     tokenizer,
     vocabulary: new Vocabulary(tokenizer.tokenBytes),
+    checkers: new NamedCheckers({}),
     memory: { bytes: 4096e6, tokenBytes: 0, rowBytes: 4 * pieces.length },
   };
 

@@ -2,3 +2,6 @@
 export { foldCase, foldTypography, isWordCharacter, wordBoundaries } from "@steerbeam/core-native";
 export { alternativesOf, canonicalForms, findPhrases, type Phrase, type PhraseMatch, phraseKey } from "./phrases.js";
 export { sentenceEnd, splitSentences } from "./sentences.js";
+export { gramsOf, type Passage, SourceIndex, sentencesIn, stemOf, type TextSpan, WORD, wordsOf } from "./evidence.js";
+export { beginsFact, DIGIT, isFact, KnownFacts, LETTER, opensSentence } from "./facts.js";
+export { BLEND, blended, type Entailment, type Examined, examine, SUPPORTED, type Verdict, verdictsOn } from "./support.js";

@@ -1,11 +1,8 @@
 // A sequence-classification checkpoint as a guide: by its own labels, or zero-shot if it was trained for NLI.
 import { SteerbeamError } from "@steerbeam/core-native";
-import { type Encoder, labelsOf } from "../../runtime/encoder.js";
+import { type Encoder, isEntailment, labelsOf } from "../../runtime/encoder.js";
 import { type Guide, guideOf } from "../../scorers/guide.js";
 import { sigmoid, softmax } from "../math.js";
-
-/** An NLI checkpoint has such a label. */
-export const isEntailment = (label: unknown): boolean => /^entail/i.test(String(label));
 
 /** With `descriptions`, as transformers' zero-shot pipeline: a softmax over the descriptions' entailment logits. */
 export function classifierGuide(encoder: Encoder, descriptions?: Readonly<Record<string, string>>): Guide {

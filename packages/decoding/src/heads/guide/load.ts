@@ -4,11 +4,11 @@ import { fileURLToPath } from "node:url";
 import { SteerbeamError } from "@steerbeam/core-native";
 import { z } from "zod";
 import { resolveCheckpoint } from "../../checkpoint/index.js";
-import { buildOnEncoder } from "../../runtime/encoder.js";
+import { buildOnEncoder, isEntailment } from "../../runtime/encoder.js";
 import { LOAD_SETTINGS, type LoadOptions, resolveLoadOptions } from "../../runtime/load-options.js";
 import type { Guide } from "../../scorers/guide.js";
 import { refuseClash, settings, text } from "../../validate.js";
-import { classifierGuide, isEntailment } from "./classifier.js";
+import { classifierGuide } from "./classifier.js";
 import { loadTrainedGuide } from "./trained.js";
 
 export interface GuideOptions extends LoadOptions {

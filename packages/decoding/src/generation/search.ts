@@ -1,0 +1,65 @@
+// A request's search, from its strategy and its scorers to what it found.
+import { lockstep, type Search, scoresOf } from "../search/effects.js";
+import { asRead, type Hypothesis } from "../search/hypothesis.js";
+import { type OutputStrategy, searchOutput } from "../search/output.js";
+import { type PlanStrategy, searchPlan } from "../search/plan.js";
+import { revised } from "../search/revision.js";
+import { totalOf } from "../search/scorer.js";
+import { type Task, wholeOutput } from "../search/task.js";
+import type { Tree } from "../search/tree.js";
+import type { Found } from "./output.js";
+import type { Request } from "./request.js";
+
+function* planned(task: Task, strategy: PlanStrategy): Search<Found[]> {
+  return (yield* searchPlan(task, strategy)).map(({ hypothesis, sentences, place, cut }) => ({
+    hypothesis,
+    sentences,
+    finish: cut || place < strategy.plan.length - 1 ? "length" : "plan",
+    unwritten: strategy.plan.slice(place + 1),
+  }));
+}
+
+const textOf = (task: Task, { node }: Hypothesis): string => task.spell(node.tokens()).trim();
+
+function* unplanned(task: Task, strategy: OutputStrategy, { revision }: Request): Search<Found[]> {
+  let outputs = yield* searchOutput(task, strategy);
+  if (revision) {
+    const untraced = { ...task, trace: undefined };
+    const writeOn = function* (start: Hypothesis) {
+      const one = strategy.kind === "greedy" ? strategy : { ...strategy, best: 1 };
+      return (yield* searchOutput(untraced, one, { ...wholeOutput(task), start }))[0];
+    };
+    const all = yield* lockstep(outputs.map((output, at) => revised(at === 0 ? task : untraced, revision, output, writeOn)));
+    const seen = new Set<string>();
+    outputs = all.filter(({ hypothesis }) => strategy.kind !== "beam" || seen.size < seen.add(asRead(textOf(task, hypothesis))).size);
+  }
+  return outputs.map(({ hypothesis, reason }) => ({
+    hypothesis,
+    sentences: [],
+    finish: reason === "eos" ? "eos" : "length",
+    unwritten: [],
+  }));
+}
+
+/** Goals and the plan's labels count before any scorer. */
+function* ranked(task: Task, found: readonly Found[], { scorers, best }: NonNullable<Request["ranking"]>): Search<Found[]> {
+  const scores = yield* lockstep(
+    found.map(({ hypothesis }) => scoresOf(scorers, { source: task.source, before: "", text: textOf(task, hypothesis) })),
+  );
+  const standings = found.map((each, at) => {
+    const { constraint, logProb, node } = each.hypothesis;
+    const ofSentences = each.sentences.reduce((sum, sentence) => sum + totalOf(sentence.scores), 0);
+    const lacks = each.unwritten.length + (task.filter ? 0 : constraint.unmet);
+    return { each, lacks, worth: logProb / node.depth + ofSentences + totalOf(scores[at]!) };
+  });
+  return standings.sort((a, b) => a.lacks - b.lacks || b.worth - a.worth).slice(0, best).map(({ each }) => each);
+}
+
+export function* search(request: Request, tree: Tree): Search<Found[]> {
+  const { strategy, ranking } = request;
+  const task = { ...request.task, tree };
+  const all = yield* strategy.kind === "plan" ? planned(task, strategy) : unplanned(task, strategy, request);
+  const found = ranking ? yield* ranked(task, all, ranking) : all;
+  yield [{ kind: "commit", sentences: found[0]?.sentences ?? [] }];
+  return found;
+}
