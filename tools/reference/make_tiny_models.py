@@ -80,6 +80,18 @@ def word_pieces():
     return tf.PreTrainedTokenizerFast(tokenizer_object=tokenizer, model_max_length=POSITIONS, **BERT_TOKENS)
 
 
+def deberta_pieces(**options):
+    tokenizer = Tokenizer(models.Unigram())
+    tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
+    special = ["[PAD]", "[CLS]", "[SEP]", "[UNK]"]
+    trainer = trainers.UnigramTrainer(
+        vocab_size=200, special_tokens=special, unk_token="[UNK]", initial_alphabet=LETTERS
+    )
+    tokenizer.train_from_iterator(TEXT.splitlines(), trainer)
+    vocab = [tuple(entry) for entry in json.loads(tokenizer.to_str())["model"]["vocab"]]
+    return tf.DebertaV2Tokenizer(vocab=vocab, model_max_length=POSITIONS, **options)
+
+
 def marian_pieces():
     model = io.BytesIO()
     sentencepiece.SentencePieceTrainer.train(
@@ -130,7 +142,7 @@ def catalogue():
     gpt2_pairs = byte_pairs({"eos_token": "<|endoftext|>"})
     chat_tokens = {"pad_token": "<|endoftext|>", "bos_token": "<|im_start|>", "eos_token": "<|im_end|>"}
     chat_pairs = byte_pairs(chat_tokens, chat_template=CHAT_TEMPLATE)
-    pieces, marian = word_pieces(), marian_pieces()
+    pieces, marian, deberta_unigrams = word_pieces(), marian_pieces(), deberta_pieces()
 
     bart = {"d_model": 16, "max_position_embeddings": POSITIONS}
     for side, heads in (("encoder", 4), ("decoder", 2)):
@@ -140,6 +152,7 @@ def catalogue():
     bert |= {"max_position_embeddings": POSITIONS}
     roberta = bert | {"max_position_embeddings": POSITIONS + 2, "type_vocab_size": 1, "layer_norm_eps": 1e-5}
     distilbert = {"dim": 16, "n_layers": 2, "n_heads": 2, "hidden_dim": 32, "max_position_embeddings": POSITIONS}
+    deberta = bert | {"relative_attention": True, "pos_att_type": ["p2c", "c2p"]}
     llama = bert | {"num_attention_heads": 4, "num_key_value_heads": 2}
     sentiment, moods = labelled("NEGATIVE", "POSITIVE"), labelled("negative", "neutral", "positive")
     entities = labelled("O", "B-PER", "I-PER", "B-LOC", "I-LOC")
@@ -188,6 +201,14 @@ def catalogue():
         Tiny("xlm-roberta", tf.XLMRobertaForTokenClassification, roberta_unigrams, roberta | entities),
         Tiny("bart-mnli", tf.BartForSequenceClassification, roberta_pairs,
              bart | labelled("contradiction", "neutral", "entailment")),
+        Tiny("deberta-v3", tf.DebertaV2ForSequenceClassification, deberta_unigrams, deberta | {
+            "position_buckets": 8, "share_att_key": True, "norm_rel_ebd": "layer_norm", "position_biased_input": False,
+        } | labelled("contradiction", "entailment", "neutral"), {
+            "a short reach": {"max_relative_positions": 9, "pos_att_type": "p2c|c2p", "pooler_hidden_act": "tanh"},
+        }),
+        Tiny("deberta-ner", tf.DebertaV2ForTokenClassification, deberta_unigrams, deberta | entities | {
+            "max_relative_positions": 6, "type_vocab_size": 2,
+        }),
     ]  # fmt: skip
 
 
@@ -261,7 +282,7 @@ def encoder_outputs(model, tokenizer):
     for text in (["The food was good."], ["Anna left.", "Is it cold?"]):
         encoding = tokenizer(*text, return_token_type_ids=True)
         inputs = {"input_ids": torch.tensor([encoding["input_ids"]])}
-        if model.config.model_type == "bert":
+        if model.config.model_type in ("bert", "deberta-v2"):
             inputs["token_type_ids"] = torch.tensor([encoding["token_type_ids"]])
         output = model(**inputs, output_hidden_states=True)
         record = {"ids": encoding["input_ids"], "typeIds": encoding["token_type_ids"]}

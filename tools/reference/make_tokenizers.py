@@ -15,7 +15,7 @@ from pathlib import Path
 
 import sentencepiece
 import transformers as tf
-from make_tiny_models import FIXTURES, LETTERS, TEXT
+from make_tiny_models import FIXTURES, LETTERS, TEXT, deberta_pieces
 from tokenizers import AddedToken, BertWordPieceTokenizer, ByteLevelBPETokenizer
 
 HUB_MODELS = [
@@ -29,6 +29,7 @@ HUB_MODELS = [
     "sentence-transformers/all-MiniLM-L6-v2",
     "FacebookAI/roberta-base",
     "FacebookAI/xlm-roberta-base",
+    "cross-encoder/nli-deberta-v3-small",
 ]
 TEXTS = [
     "",
@@ -157,6 +158,14 @@ def write_tokenizers():
             write_json(marian / file, {piece: index for index, piece in enumerate(ordered)})
 
 
+def write_deberta_tokenizers():
+    changed = {"do_lower_case": True, "split_by_punct": True, "add_prefix_space": False}
+    for name, options in (("deberta-v2", {}), ("deberta-v2-split", changed)):
+        folder = start(name, "deberta-v2")
+        deberta_pieces(**options).save_pretrained(folder)
+        resave(folder, added=["<ship>"])
+
+
 def expectations(name):
     tokenizer = tf.AutoTokenizer.from_pretrained(name)
 
@@ -208,6 +217,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         Path("characters.tsv").write_text(CHARACTER_MAP)
         write_tokenizers()
+    write_deberta_tokenizers()
     for folder in sorted((FIXTURES / "tokenizers").iterdir()):
         write_json(folder / "expected.json", expectations(folder))
     hub = FIXTURES.parent / "hub/fixtures/tokenizers.jsonl"

@@ -115,6 +115,9 @@ nativeModel.loadDeviceModel = recorded(loadDeviceModel, DEVICE_MODELS);
 await loadEach("int8", ["t5", "bart", "llama", "gpt2"]);
 await loadEach("fp32", ["t5", "llama"]);
 await loadEach("fp16", ["t5", "llama"]);
+for (const precision of ["int8", "fp32", "fp16"] as const) {
+  await (await loadEmbedder(tinyModel("deberta-v3"), { precision, threads: 1 })).dispose();
+}
 Object.assign(nativeModel, { loadModel, loadDeviceModel });
 
 /** T5, whose trees are given copy gates. */

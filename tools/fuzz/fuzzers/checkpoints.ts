@@ -89,6 +89,7 @@ const ENCODERS: Record<string, (folder: string) => Promise<void>> = {
   roberta: label,
   distilbert: label,
   "bert-ner": (model) => extract("entities", { model }),
+  "deberta-v3": (folder) => using(steerbeam.loadGuide(folder, { ...LOADING, descriptions }), classify),
   "bart-mnli": (folder) => using(steerbeam.loadGuide(folder, { ...LOADING, descriptions }), classify),
 };
 

@@ -169,6 +169,33 @@ Kernel sequence_attention(OperatorState& state, const Attributes& attributes) {
   };
 }
 
+// A copy, since the kernel trusts them as indices.
+std::vector<std::int32_t> read_buckets(const OperatorState& state, const Attributes& attributes, std::size_t count) {
+  const std::size_t size = 2 * attributes.size("reach") + 1;
+  const auto* stored = reinterpret_cast<const std::int32_t*>(
+      state.weights.part(offset_of(attributes, "buckets"), size * sizeof(std::int32_t)).data());
+  std::vector<std::int32_t> buckets(stored, stored + size);
+  require(std::is_sorted(buckets.rbegin(), buckets.rend()) && buckets.back() >= 0 &&
+              static_cast<std::size_t>(buckets.front()) < count,
+          "Buckets must lie within the positions, and never rise.");
+  return buckets;
+}
+
+Kernel disentangled_attention(OperatorState& state, const Attributes& attributes) {
+  const AttentionNode node(state, attributes);
+  const Attention& heads = node.heads();
+  require(heads.group() == 1 && !heads.bias.table, "Disentangled attention takes no grouped heads or relative bias.");
+  PositionTables stored{attributes.size("positions", 1), heads.head_size};
+  stored.keys = floats(state, attributes, "position_keys", heads.heads * stored.head_floats());
+  stored.queries = floats(state, attributes, "position_queries", heads.heads * stored.head_floats());
+  return [node, stored, buckets = read_buckets(state, attributes, stored.count), &state](const Call& call) {
+    PositionTables tables = stored;
+    tables.buckets = buckets;
+    attend_with_positions(node.with_keys_and_values(call, 1, node.with_queries(call)), tables, state.segments,
+                          state.workspace);
+  };
+}
+
 // Its output is empty. Each of these takes the one before as an input, so that the graph's one output needs them all.
 Kernel keep(OperatorState& state, const Attributes& attributes) {
   const AttentionNode node(state, attributes);
@@ -219,6 +246,7 @@ std::vector<ort::Operator> make_operators(OperatorState& state) {
       {"Norm", {kFloat}, 1, with_state(norm)},
       {"Rotary", {kFloat, kInt32}, 2, with_state(rotary)},
       {"SequenceAttention", {kFloat, kFloat}, 2, with_state(sequence_attention)},
+      {"DisentangledAttention", {kFloat, kFloat}, 2, with_state(disentangled_attention)},
       {"KeepContext", {kFloat, kFloat}, 1, with_state(keep)},
       {"ContextAttention", {kFloat}, 1, with_state(context_attention)},
       {"TreeAttention", {kFloat, kFloat}, 2, with_state(tree_attention)},

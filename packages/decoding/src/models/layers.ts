@@ -1,7 +1,7 @@
 // The layers that architectures share, from tensor names to operations.
 
 import { scaled, stack, type Tensor, transposed } from "../checkpoint/weights/tensor.js";
-import type { Activation, Embed, Group, Heads, Linear, Needs, Operation, Rotary } from "./operations.js";
+import type { Activation, Attention, Embed, Group, Heads, Linear, Needs, Operation, Rotary } from "./operations.js";
 import type { Parameters } from "./parameters.js";
 
 /** What all of a model's layers have in common. */
@@ -81,8 +81,9 @@ export class Layers {
   }
 
   /** Attention over a whole text. */
-  attention(input: Operation, options: AttentionOptions & { readonly causal?: boolean }): Operation {
-    const attention = { kind: "attention", causal: options.causal, ...this.#selfAttention(input, options) } as const;
+  attention(input: Operation, options: AttentionOptions & Pick<Attention, "causal" | "positions">): Operation {
+    const { causal, positions } = options;
+    const attention = { kind: "attention", causal, positions, ...this.#selfAttention(input, options) } as const;
     return this.#project("attention", attention, options);
   }
 

@@ -86,10 +86,24 @@ interface SelfAttention {
   readonly relativeBias?: Tensor;
 }
 
+/**
+ * DeBERTa's disentangled attention. A query and a key have a relative position, with a key and a query of its own. The
+ * score gains the query's product with that key, and the key's product with that query, both times the heads' scale.
+ */
+export interface RelativePositions {
+  /** `[positions, width]`. */
+  readonly keys: Tensor;
+  readonly queries: Tensor;
+  /** The position for each column of a `relativeBias`. They never rise. All layers share this object. */
+  readonly buckets: Int32Array;
+}
+
 /** The rows are one whole text, and each attends to all of them or, if `causal`, to those up to itself. */
 export interface Attention extends SelfAttention {
   readonly kind: "attention";
   readonly causal?: boolean;
+  /** Not with `causal`, a `relativeBias` or grouped heads. */
+  readonly positions?: RelativePositions;
 }
 
 /** The rows are nodes of a token tree. Each attends to its ancestors and itself, and stores its keys and values. */

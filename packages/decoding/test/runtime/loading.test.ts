@@ -68,6 +68,12 @@ describe("before any weights are fetched", () => {
     ["qwen2", { use_sliding_window: true }, /"use_sliding_window"/],
     ["bert", { position_embedding_type: "relative_key" }, /"position_embedding_type"/],
     ["roberta", { is_decoder: true }, /"is_decoder"/],
+    ["deberta-v3", { conv_kernel_size: 3 }, /"conv_kernel_size" is 3/],
+    ["deberta-v3", { relative_attention: undefined }, /"relative_attention" is missing/],
+    ["deberta-v3", { pos_att_type: "c2p" }, /"pos_att_type" is "c2p".*"p2c"/],
+    ["deberta-v3", { embedding_size: 8 }, /"embedding_size" is 8.*16/],
+    ["deberta-v3", { attention_head_size: 4 }, /"attention_head_size" is 4.*8/],
+    ["deberta-v3", { max_relative_positions: 5 }, /"position_buckets" is 8.*2 to 7/],
     ["t5", { relative_attention_max_distance: 2 ** 32 }, /"relative_attention_max_distance"/],
   ])("%s with %j is refused by the option's name", async (model, changes, message) => {
     const loading = load(await configOnly(model, changes), model.includes("bert") ? "sequence" : "generator");

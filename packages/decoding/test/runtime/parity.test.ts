@@ -106,11 +106,12 @@ describe("encoders", () => {
   const encoders = references.filter(({ texts }) => texts);
 
   it.each(encoders.filter(({ texts }) => texts[0].logits))(
-    "$model gives transformers' logits, and close ones in int8",
-    async ({ model, head, texts }) => {
+    "$model, $variant, gives transformers' logits, and close ones in int8",
+    async ({ model, config, head, texts }) => {
+      const folder = copyOf(model, config);
       const expected = texts.flatMap(({ logits }) => logits);
       const logits = async (options) => {
-        const engine = await encoder(modelFolder(model), { kind: head }, options);
+        const engine = await encoder(folder, { kind: head }, options);
         expect(engine.maxTokens).toBe(160);
         expect(engine.width * (head === "tokens" ? texts[0].ids.length : 1)).toBe(texts[0].logits.length);
         return (await engine.run(inputsOf(texts))).flatMap((values) => [...values]);
@@ -127,6 +128,8 @@ describe("encoders", () => {
     ["bert", 0],
     ["distilbert", 1],
     ["roberta", 1],
+    ["deberta-v3", undefined],
+    ["deberta-ner", 1],
   ])("%s gives transformers' states at layer %s", async (model, layer) => {
     const { texts } = encoders.find((reference) => reference.model === model);
     const expected = texts.flatMap(({ lastTokenStates }) => lastTokenStates.at(layer ?? -1));

@@ -135,6 +135,22 @@ void attend_within(const Attention& attention, std::span<const Segment> segments
   });
 }
 
+void attend_with_positions(const Attention& attention, const PositionTables& tables, std::span<const Segment> segments,
+                           Workspace& workspace) {
+  for_each_head(attention, segments, workspace, [&](const Segment& segment, std::size_t index, Scratch& scratch) {
+    PackedHead head{segment.count, attention.head_size, attention.floats};
+    head.data = scratch.head.hold<std::byte>(head.bytes());
+    pack(head, attention, segment, index, workspace.isa, scratch);
+    const std::size_t column = index * attention.head_size;
+    const HeadRows rows{index, segment.count, attention.queries.from(segment.first, column),
+                        attention.keys.from(segment.first, column)};
+    const auto scores = score_positions(tables, rows, attention.scale, workspace.isa, scratch);
+    const auto lookups = lookups_of(attention, segment, index, segment.count, scratch);
+    for (std::size_t row = 0; row < segment.count; ++row) lookups[row].bias = scores[row];
+    attend_to_head(head, lookups, attention.scale, workspace.isa, scratch);
+  });
+}
+
 void keep_context(const Attention& attention, std::span<const Segment> segments, std::size_t layer,
                   Workspace& workspace) {
   for_each_head(attention, segments, workspace, [&](const Segment& segment, std::size_t key_head, Scratch& scratch) {

@@ -4,6 +4,7 @@
 
 #include <span>
 
+#include "kernels/tensor/position_scores.h"
 #include "kernels/tensor/tree_cache.h"
 #include "kernels/tensor/workspace.h"
 
@@ -43,6 +44,11 @@ struct Segment {
 
 // Each row attends to its whole sequence or, if `causal`, to itself and the rows before it.
 void attend_within(const Attention& attention, std::span<const Segment> segments, bool causal, Workspace& workspace);
+
+// Each row attends to its whole sequence, with the scores of relative positions added. Each head has its own keys, and
+// there is no relative bias.
+void attend_with_positions(const Attention& attention, const PositionTables& tables, std::span<const Segment> segments,
+                           Workspace& workspace);
 
 // Stores the keys and values as a layer of each tree's context.
 void keep_context(const Attention& attention, std::span<const Segment> segments, std::size_t layer,

@@ -32,6 +32,8 @@ const configSchema = specialTokensSchema.extend({
   do_lower_case: z.boolean().nullish(),
   tokenize_chinese_chars: z.boolean().nullish(),
   strip_accents: z.boolean().nullish(),
+  split_by_punct: z.boolean().nullish(),
+  unk_id: z.int().nonnegative().nullish(),
   extra_ids: z.int().min(0).max(100_000).nullish(),
   separate_vocabs: z.boolean().nullish(),
 });

@@ -136,9 +136,35 @@ const bert: Family = {
   frame: (idOf) => bertFrame(idOf("cls_token"), idOf("sep_token")),
 };
 
+const debertaV2: Family = {
+  tokens: { ...bert.tokens, bos_token: "[CLS]", eos_token: "[SEP]" },
+  pipeline({ model: { vocab } }, config, named) {
+    const words = metaspace(config.add_prefix_space === false ? "first" : "always");
+    const unknown = Array.isArray(vocab) ? vocab.findIndex(([piece, score]) => piece === named.unk_token && !score) : -1;
+    return {
+      normalizer: {
+        type: "Sequence",
+        normalizers: [
+          ...(config.do_lower_case ? [{ type: "Lowercase" }] : []),
+          { type: "Replace", pattern: { Regex: String.raw`\s{2,}|[\n\r\t]` }, content: " " },
+          { type: "NFC" },
+          { type: "Strip", strip_left: false, strip_right: true },
+        ],
+      },
+      pre_tokenizer: {
+        type: "Sequence",
+        pretokenizers: [...(config.split_by_punct ? [{ type: "Punctuation", behavior: "Isolated" }] : []), words],
+      },
+      model: { type: "Unigram", vocab, unk_id: unknown >= 0 ? unknown : (config.unk_id ?? 1), byte_fallback: false },
+      decoder: words,
+    };
+  },
+  frame: bert.frame,
+};
+
 /** By class name, without "Tokenizer". */
 const FAMILIES = new Map(
-  Object.entries({ gpt2, qwen2, llama, roberta, bart: roberta, xlmroberta: xlmRoberta, t5, bert, distilbert: bert }),
+  Object.entries({ gpt2, qwen2, llama, roberta, bart: roberta, xlmroberta: xlmRoberta, t5, bert, distilbert: bert, debertav2: debertaV2 }),
 );
 
 /** The class that AutoTokenizer picks, in lower case and without "Tokenizer". */

@@ -3,6 +3,7 @@ import { unsupported } from "../config.js";
 import type { Architecture, ConfigSource } from "../model.js";
 import { bart } from "./bart.js";
 import { bert, distilbert, roberta } from "./bert.js";
+import { deberta } from "./deberta.js";
 import { gpt2 } from "./gpt2.js";
 import { llama, qwen2 } from "./llama.js";
 import { marian } from "./marian.js";
@@ -10,7 +11,7 @@ import { t5 } from "./t5.js";
 
 /** By the `model_type` of config.json. */
 const ARCHITECTURES = new Map<unknown, Architecture>(
-  Object.entries({ bart, bert, distilbert, gpt2, llama, marian, qwen2, roberta, t5, "xlm-roberta": roberta }),
+  Object.entries({ bart, bert, "deberta-v2": deberta, distilbert, gpt2, llama, marian, qwen2, roberta, t5, "xlm-roberta": roberta }),
 );
 
 /** The classes that have each head. Another head's tensors may have the same names and shapes, so names are no guide. */

@@ -4,10 +4,17 @@
 //   places   [rows]                  where each row is among those
 //   mask     [texts, 1, 1, length]   added to the scores
 
-import type { Tensor } from "../../../checkpoint/weights/tensor.js";
-import type { Attention, CrossAttention, Heads } from "../../../models/operations.js";
+import { scaled, type Tensor } from "../../../checkpoint/weights/tensor.js";
+import type { Attention, CrossAttention, Heads, RelativePositions } from "../../../models/operations.js";
 import { type DeviceGraph, NEVER } from "./graph.js";
 import type { Storage } from "./storage.js";
+
+/** From `[texts, length, heads, size]` to a matrix for each text and head, with a row or a column for each token. */
+const AS_ROWS = [0, 2, 1, 3];
+const AS_COLUMNS = [0, 2, 3, 1];
+
+/** Further scores, from the scaled queries as rows and the keys as columns. */
+type Scorer = (queries: string, keys: string) => string;
 
 export class TextAttention {
   constructor(
@@ -15,10 +22,11 @@ export class TextAttention {
     private readonly storage: Storage,
   ) {}
 
-  async overText({ width, heads, causal, relativeBias }: Attention, input: string): Promise<string> {
+  async overText({ width, heads, causal, relativeBias, positions }: Attention, input: string): Promise<string> {
     const kind = relativeBias ?? (causal ? "causal" : undefined);
     const bias = kind ? await this.graph.once(kind, () => this.#bias(kind)) : this.#mask();
-    return this.#attend(this.graph.split(input, [width, width, width]), heads, bias);
+    const parts = this.graph.split(input, [width, width, width]);
+    return this.#attend(parts, heads, bias, positions && (await this.#positionScores(positions, heads)));
   }
 
   /** Cross-attention to a memory of the same rows, which the same graph computes. */
@@ -26,16 +34,62 @@ export class TextAttention {
     return this.#attend([queries, ...this.graph.split(memory, [width, width])], heads, this.#mask());
   }
 
-  #attend([queries, keys, values]: readonly string[], { count, size, scale }: Heads, bias: string): string {
+  #attend([queries, keys, values]: readonly string[], heads: Heads, bias: string, added?: Scorer): string {
+    const { count, size, scale } = heads;
     const { graph } = this;
     const { type } = this.storage;
-    const byHead = (rows: string, perm = [0, 2, 1, 3]) =>
-      graph.node("Transpose", [graph.reshape(this.#grouped(rows), [0, 0, count, size])], { perm });
-    const scores = graph.node("MatMul", [byHead(graph.times(queries!, scale)), byHead(keys!, [0, 2, 3, 1])]);
+    const byHead = (rows: string, perm = AS_ROWS) => this.#byHead(this.#grouped(rows), heads, perm);
+    const [left, right] = [byHead(graph.times(queries!, scale)), byHead(keys!, AS_COLUMNS)];
+    const products = graph.node("MatMul", [left, right]);
+    const scores = added ? graph.node("Add", [products, added(left, right)]) : products;
     const shares = graph.narrow(graph.node("Softmax", [graph.node("Add", [scores, bias])]), type);
     const mixed = graph.product("MatMul", shares, byHead(graph.narrow(values!, type)), type);
     const padded = graph.reshape(graph.node("Transpose", [mixed], { perm: [0, 2, 1, 3] }), [-1, count * size]);
     return graph.widen(graph.node("Gather", [padded, graph.indices("places", "rows")]), type);
+  }
+
+  /** Each token is multiplied by the positions that its text reaches, and each pair then takes its own product. */
+  async #positionScores({ keys, queries, buckets }: RelativePositions, heads: Heads): Promise<Scorer> {
+    const { graph, storage } = this;
+    const { reached, choices } = graph.once(buckets, () => this.#reached(buckets, heads));
+    const table = async (tensor: Tensor, perm: number[]) =>
+      this.#byHead(graph.node("Gather", [await storage.tensor(graph, tensor), reached]), heads, perm);
+    const [positionKeys, positionQueries] = [
+      await table(keys, AS_COLUMNS),
+      await table(scaled(queries, heads.scale), AS_ROWS),
+    ];
+    const chosen = (factors: string[], axis: number) =>
+      graph.node("GatherElements", [graph.node("MatMul", factors), choices], { axis });
+    return (left, right) => graph.node("Add", [chosen([left, positionKeys], 3), chosen([positionQueries, right], 2)]);
+  }
+
+  /**
+   * `reached`, `[texts, 2 × length]`, has the buckets of the offsets 0, -0, 1, -1 and so on. `choices`,
+   * `[texts, heads, length, length]`, has the place of each pair's offset among those.
+   */
+  #reached(buckets: Int32Array, heads: Heads): { reached: string; choices: string } {
+    const { graph } = this;
+    const integers = (values: number | number[]) => graph.constant("int64", values);
+    const positions = this.#grouped(graph.indices("positions", "rows"));
+    const signed = graph.node("Mul", [graph.reshape(positions, [0, -1, 1]), integers([1, -1])]);
+    const columns = graph.node("Add", [graph.reshape(signed, [0, -1]), integers((buckets.length - 1) / 2)]);
+    const doubled = graph.node("Mul", [graph.reshape(this.#offsets(positions), [0, 0, 0, 1]), integers(2)]);
+    const places = graph.node("Max", [doubled, graph.node("Sub", [integers(1), doubled])]);
+    const forEachHead = graph.node("Add", [places, integers(new Array<number>(heads.count).fill(0))]);
+    return {
+      reached: graph.node("Gather", [integers([...buckets]), columns]),
+      choices: graph.node("Transpose", [forEachHead], { perm: [0, 3, 1, 2] }),
+    };
+  }
+
+  #byHead(texts: string, { count, size }: Heads, perm: number[]): string {
+    return this.graph.node("Transpose", [this.graph.reshape(texts, [0, 0, count, size])], { perm });
+  }
+
+  /** `[texts, length, length]`: each key's position less each query's. */
+  #offsets(positions: string): string {
+    const { graph } = this;
+    return graph.node("Sub", [graph.reshape(positions, [0, 1, -1]), graph.reshape(positions, [0, -1, 1])]);
   }
 
   #grouped(rows: string): string {
@@ -49,8 +103,7 @@ export class TextAttention {
   /** The mask, plus whatever depends on a key's position less the query's. */
   async #bias(kind: Tensor | "causal"): Promise<string> {
     const { graph } = this;
-    const positions = this.#grouped(graph.indices("positions", "rows"));
-    const offsets = graph.node("Sub", [graph.reshape(positions, [0, 1, -1]), graph.reshape(positions, [0, -1, 1])]);
+    const offsets = this.#offsets(this.#grouped(graph.indices("positions", "rows")));
     const byHead =
       kind === "causal"
         ? graph.biasAt(graph.reshape(graph.constant("float32", [0, 0, NEVER]), [1, -1]), 1, offsets)

@@ -7,14 +7,17 @@ import {
   type CrossAttention,
   type Embed,
   groupOf,
+  type Heads,
   type Linear,
   type Norm,
   type Operation,
+  type RelativePositions,
   type TreeAttention,
 } from "../../../models/operations.js";
 import type { Build } from "../../graphs/lowering.js";
 import { PICKED, RESULT } from "../../graphs/names.js";
 import { type Attributes, OnnxGraph } from "../../graphs/onnx.js";
+import { packPositions } from "./position-table.js";
 
 type AnyAttention = Attention | TreeAttention | CrossAttention;
 
@@ -180,10 +183,24 @@ export class Pass {
         ? this.#node("ContextAttention", [queries], cached)
         : this.#node("TreeAttention", [queries, queries], { ...cached, prompt: Number(step.prompt) });
     }
+    if (attention.kind === "attention" && attention.positions) {
+      const positions = await this.#storePositions(attention.positions, attention.heads);
+      return this.#node("DisentangledAttention", [queries, queries], { ...heads, ...positions });
+    }
     // A classifier's decoder reads the same text as its encoder, so even its cross-attention stays within a sequence.
     const source = attention.kind === "cross-attention" ? this.#value(attention.memory) : queries;
     const causal = attention.kind === "tree-attention" || (attention.kind === "attention" && attention.causal === true);
     return this.#node("SequenceAttention", [queries, source], { ...heads, causal: Number(causal) });
+  }
+
+  async #storePositions({ keys, queries, buckets }: RelativePositions, heads: Heads): Promise<Attributes> {
+    return {
+      positions: keys.shape[0]!,
+      position_keys: await this.#offset(packPositions(await keys.read(), heads)),
+      position_queries: await this.#offset(packPositions(await queries.read(), heads)),
+      buckets: await this.#offset(buckets),
+      reach: (buckets.length - 1) / 2,
+    };
   }
 
   /** An attention's input, with its queries and keys turned if positions are rotary. */
