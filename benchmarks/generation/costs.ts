@@ -24,6 +24,8 @@ interface Subject {
   readonly model: Child;
   /** On the CPU only. */
   readonly oneThread: Child | undefined;
+  /** A baseline may lack the newer controls. */
+  readonly isCurrent: boolean;
   readonly comparisons: Comparisons[];
 }
 
@@ -60,6 +62,17 @@ const ofPhrases: Measure = async ({ model }, { source, reference }, options) => 
   return { [`a step with 3 phrases, against none, at ${PHRASE_BEAMS} beams`]: [controlled.stepMs, plain.stepMs] };
 };
 
+const ofGrounding: Measure = async ({ model, isCurrent }, { source }, options): Promise<Comparisons> => {
+  if (!isCurrent) return {};
+  const plain = await time(model, { source, options });
+  const facts = await time(model, { source, options: { ...options, grounded: true, checker: "none" } });
+  const checked = await time(model, { source, options: { ...options, grounded: true } });
+  return {
+    "a step under the guarantee on facts, against none": [facts.stepMs, plain.stepMs],
+    "the whole of `grounded`, against 4 beams": [checked.ms, plain.ms],
+  };
+};
+
 const ofPlan =
   (sentences: number): Measure =>
   async ({ model }, { source }, options) => {
@@ -85,8 +98,8 @@ const meanMs = (times: readonly number[]) => mean(times).toFixed(mean(times) < 1
 function rowOf(what: string, current: Subject, baseline: Subject | undefined): TableRow {
   const [ms, against] = timesOf(current, what);
   const row = { what, ms: meanMs(ms), against: meanMs(against), "ratio (range)": timeRatio(ms, against) };
-  if (!baseline) return row;
-  const [baselineMs, baselineAgainst] = timesOf(baseline, what);
+  const [baselineMs, baselineAgainst] = baseline ? timesOf(baseline, what) : [[], []];
+  if (baselineMs.length === 0) return row;
   return {
     ...row,
     "baseline: ms": meanMs(baselineMs),
@@ -105,12 +118,13 @@ export async function costRows(
     subjects.push({
       model: await start(checkout, { model, threads, device }),
       oneThread: device === "cpu" ? await start(checkout, { model, threads: 1 }) : undefined,
+      isCurrent: checkout === checkouts.at(-1),
       comparisons: [],
     });
   }
   for (const [index, item] of items.entries()) {
     console.error(`costs: input ${index + 1} of ${items.length}`);
-    for (const measure of [ofThreads(threads), ofPhrases, ofPlan(3), ofPlan(6)]) {
+    for (const measure of [ofThreads(threads), ofPhrases, ofPlan(3), ofPlan(6), ofGrounding]) {
       for (const subject of inTurn(subjects, index)) subject.comparisons.push(await measure(subject, item, options));
     }
   }

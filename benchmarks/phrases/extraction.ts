@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { type ExtractedPhrase, loadExtractor } from "@steerbeam/decoding";
 import { type ExtractorReport, goldKeys, keyOf } from "@steerbeam/decoding/internal";
-import { memo } from "./memo.ts";
+import { memo } from "../support/memo.ts";
 import { type ExtractionScores, extractionScores } from "./scores.ts";
 import type { Task } from "./tasks.ts";
 import { trainExtractor } from "./training.ts";

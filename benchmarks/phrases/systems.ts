@@ -1,7 +1,7 @@
 // The systems that are compared, how each decodes a row, and the tuning of their settings.
 import { join } from "node:path";
 import { type CopyGate, type GenerateOptions, loadCopyGate, loadGenerator } from "@steerbeam/decoding";
-import { memo } from "./memo.ts";
+import { memo } from "../support/memo.ts";
 import { FIGURES } from "./scores.ts";
 import type { Task } from "./tasks.ts";
 import { gateFile } from "./training.ts";

@@ -1,6 +1,7 @@
 // One HTML file that holds everything, and runs no script.
 import type { GenerateResult } from "@steerbeam/decoding";
 import { inFlagTerms } from "../messages.js";
+import { evidenceSection } from "./evidence.js";
 import { type Html, html, page } from "./html.js";
 import { beamSection, phraseTable } from "./phrases.js";
 import { piecesOf } from "./pieces.js";
@@ -10,6 +11,8 @@ import { STYLE } from "./style.js";
 export interface Explained {
   readonly id: unknown;
   readonly source: string;
+  /** The source without its template. */
+  readonly body?: string;
   readonly result: GenerateResult;
 }
 
@@ -24,8 +27,8 @@ function outputOf(result: GenerateResult): Html {
   return html`<div class="output">${lines}</div>`;
 }
 
-function sectionOf({ id, source, result }: Explained, alone: boolean): Html {
-  const { constraints, warnings, explanation } = result;
+function sectionOf({ id, source, body = source, result }: Explained, alone: boolean): Html {
+  const { constraints, warnings, explanation, support } = result;
   const whole = html`<p class="source">${source}</p>`;
   const search =
     explanation &&
@@ -35,7 +38,7 @@ function sectionOf({ id, source, result }: Explained, alone: boolean): Html {
   return html`<section>${!alone && html`<h2>Row ${typeof id === "string" ? id : JSON.stringify(id)}</h2>`}
 ${source.length > SHORT_SOURCE ? html`<details><summary>${[...source].slice(0, 120).join("")}…</summary>${whole}</details>` : whole}
 ${outputOf(result)}${warnings.map(({ message }) => html`<p class="miss">${inFlagTerms(message)}</p>`)}
-${search}</section>`;
+${support && evidenceSection(body, support, explanation?.refused)}${search}</section>`;
 }
 
 export function explanationPage(model: string, rows: readonly Explained[]): string {

@@ -24,6 +24,12 @@ mark { color: var(--phrase); background: color-mix(in srgb, var(--phrase) 13%, t
 .label, .tag { font-size: .78rem; border-radius: 1rem; padding: .1rem .55rem; white-space: nowrap;
   background: color-mix(in srgb, currentColor 13%, transparent) }
 .tag { color: var(--soft); font-weight: normal }
+.beside { display: grid; grid-template-columns: repeat(auto-fit, minmax(20rem, 1fr)); gap: 2rem }
+.beside ol, .beside ul { margin: 0; padding-left: 1.4rem }
+.beside li { margin-bottom: .5rem }
+.beside .source { max-height: 34rem; overflow-y: auto }
+.evidence { color: var(--ink); background: color-mix(in srgb, var(--met) 14%, transparent) }
+sup { color: var(--met); font-weight: 600 }
 .scroll { overflow-x: auto; margin-top: .6rem }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; overflow-wrap: normal }
 th, td { padding: .3rem 2rem .3rem 0; text-align: left; border-bottom: 1px solid var(--rule) }

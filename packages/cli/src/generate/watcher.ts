@@ -44,7 +44,9 @@ export class Watcher {
     const { explain, input, output = "-", json, outputFormat = "text", best = 1 } = this.flags;
     const { structure } = options;
     const toTerminal = output === "-" && process.stdout.isTTY && !json && outputFormat === "text";
-    const streams = structure && toTerminal && input === undefined && best === 1;
+    // Verdicts come with the finished text.
+    const checked = options.grounded && options.checker !== "none";
+    const streams = structure && !checked && toTerminal && input === undefined && best === 1;
     const onSentence: StructureOptions["onSentence"] = (sentence, constraints) => {
       this.streamed = true;
       console.log(forTerminal({ text: sentence.text, constraints, sentences: [sentence] }, structure!.plan));

@@ -25,3 +25,16 @@ test("marks phrases, overlapping or not, and each sentence's label", () => {
 test("an escape sequence in the text stays text", () => {
   expect(readable({ text: "a\x1b[2Jb", constraints: [], sentences: [] })).toBe("a\uFFFD[2Jb");
 });
+
+test("flags a sentence that is not supported, and one that was copied", () => {
+  vi.stubEnv("NO_COLOR", "1");
+  const support = [
+    { start: 0, end: 9, supported: true, copied: false },
+    { start: 10, end: 18, supported: false, copied: false },
+    { start: 19, end: 28, supported: true, copied: true },
+  ];
+  const output = { text: "Ann left. Bob ran. Eve sang.", constraints: [], sentences: [], support };
+  expect(readable(output)).toBe("Ann left.\nBob ran. (not supported)\nEve sang. (copied)");
+  const sentences = ["Ann left.", "Bob ran.", "Eve sang."].map((text) => ({ text, label: "up", met: true }));
+  expect(readable({ ...output, sentences })).toBe("[up] Ann left.\n[up] Bob ran. (not supported)\n[up] Eve sang. (copied)");
+});

@@ -15,7 +15,7 @@ export interface Passage extends TextSpan {
 const UNSPACED = "\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}\\p{sc=Thai}";
 export const WORD = new RegExp(`[${UNSPACED}]|(?:(?![${UNSPACED}])[\\p{L}\\p{N}\\p{M}])+`, "gu");
 /** A longer sentence is cut, at a space if it has one, so that a few always fit a checker. */
-const LONGEST = /\S[^]{0,499}(?=\s|$)|\S[^]{0,499}/gu;
+const LONGEST = /\S.{0,499}(?=\s|$)|\S.{0,499}/gsu;
 /** Words are compared by this many letters, which passes over most endings in most languages. */
 const STEM = 5;
 
