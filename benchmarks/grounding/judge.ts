@@ -11,10 +11,17 @@ const NEAREST = 4;
 
 export const words = (text: string): string[] => text.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
 
-const COUNTED = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen twenty".split(" ");
+const COUNTED =
+  "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen twenty".split(
+    " ",
+  );
 const TENS = "thirty forty fifty sixty seventy eighty ninety".split(" ");
-const SPELT = new Map([...COUNTED.map((word, at) => [word, `${at}`] as const), ...TENS.map((word, at) => [word, `${30 + 10 * at}`] as const)]);
-const DATES = "(?:mon|tues|wednes|thurs|fri|satur|sun)day|january|february|april|june|july|august|september|october|november|december";
+const SPELT = new Map([
+  ...COUNTED.map((word, at) => [word, `${at}`] as const),
+  ...TENS.map((word, at) => [word, `${30 + 10 * at}`] as const),
+]);
+const DATES =
+  "(?:mon|tues|wednes|thurs|fri|satur|sun)day|january|february|april|june|july|august|september|october|november|december";
 const NUMBER = "\\d+(?:[.,]\\d+)*";
 const FACT = new RegExp(
   `${NUMBER}|(?<!\\p{L})(?:${[...SPELT.keys(), "hundred|thousand|million|billion", DATES].join("|")})(?!\\p{L})|(?<!^\\W*|[.!?]["']? |\\p{L})\\p{Lu}\\p{L}*`,
@@ -38,7 +45,8 @@ function premiseFor(claim: string, source: string): string {
 }
 
 export function openJudge({ work, threads }: Settings) {
-  const ask = async (judge: Checker, pair: { premise: string; hypothesis: string }) => (await judge.entails([pair]))[0]!;
+  const ask = async (judge: Checker, pair: { premise: string; hypothesis: string }) =>
+    (await judge.entails([pair]))[0]!;
   const known = memo(join(work, "judge.jsonl"), () => loadChecker(JUDGE, { threads }), ask);
   return {
     /** For each output, its sentences that the judge does not find entailed. A whole sentence of the source is not put to it. */
@@ -48,7 +56,10 @@ export function openJudge({ work, threads }: Settings) {
         const open = splitSentences(text).filter((sentence) => !whole.includes(words(sentence).join()));
         return open.map((hypothesis) => ({ at, pair: { premise: premiseFor(hypothesis, source), hypothesis } }));
       });
-      const given = await known.map("judge", claims.map(({ pair }) => pair));
+      const given = await known.map(
+        "judge",
+        claims.map(({ pair }) => pair),
+      );
       const failed = claims.filter((_, index) => given[index]! < 0.5);
       return outputs.map((_, index) => failed.filter(({ at }) => at === index).map(({ pair }) => pair.hypothesis));
     },

@@ -20,19 +20,27 @@ export const TASKS = {
 const required = ({ source, reference }: Pair): string[] =>
   [...new Set([...namesIn(reference).filter((name) => source.includes(name)), ...namesIn(source)])].slice(0, 3);
 
-const fourGrams = (text: string): string[] => words(text).flatMap((_, at, all) => (at < 3 ? [] : all.slice(at - 3, at + 1).join()));
+const fourGrams = (text: string): string[] =>
+  words(text).flatMap((_, at, all) => (at < 3 ? [] : all.slice(at - 3, at + 1).join()));
 
 async function summarise(model: TextGenerator, [prompt, options]: readonly [string, GenerateOptions]) {
   const { text, support = [] } = await model.generate(prompt, options);
-  return { text, flagged: support.filter(({ supported }) => !supported).length, copies: support.filter(({ copied }) => copied).length };
+  return {
+    text,
+    flagged: support.filter(({ supported }) => !supported).length,
+    copies: support.filter(({ copied }) => copied).length,
+  };
 }
 
 export async function outputRows(task: keyof typeof TASKS, named: boolean, settings: Settings): Promise<TableRow[]> {
   const { data, work, threads, parity, count } = settings;
   const { model, prompt, options } = TASKS[task];
-  const rows = readRows(join(data, task, "test.jsonl"), Pair).filter((_, at) => at % 2 === parity).slice(0, count);
+  const rows = readRows(join(data, task, "test.jsonl"), Pair)
+    .filter((_, at) => at % 2 === parity)
+    .slice(0, count);
   const phrases = rows.map((row) => (named ? required(row) : []));
-  const rougeOf = (text: string, { reference }: Pair) => 100 * rouge({ candidate: text, references: [reference] }, { stem: true }).rougeL.f1;
+  const rougeOf = (text: string, { reference }: Pair) =>
+    100 * rouge({ candidate: text, references: [reference] }, { stem: true }).rougeL.f1;
   await using judge = openJudge(settings);
   const table: TableRow[] = [];
   let plain: number[] | undefined;
@@ -40,11 +48,24 @@ export async function outputRows(task: keyof typeof TASKS, named: boolean, setti
     const name = `${task}${named ? ", names" : ""}${grounded ? ", grounded" : ""}`;
     const file = join(work, name.replaceAll(", ", "-"));
     await using known = memo(`${file}.memo`, () => loadGenerator(model, { threads }), summarise);
-    const requests = rows.map(({ source }, at) => [prompt + source, { ...options, require: phrases[at], ...(grounded && { grounded, phrasesFrom: source }) }] as const);
-    const outputs = (await known.map(name, requests)).map((output, at) => ({ ...rows[at]!, ...output, require: phrases[at]! }));
+    const requests = rows.map(
+      ({ source }, at) =>
+        [
+          prompt + source,
+          { ...options, require: phrases[at], ...(grounded && { grounded, phrasesFrom: source }) },
+        ] as const,
+    );
+    const outputs = (await known.map(name, requests)).map((output, at) => ({
+      ...rows[at]!,
+      ...output,
+      require: phrases[at]!,
+    }));
     const unsupported = await judge.unsupported(outputs);
     const invented = outputs.map(({ text, source, require }) => inventedIn(text, [source, ...require].join(" ")));
-    writeRows(`${file}.jsonl`, outputs.map((output, at) => ({ ...output, unsupported: unsupported[at], invented: invented[at] })));
+    writeRows(
+      `${file}.jsonl`,
+      outputs.map((output, at) => ({ ...output, unsupported: unsupported[at], invented: invented[at] })),
+    );
     const copied = outputs.flatMap(({ text, source }) => {
       const held = new Set(fourGrams(source));
       return fourGrams(text).map((gram) => Number(held.has(gram)));
@@ -59,7 +80,13 @@ export async function outputRows(task: keyof typeof TASKS, named: boolean, setti
       words: mean(outputs.map(({ text }) => words(text).length)).toFixed(1),
       "4-grams copied": percent(mean(copied), 0),
       "ROUGE-L": mean(scores).toFixed(1),
-      "change, 95%": plain && withInterval(scores.map((score, at) => score - plain![at]!), mean, 1),
+      "change, 95%":
+        plain &&
+        withInterval(
+          scores.map((score, at) => score - plain![at]!),
+          mean,
+          1,
+        ),
     });
     plain = scores;
   }

@@ -20,8 +20,14 @@ export function areaUnderCurve(all: readonly Scored[]): number {
 }
 
 /** A figure with its 95% bootstrap interval over the rows. */
-export function withInterval<Row>(rows: readonly Row[], figure: (rows: readonly Row[]) => number, digits: number): string {
-  const sorted = resamples(rows, 1000).map(figure).sort((a, b) => a - b);
+export function withInterval<Row>(
+  rows: readonly Row[],
+  figure: (rows: readonly Row[]) => number,
+  digits: number,
+): string {
+  const sorted = resamples(rows, 1000)
+    .map(figure)
+    .sort((a, b) => a - b);
   const [value, low, high] = [figure(rows), sorted[25]!, sorted[974]!].map((each) => each.toFixed(digits));
   return `${value} (${low} to ${high})`;
 }

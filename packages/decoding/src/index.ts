@@ -22,9 +22,9 @@ export { type Embedder, type EmbedderOptions, loadEmbedder } from "./runtime/emb
 export type { Device } from "./runtime/engine.js";
 export type { LoadOptions } from "./runtime/load-options.js";
 export type { Guide, GuideFunction, LabelProbabilities, PlannedSentence } from "./scorers/guide.js";
-export type { LogitsRule, RuleEdits } from "./search/rules.js";
-export type { SentenceEnd } from "./search/sentence-ending.js";
 export type { GivenScore, Scorer } from "./scorers/own.js";
 export { type Checker, loadChecker } from "./scorers/support/checker.js";
 export type { SupportedSentence } from "./scorers/support/index.js";
+export type { LogitsRule, RuleEdits } from "./search/rules.js";
 export type { ScoredText } from "./search/scorer.js";
+export type { SentenceEnd } from "./search/sentence-ending.js";

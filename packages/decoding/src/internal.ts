@@ -43,5 +43,5 @@ export { WeightFile } from "./runtime/graphs/weight-file.js";
 export { loadEncoderEngine, loadGeneratorEngine } from "./runtime/load.js";
 export { resolveLoadOptions } from "./runtime/load-options.js";
 export { bundledPackage, cudaProviderOf, findLibrary, librariesOf } from "./runtime/onnxruntime.js";
-export { segmentsOf } from "./search/draft.js";
 export { DEFAULT_CHECKER } from "./scorers/support/checker.js";
+export { segmentsOf } from "./search/draft.js";

@@ -82,7 +82,9 @@ export const OPTION_GROUPS = {
       needs: "extract",
     },
     minScore: { ...rows(real(0, 1e6, "extract only phrases with this score")), needs: "extract" },
-    phrasesFrom: code("the text that `glossary`, `extract`, `grounded` and `scorers` read, where the source also holds a prompt"),
+    phrasesFrom: code(
+      "the text that `glossary`, `extract`, `grounded` and `scorers` read, where the source also holds a prompt",
+    ),
     enforce: choice("how", ["strict", "filter"], "filter writes a phrase only where it is plausible; default: strict"),
     filterRank: whole(0, 1000, "plausible is among the n likeliest tokens; 0 for any; default: 5"),
     filterProbability: real(0, 1, "plausible is at least this likely; default: 0"),

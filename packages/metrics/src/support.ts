@@ -55,7 +55,10 @@ async function rowOf({ source, candidate }: SupportItem, model: Entailment | und
 
 function supportScorer({ checker }: SupportOptions): Scorer<SupportItem, SupportScores> {
   if (!checker) {
-    throw new SteerbeamError("INVALID_OPTION", 'support needs a checker. Make one with loadChecker, or give "overlap".');
+    throw new SteerbeamError(
+      "INVALID_OPTION",
+      'support needs a checker. Make one with loadChecker, or give "overlap".',
+    );
   }
   const model = checker === "overlap" ? undefined : checker;
   return {
@@ -67,23 +70,28 @@ function supportScorer({ checker }: SupportOptions): Scorer<SupportItem, Support
       if (!isRecord(item)) throw invalidItem("An item", "{ source, candidate }", item);
       const size = checkText(item.candidate, "The candidate") + checkText(item.source, "The source");
       if (splitSentences(item.candidate).length <= MOST_SENTENCES) return size;
-      throw new SteerbeamError("TEXT_TOO_LONG", `The candidate is over the limit of ${MOST_SENTENCES} sentences. Score it in parts.`);
+      throw new SteerbeamError(
+        "TEXT_TOO_LONG",
+        `The candidate is over the limit of ${MOST_SENTENCES} sentences. Score it in parts.`,
+      );
     },
     checkCorpus({ values }) {
-      if (values[0] === 0) throw new SteerbeamError("NO_ITEMS", "Every candidate is empty, so there is no support to measure.");
+      if (values[0] === 0)
+        throw new SteerbeamError("NO_ITEMS", "Every candidate is empty, so there is no support to measure.");
     },
     referenceCount: () => 0,
     targets: ({ source }) => [source],
     async measure(items) {
       const rows = new Float64Array(items.length * WIDTH);
       for (const [index, item] of items.entries()) {
- await setImmediate();
- rows.set(await rowOf(item, model), index * WIDTH);
-}
+        await setImmediate();
+        rows.set(await rowOf(item, model), index * WIDTH);
+      }
       return rows;
     },
     scores({ values, at }) {
-      const [sentences = 0, score = 0, supported = 0, facts = 0, novel = 0, grams = 0, copied = 0] = values.subarray(at);
+      const [sentences = 0, score = 0, supported = 0, facts = 0, novel = 0, grams = 0, copied = 0] =
+        values.subarray(at);
       return {
         score: score / sentences,
         supported: supported / sentences,
@@ -94,7 +102,11 @@ function supportScorer({ checker }: SupportOptions): Scorer<SupportItem, Support
     mainScores: ({ score, ...others }) => ({ support: score, ...others }),
     warnings: [
       EMPTY_CANDIDATE,
-      { code: "EMPTY_SOURCE", text: "an empty source, which supports nothing.", applies: ({ source }) => source.trim() === "" },
+      {
+        code: "EMPTY_SOURCE",
+        text: "an empty source, which supports nothing.",
+        applies: ({ source }) => source.trim() === "",
+      },
     ],
   };
 }

@@ -1,13 +1,22 @@
 import { expect, test } from "vitest";
 import { support } from "../src/index.js";
 
-const source = "The town opened its new library on Saturday.\nIt cost 4,000 pounds. Ann Lee won a prize for the design.";
-const checker = { name: "by rule", entails: async (pairs) => pairs.map(({ hypothesis }) => Number(!/Sunday/.test(hypothesis))) };
+const source =
+  "The town opened its new library on Saturday.\nIt cost 4,000 pounds. Ann Lee won a prize for the design.";
+const checker = {
+  name: "by rule",
+  entails: async (pairs) => pairs.map(({ hypothesis }) => Number(!/Sunday/.test(hypothesis))),
+};
 
 test("the shares are those counted by hand", async () => {
   // Facts: Lee, 4000, Sunday and Leeds. Runs of four words: 14, of which the source has three.
   const candidate = "Ann Lee won a prize. It cost 4000 pounds. Its new library on Sunday left for Leeds.";
-  expect(await support({ source, candidate }, { checker })).toMatchObject({ supported: 2 / 3, novelFacts: 2 / 4, copied: 3 / 14, warnings: [] });
+  expect(await support({ source, candidate }, { checker })).toMatchObject({
+    supported: 2 / 3,
+    novelFacts: 2 / 4,
+    copied: 3 / 14,
+    warnings: [],
+  });
 });
 
 test("the checker reads a sentence's evidence in the source's order, and is not asked about a copy", async () => {
@@ -19,19 +28,27 @@ test("the checker reads a sentence's evidence in the source's order, and is not 
 });
 
 test("a corpus pools its sentences, and names its checker", async () => {
-  const items = ["It cost 4,000 pounds. Ann Lee won a prize for the design.", "Zebras graze.", ""].map((candidate) => ({ source, candidate }));
+  const items = ["It cost 4,000 pounds. Ann Lee won a prize for the design.", "Zebras graze.", ""].map((candidate) => ({
+    source,
+    candidate,
+  }));
   const result = await support.corpus(items, { checker: "overlap" });
   expect(result).toMatchObject({ score: 2 / 3, supported: 2 / 3, warnings: [{ code: "EMPTY_CANDIDATE" }] });
   expect(result.signature).toContain("overlap");
 });
 
 test("an empty source supports nothing, and says so", async () => {
-  expect(await support({ source: " ", candidate: "Ann won." }, { checker })).toMatchObject({ score: 0, warnings: [{ code: "EMPTY_SOURCE" }] });
+  expect(await support({ source: " ", candidate: "Ann won." }, { checker })).toMatchObject({
+    score: 0,
+    warnings: [{ code: "EMPTY_SOURCE" }],
+  });
 });
 
 test("what cannot be scored is refused", async () => {
   await expect(support({ source, candidate: "Ann won." }, {})).rejects.toMatchObject({ code: "INVALID_OPTION" });
   await expect(support({ candidate: "Ann won." }, { checker })).rejects.toMatchObject({ code: "INVALID_ITEM" });
-  await expect(support({ source, candidate: "Ann won. ".repeat(2001) }, { checker })).rejects.toMatchObject({ code: "TEXT_TOO_LONG" });
+  await expect(support({ source, candidate: "Ann won. ".repeat(2001) }, { checker })).rejects.toMatchObject({
+    code: "TEXT_TOO_LONG",
+  });
   await expect(support.corpus([{ source, candidate: "" }], { checker })).rejects.toMatchObject({ code: "NO_ITEMS" });
 });

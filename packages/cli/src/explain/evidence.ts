@@ -6,12 +6,16 @@ import { type Html, html, percent } from "./html.js";
 function markedSource(source: string, support: readonly SupportedSentence[]): Html {
   const passages = new Map(support.flatMap(({ evidence }) => evidence.map(({ start, end }) => [start, end])));
   let at = 0;
-  const parts = [...passages].sort(([a], [b]) => a - b).map(([start, end]) => {
-    const users = support.flatMap(({ evidence }, index) => (evidence.some((each) => each.start === start) ? index + 1 : []));
-    const before = source.slice(at, start);
-    at = end;
-    return html`${before}<sup>${users.join(", ")}</sup><span class="evidence">${source.slice(start, end)}</span>`;
-  });
+  const parts = [...passages]
+    .sort(([a], [b]) => a - b)
+    .map(([start, end]) => {
+      const users = support.flatMap(({ evidence }, index) =>
+        evidence.some((each) => each.start === start) ? index + 1 : [],
+      );
+      const before = source.slice(at, start);
+      at = end;
+      return html`${before}<sup>${users.join(", ")}</sup><span class="evidence">${source.slice(start, end)}</span>`;
+    });
   return html`<p class="source">${parts}${source.slice(at)}</p>`;
 }
 
@@ -20,7 +24,11 @@ function verdictOf({ text, score, supported, copied }: SupportedSentence): Html 
   return html`<li>${text} <span class="label ${supported ? "met" : "miss"}">${verdict}</span></li>`;
 }
 
-export function evidenceSection(source: string, support: readonly SupportedSentence[], refused: Explanation["refused"] = []): Html {
+export function evidenceSection(
+  source: string,
+  support: readonly SupportedSentence[],
+  refused: Explanation["refused"] = [],
+): Html {
   const lost = refused.filter(({ text }) => !support.some((each) => each.text === text));
   const items = lost.map(({ text, score }) => html`<li>${text} <span class="label miss">${percent(score)}</span></li>`);
   return html`<h3>The evidence</h3><div class="beside"><div><ol class="verdicts">${support.map(verdictOf)}</ol>${

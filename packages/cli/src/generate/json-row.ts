@@ -21,7 +21,11 @@ const rename = (row: Row, name: string) =>
 export function resultRow(outcome: Outcome, shared: Controls): Row {
   const { id, row = {} } = outcome;
   const checked = "result" in outcome && outcome.result.support;
-  const own = carriedFields(row, [...RESULT_FIELDS, ...(row.id === id ? [] : ["id"]), ...(checked ? ["support"] : [])], rename);
+  const own = carriedFields(
+    row,
+    [...RESULT_FIELDS, ...(row.id === id ? [] : ["id"]), ...(checked ? ["support"] : [])],
+    rename,
+  );
   if ("error" in outcome) {
     return { id, error: { code: outcome.error.code, message: inFlagTerms(outcome.error.message) }, ...own };
   }

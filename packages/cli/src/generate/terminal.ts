@@ -21,7 +21,9 @@ export function forTerminal(
 ): string {
   const width = Math.max(...labels.map(({ length }) => length));
   const lines = piecesOf(output).map(({ sentence, verdicts, pieces }) => {
-    const text = pieces.map(({ text, marked }) => (marked ? emphasise(printable(text)) : printable(text))).join("") + noteOn(verdicts);
+    const text =
+      pieces.map(({ text, marked }) => (marked ? emphasise(printable(text)) : printable(text))).join("") +
+      noteOn(verdicts);
     if (!sentence) return text;
     const label = colour(sentence.met ? "cyan" : "yellow", `[${printable(sentence.label)}]`);
     const miss = sentence.met ? "" : colour("yellow", ` (reads as ${printable(sentence.predicted)})`);

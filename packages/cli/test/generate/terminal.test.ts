@@ -36,5 +36,7 @@ test("flags a sentence that is not supported, and one that was copied", () => {
   const output = { text: "Ann left. Bob ran. Eve sang.", constraints: [], sentences: [], support };
   expect(readable(output)).toBe("Ann left.\nBob ran. (not supported)\nEve sang. (copied)");
   const sentences = ["Ann left.", "Bob ran.", "Eve sang."].map((text) => ({ text, label: "up", met: true }));
-  expect(readable({ ...output, sentences })).toBe("[up] Ann left.\n[up] Bob ran. (not supported)\n[up] Eve sang. (copied)");
+  expect(readable({ ...output, sentences })).toBe(
+    "[up] Ann left.\n[up] Bob ran. (not supported)\n[up] Eve sang. (copied)",
+  );
 });

@@ -31,7 +31,9 @@ const factTokens = new WeakMap<Vocabulary, (string | undefined)[]>();
 /** By token: the beginning of a name or a number, for those that are a space and one. */
 function beginningsIn(vocabulary: Vocabulary, size: number): (string | undefined)[] {
   const beginningOf = (_: unknown, token: number) => /^ ([A-Z][A-Za-z]*|\d+)$/.exec(vocabulary.byteString(token))?.[1];
-  return factTokens.get(vocabulary) ?? factTokens.set(vocabulary, Array.from({ length: size }, beginningOf)).get(vocabulary)!;
+  return (
+    factTokens.get(vocabulary) ?? factTokens.set(vocabulary, Array.from({ length: size }, beginningOf)).get(vocabulary)!
+  );
 }
 
 class FactStates {
@@ -52,7 +54,13 @@ class FactStates {
     const atRisk = piece !== "" && !this.#mayEnd(piece, opens);
     if (atRisk && beginsFact(piece, opens) && !this.known.holdsOneWith(piece)) return BROKEN;
     const mayOpen = piece === "" ? previous === undefined || /[.!?…]/.test(gap) : piece.endsWith(".");
-    return { ...FREE, refuses: true, atRisk, mask: mayOpen ? undefined : this.#mask, after: (token) => this.#after(tail, token) };
+    return {
+      ...FREE,
+      refuses: true,
+      atRisk,
+      mask: mayOpen ? undefined : this.#mask,
+      after: (token) => this.#after(tail, token),
+    };
   }
 
   /** A sentence may open with a word that the source lacks, if the vocabulary knows it in lower case: a name seldom is. */

@@ -24,13 +24,17 @@ export async function groundingFor(
 ): Promise<{ constraint: ConstraintState; support?: SupportScorer }> {
   if (!grounded) return { constraint: FREE };
   if (!/[\p{L}\p{N}]/u.test(source)) {
-    throw new SteerbeamError("EMPTY_SOURCE", "The source has no word, so it supports nothing. Give it some text, or remove `grounded`.");
+    throw new SteerbeamError(
+      "EMPTY_SOURCE",
+      "The source has no word, so it supports nothing. Give it some text, or remove `grounded`.",
+    );
   }
   const { tokenizer, vocabulary, shape, defaults } = model;
   const phrases = [...require, ...added.map(({ phrase }) => phrase)];
   const constraint = onlyFactsOf([source, ...phrases.flat()], vocabulary, shape.vocabularySize);
   if (checker === "none") return { constraint };
-  const entailment = checker === "overlap" ? undefined : typeof checker === "object" ? checker : await model.checkers.get(checker);
+  const entailment =
+    checker === "overlap" ? undefined : typeof checker === "object" ? checker : await model.checkers.get(checker);
   const support = new SupportScorer(source, entailment, phrases, {
     opener: (text) => encodeOpener(text, model, before),
     tokens: async (text) => (await tokenizer.encodeTarget(text)).filter((token) => token !== tokenizer.unknownTargetId),

@@ -145,7 +145,8 @@ const isExtractor = (value: unknown): boolean =>
 const isChecker = (value: unknown): boolean =>
   typeof value === "string" ? value !== "" : typeof (value as Partial<Entailment> | null)?.entails === "function";
 
-const SCORERS = 'a list of { at: "sentence" or "output", score(items) }, with a weight from 0 to 1000 and a floor from 0 to 1';
+const SCORERS =
+  'a list of { at: "sentence" or "output", score(items) }, with a weight from 0 to 1000 and a floor from 0 to 1';
 
 // The table checks numbers, switches, choices, texts and functions. These are the options with more to them.
 const structure = settings({
@@ -218,10 +219,16 @@ export function checkOptions(given: GenerateOptions = {}): GenerateOptions {
     refuseClash(`\`${ofFilter}\` acts only on the filter. Set \`enforce\` to filter, or remove it.`);
   }
   if (options.glossary) indexGlossary(options.glossary);
-  if (options.phrasesFrom !== undefined && !(options.glossary || options.extract || options.grounded || options.scorers)) {
-    refuseClash("`phrasesFrom` is read only by `glossary`, `extract`, `grounded` and `scorers`. Add one, or remove it.");
+  if (
+    options.phrasesFrom !== undefined &&
+    !(options.glossary || options.extract || options.grounded || options.scorers)
+  ) {
+    refuseClash(
+      "`phrasesFrom` is read only by `glossary`, `extract`, `grounded` and `scorers`. Add one, or remove it.",
+    );
   }
-  if (options.checker !== undefined && !options.grounded) refuseClash("`checker` needs `grounded`. Add it, or remove the checker.");
+  if (options.checker !== undefined && !options.grounded)
+    refuseClash("`checker` needs `grounded`. Add it, or remove the checker.");
   if (options.structure) checkStructure(options.structure, options);
   return options;
 }

@@ -81,10 +81,19 @@ export function sentenceStream(request: Request, tokenizer: Tokenizer): (commit:
 }
 
 /** Scorers remember, so they are asked again only where the finished text differs from what the search saw. */
-async function givenScores(output: string, planned: readonly DraftSentence[], { ownScorers, task: { source } }: Request): Promise<GivenScore[]> {
-  const parts = planned.length > 0 ? planned : sentencesIn(output).map(({ text }) => ({ text: ` ${text}`, label: undefined }));
+async function givenScores(
+  output: string,
+  planned: readonly DraftSentence[],
+  { ownScorers, task: { source } }: Request,
+): Promise<GivenScore[]> {
+  const parts =
+    planned.length > 0 ? planned : sentencesIn(output).map(({ text }) => ({ text: ` ${text}`, label: undefined }));
   const sentences = parts.map(({ text, label }, at) => {
-    const before = parts.slice(0, at).map((part) => part.text).join("").trim();
+    const before = parts
+      .slice(0, at)
+      .map((part) => part.text)
+      .join("")
+      .trim();
     return { source, before, text: text.trim(), label };
   });
   const given = ownScorers.map(async (own, scorer) => {

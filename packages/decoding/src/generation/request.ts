@@ -11,18 +11,26 @@ import type { NamedCheckers } from "../scorers/support/checker.js";
 import type { SupportScorer } from "../scorers/support/index.js";
 import { all } from "../search/constraint.js";
 import type { RevisionSettings } from "../search/revision.js";
-import type { Scorer } from "../search/scorer.js";
-import { groundingFor } from "./grounding.js";
 import { combineRules, type LogitsRule } from "../search/rules.js";
+import type { Scorer } from "../search/scorer.js";
 import type { Task } from "../search/task.js";
 import { Trace } from "../search/trace.js";
 import { quote } from "../validate.js";
+import { groundingFor } from "./grounding.js";
 import { LengthRules } from "./length.js";
 import { type MemoryBudget, memoryFor } from "./memory.js";
 import { encodeOpeners } from "./openers.js";
 import type { GenerateOptions } from "./options.js";
 import { encodeSource } from "./source.js";
-import { candidatesFor, chooseSeed, outputStrategy, planStrategy, randomnessFor, sentenceSettings, type Strategy } from "./strategy.js";
+import {
+  candidatesFor,
+  chooseSeed,
+  outputStrategy,
+  planStrategy,
+  randomnessFor,
+  type Strategy,
+  sentenceSettings,
+} from "./strategy.js";
 import type { GenerateWarning } from "./warning.js";
 
 /** What a request needs to know of a model. */

@@ -32,6 +32,8 @@ export async function resultOf(found: readonly Found[], request: Request, decode
     alternatives,
     ...(request.seed === undefined ? {} : { seed: request.seed }),
     warnings: [...request.warnings, ...warningsAbout(best, found[0]!, request, decoder)],
-    ...(explanation && { explanation: request.support ? { ...explanation, refused: request.support.refused } : explanation }),
+    ...(explanation && {
+      explanation: request.support ? { ...explanation, refused: request.support.refused } : explanation,
+    }),
   };
 }

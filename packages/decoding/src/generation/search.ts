@@ -29,9 +29,13 @@ function* unplanned(task: Task, strategy: OutputStrategy, { revision }: Request)
       const one = strategy.kind === "greedy" ? strategy : { ...strategy, best: 1 };
       return (yield* searchOutput(untraced, one, { ...wholeOutput(task), start }))[0];
     };
-    const all = yield* lockstep(outputs.map((output, at) => revised(at === 0 ? task : untraced, revision, output, writeOn)));
+    const all = yield* lockstep(
+      outputs.map((output, at) => revised(at === 0 ? task : untraced, revision, output, writeOn)),
+    );
     const seen = new Set<string>();
-    outputs = all.filter(({ hypothesis }) => strategy.kind !== "beam" || seen.size < seen.add(asRead(textOf(task, hypothesis))).size);
+    outputs = all.filter(
+      ({ hypothesis }) => strategy.kind !== "beam" || seen.size < seen.add(asRead(textOf(task, hypothesis))).size,
+    );
   }
   return outputs.map(({ hypothesis, reason }) => ({
     hypothesis,
@@ -42,9 +46,15 @@ function* unplanned(task: Task, strategy: OutputStrategy, { revision }: Request)
 }
 
 /** Goals and the plan's labels count before any scorer. */
-function* ranked(task: Task, found: readonly Found[], { scorers, best }: NonNullable<Request["ranking"]>): Search<Found[]> {
+function* ranked(
+  task: Task,
+  found: readonly Found[],
+  { scorers, best }: NonNullable<Request["ranking"]>,
+): Search<Found[]> {
   const scores = yield* lockstep(
-    found.map(({ hypothesis }) => scoresOf(scorers, { source: task.source, before: "", text: textOf(task, hypothesis) })),
+    found.map(({ hypothesis }) =>
+      scoresOf(scorers, { source: task.source, before: "", text: textOf(task, hypothesis) }),
+    ),
   );
   const standings = found.map((each, at) => {
     const { constraint, logProb, node } = each.hypothesis;
@@ -52,7 +62,10 @@ function* ranked(task: Task, found: readonly Found[], { scorers, best }: NonNull
     const lacks = each.unwritten.length + (task.filter ? 0 : constraint.unmet);
     return { each, lacks, worth: logProb / node.depth + ofSentences + totalOf(scores[at]!) };
   });
-  return standings.sort((a, b) => a.lacks - b.lacks || b.worth - a.worth).slice(0, best).map(({ each }) => each);
+  return standings
+    .sort((a, b) => a.lacks - b.lacks || b.worth - a.worth)
+    .slice(0, best)
+    .map(({ each }) => each);
 }
 
 export function* search(request: Request, tree: Tree): Search<Found[]> {

@@ -57,7 +57,11 @@ export function sentenceSettings(
   randomness: Randomness,
   { require, added }: Phrases,
 ): Omit<RevisionSettings, "scorers"> {
-  const { mix = "beam-nucleus", options: count = 8, sentenceEnd: ownEnd }: Partial<StructureOptions> = options.structure ?? {};
+  const {
+    mix = "beam-nucleus",
+    options: count = 8,
+    sentenceEnd: ownEnd,
+  }: Partial<StructureOptions> = options.structure ?? {};
   return {
     mix,
     options: count,

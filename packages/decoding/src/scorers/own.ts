@@ -29,7 +29,12 @@ const isWithin = (value: unknown, most: number): boolean => typeof value === "nu
 
 export function isScorer(value: unknown): boolean {
   const { at, weight = 1, floor = 0, score } = (value ?? {}) as Partial<Scorer>;
-  return (at === "sentence" || at === "output") && typeof score === "function" && isWithin(weight, 1000) && isWithin(floor, 1);
+  return (
+    (at === "sentence" || at === "output") &&
+    typeof score === "function" &&
+    isWithin(weight, 1000) &&
+    isWithin(floor, 1)
+  );
 }
 
 /** For one request. */
@@ -43,7 +48,9 @@ export function ownScorer(scorer: Scorer): AnyScorer {
     async score(items) {
       const fresh = [...new Map(items.map((item) => [keyOf(item), item]))].filter(([key]) => !known.has(key));
       const given = fresh.length > 0 ? await scorer.score(fresh.map(([, item]) => item)) : [];
-      const scores = Array.isArray(given) ? Array.from(given, (each) => (typeof each === "object" && each ? each : { score: each })) : [];
+      const scores = Array.isArray(given)
+        ? Array.from(given, (each) => (typeof each === "object" && each ? each : { score: each }))
+        : [];
       if (scores.length !== fresh.length || !scores.every(({ score }) => isWithin(score, 1))) {
         throw new SteerbeamError(
           "INVALID_SCORER",

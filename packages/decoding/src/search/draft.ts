@@ -25,7 +25,8 @@ export interface Draft {
 }
 
 /** How an option was written. */
-export type Method = "beam" | "beam-sampling" | "nucleus" | "opener" | "trim" | "repair" | "rewrite" | "anchor" | "copy";
+export type Method =
+  "beam" | "beam-sampling" | "nucleus" | "opener" | "trim" | "repair" | "rewrite" | "anchor" | "copy";
 
 /** A next sentence for a draft, not yet scored. */
 export interface Option {

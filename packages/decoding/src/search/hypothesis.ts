@@ -51,4 +51,5 @@ export function pathOf(last: Hypothesis, start?: Hypothesis): Hypothesis[] {
 }
 
 /** Where a sentence's own tokens end. The model's wish to stop after it is not part of it. */
-export const endOf = ({ hypothesis, reason }: Finished): Hypothesis => (reason === "eos" ? hypothesis.parent! : hypothesis);
+export const endOf = ({ hypothesis, reason }: Finished): Hypothesis =>
+  reason === "eos" ? hypothesis.parent! : hypothesis;

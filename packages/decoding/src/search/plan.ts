@@ -139,7 +139,9 @@ class PlanSearch {
       round.parents.filter((parent) => waits(parent) && selection.admits(hope(parent))),
       round,
     );
-    yield* this.#remedy(selection, round, (span, { hypothesis }, remedies) => rewritten(this.task, span, hypothesis, remedies, this.strategy.width));
+    yield* this.#remedy(selection, round, (span, { hypothesis }, remedies) =>
+      rewritten(this.task, span, hypothesis, remedies, this.strategy.width),
+    );
     yield* this.#remedy(selection, round, (span, _, remedies) => lastResorts(this.task, span, remedies));
     const survivors = selection.survivors();
     this.task.trace?.round(selection.ranking(), survivors);

@@ -16,14 +16,17 @@ const TRIM = { logProb: Math.log(0.02), tokens: 8, most: 3 };
 /** The log-probability of one token after each node, in one step. */
 function* logProbsOf(asked: readonly (readonly [TreeNode, number])[]): Search<number[]> {
   if (asked.length === 0) return [];
-  const answers = yield* expand(asked.map(([node, token]) => ({ kind: "expand", node, query: { count: 0, scored: [token] } })));
+  const answers = yield* expand(
+    asked.map(([node, token]) => ({ kind: "expand", node, query: { count: 0, scored: [token] } })),
+  );
   return answers.map(({ scored }) => scored[0]!.logProb);
 }
 
 /** No ban applies, but the constraint does. */
 function extended(task: Task, row: Hypothesis, token: number, logProb: number): Hypothesis | undefined {
   const stepping = { task, span: { start: row, limit: Infinity, final: false }, count: 0, beam: true };
-  return judge(stepping, row, [{ token, logProb, score: logProb, key: logProb }], { logMass: 0, floor: -Infinity })[0]?.next;
+  return judge(stepping, row, [{ token, logProb, score: logProb, key: logProb }], { logMass: 0, floor: -Infinity })[0]
+    ?.next;
 }
 
 /** The hypothesis after these very tokens, at the model's own probabilities, unless the constraint refuses them. */
@@ -37,7 +40,10 @@ export function* follow(task: Task, start: Hypothesis, given: readonly number[])
   });
   const logProbs = yield* logProbsOf(asked);
   if (forced !== undefined) logProbs[0] = 0;
-  const end = tokens.reduce<Hypothesis | undefined>((row, token, at) => row && extended(task, row, token, logProbs[at]!), start);
+  const end = tokens.reduce<Hypothesis | undefined>(
+    (row, token, at) => row && extended(task, row, token, logProbs[at]!),
+    start,
+  );
   if (end) task.tree.held.add(end.node);
   return end;
 }
@@ -53,7 +59,9 @@ function isWhole(hypothesis: Hypothesis | undefined, { limit, final, ending }: S
 function* trimmed(task: Task, span: Span, path: readonly Hypothesis[], stop: number | undefined): Search<Written[]> {
   if (stop === undefined) return [];
   const isCut = (next: Hypothesis, at: number) =>
-    at >= TRIM.tokens && /^[\s,;:]/.test(task.spell([next.node.token])) && task.spell(next.parent!.node.tokens(span.start.node.depth)).split('"').length % 2 === 1;
+    at >= TRIM.tokens &&
+    /^[\s,;:]/.test(task.spell([next.node.token])) &&
+    task.spell(next.parent!.node.tokens(span.start.node.depth)).split('"').length % 2 === 1;
   const rows = path.filter(isCut).map(({ parent }) => parent!);
   const logProbs = yield* logProbsOf(rows.map(({ node }) => [node, stop]));
   return [...rows.keys()]
@@ -89,14 +97,22 @@ export function* rewritten(
   const doubted = doubts.flatMap((offset) => path[lengths.findIndex((length) => length > offset)] ?? []);
   const banned = doubted.map(({ node }) => node.token).filter((token) => !favoured.includes(token));
 
-  function* write(method: Written["method"], from: Hypothesis | undefined, bias: number, count: number): Search<Written[]> {
+  function* write(
+    method: Written["method"],
+    from: Hypothesis | undefined,
+    bias: number,
+    count: number,
+  ): Search<Written[]> {
     if (!from || from.node.depth >= span.limit) return [];
     const biases = favoured.map((token) => [token, bias] as const);
     const edits: Task["edits"] = (...asked) => {
       const usual = task.edits(...asked);
       return { ...usual, banned: banned.concat(usual.banned ?? []), biases: biases.concat(usual.biases ?? []) };
     };
-    const settings = { width: (owed: number) => (span.final && owed > 0 ? width(owed) : count + 1 + Math.min(owed, 2)), lengthPenalty: 1 };
+    const settings = {
+      width: (owed: number) => (span.final && owed > 0 ? width(owed) : count + 1 + Math.min(owed, 2)),
+      lengthPenalty: 1,
+    };
     const written = yield* searched({ ...task, edits }, { ...span, start: from }, settings, count);
     return written.map((each) => unbiased({ ...each, method }, start));
   }
@@ -114,7 +130,9 @@ export function* rewritten(
 }
 
 export function* lastResorts(task: Task, span: Span, { lastResort }: Remedies): Search<Written[]> {
-  const fitting = lastResort.map((each) => tokensOf(each, span)).filter(({ length }) => span.start.node.depth + length < span.limit);
+  const fitting = lastResort
+    .map((each) => tokensOf(each, span))
+    .filter(({ length }) => span.start.node.depth + length < span.limit);
   return (yield* lockstep(fitting.map((tokens) => follow(task, span.start, tokens))))
     .filter((each) => isWhole(each, span))
     .map((hypothesis) => ({ hypothesis, reason: "sentence", method: "copy" }));

@@ -80,7 +80,11 @@ class Revision {
   }
 
   *#judge(hypothesis: Hypothesis): Search<Judged> {
-    const item = { source: this.task.source, before: this.#settled.join("").trim(), text: this.#textOf(hypothesis).trim() };
+    const item = {
+      source: this.task.source,
+      before: this.#settled.join("").trim(),
+      text: this.#textOf(hypothesis).trim(),
+    };
     return { hypothesis, scores: yield* scoresOf(this.settings.scorers, item) };
   }
 
@@ -90,7 +94,8 @@ class Revision {
     const { node, constraint } = last;
     if (constraint.status === "open" && !task.filter) return undefined;
     const [eos] = task.eos;
-    if (eos === undefined || task.edits(task.prefix.concat(node.tokens()), node.depth).banned?.includes(eos)) return undefined;
+    if (eos === undefined || task.edits(task.prefix.concat(node.tokens()), node.depth).banned?.includes(eos))
+      return undefined;
     const hypothesis = yield* follow(task, last, [eos]);
     return hypothesis && { hypothesis, reason: "eos" };
   }
@@ -117,10 +122,15 @@ class Revision {
     const advances = (each: Written) => !owing || each.hypothesis.constraint.unmet < unmet;
     let better = yield* this.#best(options.filter(advances), own);
     if (!better && owing && this.#putOff !== unmet) {
-      better = yield* this.#best(options.filter((each) => !advances(each)), own);
+      better = yield* this.#best(
+        options.filter((each) => !advances(each)),
+        own,
+      );
       if (better) this.#putOff = unmet;
     }
-    return better ?? (remedies && (yield* this.#best((yield* lastResorts(task, span, remedies)).filter(advances), own)));
+    return (
+      better ?? (remedies && (yield* this.#best((yield* lastResorts(task, span, remedies)).filter(advances), own)))
+    );
   }
 
   /** The best option that passes and beats `own`. A term is never above 0, so the scorers see only those that could win. */

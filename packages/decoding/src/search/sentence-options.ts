@@ -65,7 +65,12 @@ class SentencePool implements Pool {
   }
 }
 
-export function* searched(task: Task, span: Span, settings: Pick<OptionSettings, "width" | "lengthPenalty">, count: number): Search<Written[]> {
+export function* searched(
+  task: Task,
+  span: Span,
+  settings: Pick<OptionSettings, "width" | "lengthPenalty">,
+  count: number,
+): Search<Written[]> {
   const pool = new SentencePool(task, span.start, count, settings.lengthPenalty);
   yield* beamSearch(task, span, { width: settings.width(span.start.constraint.owedAfresh) }, pool);
   return pool.entries.map((entry) => ({ ...entry, method: "beam" }));

@@ -43,7 +43,14 @@ async function runWithDelays(slow, sources) {
   const { shape } = engine;
   const vocabulary = new Vocabulary(tokenizer.tokenBytes);
   const memory = { bytes: 1e9, tokenBytes: 0, rowBytes: 0 };
-  const facts = { memory, checkers: { dispose() {} }, shape, tokenizer, vocabulary, defaults: readDefaults(checkpoint, shape) };
+  const facts = {
+    memory,
+    checkers: { dispose() {} },
+    shape,
+    tokenizer,
+    vocabulary,
+    defaults: readDefaults(checkpoint, shape),
+  };
   const events = [];
   const model = new EngineGenerator(engine, facts, 2, new ListeningRecorder(engine, (event) => events.push(event)));
 

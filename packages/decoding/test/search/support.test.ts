@@ -19,26 +19,39 @@ const GROUNDED = { grounded: true, checker, maxNewTokens: 60 };
 const codesOf = ({ warnings }) => warnings.map(({ code }) => code);
 
 describe.each([{ beams: 1 }, { beams: 3 }])("with %j", (search) => {
-  const generate = (scripts, options = {}, source = SOURCE) => modelOf(scripts, source).generate(source, { ...GROUNDED, ...search, ...options });
+  const generate = (scripts, options = {}, source = SOURCE) =>
+    modelOf(scripts, source).generate(source, { ...GROUNDED, ...search, ...options });
 
   test("a supported output is kept, with each sentence's place and evidence", async () => {
     const { text, support, warnings } = await generate(["The town opened its new library. Ann won a national prize."]);
     expect(text).toBe(" The town opened its new library. Ann won a national prize.");
-    expect(support.map(({ start, end }) => text.slice(start, end))).toEqual(["The town opened its new library.", "Ann won a national prize."]);
-    expect(support.map(({ evidence }) => evidence.map(({ start, end }) => SOURCE.slice(start, end)))).toEqual([[TRUE[0]], [TRUE[1]]]);
+    expect(support.map(({ start, end }) => text.slice(start, end))).toEqual([
+      "The town opened its new library.",
+      "Ann won a national prize.",
+    ]);
+    expect(support.map(({ evidence }) => evidence.map(({ start, end }) => SOURCE.slice(start, end)))).toEqual([
+      [TRUE[0]],
+      [TRUE[1]],
+    ]);
     expect(support).toMatchObject(Array(2).fill({ supported: true, copied: false }));
     expect(warnings).toEqual([]);
   });
 
   test("a false sentence gives way to a true one, and the text goes on from that", async () => {
-    const scripts = ["The town closed its new library. Ann lost a prize.", "The town opened its new library. Ann won a national prize."];
+    const scripts = [
+      "The town closed its new library. Ann lost a prize.",
+      "The town opened its new library. Ann won a national prize.",
+    ];
     const { text, explanation } = await generate(scripts, { explain: true });
     expect(text).toBe(` ${scripts[1]}`);
     expect(explanation.refused.map((each) => each.text)).toEqual(["The town closed its new library."]);
   });
 
   test("a sentence is ended before its false part", async () => {
-    const scripts = ["The town opened its new library after a wait, then burned it.", "The town opened its new library after a wait."];
+    const scripts = [
+      "The town opened its new library after a wait, then burned it.",
+      "The town opened its new library after a wait.",
+    ];
     expect((await generate(scripts)).text).toBe(` ${scripts[1]}`);
   });
 
@@ -50,21 +63,29 @@ describe.each([{ beams: 1 }, { beams: 3 }])("with %j", (search) => {
 
   test("a sentence that leans on another is not copied, so the false one stays and is flagged", async () => {
     const never = { name: "never", entails: async (pairs) => pairs.map(() => 0) };
-    const result = await generate(["Ann lost a prize."], { checker: never }, "However, she told Ann about a prize again today.");
+    const result = await generate(
+      ["Ann lost a prize."],
+      { checker: never },
+      "However, she told Ann about a prize again today.",
+    );
     expect(result.support).toMatchObject([{ text: "Ann lost a prize.", supported: false }]);
     expect(codesOf(result)).toEqual(["UNSUPPORTED_SENTENCE"]);
   });
 });
 
 test("a required phrase goes into a sentence that the source supports", async () => {
-  const model = modelOf(["The town opened its new library. Ann burned the library.", "The town opened its new library. Ann won a national prize."]);
+  const model = modelOf([
+    "The town opened its new library. Ann burned the library.",
+    "The town opened its new library. Ann won a national prize.",
+  ]);
   const result = await model.generate(SOURCE, { ...GROUNDED, require: ["Ann"] });
   expect(result.text).toBe(" The town opened its new library. Ann won a national prize.");
 });
 
 test("a label is missed, and flagged, before a sentence is invented for it", async () => {
   const model = modelOf(["The town closed its new library.", "The town opened its new library."]);
-  const guide = (sentences) => sentences.map((text) => (/closed/.test(text) ? { bad: 0.999, good: 0.001 } : { bad: 0.001, good: 0.999 }));
+  const guide = (sentences) =>
+    sentences.map((text) => (/closed/.test(text) ? { bad: 0.999, good: 0.001 } : { bad: 0.001, good: 0.999 }));
   const structure = { plan: ["bad"], guide };
   expect((await model.generate(SOURCE, { structure })).text).toBe(" The town closed its new library.");
   const result = await model.generate(SOURCE, { ...GROUNDED, structure });
@@ -93,13 +114,18 @@ describe("a caller's scorers", () => {
   });
 
   test("with no weight and no floor change nothing", async () => {
-    const { text } = await modelOf(scripts).generate(SOURCE, { scorers: [{ at: "sentence", weight: 0, score: cheerful }] });
+    const { text } = await modelOf(scripts).generate(SOURCE, {
+      scorers: [{ at: "sentence", weight: 0, score: cheerful }],
+    });
     expect(text).toBe(` ${scripts[0]}`);
   });
 
   test("join a plan's guide", async () => {
     const structure = { plan: ["any", "any"], guide: (sentences) => sentences.map(() => ({ any: 1 })) };
-    const { text } = await modelOf(scripts).generate(SOURCE, { structure, scorers: [{ at: "sentence", score: cheerful }] });
+    const { text } = await modelOf(scripts).generate(SOURCE, {
+      structure,
+      scorers: [{ at: "sentence", score: cheerful }],
+    });
     expect(text).toBe(` ${scripts[1]}`);
   });
 });

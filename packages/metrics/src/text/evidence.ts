@@ -20,7 +20,8 @@ const LONGEST = /\S.{0,499}(?=\s|$)|\S.{0,499}/gsu;
 const STEM = 5;
 
 export const wordsOf = (text: string): string[] => foldCase(text.normalize()).match(WORD) ?? [];
-export const stemOf = (word: string): string => (/\d/.test(word) ? word : word.replace(/(?<=...)s$/, "").slice(0, STEM));
+export const stemOf = (word: string): string =>
+  /\d/.test(word) ? word : word.replace(/(?<=...)s$/, "").slice(0, STEM);
 export const gramsOf = (words: readonly string[], size: number): string[] =>
   words.slice(size - 1).map((_, at) => words.slice(at, at + size).join(" "));
 

@@ -91,7 +91,9 @@ export class KnownFacts {
 
   /** Whether one of them begins so. */
   holdsOneWith(beginning: string): boolean {
-    this.#beginnings ??= new Set([...this.#whole].flatMap((key) => Array.from(key, (_, at) => key.slice(0, at + 1)).concat(key)));
+    this.#beginnings ??= new Set(
+      [...this.#whole].flatMap((key) => Array.from(key, (_, at) => key.slice(0, at + 1)).concat(key)),
+    );
     return this.#beginnings.has(keyOf(beginning));
   }
 }

@@ -48,7 +48,11 @@ function logit(probability: number): number {
 }
 
 /** What a verdict is made from. With no `model`, entailment counts 0. */
-export async function examine(source: SourceIndex, sentences: readonly string[], model?: Entailment): Promise<Examined[]> {
+export async function examine(
+  source: SourceIndex,
+  sentences: readonly string[],
+  model?: Entailment,
+): Promise<Examined[]> {
   const found = sentences.map((hypothesis) => {
     const words = wordsOf(hypothesis);
     const covering = source.cover(hypothesis, MOST_EVIDENCE);
@@ -57,10 +61,15 @@ export async function examine(source: SourceIndex, sentences: readonly string[],
     const premise = evidence.map(({ text }) => text).join(" ");
     return { hypothesis, premise, words, evidence, copied, open: !copied && evidence.length > 0 };
   });
-  const asked = model ? found.filter(({ open }) => open).map(({ premise, hypothesis }) => ({ premise, hypothesis })) : [];
+  const asked = model
+    ? found.filter(({ open }) => open).map(({ premise, hypothesis }) => ({ premise, hypothesis }))
+    : [];
   const given = asked.length > 0 ? await model!.entails(asked) : [];
   if (!Array.isArray(given) || given.length !== asked.length || ![...given].every((each) => each >= 0 && each <= 1)) {
-    throw new SteerbeamError("INVALID_SCORER", `A checker must give a probability for each of the ${asked.length} pairs.`);
+    throw new SteerbeamError(
+      "INVALID_SCORER",
+      `A checker must give a probability for each of the ${asked.length} pairs.`,
+    );
   }
   const probabilities = given.values();
   return found.map(({ premise, words, evidence, copied, open }) => {
@@ -78,11 +87,18 @@ export async function examine(source: SourceIndex, sentences: readonly string[],
 
 export function blended({ copied, features }: Examined, { bias, ...weights }: typeof BLEND.model): number {
   if (!features) return Number(copied);
-  const sum = Object.entries(weights).reduce((total, [name, weight]) => total + weight * features[name as keyof Features], bias);
+  const sum = Object.entries(weights).reduce(
+    (total, [name, weight]) => total + weight * features[name as keyof Features],
+    bias,
+  );
   return 1 / (1 + Math.exp(-sum));
 }
 
-export async function verdictsOn(source: SourceIndex, sentences: readonly string[], model?: Entailment): Promise<Verdict[]> {
+export async function verdictsOn(
+  source: SourceIndex,
+  sentences: readonly string[],
+  model?: Entailment,
+): Promise<Verdict[]> {
   return (await examine(source, sentences, model)).map((examined) => {
     const score = blended(examined, model ? BLEND.model : BLEND.overlap);
     const evidence = examined.evidence.map(({ start, end }) => ({ start, end }));

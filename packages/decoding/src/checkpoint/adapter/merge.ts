@@ -18,7 +18,8 @@ const HEAD = "lm_head.weight";
 export const TOKEN_TABLE = /(^|\.)(wte|shared|embed_tokens|word_embeddings|lm_head)(\.base_layer)?\.weight$/;
 
 /** A base model may be stored bare or with old names for its norms, and its adapter trained on a model with a head. */
-const plainName = (name: string) => modernName(name).replace(/^(transformer|model|bert|deberta|distilbert|roberta)\./, "");
+const plainName = (name: string) =>
+  modernName(name).replace(/^(transformer|model|bert|deberta|distilbert|roberta)\./, "");
 
 /** The weights of a plain model that computes what PEFT's adapted one does. Closing them closes both sources. */
 export function mergeAdapter(base: Weights, adapter: Adapter): Weights {

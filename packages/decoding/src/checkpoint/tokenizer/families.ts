@@ -140,7 +140,9 @@ const debertaV2: Family = {
   tokens: { ...bert.tokens, bos_token: "[CLS]", eos_token: "[SEP]" },
   pipeline({ model: { vocab } }, config, named) {
     const words = metaspace(config.add_prefix_space === false ? "first" : "always");
-    const unknown = Array.isArray(vocab) ? vocab.findIndex(([piece, score]) => piece === named.unk_token && !score) : -1;
+    const unknown = Array.isArray(vocab)
+      ? vocab.findIndex(([piece, score]) => piece === named.unk_token && !score)
+      : -1;
     return {
       normalizer: {
         type: "Sequence",
@@ -164,7 +166,18 @@ const debertaV2: Family = {
 
 /** By class name, without "Tokenizer". */
 const FAMILIES = new Map(
-  Object.entries({ gpt2, qwen2, llama, roberta, bart: roberta, xlmroberta: xlmRoberta, t5, bert, distilbert: bert, debertav2: debertaV2 }),
+  Object.entries({
+    gpt2,
+    qwen2,
+    llama,
+    roberta,
+    bart: roberta,
+    xlmroberta: xlmRoberta,
+    t5,
+    bert,
+    distilbert: bert,
+    debertav2: debertaV2,
+  }),
 );
 
 /** The class that AutoTokenizer picks, in lower case and without "Tokenizer". */

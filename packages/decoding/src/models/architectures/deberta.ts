@@ -56,7 +56,8 @@ function readConfig(source: ConfigSource): Config {
   const { hidden_size: width, num_attention_heads: heads } = config;
   const usual = { attention_head_size: width / heads, embedding_size: width, pooler_hidden_size: width };
   for (const field of Object.keys(usual) as (keyof typeof usual)[]) {
-    if ((config[field] ?? usual[field]) !== usual[field]) throw unsupported(source, [field], `expected ${usual[field]}`);
+    if ((config[field] ?? usual[field]) !== usual[field])
+      throw unsupported(source, [field], `expected ${usual[field]}`);
   }
   return config;
 }

@@ -11,7 +11,19 @@ import { t5 } from "./t5.js";
 
 /** By the `model_type` of config.json. */
 const ARCHITECTURES = new Map<unknown, Architecture>(
-  Object.entries({ bart, bert, "deberta-v2": deberta, distilbert, gpt2, llama, marian, qwen2, roberta, t5, "xlm-roberta": roberta }),
+  Object.entries({
+    bart,
+    bert,
+    "deberta-v2": deberta,
+    distilbert,
+    gpt2,
+    llama,
+    marian,
+    qwen2,
+    roberta,
+    t5,
+    "xlm-roberta": roberta,
+  }),
 );
 
 /** The classes that have each head. Another head's tensors may have the same names and shapes, so names are no guide. */

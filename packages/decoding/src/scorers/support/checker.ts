@@ -34,7 +34,9 @@ export async function loadChecker(name = DEFAULT_CHECKER, options: LoadOptions =
       if (!Array.isArray(pairs) || ![...pairs].every(isPair)) {
         throw new SteerbeamError("INVALID_SOURCE", "entails() takes a list of { premise, hypothesis }.");
       }
-      const inputs = pairs.map(({ premise, hypothesis }) => tokenizer.encode(premise, { pair: hypothesis, maxTokens: engine.maxTokens }));
+      const inputs = pairs.map(({ premise, hypothesis }) =>
+        tokenizer.encode(premise, { pair: hypothesis, maxTokens: engine.maxTokens }),
+      );
       const rows = await engine.run(await Promise.all(inputs));
       return rows.map((logits) => 1 / logits.reduce((sum, logit) => sum + Math.exp(logit - logits[place]!), 0));
     };

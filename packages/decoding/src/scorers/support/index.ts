@@ -1,5 +1,20 @@
 // Support by the source, as a sentence scorer. It is for one request, and remembers its verdicts.
-import { type Entailment, findPhrases, foldTypography, gramsOf, type Phrase, SourceIndex, SUPPORTED, sentencesIn, stemOf, type TextSpan, type Verdict, verdictsOn, WORD, wordsOf } from "@steerbeam/metrics/text";
+import {
+  type Entailment,
+  findPhrases,
+  foldTypography,
+  gramsOf,
+  type Phrase,
+  SourceIndex,
+  SUPPORTED,
+  sentencesIn,
+  stemOf,
+  type TextSpan,
+  type Verdict,
+  verdictsOn,
+  WORD,
+  wordsOf,
+} from "@steerbeam/metrics/text";
 import type { Opener, Remedies, Score, ScoredText, Scorer } from "../../search/scorer.js";
 import { isWhole, standsAlone } from "./standalone.js";
 
@@ -49,7 +64,9 @@ export class SupportScorer implements Scorer {
   async score(items: readonly ScoredText[]): Promise<Score[]> {
     const verdicts = await this.#check(items.map(({ text }) => text));
     return Promise.all(
-      verdicts.map(async ({ score, supported }, at) => (supported ? score : { score, remedies: await this.#remedies(items[at]!) })),
+      verdicts.map(async ({ score, supported }, at) =>
+        supported ? score : { score, remedies: await this.#remedies(items[at]!) },
+      ),
     );
   }
 
@@ -62,7 +79,9 @@ export class SupportScorer implements Scorer {
 
   /** The sentences that have failed, in the order in which they were written. */
   get refused(): { text: string; score: number }[] {
-    return [...this.#verdicts.values()].filter(({ supported }) => !supported).map(({ text, score }) => ({ text, score }));
+    return [...this.#verdicts.values()]
+      .filter(({ supported }) => !supported)
+      .map(({ text, score }) => ({ text, score }));
   }
 
   async #check(texts: readonly string[]): Promise<Verdict[]> {
@@ -81,7 +100,9 @@ export class SupportScorer implements Scorer {
       const pairs = pairsOf(sentence);
       return isWhole(sentence, pairs.length + 1) && pairs.filter((pair) => said.has(pair)).length < SAID * pairs.length;
     };
-    const usable = (near.length > 0 ? near : this.#source.passages.map((passage) => passage.text)).slice(0, 200).filter(isUsable);
+    const usable = (near.length > 0 ? near : this.#source.passages.map((passage) => passage.text))
+      .slice(0, 200)
+      .filter(isUsable);
     const alone = usable.filter(standsAlone);
     // A required phrase needs a true sentence, even one that leans on another.
     const brings = (phrase: Phrase) => findPhrases(text, [phrase])[0]!.met && !findPhrases(before, [phrase])[0]!.met;
@@ -90,10 +111,14 @@ export class SupportScorer implements Scorer {
       return alone.find(holds) ?? usable.find(holds) ?? [];
     });
     const write = async (texts: readonly string[]) =>
-      (await Promise.all([...new Set(texts)].map((each) => writing.opener(foldTypography(each))))).filter((each) => each !== undefined);
+      (await Promise.all([...new Set(texts)].map((each) => writing.opener(foldTypography(each))))).filter(
+        (each) => each !== undefined,
+      );
     const openingOf = (sentence: string) => sentence.split(/\s+/, ANCHOR_WORDS).join(" ");
     return {
-      doubts: [...text.matchAll(WORD)].filter(([word]) => !this.#source.has(stemOf(wordsOf(word)[0]!))).map(({ index }) => index),
+      doubts: [...text.matchAll(WORD)]
+        .filter(([word]) => !this.#source.has(stemOf(wordsOf(word)[0]!)))
+        .map(({ index }) => index),
       favoured: [...new Set([...writing.eos, ...(await writing.tokens(` ${near.slice(0, FAVOURED).join(" ")}.`))])],
       stop: writing.stop,
       openings: await write([...holding, ...alone].slice(0, ANCHORS).map(openingOf)),

@@ -4,12 +4,14 @@
 const LEANING =
   /^(he|she|it|they|his|her|its|their|this|that|these|those|there|such|both|neither|others?|another|but|and|or|so|yet|however|meanwhile|also|instead|still|then|now|later|earlier|since|despite|although|because|asked|after that|the (pair|latter|former|same|other|two))\b/i;
 /** Someone speaks or is spoken to, or the page speaks of itself. */
-const UNATTRIBUTED = /\b(I|[Ww]e|[Oo]ur|[Mm]y|[Yy]ou|[Yy]our|also|added|pictured|above|below|[Cc]lick|playback|external links)\b|\b(s?he|they) (said|says|told)\b/;
+const UNATTRIBUTED =
+  /\b(I|[Ww]e|[Oo]ur|[Mm]y|[Yy]ou|[Yy]our|also|added|pictured|above|below|[Cc]lick|playback|external links)\b|\b(s?he|they) (said|says|told)\b/;
 const WORDS = { least: 6, most: 60 };
 
 const count = (text: string, marks: RegExp): number => text.match(marks)?.length ?? 0;
 
-export const isBalanced = (text: string): boolean => count(text, /["“”]/g) % 2 === 0 && count(text, /\(/g) === count(text, /\)/g);
+export const isBalanced = (text: string): boolean =>
+  count(text, /["“”]/g) % 2 === 0 && count(text, /\(/g) === count(text, /\)/g);
 
 /** A statement, from its first word to its full stop. */
 export function isWhole(sentence: string, words: number): boolean {
