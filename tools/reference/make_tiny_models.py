@@ -21,6 +21,9 @@ import torch
 import transformers as tf
 from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors, trainers
 
+# transformers' DeBERTa still asks for TorchScript, which PyTorch has removed. Its functions run as they are.
+torch.jit.script = lambda function: function
+
 FIXTURES = Path(__file__).resolve().parents[2] / "packages/decoding/test/fixtures"
 POSITIONS = 160
 LETTERS = [chr(code) for code in range(33, 127)]

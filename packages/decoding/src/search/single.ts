@@ -24,7 +24,8 @@ export function* singlePath(task: Task, span: Span, randomness?: Randomness): Se
     const { ranked } = (yield* movesFrom(stepping, [current]))[0]!;
     const [first] = ranked;
     if (current.constraint.atRisk) untried = [...untried, ranked];
-    else if (first && current.constraint.refuses && joins(task, first)) untried = [ranked.slice(1), ...untried, [first]];
+    else if (first && current.constraint.refuses && joins(task, first))
+      untried = [ranked.slice(1), ...untried, [first]];
     else untried = [ranked];
     const move = untried.findLast((left) => left.length > 0)?.shift();
     if (!move || move.finished) return move?.finished;
