@@ -24,8 +24,8 @@ const MOST_EVIDENCE = 3;
 
 /** The terms of the logistic blend. benchmarks/grounding fits them. */
 export const BLEND = {
-  model: { bias: -2, entailment: 0.5, words: 0, pairs: 3 },
-  overlap: { bias: -5, entailment: 0, words: 3, pairs: 4 },
+  model: { bias: -1.55, entailment: 0.32, words: 1.29, pairs: 0.75 },
+  overlap: { bias: -2.91, entailment: 0, words: 2.03, pairs: 2.15 },
 };
 
 export type Features = Omit<typeof BLEND.model, "bias">;

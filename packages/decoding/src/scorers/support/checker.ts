@@ -6,7 +6,7 @@ import { buildOnEncoder, isEntailment, labelsOf } from "../../runtime/encoder.js
 import { type LoadOptions, resolveLoadOptions } from "../../runtime/load-options.js";
 import { quote } from "../../validate.js";
 
-export const DEFAULT_CHECKER = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli";
+export const DEFAULT_CHECKER = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0";
 
 export interface Checker extends Entailment, AsyncDisposable {
   dispose(): Promise<void>;
