@@ -13,7 +13,7 @@ import { withInterval } from "./statistics.ts";
 
 export const TASKS = {
   cnndm: { model: "facebook/bart-large-cnn", prompt: "", options: { maxSourceTokens: 1024 } },
-  xsum: { model: "google/flan-t5-base", prompt: "Summarize: ", options: { maxSourceTokens: 512, beams: 4 } },
+  xsum: { model: "google/flan-t5-base", prompt: "Summarize: ", options: { maxSourceTokens: 512 } },
 };
 
 /** The names that a user would ask for: the reference's that the source has, then the source's own. */
@@ -52,7 +52,13 @@ export async function outputRows(task: keyof typeof TASKS, named: boolean, setti
       ({ source }, at) =>
         [
           prompt + source,
-          { ...options, require: phrases[at], ...(grounded && { grounded, phrasesFrom: source }) },
+          {
+            ...options,
+            // Phrases set their own width.
+            ...(!named && { beams: 4 }),
+            require: phrases[at],
+            ...(grounded && { grounded, phrasesFrom: source }),
+          },
         ] as const,
     );
     const outputs = (await known.map(name, requests)).map((output, at) => ({

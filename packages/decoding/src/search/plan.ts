@@ -5,8 +5,8 @@ import type { Draft, DraftSentence, Option } from "./draft.js";
 import { lockstep, type Search } from "./effects.js";
 import { asRead, endOf, type Span } from "./hypothesis.js";
 import { movesFrom } from "./moves.js";
-import { lastResorts, rewritten } from "./remedies.js";
-import { logOf, type Opener, type Remedies, remediesIn, type Scorer } from "./scorer.js";
+import { REMEDIES, type Remedy } from "./remedies.js";
+import { logOf, type Opener, remediesIn, type Scorer } from "./scorer.js";
 import { deriveSeed } from "./seed.js";
 import { Selection, type SelectionRules } from "./selection.js";
 import { LONG_SENTENCE, type SentenceEnd, SentenceEnding } from "./sentence-ending.js";
@@ -139,10 +139,7 @@ class PlanSearch {
       round.parents.filter((parent) => waits(parent) && selection.admits(hope(parent))),
       round,
     );
-    yield* this.#remedy(selection, round, (span, { hypothesis }, remedies) =>
-      rewritten(this.task, span, hypothesis, remedies, this.strategy.width),
-    );
-    yield* this.#remedy(selection, round, (span, _, remedies) => lastResorts(this.task, span, remedies));
+    for (const remedy of REMEDIES) yield* this.#remedy(selection, round, remedy);
     const survivors = selection.survivors();
     this.task.trace?.round(selection.ranking(), survivors);
     return survivors;
@@ -163,16 +160,14 @@ class PlanSearch {
   }
 
   /** Writes more options for each bank whose best sentence has failed a scorer that knows of remedies. */
-  *#remedy(
-    selection: Selection,
-    round: Round,
-    write: (span: Span, failed: Option, remedies: Remedies) => Search<Written[]>,
-  ): Search<void> {
+  *#remedy(selection: Selection, round: Round, remedy: Remedy): Search<void> {
+    const { task, strategy } = this;
     for (const { option, draft } of selection.leaders()) {
       const remedies = remediesIn(draft.sentences.at(-1)!.scores);
       if (!remedies) continue;
       const span = this.#span(option.parent, round);
-      const options = this.#asOptions(option.parent, span, yield* write(span, option, remedies));
+      const written = yield* remedy({ task, span, failed: option.hypothesis, remedies, width: strategy.width });
+      const options = this.#asOptions(option.parent, span, written);
       yield* selection.enter(options.filter(({ cut }) => !cut));
     }
   }

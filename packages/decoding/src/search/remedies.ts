@@ -1,4 +1,5 @@
 // New options for a sentence that failed a scorer. A beam's other outputs share its mistake, and draws only add new ones.
+import type { Method } from "./draft.js";
 import { expand, lockstep, type Search } from "./effects.js";
 import { forcedAt } from "./forced.js";
 import { type Hypothesis, pathOf, type Span } from "./hypothesis.js";
@@ -10,8 +11,23 @@ import type { TreeNode } from "./tree.js";
 
 /** What is added to the scores of the favoured tokens: enough to settle a near choice, and enough to settle most. */
 const [NUDGE, PUSH] = [2, 5];
+/** The sentences that each search gives, and its width. */
+const EACH = 2;
 /** A sentence may be cut short where a full stop has this log-probability, and this many tokens are left. */
-const TRIM = { logProb: Math.log(0.02), tokens: 8, most: 3 };
+const TRIM = { logProb: Math.log(0.01), tokens: 7, most: 3 };
+/** A token with a lower log-probability was forced in by a goal or a bias, and reads so. */
+const FLUENT = -7;
+/** No run of this many tokens comes twice in an option. */
+const STUTTER = 4;
+
+function readsWell(last: Hypothesis, from: Hypothesis, start: Hypothesis): boolean {
+  const tokens = last.node.tokens(start.node.depth);
+  const runs = tokens.slice(STUTTER - 1).map((_, at) => tokens.slice(at, at + STUTTER).join());
+  return (
+    new Set(runs).size === runs.length &&
+    pathOf(last, from).every((each) => each.logProb - each.parent!.logProb >= FLUENT)
+  );
+}
 
 /** The log-probability of one token after each node, in one step. */
 function* logProbsOf(asked: readonly (readonly [TreeNode, number])[]): Search<number[]> {
@@ -82,58 +98,96 @@ function unbiased({ hypothesis, ...written }: Written, start: Hypothesis): Writt
   return { ...written, hypothesis: { ...plain(hypothesis), parent: plain(hypothesis.parent!) } };
 }
 
-/** `failed` ends a sentence that begins at the span's start. `width` is a beam's, for a text that owes so many tokens. */
-export function* rewritten(
-  task: Task,
-  span: Span,
-  failed: Hypothesis,
-  { doubts, favoured, stop, openings }: Remedies,
-  width: (owed: number) => number,
-): Search<Written[]> {
-  const { start } = span;
-  const path = pathOf(failed, start);
-  task.tree.held.add(failed.node);
-  const lengths = path.map(({ node }) => task.spell(node.tokens(start.node.depth)).trimStart().length);
-  const doubted = doubts.flatMap((offset) => path[lengths.findIndex((length) => length > offset)] ?? []);
-  const banned = doubted.map(({ node }) => node.token).filter((token) => !favoured.includes(token));
+export type Remedy = (failure: Failure) => Search<Written[]>;
 
-  function* write(
-    method: Written["method"],
-    from: Hypothesis | undefined,
-    bias: number,
-    count: number,
-  ): Search<Written[]> {
-    if (!from || from.node.depth >= span.limit) return [];
-    const biases = favoured.map((token) => [token, bias] as const);
-    const edits: Task["edits"] = (...asked) => {
-      const usual = task.edits(...asked);
-      return { ...usual, banned: banned.concat(usual.banned ?? []), biases: biases.concat(usual.biases ?? []) };
-    };
-    const settings = {
-      width: (owed: number) => (span.final && owed > 0 ? width(owed) : count + 1 + Math.min(owed, 2)),
-      lengthPenalty: 1,
-    };
-    const written = yield* searched({ ...task, edits }, { ...span, start: from }, settings, count);
-    return written.map((each) => unbiased({ ...each, method }, start));
-  }
-  function* anchored(opening: Opener): Search<Written[]> {
-    return yield* write("anchor", yield* follow(task, start, tokensOf(opening, span)), NUDGE, 1);
-  }
-  const repairAt = doubted[0]?.parent;
-  return (yield* lockstep([
-    trimmed(task, span, path, stop),
-    write("repair", repairAt === start ? undefined : repairAt, PUSH, 1),
-    write("rewrite", start, NUDGE, 2),
-    write("rewrite", start, PUSH, 2),
-    ...openings.map(anchored),
-  ])).flat();
+interface Failure {
+  readonly task: Task;
+  readonly span: Span;
+  /** It ends a sentence that begins at the span's start. */
+  readonly failed: Hypothesis;
+  readonly remedies: Remedies;
+  /** A beam's, for a text that owes so many tokens. */
+  readonly width: (owed: number) => number;
 }
 
-export function* lastResorts(task: Task, span: Span, { lastResort }: Remedies): Search<Written[]> {
-  const fitting = lastResort
+/** Writes sentences without the failed one's doubtful words, and with a bias towards its others and the favoured ones. */
+class Rewriter {
+  readonly path: readonly Hypothesis[];
+  /** The hypotheses that begin a doubtful word. */
+  readonly doubted: readonly Hypothesis[];
+
+  constructor(private readonly failure: Failure) {
+    const { task, span, failed, remedies } = failure;
+    const path = pathOf(failed, span.start);
+    const lengths = path.map(({ node }) => task.spell(node.tokens(span.start.node.depth)).trimStart().length);
+    this.path = path;
+    this.doubted = remedies.doubts.flatMap((offset) => path[lengths.findIndex((length) => length > offset)] ?? []);
+    task.tree.held.add(failed.node);
+  }
+
+  /** `wrong` is a step that may not be taken again. */
+  *write(method: Method, from: Hypothesis | undefined, bias: number, wrong?: TreeNode): Search<Written[]> {
+    const { task, span, remedies, width } = this.failure;
+    if (!from || from.node.depth >= span.limit) return [];
+    const banned = this.doubted.map(({ node }) => node.token).filter((token) => !remedies.favoured.includes(token));
+    const favoured = new Set([...remedies.favoured, ...this.path.map(({ node }) => node.token)]);
+    const biases = Array.from(favoured, (token) => [token, bias] as const);
+    const edits: Task["edits"] = (tokens, depth) => {
+      const usual = task.edits(tokens, depth);
+      const step = wrong?.depth === depth + 1 ? [wrong.token] : [];
+      return { ...usual, banned: banned.concat(step, usual.banned ?? []), biases: biases.concat(usual.biases ?? []) };
+    };
+    const settings = {
+      width: (owed: number) => (span.final && owed > 0 ? width(owed) : EACH + Math.min(owed, 2)),
+      lengthPenalty: 1,
+    };
+    const written = yield* searched({ ...task, edits }, { ...span, start: from }, settings, EACH);
+    return written
+      .filter(({ hypothesis }) => readsWell(hypothesis, from, span.start))
+      .map((each) => unbiased({ ...each, method }, span.start));
+  }
+
+  /** The sentence ended sooner, and written on from its first doubtful word, and from its first word past half way. */
+  edits(): Search<Written[]>[] {
+    const { task, span, remedies } = this.failure;
+    const middle = this.path.slice(this.path.length >> 1).find(({ node }) => /^\s/.test(task.spell([node.token])));
+    const repairs = [...new Set([this.doubted[0], middle])].flatMap((step) =>
+      step && step.parent !== span.start ? step : [],
+    );
+    return [
+      trimmed(task, span, this.path, remedies.stop),
+      ...repairs.map(({ parent, node }) => this.write("repair", parent, NUDGE, node)),
+    ];
+  }
+}
+
+function* edited(failure: Failure): Search<Written[]> {
+  const rewriter = new Rewriter(failure);
+  return (yield* lockstep([...rewriter.edits(), rewriter.write("rewrite", failure.span.start, NUDGE)])).flat();
+}
+
+function* redrafted(failure: Failure): Search<Written[]> {
+  const { task, span, remedies } = failure;
+  const rewriter = new Rewriter(failure);
+  function* anchored(opening: Opener): Search<Written[]> {
+    return yield* rewriter.write("anchor", yield* follow(task, span.start, tokensOf(opening, span)), 0);
+  }
+  const searches = [
+    ...rewriter.edits(),
+    rewriter.write("rewrite", span.start, PUSH),
+    ...remedies.openings.map(anchored),
+  ];
+  return (yield* lockstep(searches)).flat();
+}
+
+function* copied({ task, span, remedies }: Failure): Search<Written[]> {
+  const fitting = remedies.lastResort
     .map((each) => tokensOf(each, span))
     .filter(({ length }) => span.start.node.depth + length < span.limit);
   return (yield* lockstep(fitting.map((tokens) => follow(task, span.start, tokens))))
     .filter((each) => isWhole(each, span))
     .map((hypothesis) => ({ hypothesis, reason: "sentence", method: "copy" }));
 }
+
+/** Each is tried only if those before it have failed, and on the best sentence so far. Each keeps less of the model's own. */
+export const REMEDIES: readonly Remedy[] = [edited, redrafted, copied];

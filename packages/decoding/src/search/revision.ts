@@ -2,7 +2,7 @@
 // be bettered, options are written for it, and if one wins the search goes on from there. A good output costs only its checks.
 import { type Search, scoresOf } from "./effects.js";
 import { asRead, endOf, type Finished, type Hypothesis, pathOf, type Span } from "./hypothesis.js";
-import { follow, lastResorts, rewritten } from "./remedies.js";
+import { follow, REMEDIES } from "./remedies.js";
 import { failsAny, remediesIn, type Scorer, type Scores, totalOf } from "./scorer.js";
 import { deriveSeed } from "./seed.js";
 import { LONG_SENTENCE, type SentenceEnd, SentenceEnding } from "./sentence-ending.js";
@@ -24,6 +24,8 @@ interface Judged {
 
 /** Tokens to keep back for a sentence that must still hold a goal, beyond the goal's own. */
 const ROOM_FOR_GOALS = 4;
+/** What keeping to a remedied sentence's tokens is worth, beside the mean log-probability. Without it, a near copy of the source would win. */
+const LOYALTY = 2;
 
 class Revision {
   /** The end of the sentences that are settled. */
@@ -111,33 +113,56 @@ class Revision {
       ending: new SentenceEnding(task, { ...settings, start, previous: this.#settled.at(-1), last: false }),
     };
     if (span.limit <= start.node.depth) return undefined;
-    const remedies = remediesIn(own.scores);
-    const randomness = { ...settings.randomness, seed: deriveSeed(settings.randomness.seed, [start.node.depth]) };
-    const options = yield* remedies
-      ? rewritten(task, span, own.hypothesis, remedies, settings.width)
-      : sentenceOptions(task, span, { ...settings, randomness }, []);
-
     // A sentence that reached a goal gives way to one that does too. Failing that, the goal may wait for the next sentence.
     const owing = !task.filter && own.hypothesis.constraint.unmet < unmet;
     const advances = (each: Written) => !owing || each.hypothesis.constraint.unmet < unmet;
-    let better = yield* this.#best(options.filter(advances), own);
-    if (!better && owing && this.#putOff !== unmet) {
-      better = yield* this.#best(
-        options.filter((each) => !advances(each)),
-        own,
+    const randomness = { ...settings.randomness, seed: deriveSeed(settings.randomness.seed, [start.node.depth]) };
+    const judged = [own];
+    for (const remedy of remediesIn(own.scores) ? REMEDIES : [undefined]) {
+      const nearest = judged.reduce((best, each) =>
+        remediesIn(each.scores) && totalOf(each.scores) > totalOf(best.scores) ? each : best,
       );
-      if (better) this.#putOff = unmet;
+      const options = yield* remedy
+        ? remedy({
+            task,
+            span,
+            failed: nearest.hypothesis,
+            remedies: remediesIn(nearest.scores)!,
+            width: settings.width,
+          })
+        : sentenceOptions(task, span, { ...settings, randomness }, []);
+      const better = yield* this.#best(options.filter(advances), own, judged);
+      if (better) return better;
+      const delaying =
+        this.#putOff === unmet
+          ? undefined
+          : yield* this.#best(
+              options.filter((each) => !advances(each)),
+              own,
+              [],
+            );
+      if (!delaying) continue;
+      this.#putOff = unmet;
+      return delaying;
     }
-    return (
-      better ?? (remedies && (yield* this.#best((yield* lastResorts(task, span, remedies)).filter(advances), own)))
-    );
+    return undefined;
   }
 
-  /** The best option that passes and beats `own`. A term is never above 0, so the scorers see only those that could win. */
-  *#best(written: readonly Written[], own: Judged): Search<Hypothesis | undefined> {
+  /**
+   * The best option that passes and beats `own`. A term is never above 0, so the scorers see only those that could win.
+   * Those are added to `judged`.
+   */
+  *#best(written: readonly Written[], own: Judged, judged: Judged[]): Search<Hypothesis | undefined> {
     const { task } = this;
     const start = this.#start;
-    const likelihood = ({ logProb, node }: Hypothesis) => (logProb - start.logProb) / (node.depth - start.node.depth);
+    const tokensOf = ({ node }: Hypothesis) => new Set(node.tokens(start.node.depth));
+    const original = tokensOf(own.hypothesis);
+    const loyalty = remediesIn(own.scores) ? LOYALTY : 0;
+    const merit = (option: Hypothesis) => {
+      const tokens = tokensOf(option);
+      const shared = (2 * [...tokens].filter((token) => original.has(token)).length) / (tokens.size + original.size);
+      return (option.logProb - start.logProb) / (option.node.depth - start.node.depth) + loyalty * shared;
+    };
     const leavesRoom = ({ node, constraint: { owed } }: Hypothesis) =>
       owed === 0 || task.filter || node.depth + owed + ROOM_FOR_GOALS <= task.maxNewTokens;
     const seen = new Set(["", ...this.#settled, this.#textOf(own.hypothesis)].map(asRead));
@@ -145,13 +170,14 @@ class Revision {
       .filter(({ reason }) => reason !== "length")
       .map(endOf)
       .filter(leavesRoom)
-      .sort((a, b) => likelihood(b) - likelihood(a))
+      .sort((a, b) => merit(b) - merit(a))
       .filter((each) => seen.size < seen.add(asRead(this.#textOf(each))).size);
-    let [best, bar]: [Hypothesis | undefined, number] = [undefined, likelihood(own.hypothesis) + totalOf(own.scores)];
+    let [best, bar]: [Hypothesis | undefined, number] = [undefined, merit(own.hypothesis) + totalOf(own.scores)];
     for (const option of options) {
-      if (likelihood(option) <= bar) break;
-      const { scores } = yield* this.#judge(option);
-      const worth = likelihood(option) + totalOf(scores);
+      if (merit(option) <= bar) break;
+      judged.push(yield* this.#judge(option));
+      const { scores } = judged.at(-1)!;
+      const worth = merit(option) + totalOf(scores);
       if (!failsAny(scores) && worth > bar) [best, bar] = [option, worth];
     }
     return best;

@@ -5,7 +5,9 @@ const LEANING =
   /^(he|she|it|they|his|her|its|their|this|that|these|those|there|such|both|neither|others?|another|but|and|or|so|yet|however|meanwhile|also|instead|still|then|now|later|earlier|since|despite|although|because|asked|after that|the (pair|latter|former|same|other|two))\b/i;
 /** Someone speaks or is spoken to, or the page speaks of itself. */
 const UNATTRIBUTED =
-  /\b(I|[Ww]e|[Oo]ur|[Mm]y|[Yy]ou|[Yy]our|also|added|pictured|above|below|[Cc]lick|playback|external links)\b|\b(s?he|they) (said|says|told)\b/;
+  /\b(I|me|us|[Ww]e|[Oo]ur|[Mm]y|[Yy]ou|[Yy]our|also|added|pictured|above|below|[Cc]lick|playback|Last updated|external links)\b|\b(s?he|they) (said|says|told)\b/;
+/** A pronoun that comes before any name. */
+const NAMELESS = /^\S+( \P{Lu}\S*)*? (s?he|his|her|him)\b/u;
 const WORDS = { least: 6, most: 60 };
 
 const count = (text: string, marks: RegExp): number => text.match(marks)?.length ?? 0;
@@ -19,4 +21,7 @@ export function isWhole(sentence: string, words: number): boolean {
 }
 
 export const standsAlone = (sentence: string): boolean =>
-  /^[\p{L}\p{N}]/u.test(sentence) && !LEANING.test(sentence) && !UNATTRIBUTED.test(sentence);
+  /^[\p{L}\p{N}]/u.test(sentence) &&
+  !LEANING.test(sentence) &&
+  !UNATTRIBUTED.test(sentence) &&
+  !NAMELESS.test(sentence);
