@@ -74,8 +74,9 @@ class FactStates {
   #after(tail: Tail, token: number): ConstraintState {
     let { previous, gap, piece, opens } = tail;
     const bytes = tail.pending + this.vocabulary.byteString(token);
-    const whole = bytes.search(UNFINISHED);
-    for (const character of Buffer.from(bytes.slice(0, whole), "latin1").toString()) {
+    const ascii = !/[\x80-\xff]/.test(bytes);
+    const whole = ascii ? bytes.length : bytes.search(UNFINISHED);
+    for (const character of ascii ? bytes : Buffer.from(bytes.slice(0, whole), "latin1").toString()) {
       if (piece !== "" && continues(piece, character)) {
         piece += character;
         continue;

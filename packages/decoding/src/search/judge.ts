@@ -3,6 +3,7 @@ import type { Candidate } from "@steerbeam/core-native";
 import { forcedAt } from "./forced.js";
 import type { Ending, Finished, Hypothesis } from "./hypothesis.js";
 import type { Stepping } from "./queries.js";
+import type { Task } from "./task.js";
 
 export interface Move {
   readonly next: Hypothesis;
@@ -32,12 +33,19 @@ function stalls(next: Hypothesis, ending: Ending, final: boolean): boolean {
   return final && ending.seemsOver(next);
 }
 
+/** Whether more white space holds a goal half written. It costs so little that a beam would go on with it to the limit. */
+function idles({ spell }: Task, { node, parent, constraint }: Hypothesis): boolean {
+  const { owed, owedAfresh } = constraint;
+  if (owed === owedAfresh || owed !== parent!.constraint.owed || node.depth < 2) return false;
+  return [node.token, node.parent!.token].every((token) => /^\s*$/.test(spell([token])));
+}
+
 function outcomeOf(
   { task, span: { limit, final, ending } }: Stepping,
   next: Hypothesis,
 ): "open" | "refused" | Finished {
   const { node, constraint } = next;
-  if (constraint.status === "broken") return "refused";
+  if (constraint.status === "broken" || idles(task, next)) return "refused";
   const verdict = ending?.judge(next) ?? "open";
   if (verdict === "refused") return verdict;
   if (verdict !== "open")

@@ -23,7 +23,7 @@ export const spareFor = ({ span }: Stepping, { constraint }: Hypothesis): number
   (span.ending || constraint.refuses) && !constraint.atRisk ? SPARE : 0;
 
 /** Whether more candidates are worth asking for. Any other refusal than these is a dead end, not a reason to dig. */
-function isShort(stepping: Stepping, { row, count, answer, ranked }: Page): boolean {
+function isShort(stepping: Stepping, { row, count, answer, ranked }: Page, isFirst: boolean): boolean {
   const { randomness, span } = stepping;
   if (answer.ranked.length === 0 || spareFor(stepping, row) === 0) return false;
   const safe = ranked.filter(isSafe).length;
@@ -33,14 +33,27 @@ function isShort(stepping: Stepping, { row, count, answer, ranked }: Page): bool
     const { status, atRisk } = row.constraint.after(token);
     return status === "broken" || atRisk;
   };
-  return answer.ranked.some(isRefused) || (safe === 0 && row === span.start && !randomness);
+  // Of a later page, some are nearly always refused. If enough are not, the constraint is not what stands in the way.
+  const refused = answer.ranked.filter(isRefused).length;
+  const blocks = refused > 0 && (isFirst || answer.ranked.length - refused < count);
+  return blocks || (safe === 0 && row === span.start && !randomness);
+}
+
+/** Whether a row's further candidates could count: it has no move, or they might be among the best of the whole step. */
+function mayMatter({ task, count, randomness }: Stepping, page: Page, pages: readonly Page[]): boolean {
+  const { row, answer, scale, ranked } = page;
+  if (!ranked.some(isSafe)) return true;
+  const shift = task.renormalise ? scale.logMass / (randomness?.temperature ?? 1) : 0;
+  const bound = row.score + answer.ranked.at(-1)!.key - shift;
+  const outranks = (move: Move) => move.key > bound && !move.finished && isSafe(move);
+  return pages.reduce((sum, each) => sum + each.ranked.filter(outranks).length, 0) < count;
 }
 
 /** Adds moves to the pages that have too few. */
 export function* fillPages(stepping: Stepping, pages: readonly Page[]): Search<void> {
   const seen = pages.map((): number[] => []);
   for (let count = 4 * SPARE; ; count *= 4) {
-    const short = pages.map((page) => isShort(stepping, page));
+    const short = pages.map((page) => isShort(stepping, page, count === 4 * SPARE) && mayMatter(stepping, page, pages));
     if (!short.includes(true)) return;
     // Every row is asked about, since a step keeps K/V only for the rows that it has.
     const answers = yield* expand(

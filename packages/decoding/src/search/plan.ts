@@ -161,12 +161,12 @@ class PlanSearch {
 
   /** Writes more options for each bank whose best sentence has failed a scorer that knows of remedies. */
   *#remedy(selection: Selection, round: Round, remedy: Remedy): Search<void> {
-    const { task, strategy } = this;
+    const { task } = this;
     for (const { option, draft } of selection.leaders()) {
       const remedies = remediesIn(draft.sentences.at(-1)!.scores);
       if (!remedies) continue;
       const span = this.#span(option.parent, round);
-      const written = yield* remedy({ task, span, failed: option.hypothesis, remedies, width: strategy.width });
+      const written = yield* remedy({ task, span, failed: option.hypothesis, remedies });
       const options = this.#asOptions(option.parent, span, written);
       yield* selection.enter(options.filter(({ cut }) => !cut));
     }

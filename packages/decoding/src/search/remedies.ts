@@ -11,8 +11,10 @@ import type { TreeNode } from "./tree.js";
 
 /** What is added to the scores of the favoured tokens: enough to settle a near choice, and enough to settle most. */
 const [NUDGE, PUSH] = [2, 5];
-/** The sentences that each search gives, and its width. */
-const EACH = 2;
+/** The sentences that a search gives, and its width. */
+const [FEW, MANY] = [2, 6];
+/** How many tokens longer than the failed sentence an option may be. */
+const LONGER = 16;
 /** A sentence may be cut short where a full stop has this log-probability, and this many tokens are left. */
 const TRIM = { logProb: Math.log(0.01), tokens: 7, most: 3 };
 /** A token with a lower log-probability was forced in by a goal or a bias, and reads so. */
@@ -106,8 +108,6 @@ interface Failure {
   /** It ends a sentence that begins at the span's start. */
   readonly failed: Hypothesis;
   readonly remedies: Remedies;
-  /** A beam's, for a text that owes so many tokens. */
-  readonly width: (owed: number) => number;
 }
 
 /** Writes sentences without the failed one's doubtful words, and with a bias towards its others and the favoured ones. */
@@ -125,11 +125,19 @@ class Rewriter {
     task.tree.held.add(failed.node);
   }
 
-  /** `wrong` is a step that may not be taken again. */
-  *write(method: Method, from: Hypothesis | undefined, bias: number, wrong?: TreeNode): Search<Written[]> {
-    const { task, span, remedies, width } = this.failure;
+  /** `wrong` is a step that may not be taken again. With no bias, nothing else is banned. */
+  *write(
+    method: Method,
+    from: Hypothesis | undefined,
+    bias: number,
+    count: number,
+    wrong?: TreeNode,
+  ): Search<Written[]> {
+    const { task, span, remedies } = this.failure;
     if (!from || from.node.depth >= span.limit) return [];
-    const banned = this.doubted.map(({ node }) => node.token).filter((token) => !remedies.favoured.includes(token));
+    const banned = this.doubted
+      .map(({ node }) => node.token)
+      .filter((token) => bias > 0 && !remedies.favoured.includes(token));
     const favoured = new Set([...remedies.favoured, ...this.path.map(({ node }) => node.token)]);
     const biases = Array.from(favoured, (token) => [token, bias] as const);
     const edits: Task["edits"] = (tokens, depth) => {
@@ -137,11 +145,9 @@ class Rewriter {
       const step = wrong?.depth === depth + 1 ? [wrong.token] : [];
       return { ...usual, banned: banned.concat(step, usual.banned ?? []), biases: biases.concat(usual.biases ?? []) };
     };
-    const settings = {
-      width: (owed: number) => (span.final && owed > 0 ? width(owed) : EACH + Math.min(owed, 2)),
-      lengthPenalty: 1,
-    };
-    const written = yield* searched({ ...task, edits }, { ...span, start: from }, settings, EACH);
+    const settings = { width: (owed: number) => count + Math.min(owed, 2), lengthPenalty: 1 };
+    const limit = Math.min(span.limit, Math.max(from.node.depth, span.start.node.depth + this.path.length) + LONGER);
+    const written = yield* searched({ ...task, edits }, { ...span, start: from, limit }, settings, count);
     return written
       .filter(({ hypothesis }) => readsWell(hypothesis, from, span.start))
       .map((each) => unbiased({ ...each, method }, span.start));
@@ -156,25 +162,30 @@ class Rewriter {
     );
     return [
       trimmed(task, span, this.path, remedies.stop),
-      ...repairs.map(({ parent, node }) => this.write("repair", parent, NUDGE, node)),
+      ...repairs.map(({ parent, node }) => this.write("repair", parent, NUDGE, FEW, node)),
     ];
   }
 }
 
 function* edited(failure: Failure): Search<Written[]> {
   const rewriter = new Rewriter(failure);
-  return (yield* lockstep([...rewriter.edits(), rewriter.write("rewrite", failure.span.start, NUDGE)])).flat();
+  return (yield* lockstep([...rewriter.edits(), rewriter.write("beam", failure.span.start, 0, MANY)])).flat();
+}
+
+function* rewritten(failure: Failure): Search<Written[]> {
+  const rewriter = new Rewriter(failure);
+  return (yield* lockstep([...rewriter.edits(), rewriter.write("rewrite", failure.span.start, NUDGE, MANY)])).flat();
 }
 
 function* redrafted(failure: Failure): Search<Written[]> {
   const { task, span, remedies } = failure;
   const rewriter = new Rewriter(failure);
   function* anchored(opening: Opener): Search<Written[]> {
-    return yield* rewriter.write("anchor", yield* follow(task, span.start, tokensOf(opening, span)), 0);
+    return yield* rewriter.write("anchor", yield* follow(task, span.start, tokensOf(opening, span)), 0, FEW);
   }
   const searches = [
     ...rewriter.edits(),
-    rewriter.write("rewrite", span.start, PUSH),
+    rewriter.write("rewrite", span.start, PUSH, FEW),
     ...remedies.openings.map(anchored),
   ];
   return (yield* lockstep(searches)).flat();
@@ -190,4 +201,4 @@ function* copied({ task, span, remedies }: Failure): Search<Written[]> {
 }
 
 /** Each is tried only if those before it have failed, and on the best sentence so far. Each keeps less of the model's own. */
-export const REMEDIES: readonly Remedy[] = [edited, redrafted, copied];
+export const REMEDIES: readonly Remedy[] = [edited, rewritten, redrafted, copied];

@@ -119,7 +119,8 @@ class Revision {
     const randomness = { ...settings.randomness, seed: deriveSeed(settings.randomness.seed, [start.node.depth]) };
     const judged = [own];
     for (const remedy of remediesIn(own.scores) ? REMEDIES : [undefined]) {
-      const nearest = judged.reduce((best, each) =>
+      // A copy should be as near as it can to what the model first meant.
+      const nearest = (remedy === REMEDIES.at(-1) ? [own] : judged).reduce((best, each) =>
         remediesIn(each.scores) && totalOf(each.scores) > totalOf(best.scores) ? each : best,
       );
       const options = yield* remedy
@@ -128,7 +129,6 @@ class Revision {
             span,
             failed: nearest.hypothesis,
             remedies: remediesIn(nearest.scores)!,
-            width: settings.width,
           })
         : sentenceOptions(task, span, { ...settings, randomness }, []);
       const better = yield* this.#best(options.filter(advances), own, judged);

@@ -48,3 +48,11 @@ test.each([
   facts.tokenizer.decode = async (ids) => Buffer.concat(ids.map((id) => Buffer.from(pieces[id - 1]))).toString();
   expect(await model.generate("x", { maxNewTokens })).toMatchObject({ text: expected, tokens: maxNewTokens });
 });
+
+test("a phrase is not padded with spaces, however much the model likes them", async () => {
+  const { model } = tableModel([" Ann", " ", "Lee"], (tokens) =>
+    tokens.length === 0 ? [-9, 0, -9, -9] : [-5, -9, 0, -7],
+  );
+  const { text } = await model.generate("x", { require: ["Ann Lee"], beams: 4, maxNewTokens: 12 });
+  expect(text).toContain("Ann Lee");
+});
