@@ -1,4 +1,4 @@
-// What `npm start` runs: one made-up article, summarised plainly and then under both controls.
+// What `npm start` runs: one made-up article, summarised plainly and then under the controls.
 import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
@@ -7,10 +7,11 @@ const CLI = fileURLToPath(new URL("../dist/cli.js", import.meta.url));
 const article = readFileSync(new URL("article.txt", import.meta.url), "utf8");
 
 const MODEL = [
-  ["--model", "google-t5/t5-small"],
-  ["--template", "summarize: {source}"],
+  ["--model", "google/flan-t5-base"],
+  ["--template", "Write highlights for this article: {source}"],
 ];
 const CONTROLS = [
+  ["--grounded"],
   ["--require", "Ines Okafor"],
   ["--require", "budget"],
   ["--structure", "POSITIVE | NEGATIVE | POSITIVE"],
@@ -18,7 +19,7 @@ const CONTROLS = [
 ];
 
 function generate(flags) {
-  const shown = flags.map(([flag, value]) => `${flag} ${value.includes(" ") ? `"${value}"` : value}`);
+  const shown = flags.map((words) => words.map((word) => (word.includes(" ") ? `"${word}"` : word)).join(" "));
   console.log(`\n$ steerbeam generate ${shown.join(" \\\n    ")} < examples/article.txt\n`);
   const { status } = spawnSync(process.execPath, [CLI, "generate", ...flags.flat()], {
     input: article,

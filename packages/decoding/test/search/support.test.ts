@@ -47,6 +47,12 @@ describe.each([{ beams: 1 }, { beams: 3 }])("with %j", (search) => {
     expect(explanation.refused.map((each) => each.text)).toEqual(["The town closed its new library."]);
   });
 
+  test("a true sentence is not said twice", async () => {
+    const first = "Ann won a national prize.";
+    const { text } = await generate([`${first} Ann won a prize.`, `${first} The town opened its new library.`]);
+    expect(text).toBe(` ${first} The town opened its new library.`);
+  });
+
   test("a sentence is ended before its false part", async () => {
     const scripts = [
       "The town opened its new library after a wait, then burned it.",
@@ -57,7 +63,7 @@ describe.each([{ beams: 1 }, { beams: 3 }])("with %j", (search) => {
 
   test("the last resort is a sentence of the source, marked as that", async () => {
     const never = { name: "never", entails: async (pairs) => pairs.map(() => 0) };
-    const { support } = await generate(["Ann lost a national prize."], { checker: never });
+    const { support } = await generate(["Ann lost a national prize for the design."], { checker: never });
     expect(support[0]).toMatchObject({ text: TRUE[1], supported: true, copied: true });
   });
 

@@ -39,10 +39,23 @@ const ANCHOR_WORDS = 4;
 const COPIES = 3;
 /** A sentence of the source has been said once the output has this share of its pairs of words. */
 const SAID = 0.5;
+/** Two sentences say the same if one has more than this share of the other's words. A short one may be said within a longer. */
+const REPEATED = 0.8;
+const FEWEST_WORDS = 8;
 
 /** A checkpoint's clean-up changes only spaces. */
 const keyOf = (text: string): string => text.replace(/\s+/g, "");
 const pairsOf = (text: string): string[] => gramsOf(wordsOf(text), 2);
+
+/** Saying a true thing again is the easiest way to pass a checker. */
+function repeats({ text, before }: ScoredText): boolean {
+  const stems = [...new Set(wordsOf(text).map(stemOf))];
+  return sentencesIn(before).some((earlier) => {
+    const said = new Set(wordsOf(earlier.text).map(stemOf));
+    const shared = stems.filter((stem) => said.has(stem)).length;
+    return shared > REPEATED * Math.min(stems.length, Math.max(said.size, FEWEST_WORDS));
+  });
+}
 
 export class SupportScorer implements Scorer {
   readonly at = "sentence";
@@ -64,9 +77,10 @@ export class SupportScorer implements Scorer {
   async score(items: readonly ScoredText[]): Promise<Score[]> {
     const verdicts = await this.#check(items.map(({ text }) => text));
     return Promise.all(
-      verdicts.map(async ({ score, supported }, at) =>
-        supported ? score : { score, remedies: await this.#remedies(items[at]!) },
-      ),
+      verdicts.map(async ({ score, supported }, at) => {
+        if (repeats(items[at]!)) return 0;
+        return supported ? score : { score, remedies: await this.#remedies(items[at]!) };
+      }),
     );
   }
 
