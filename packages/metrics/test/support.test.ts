@@ -37,6 +37,19 @@ test("a corpus pools its sentences, and names its checker", async () => {
   expect(result.signature).toContain("overlap");
 });
 
+test.each([
+  ["It cost £5 million.", "it cost  £5 million .", 1],
+  ["It cost £5 million.", "It cost $5 million.", 0],
+  ["Smith stole it?", "Smith stole it.", 0],
+  ["They denied that\nSmith stole it.", "Smith stole it.", 0],
+  ["They denied that\r\nSmith stole it.", "They denied that Smith stole it.", 1],
+  ["News\r\n\r\nSmith stole it.", "Smith stole it.", 1],
+  ["Nobody thought that Smith stole it. Smith stole it.", "Smith stole it.", 1],
+])("%j is copied whole by %j: %i", async (source, candidate, supported) => {
+  const never = { name: "never", entails: async (pairs) => pairs.map(() => 0) };
+  expect(await support({ source, candidate }, { checker: never })).toMatchObject({ supported });
+});
+
 test("an empty source supports nothing, and says so", async () => {
   expect(await support({ source: " ", candidate: "Ann won." }, { checker })).toMatchObject({
     score: 0,

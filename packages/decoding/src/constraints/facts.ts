@@ -95,8 +95,17 @@ class FactStates {
   }
 }
 
-/** The state before any token. Only the new text counts, whatever it continues. `size` is that of a row of logits. */
-export function onlyFactsOf(texts: readonly string[], vocabulary: Vocabulary, size: number): ConstraintState {
+/**
+ * The state before any token. `size` is that of a row of logits. Only the new text counts, but it opens no sentence if
+ * `before`, the text that it continues, stops in the middle of one.
+ */
+export function onlyFactsOf(
+  texts: readonly string[],
+  vocabulary: Vocabulary,
+  size: number,
+  before: string,
+): ConstraintState {
   const states = new FactStates(new KnownFacts(texts), vocabulary, size);
-  return states.at({ previous: undefined, gap: "", piece: "", opens: true, pending: "" });
+  const previous = /[\p{L}\p{N},] ?$/u.test(before.slice(-3)) ? "" : undefined;
+  return states.at({ previous, gap: "", piece: "", opens: true, pending: "" });
 }

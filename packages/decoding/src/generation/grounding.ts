@@ -31,7 +31,7 @@ export async function groundingFor(
   }
   const { tokenizer, vocabulary, shape, defaults } = model;
   const phrases = [...require, ...added.map(({ phrase }) => phrase)];
-  const constraint = onlyFactsOf([source, ...phrases.flat()], vocabulary, shape.vocabularySize);
+  const constraint = onlyFactsOf([source, ...phrases.flat()], vocabulary, shape.vocabularySize, before);
   if (checker === "none") return { constraint };
   const entailment =
     checker === "overlap" ? undefined : typeof checker === "object" ? checker : await model.checkers.get(checker);

@@ -33,9 +33,11 @@ function* unplanned(task: Task, strategy: OutputStrategy, { revision }: Request)
       outputs.map((output, at) => revised(at === 0 ? task : untraced, revision, output, writeOn)),
     );
     const seen = new Set<string>();
-    outputs = all.filter(
-      ({ hypothesis }) => strategy.kind !== "beam" || seen.size < seen.add(asRead(textOf(task, hypothesis))).size,
-    );
+    outputs = all
+      .sort((a, b) => Number(a.failed) - Number(b.failed))
+      .filter(
+        ({ hypothesis }) => strategy.kind !== "beam" || seen.size < seen.add(asRead(textOf(task, hypothesis))).size,
+      );
   }
   return outputs.map(({ hypothesis, reason }) => ({
     hypothesis,

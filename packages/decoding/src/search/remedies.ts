@@ -40,14 +40,17 @@ function* logProbsOf(asked: readonly (readonly [TreeNode, number])[]): Search<nu
   return answers.map(({ scored }) => scored[0]!.logProb);
 }
 
-/** No ban applies, but the constraint does. */
+/** Nothing, if a ban or the constraint refuses the token. */
 function extended(task: Task, row: Hypothesis, token: number, logProb: number): Hypothesis | undefined {
+  const { depth } = row.node;
+  const isFree = forcedAt(task, depth + 1) !== token;
+  if (isFree && task.edits(task.prefix.concat(row.node.tokens()), depth).banned?.includes(token)) return undefined;
   const stepping = { task, span: { start: row, limit: Infinity, final: false }, count: 0, beam: true };
   return judge(stepping, row, [{ token, logProb, score: logProb, key: logProb }], { logMass: 0, floor: -Infinity })[0]
     ?.next;
 }
 
-/** The hypothesis after these very tokens, at the model's own probabilities, unless the constraint refuses them. */
+/** The hypothesis after these very tokens, at the model's own probabilities, unless one is refused. */
 export function* follow(task: Task, start: Hypothesis, given: readonly number[]): Search<Hypothesis | undefined> {
   const forced = start.node.depth === 0 ? forcedAt(task, 1) : undefined;
   const tokens = forced === undefined ? given : [forced, ...given];
@@ -66,7 +69,12 @@ export function* follow(task: Task, start: Hypothesis, given: readonly number[])
   return end;
 }
 
-const tokensOf = (opener: Opener, { start }: Span) => (start.node.depth === 0 ? opener.first : opener.later);
+/** The tokens of those that leave room for one more. */
+function fitting(openers: readonly Opener[], { start: { node }, limit }: Span): (readonly number[])[] {
+  return openers
+    .map(({ first, later }) => (node.depth === 0 ? first : later))
+    .filter(({ length }) => node.depth + length < limit);
+}
 
 /** For a sentence that no search has ended. */
 function isWhole(hypothesis: Hypothesis | undefined, { limit, final, ending }: Span): hypothesis is Hypothesis {
@@ -180,22 +188,19 @@ function* rewritten(failure: Failure): Search<Written[]> {
 function* redrafted(failure: Failure): Search<Written[]> {
   const { task, span, remedies } = failure;
   const rewriter = new Rewriter(failure);
-  function* anchored(opening: Opener): Search<Written[]> {
-    return yield* rewriter.write("anchor", yield* follow(task, span.start, tokensOf(opening, span)), 0, FEW);
+  function* anchored(opening: readonly number[]): Search<Written[]> {
+    return yield* rewriter.write("anchor", yield* follow(task, span.start, opening), 0, FEW);
   }
   const searches = [
     ...rewriter.edits(),
     rewriter.write("rewrite", span.start, PUSH, FEW),
-    ...remedies.openings.map(anchored),
+    ...fitting(remedies.openings, span).map(anchored),
   ];
   return (yield* lockstep(searches)).flat();
 }
 
 function* copied({ task, span, remedies }: Failure): Search<Written[]> {
-  const fitting = remedies.lastResort
-    .map((each) => tokensOf(each, span))
-    .filter(({ length }) => span.start.node.depth + length < span.limit);
-  return (yield* lockstep(fitting.map((tokens) => follow(task, span.start, tokens))))
+  return (yield* lockstep(fitting(remedies.lastResort, span).map((tokens) => follow(task, span.start, tokens))))
     .filter((each) => isWhole(each, span))
     .map((hypothesis) => ({ hypothesis, reason: "sentence", method: "copy" }));
 }

@@ -33,6 +33,8 @@ class Revision {
   readonly #settled: string[] = [];
   /** The count of unmet goals when they were last put off. They are put off only once. */
   #putOff: number | undefined;
+  /** Whether a sentence that fails had to stay. */
+  failed = false;
 
   constructor(
     private readonly task: Task,
@@ -61,6 +63,7 @@ class Revision {
         const shorter = yield* this.#endAt(this.#start);
         if (shorter) return shorter;
       }
+      this.failed ||= !stands && failsAny(own.scores);
       const kept = stands ? better : written;
       this.#settled.push(this.#textOf(kept));
       this.#start = kept;
@@ -93,11 +96,8 @@ class Revision {
   /** The output that ends here, if it may. */
   *#endAt(last: Hypothesis): Search<Finished | undefined> {
     const { task } = this;
-    const { node, constraint } = last;
-    if (constraint.status === "open" && !task.filter) return undefined;
     const [eos] = task.eos;
-    if (eos === undefined || task.edits(task.prefix.concat(node.tokens()), node.depth).banned?.includes(eos))
-      return undefined;
+    if (eos === undefined || (last.constraint.status === "open" && !task.filter)) return undefined;
     const hypothesis = yield* follow(task, last, [eos]);
     return hypothesis && { hypothesis, reason: "eos" };
   }
@@ -185,6 +185,12 @@ class Revision {
 }
 
 /** The output with each of its sentences kept, replaced or, as a last one that fails, left out. */
-export function revised(task: Task, settings: RevisionSettings, output: Finished, writeOn: WriteOn): Search<Finished> {
-  return new Revision(task, settings, writeOn).run(output);
+export function* revised(
+  task: Task,
+  settings: RevisionSettings,
+  output: Finished,
+  writeOn: WriteOn,
+): Search<Finished & { failed: boolean }> {
+  const revision = new Revision(task, settings, writeOn);
+  return { ...(yield* revision.run(output)), failed: revision.failed };
 }

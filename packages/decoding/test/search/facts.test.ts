@@ -1,5 +1,6 @@
 // The guarantee of `grounded`, against a regular expression and brute force.
 import { expect, test } from "vitest";
+import { onlyFactsOf } from "../../src/constraints/facts.js";
 import { EOS, occurrences, scrambled, scriptedModel, tableModel } from "./table-model.js";
 
 const FACTS_ONLY = { grounded: true, checker: "none" };
@@ -122,4 +123,13 @@ test("a prompt's words are not the source's", async () => {
   expect((await model.generate("Say in English: Leeds", { ...FACTS_ONLY, phrasesFrom: "Leeds" })).text).toBe(
     " in Leeds",
   );
+});
+
+test.each([
+  ["It was built by", "broken"],
+  ["It was built. Summary:", "met"],
+  ["It was built\n", "met"],
+])("after the prompt %j, a capital leaves the guarantee %s", (prompt, status) => {
+  const { facts, pieces } = tableModel([" Mark", " mark"]);
+  expect(onlyFactsOf(["It was built."], facts.vocabulary, pieces.length, prompt).after(1).status).toBe(status);
 });

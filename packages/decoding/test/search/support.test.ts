@@ -1,7 +1,7 @@
 // What a checker and a caller's scorers do to a search, on models whose every wish is scripted.
 import { fileURLToPath } from "node:url";
 import { describe, expect, test } from "vitest";
-import { loadChecker } from "../../src/index.js";
+import { loadChecker, loadGenerator } from "../../src/index.js";
 import { scriptedModel } from "./table-model.js";
 
 const tokens = (text) => ` ${text}`.match(/ [^ .,]+|[.,]/g);
@@ -53,6 +53,13 @@ describe.each([{ beams: 1 }, { beams: 3 }])("with %j", (search) => {
     expect(text).toBe(` ${first} The town opened its new library.`);
   });
 
+  test.each([
+    "The drug was safe in the trial of adults. The drug was not safe in the trial of adults. Sales rose.",
+    "The firm earned 4 million dollars in the year 2019. The firm earned 4 million dollars in the year 2020.",
+  ])("like sentences of the source are no repeat: %s", async (source) => {
+    expect((await generate([source], {}, source)).text).toBe(` ${source}`);
+  });
+
   test("a sentence is ended before its false part", async () => {
     const scripts = [
       "The town opened its new library after a wait, then burned it.",
@@ -97,6 +104,27 @@ test("a label is missed, and flagged, before a sentence is invented for it", asy
   const result = await model.generate(SOURCE, { ...GROUNDED, structure });
   expect(result.text).toBe(" The town opened its new library.");
   expect(codesOf(result)).toEqual(["LABEL_MISSED"]);
+});
+
+test("a copy obeys the caller's bans", async () => {
+  const { model, pieces } = scriptedModel([tokens("Ann lost a prize.")], tokens(TRUE[1]));
+  const rules = [() => ({ banned: [pieces.indexOf(" design")] })];
+  const never = { name: "never", entails: async (pairs) => pairs.map(() => 0) };
+  expect((await model.generate(TRUE[1], { ...GROUNDED, checker: never })).text).toContain("design");
+  expect((await model.generate(TRUE[1], { ...GROUNDED, checker: never, rules })).text).not.toContain("design");
+});
+
+test("no remedy passes the end of a model's context", async () => {
+  await using model = await loadGenerator(fileURLToPath(new URL("../fixtures/models/gpt2", import.meta.url)), {
+    threads: 1,
+  });
+  const options = {
+    grounded: true,
+    checker: "overlap",
+    maxNewTokens: 6,
+    phrasesFrom: "The bridge closed on Monday after the storm.",
+  };
+  expect((await model.generate("the town ".repeat(600), options)).tokens).toBeLessThanOrEqual(6);
 });
 
 test("a source of 100,000 words gives the evidence that a short one does", async () => {

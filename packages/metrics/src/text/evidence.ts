@@ -1,5 +1,5 @@
 // A source's sentences, and those of them that best cover a claim. The cost of a claim barely grows with the source.
-import { foldCase } from "@steerbeam/core-native";
+import { foldCase, foldTypography } from "@steerbeam/core-native";
 import { splitSentences } from "./sentences.js";
 
 /** `text.slice(start, end)`. */
@@ -19,7 +19,13 @@ const LONGEST = /\S.{0,499}(?=\s|$)|\S.{0,499}/gsu;
 /** Words are compared by this many letters, which passes over most endings in most languages. */
 const STEM = 5;
 
-export const wordsOf = (text: string): string[] => foldCase(text.normalize()).match(WORD) ?? [];
+/** Normalising takes the square of a run of marks, and no language has a long one. */
+const folded = (text: string): string => foldCase(text.replace(/(?<=\p{M}{30})\p{M}+/gu, "").normalize());
+/** Equal for texts that differ only in case, the shape of quotes, and spaces beside punctuation. */
+const spellingOf = (text: string): string =>
+  foldTypography(folded(text)).replace(/ (?![\p{L}\p{N}])|(?<![\p{L}\p{N}]) /gu, "");
+
+export const wordsOf = (text: string): string[] => folded(text).match(WORD) ?? [];
 export const stemOf = (word: string): string =>
   /\d/.test(word) ? word : word.replace(/(?<=...)s$/, "").slice(0, STEM);
 export const gramsOf = (words: readonly string[], size: number): string[] =>
@@ -43,21 +49,29 @@ export class SourceIndex {
   readonly passages: readonly Passage[];
   /** For each stem and each pair of them, the passages that hold it. */
   readonly #holders = new Map<string, number[]>();
+  readonly #whole = new Map<string, Passage>();
 
   constructor(source: string) {
-    // A heading or a list's item has no full stop, but a line that is only wrapped goes on in lower case.
-    const blocks = [...source.matchAll(/(?:[^\n]|\n(?=[ \t]*\p{Ll}))+/gu)];
+    // One line break may be only a wrap, and half a sentence can say the opposite of the whole.
+    const blocks = [...source.matchAll(/(?:[^\n]|\n(?![^\S\n]*(?:\n|[-*•#] |\d+[.)] )))+/gu)];
     this.passages = blocks.flatMap(({ 0: block, index }) =>
       sentencesIn(block).flatMap((sentence) =>
         Array.from(sentence.text.matchAll(LONGEST), ({ 0: text, index: within }) => {
           const start = index + sentence.start + within;
-          return { text, start, end: start + text.length };
+          const passage = { text, start, end: start + text.length };
+          if (text === sentence.text) this.#whole.set(spellingOf(text), passage);
+          return passage;
         }),
       ),
     );
     for (const [at, { text }] of this.passages.entries()) {
       for (const term of termsOf(text)) (this.#holders.get(term) ?? this.#holders.set(term, []).get(term)!).push(at);
     }
+  }
+
+  /** The whole sentence of the source that this is a copy of. */
+  originalOf(sentence: string): Passage | undefined {
+    return this.#whole.get(spellingOf(sentence));
   }
 
   /** Whether any passage has this stem, or pair of stems. */

@@ -33,7 +33,7 @@ const PIECE = new RegExp(`${DIGIT.source}+(?:[.,]${DIGIT.source}+)*|${LETTER.sou
 /** No name or number is longer, and a source cannot make the set of their beginnings huge. */
 const LONGEST = 64;
 
-const keyOf = (piece: string): string => foldCase(piece.normalize("NFD"));
+const keyOf = (piece: string): string => foldCase(piece.slice(0, LONGEST + 1).normalize("NFD"));
 
 /** `4,000` and `4000`, or `5` and `five`. */
 function formsOf(key: string): string[] {

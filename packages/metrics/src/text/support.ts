@@ -55,9 +55,9 @@ export async function examine(
 ): Promise<Examined[]> {
   const found = sentences.map((hypothesis) => {
     const words = wordsOf(hypothesis);
-    const covering = source.cover(hypothesis, MOST_EVIDENCE);
-    const copied = covering.length > 0 && wordsOf(covering[0]!.text).join() === words.join();
-    const evidence = covering.toSorted((a, b) => a.start - b.start);
+    const original = source.originalOf(hypothesis);
+    const copied = original !== undefined;
+    const evidence = original ? [original] : source.cover(hypothesis, MOST_EVIDENCE).sort((a, b) => a.start - b.start);
     const premise = evidence.map(({ text }) => text).join(" ");
     return { hypothesis, premise, words, evidence, copied, open: !copied && evidence.length > 0 };
   });

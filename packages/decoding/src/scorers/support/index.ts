@@ -1,9 +1,11 @@
 // Support by the source, as a sentence scorer. It is for one request, and remembers its verdicts.
 import {
   type Entailment,
+  factsIn,
   findPhrases,
   foldTypography,
   gramsOf,
+  KnownFacts,
   type Phrase,
   SourceIndex,
   SUPPORTED,
@@ -47,16 +49,6 @@ const FEWEST_WORDS = 8;
 const keyOf = (text: string): string => text.replace(/\s+/g, "");
 const pairsOf = (text: string): string[] => gramsOf(wordsOf(text), 2);
 
-/** Saying a true thing again is the easiest way to pass a checker. */
-function repeats({ text, before }: ScoredText): boolean {
-  const stems = [...new Set(wordsOf(text).map(stemOf))];
-  return sentencesIn(before).some((earlier) => {
-    const said = new Set(wordsOf(earlier.text).map(stemOf));
-    const shared = stems.filter((stem) => said.has(stem)).length;
-    return shared > REPEATED * Math.min(stems.length, Math.max(said.size, FEWEST_WORDS));
-  });
-}
-
 export class SupportScorer implements Scorer {
   readonly at = "sentence";
   /** Of the sentences that pass, the likeliest is taken. */
@@ -78,7 +70,7 @@ export class SupportScorer implements Scorer {
     const verdicts = await this.#check(items.map(({ text }) => text));
     return Promise.all(
       verdicts.map(async ({ score, supported }, at) => {
-        if (repeats(items[at]!)) return 0;
+        if (this.#repeats(items[at]!)) return 0;
         return supported ? score : { score, remedies: await this.#remedies(items[at]!) };
       }),
     );
@@ -98,6 +90,20 @@ export class SupportScorer implements Scorer {
       .map(({ text, score }) => ({ text, score }));
   }
 
+  /** Saying a true thing again is the easiest way to pass a checker. Like words from another part of the source are news. */
+  #repeats({ text, before }: ScoredText): boolean {
+    const stemsOf = (sentence: string) => new Set(wordsOf(sentence).map(stemOf));
+    const stems = stemsOf(text);
+    return sentencesIn(before).some((earlier) => {
+      const said = stemsOf(earlier.text);
+      const shared = [...stems].filter((stem) => said.has(stem)).length;
+      if (shared <= REPEATED * Math.min(stems.size, Math.max(said.size, FEWEST_WORDS))) return false;
+      const known = new KnownFacts([earlier.text]);
+      const originOf = (sentence: string) => this.#source.originalOf(sentence) ?? this.#source.nearest(sentence)[0];
+      return factsIn(text).every((fact) => known.holds(fact)) && originOf(text) === originOf(earlier.text);
+    });
+  }
+
   async #check(texts: readonly string[]): Promise<Verdict[]> {
     const fresh = [...new Set(texts)].filter((text) => !this.#verdicts.has(keyOf(text)));
     for (const [at, verdict] of (await verdictsOn(this.#source, fresh, this.model)).entries()) {
@@ -112,7 +118,13 @@ export class SupportScorer implements Scorer {
     const said = new Set(pairsOf(before));
     const isUsable = (sentence: string) => {
       const pairs = pairsOf(sentence);
-      return isWhole(sentence, pairs.length + 1) && pairs.filter((pair) => said.has(pair)).length < SAID * pairs.length;
+      // A capital after a line break may follow a heading.
+      return (
+        this.#source.originalOf(sentence) &&
+        !/\n\s*\p{Lu}/u.test(sentence) &&
+        isWhole(sentence, pairs.length + 1) &&
+        pairs.filter((pair) => said.has(pair)).length < SAID * pairs.length
+      );
     };
     const usable = (near.length > 0 ? near : this.#source.passages.map((passage) => passage.text))
       .slice(0, 200)
