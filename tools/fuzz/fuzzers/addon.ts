@@ -227,6 +227,7 @@ export const targets: Fuzzer["targets"] = {
       state = await call<number>("PhraseMatcher.advance", matcher, state, piece, random.below(2), piece.length);
     }
     await call("PhraseMatcher.describe", matcher, state);
+    await call("PhraseMatcher.confirmed", matcher, state);
   },
 
   async copier(random) {
