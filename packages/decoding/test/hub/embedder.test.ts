@@ -26,6 +26,7 @@ test("BERTScore on roberta-base, plain and with idf and rescaling", DOWNLOAD, as
     expect(gaps).toHaveLength(3 * items.length);
     expect(Math.max(...gaps)).toBeLessThan(1e-4);
     expect(warnings).toEqual([
+      { code: "EMPTY_CANDIDATE", message: expect.stringMatching(/^1 of 7 items/) },
       { code: "TEXT_CUT", message: expect.stringMatching(/^1 of 7 items has a text that was cut/) },
     ]);
   }
