@@ -1,6 +1,6 @@
 // Fitting a blend, and judging its scores against labels.
 import { sum } from "../../tools/support/statistics.ts";
-import { resamples } from "../support/bootstrap.ts";
+import { intervalOf, resamples } from "../support/bootstrap.ts";
 
 export interface Scored {
   readonly score: number;
@@ -25,11 +25,8 @@ export function withInterval<Row>(
   figure: (rows: readonly Row[]) => number,
   digits: number,
 ): string {
-  const sorted = resamples(rows, 1000)
-    .map(figure)
-    .sort((a, b) => a - b);
-  const [value, low, high] = [figure(rows), sorted[25]!, sorted[974]!].map((each) => each.toFixed(digits));
-  return `${value} (${low} to ${high})`;
+  const { low, high } = intervalOf(resamples(rows, 1000).map(figure));
+  return `${figure(rows).toFixed(digits)} (${low.toFixed(digits)} to ${high.toFixed(digits)})`;
 }
 
 const RIDGE = 1e-3;

@@ -13,7 +13,7 @@ import {
 } from "@steerbeam/metrics";
 import { wordnet } from "@steerbeam/wordnet";
 import { sum } from "../../tools/support/statistics.ts";
-import { resamples } from "../support/bootstrap.ts";
+import { intervalOf, resamples } from "../support/bootstrap.ts";
 import type { Labelled, Output } from "./types.ts";
 
 export interface Estimate extends Interval {
@@ -94,10 +94,10 @@ export function extractionScores(examples: readonly Labelled[], extracted: reado
     return { correct: total("correct"), found: total("found"), available: total("available"), gold: total("gold") };
   };
   const [totals, samples] = [totalsOf(counts), resamples(counts, 1000).map(totalsOf)];
-  const estimate = (statistic: (of: typeof totals) => number): Estimate => {
-    const sorted = samples.map(statistic).sort((a, b) => a - b);
-    return { value: statistic(totals), low: sorted[25]!, high: sorted[974]! };
-  };
+  const estimate = (statistic: (of: typeof totals) => number): Estimate => ({
+    value: statistic(totals),
+    ...intervalOf(samples.map(statistic)),
+  });
   return {
     precision: estimate(({ correct, found }) => correct / found),
     recall: estimate(({ correct, available }) => correct / available),

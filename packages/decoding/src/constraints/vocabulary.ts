@@ -35,6 +35,11 @@ export class Vocabulary {
     return NON_ASCII.test(joined) ? Buffer.from(joined, "latin1").toString() : joined;
   }
 
+  /** The token that spells a full stop, if there is one. */
+  get fullStop(): number | undefined {
+    return [...this.prefixesOf(".")][0]?.token;
+  }
+
   /** Whether one token spells exactly this. */
   has(byteString: string): boolean {
     this.#tokens ??= this.#index();

@@ -38,7 +38,7 @@ export async function groundingFor(
   const support = new SupportScorer(source, entailment, phrases, {
     opener: (text) => encodeOpener(text, model, before),
     tokens: async (text) => (await tokenizer.encodeTarget(text)).filter((token) => token !== tokenizer.unknownTargetId),
-    stop: [...vocabulary.prefixesOf(".")][0]?.token,
+    stop: vocabulary.fullStop,
     eos: defaults.eos_token_id,
   });
   return { constraint, support };

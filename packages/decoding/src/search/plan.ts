@@ -5,7 +5,7 @@ import type { Draft, DraftSentence, Option } from "./draft.js";
 import { lockstep, type Search } from "./effects.js";
 import { asRead, endOf, type Span } from "./hypothesis.js";
 import { movesFrom } from "./moves.js";
-import { REMEDIES, type Remedy } from "./remedies.js";
+import { REMEDIES } from "./remedies.js";
 import { logOf, type Opener, remediesIn, type Scorer } from "./scorer.js";
 import { deriveSeed } from "./seed.js";
 import { Selection, type SelectionRules } from "./selection.js";
@@ -139,7 +139,7 @@ class PlanSearch {
       round.parents.filter((parent) => waits(parent) && selection.admits(hope(parent))),
       round,
     );
-    for (const remedy of REMEDIES) yield* this.#remedy(selection, round, remedy);
+    yield* this.#remedy(selection, round);
     const survivors = selection.survivors();
     this.task.trace?.round(selection.ranking(), survivors);
     return survivors;
@@ -160,15 +160,18 @@ class PlanSearch {
   }
 
   /** Writes more options for each bank whose best sentence has failed a scorer that knows of remedies. */
-  *#remedy(selection: Selection, round: Round, remedy: Remedy): Search<void> {
-    const { task } = this;
-    for (const { option, draft } of selection.leaders()) {
-      const remedies = remediesIn(draft.sentences.at(-1)!.scores);
-      if (!remedies) continue;
-      const span = this.#span(option.parent, round);
-      const written = yield* remedy({ task, span, failed: option.hypothesis, remedies });
-      const options = this.#asOptions(option.parent, span, written);
-      yield* selection.enter(options.filter(({ cut }) => !cut));
+  *#remedy(selection: Selection, round: Round): Search<void> {
+    for (const remedy of REMEDIES) {
+      const failures = selection.leaders().flatMap(({ option, draft }) => {
+        const remedies = remediesIn(draft.sentences.at(-1)!.scores);
+        return remedies ? [{ option, remedies }] : [];
+      });
+      if (failures.length === 0) return;
+      for (const { option, remedies } of failures) {
+        const span = this.#span(option.parent, round);
+        const written = yield* remedy({ task: this.task, span, failed: option.hypothesis, remedies });
+        yield* selection.enter(this.#asOptions(option.parent, span, written).filter(({ cut }) => !cut));
+      }
     }
   }
 

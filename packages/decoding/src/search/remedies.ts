@@ -108,7 +108,7 @@ function unbiased({ hypothesis, ...written }: Written, start: Hypothesis): Writt
   return { ...written, hypothesis: { ...plain(hypothesis), parent: plain(hypothesis.parent!) } };
 }
 
-export type Remedy = (failure: Failure) => Search<Written[]>;
+type Remedy = (failure: Failure) => Search<Written[]>;
 
 interface Failure {
   readonly task: Task;

@@ -1,6 +1,6 @@
 // Sentences, words and whole-word search, which the metrics share with the decoder. This entry is not public API.
 export { foldCase, foldTypography, isWordCharacter, wordBoundaries } from "@steerbeam/core-native";
-export { gramsOf, type Passage, SourceIndex, sentencesIn, stemOf, type TextSpan, WORD, wordsOf } from "./evidence.js";
+export { gramsOf, SourceIndex, sentencesIn, stemOf, type TextSpan, WORD, wordsOf } from "./evidence.js";
 export { beginsFact, DIGIT, factsIn, isFact, KnownFacts, LETTER, opensSentence } from "./facts.js";
 export { alternativesOf, canonicalForms, findPhrases, type Phrase, type PhraseMatch, phraseKey } from "./phrases.js";
 export { sentenceEnd, splitSentences } from "./sentences.js";

@@ -76,7 +76,7 @@ class RequiredStates {
       { ignoreCase },
     );
     this.#weights = groups.map(({ spellings }) => weightOf(spellings));
-    this.#closer = [...vocabulary.prefixesOf(".")][0]?.token;
+    this.#closer = vocabulary.fullStop;
   }
 
   at(state: number, edge: Edge): ConstraintState {

@@ -12,7 +12,7 @@ const WORDS = { least: 6, most: 60 };
 
 const count = (text: string, marks: RegExp): number => text.match(marks)?.length ?? 0;
 
-export const isBalanced = (text: string): boolean =>
+const isBalanced = (text: string): boolean =>
   count(text, /["“”]/g) % 2 === 0 && count(text, /\(/g) === count(text, /\)/g);
 
 /** A statement, from its first word to its full stop. */
