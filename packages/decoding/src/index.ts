@@ -7,6 +7,7 @@ export type { Phase, ProfileEvent } from "./diagnostics/profile/events.js";
 export { phaseTimes } from "./diagnostics/profile/phases.js";
 export type { Explanation } from "./generation/explanation.js";
 export type { GenerateInput, GenerateOutcome, TextGenerator } from "./generation/generator.js";
+export type { Likelihood, LikelihoodOptions } from "./generation/likelihood.js";
 export { type GeneratorOptions, loadGenerator } from "./generation/load.js";
 export type { ExtractFunction, GenerateOptions, StructureOptions } from "./generation/options.js";
 export type { GeneratedText } from "./generation/output.js";

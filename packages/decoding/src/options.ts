@@ -22,7 +22,16 @@ export interface OptionSpec {
 }
 
 /** Well above real use. Past these a request would exhaust time or memory before it gave anything. */
-export const MOST = { beams: 256, tokens: 1e6, required: 256, forbidden: 10_000, phraseLength: 1000, sentences: 256 };
+export const MOST = {
+  beams: 256,
+  tokens: 1e6,
+  required: 256,
+  forbidden: 10_000,
+  phraseLength: 1000,
+  sentences: 256,
+  prefix: 100_000,
+  texts: 10_000,
+};
 
 const of = "generate";
 const whole = (min: number, max: number, help: string) =>
@@ -86,8 +95,19 @@ export const OPTION_GROUPS = {
       "the text that `glossary`, `extract`, `grounded` and `scorers` read, where the source also holds a prompt",
     ),
     enforce: choice("how", ["strict", "filter"], "filter writes a phrase only where it is plausible; default: strict"),
+    allocation: choice(
+      "name",
+      ["adaptive", "dba"],
+      "how phrases share the beam; default: adaptive, or dba with filter",
+    ),
     filterRank: whole(0, 1000, "plausible is among the n likeliest tokens; 0 for any; default: 5"),
     filterProbability: real(0, 1, "plausible is at least this likely; default: 0"),
+  },
+  Length: {
+    prefix: text("text", "the output's opening words"),
+    maxChars: whole(1, 1e7, "the most characters; a longer text ends at the best place for a full stop"),
+    sentences: whole(1, MOST.sentences, "write exactly n sentences"),
+    wholeSentences: toggle("end with a whole sentence, whatever the limit"),
   },
   Grounding: {
     grounded: toggle("write no number, date or name that the source lacks, and check each sentence against it"),

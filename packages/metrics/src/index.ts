@@ -7,6 +7,7 @@ export { type CoverageItem, type CoverageOptions, type CoverageScores, phraseCov
 export { type EditDistanceOptions, type EditScores, editDistance } from "./edit-distance.js";
 export { type FulfilmentItem, type FulfilmentOptions, type FulfilmentScores, phraseFulfilment } from "./fulfilment.js";
 export { groupBySource, type TextItem, zipItems } from "./item.js";
+export { type LikelihoodItem, type LikelihoodMetricOptions, type LikelihoodScores, likelihood } from "./likelihood.js";
 export { type MeteorOptions, type MeteorScores, meteor, type Thesaurus } from "./meteor.js";
 export type { CompareOptions, CorpusMetric, Metric, TextMetric } from "./metric.js";
 export type { BootstrapOptions, Difference, Interval } from "./resampling.js";

@@ -87,7 +87,7 @@ export function checkFlags(flags: GenerationFlags): void {
   if (flags.input !== undefined) return;
   const needsPhrases = given("require", "glossary", "extract")
     ? undefined
-    : given("enforce", ...(given("forbid") ? [] : ["ignoreCase" as const]));
+    : given("enforce", "allocation", ...(given("forbid") ? [] : ["ignoreCase" as const]));
   const idle = needsPhrases ?? (given("require") ? undefined : given("ordered"));
   if (idle) refuseUsage(`\`${idle}\` has no phrase to act on. Add --require, or remove it.`);
   const ofRows = given("field", "map");

@@ -5,6 +5,7 @@ import { columnOf, SOURCE } from "../io/columns.js";
 import type { Row } from "../io/entry.js";
 import { asText, listField } from "../io/fields.js";
 import { fieldOf, isBlank, refuseRow, textOf } from "../io/row-text.js";
+import { fieldsIn, fillTemplate } from "../io/template.js";
 import { type Controls, controlsOf, type GenerationFlags } from "./flags.js";
 import { planInPrompt, splitPlan } from "./plan-source.js";
 
@@ -22,8 +23,6 @@ export interface Request {
 const MAX_SOURCE = 4_000_000;
 const CONTROLS = ["require", "forbid", "structure"] as const;
 const MAPPABLE: readonly string[] = [...CONTROLS, "id"];
-/** `{{` and `}}` stand for braces. */
-const PLACEHOLDER = /\{\{|\}\}|\{([^{}]+)\}/g;
 
 function parseMap(entries: readonly string[]): Map<string, string> {
   return new Map(
@@ -51,7 +50,7 @@ export class RowReader {
   constructor(flags: GenerationFlags) {
     this.#flags = flags;
     this.#template = flags.template ?? "{source}";
-    this.#placeholders = [...this.#template.matchAll(PLACEHOLDER)].flatMap(([, name]) => name ?? []);
+    this.#placeholders = fieldsIn(this.#template);
     if (this.#placeholders.length === 0) {
       refuseUsage('--template names no field, so it would ignore the input. Write it like "summarize: {source}".');
     }
@@ -73,8 +72,7 @@ export class RowReader {
     const controls: Controls = { ...(plan && { structure: plan }), ...this.#controls(row) };
     let length = 0;
     const fields: string[] = [];
-    const source = this.#template.replace(PLACEHOLDER, (found, name?: string) => {
-      if (name === undefined) return found[0]!;
+    const source = fillTemplate(this.#template, (name) => {
       const text = name === "source" ? body! : this.#filling(row, name, controls);
       length += text.length;
       if (name !== "structure") fields.push(text);

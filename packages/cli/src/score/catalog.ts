@@ -1,9 +1,9 @@
 // The metrics by their names on the command line: each one's flags, what it reads from a row, and how it is shown.
-import type { Checker, Embedder, Tagger } from "@steerbeam/decoding";
+import type { Checker, Embedder, Tagger, TextGenerator } from "@steerbeam/decoding";
 import * as library from "@steerbeam/metrics";
 import type { Row } from "../io/entry.js";
 import type { ModelFlags } from "../model-options.js";
-import { coverageItemOf, fulfilmentItemOf, structureItemOf, supportItemOf } from "./items.js";
+import { coverageItemOf, fulfilmentItemOf, likelihoodItemOf, structureItemOf, supportItemOf } from "./items.js";
 
 export interface MetricFlags
   extends ModelFlags,
@@ -20,6 +20,9 @@ export interface MetricFlags
   readonly model?: string;
   readonly layer?: number;
   readonly checker?: string;
+  readonly likelihoodModel?: string;
+  readonly template?: string;
+  readonly chat?: boolean;
 }
 
 export interface Resources {
@@ -27,6 +30,7 @@ export interface Resources {
   embedder?: Embedder;
   judge?: Tagger;
   entailment?: Checker;
+  generator?: TextGenerator;
 }
 
 export interface Entry<Input = unknown, Options = object, Scores = object> {
@@ -39,7 +43,7 @@ export interface Entry<Input = unknown, Options = object, Scores = object> {
   readonly otherFlags?: readonly (keyof MetricFlags)[];
   options?(settings: MetricFlags & Resources): NoInfer<Options>;
   /** By default it reads a candidate and its references. */
-  itemOf?(row: Row, judge?: Tagger): NoInfer<Input>;
+  itemOf?(row: Row, settings: MetricFlags & Resources): NoInfer<Input>;
   figures(scores: Scores, resources: Resources): Figure[];
 }
 
@@ -168,6 +172,21 @@ export const CATALOG = {
       share("supported", "Supported", supported, "of the sentences"),
       share("novelFacts", "Novel facts", novelFacts, "of the numbers, dates and names are not in the source"),
       share("copied", "Copied", copied, "of the runs of four words are the source's"),
+    ],
+  }),
+  likelihood: entry({
+    metric: library.likelihood,
+    otherFlags: ["likelihoodModel", "template", "chat", "precision", "device"],
+    options: ({ generator, likelihoodModel: name, chat }) => ({
+      model: {
+        name,
+        likelihood: (source: string, texts: readonly string[]) => generator!.likelihood(source, texts, { chat }),
+      },
+    }),
+    itemOf: likelihoodItemOf,
+    figures: ({ score, perplexity, tokens }) => [
+      figure("likelihood", "Likelihood", score, `the mean log-probability of ${tokens} tokens`),
+      figure("perplexity", "Perplexity", perplexity, "lower is better"),
     ],
   }),
   bertscore: entry({

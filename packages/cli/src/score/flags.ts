@@ -72,12 +72,18 @@ export function addScoreFlags(command: Command): Command {
     .option("--ignore-case", "coverage: match phrases in any case, as generate --ignore-case does")
     .addOption(choice("--match <name>", "fulfilment: whole words by default", ["words", "substring"]))
     .option("--checker <name|dir>", "support: an entailment checkpoint, or overlap; default: as in generate")
+    .option("--likelihood-model <name|dir>", "likelihood: the checkpoint, of any kind that generate takes")
+    .option(
+      "--template <text>",
+      'likelihood: what the model reads first, as in "summarize: {source}"; default: the source',
+    )
+    .option("--chat", "likelihood: wrap that in the checkpoint's chat template")
     .option("--model <name|dir>", "bertscore: the encoder; default: roberta-large")
     .option("--layer <n>", "bertscore: layers to run; default: the published choice, or else all", parseNumber)
     .option("--idf", "bertscore: weigh tokens by their rarity in the references")
     .option("--rescale", "bertscore: map the published English baseline to 0");
   addModelOptions(command, {
-    precision: "bertscore: fp32 by default; a tagger or a checker: int8",
+    precision: "bertscore: fp32 by default; the other models: int8",
     threads: "default: the machine's",
   });
   return command
@@ -129,6 +135,9 @@ export function settleFlags(given: ScoreFlags, command: Command): ScoreFlags {
   }
   if (flags.overwrite && flags.perItem === undefined)
     refuseUsage("--overwrite is for --per-item. Add it, or leave it out.");
+  if (flags.metrics.includes("likelihood") && flags.likelihoodModel === undefined) {
+    refuseUsage("The likelihood metric needs a model. Name one with --likelihood-model.");
+  }
   if (flags.checker === "none") refuseUsage("The support metric needs a checker. Name a checkpoint, or overlap.");
   if (flags.perItem === "-") refuseUsage("The corpus's scores go to standard output. Give --per-item a file.");
   return flags;

@@ -4,7 +4,8 @@ import { type Phrase, SteerbeamError, type StructureItem, type TextItem } from "
 import { columnOf, SOURCE } from "../io/columns.js";
 import type { Row } from "../io/entry.js";
 import { listField } from "../io/fields.js";
-import { isBlank, refuseRow } from "../io/row-text.js";
+import { fieldOf, isBlank, refuseRow, textOf } from "../io/row-text.js";
+import { fillTemplate } from "../io/template.js";
 
 const candidateOf = ({ candidate, text }: Row) =>
   (candidate ?? text ?? refuseRow('The row needs a "candidate" or a "text".')) as string;
@@ -47,7 +48,18 @@ export function fulfilmentItemOf(row: Row) {
 
 export const supportItemOf = (row: Row) => ({ source: sourceOf(row), candidate: candidateOf(row) });
 
-export function structureItemOf({ structure, sentences, candidate, text }: Row, judge?: Tagger): StructureItem {
+export function likelihoodItemOf(row: Row, { template }: { template?: string }) {
+  const hasSource = SOURCE.names.some((name) => name !== "text" && name in row);
+  const source = fillTemplate(template ?? (hasSource ? "{source}" : ""), (name) =>
+    name === "source" ? sourceOf(row) : textOf(row, fieldOf(row, name, "Check --template.")),
+  );
+  return { source, candidate: candidateOf(row) };
+}
+
+export function structureItemOf(
+  { structure, sentences, candidate, text }: Row,
+  { judge }: { judge?: Tagger },
+): StructureItem {
   const plan = listField(structure, "structure") as string[];
   if (plan.length === 0) refuseRow('The structure metrics need the row\'s plan, as "structure".');
   const unknown = judge && plan.find((label) => !judge.labels.includes(label));

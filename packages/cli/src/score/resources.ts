@@ -33,8 +33,16 @@ export async function withResources<T>(flags: ScoreFlags, work: (resources: Reso
       const { loadChecker } = await import("@steerbeam/decoding");
       resources.entailment = await loadChecker(flags.checker, { ...loadOptionsOf(flags), revision: undefined });
     }
+    if (flags.likelihoodModel !== undefined) {
+      const { loadGenerator } = await import("@steerbeam/decoding");
+      resources.generator = await loadGenerator(flags.likelihoodModel, {
+        ...loadOptionsOf(flags),
+        revision: undefined,
+      });
+    }
     return await work(resources);
   } finally {
-    await Promise.all([resources.embedder?.dispose(), resources.judge?.dispose(), resources.entailment?.dispose()]);
+    const { embedder, judge, entailment, generator } = resources;
+    await Promise.all([embedder, judge, entailment, generator].map((each) => each?.dispose()));
   }
 }

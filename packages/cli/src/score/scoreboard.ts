@@ -20,11 +20,12 @@ const united = <T>(parts: (T | undefined)[]): T | undefined => parts[0] && Objec
 export function scoreboard(flags: ScoreFlags, resources: Resources) {
   const { threads, samples, seed } = flags;
   const bootstrap = (flags.bootstrap ?? flags.baseline) !== undefined && { samples, seed };
+  const all = { ...flags, ...resources };
   const metrics = flags.metrics.map((name) => {
     const { metric, key = name, flags: passed = [], options, itemOf = textItemOf, figures } = CATALOG[name];
     const settings = Object.fromEntries(passed.map((flag) => [flag, flags[flag]]));
     const tally = (onItem?: (result: Result) => void) =>
-      metric.tally({ ...settings, ...options?.({ ...flags, ...resources }), threads, bootstrap, onItem });
+      metric.tally({ ...settings, ...options?.(all), threads, bootstrap, onItem });
     const itemResults: Result[] = [];
     const system = tally(flags.perItem === undefined ? undefined : (result) => itemResults.push(result));
     return { key, itemOf, figures, itemResults, system, baseline: flags.baseline === undefined ? undefined : tally() };
@@ -50,7 +51,7 @@ export function scoreboard(flags: ScoreFlags, resources: Resources) {
       id,
       items: systems.map((fields) =>
         metrics.map(({ itemOf, system }) => {
-          const item = itemOf(fields, resources.judge);
+          const item = itemOf(fields, all);
           system.check(item);
           return item;
         }),

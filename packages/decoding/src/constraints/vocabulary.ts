@@ -32,7 +32,7 @@ export class Vocabulary {
   spell(tokens: readonly number[]): string {
     let joined = "";
     for (const token of tokens) joined += this.byteString(token);
-    return NON_ASCII.test(joined) ? Buffer.from(joined, "latin1").toString() : joined;
+    return fromByteString(joined);
   }
 
   /** The token that spells a full stop, if there is one. */
@@ -67,3 +67,6 @@ export class Vocabulary {
 }
 
 export const toByteString = (text: string): string => Buffer.from(text).toString("latin1");
+
+export const fromByteString = (bytes: string): string =>
+  NON_ASCII.test(bytes) ? Buffer.from(bytes, "latin1").toString() : bytes;

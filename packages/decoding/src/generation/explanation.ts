@@ -5,6 +5,7 @@ import { type Draft, likelihood, type Method } from "../search/draft.js";
 import { type Hypothesis, pathOf } from "../search/hypothesis.js";
 import type { Task } from "../search/task.js";
 import type { TracedRound, TracedStep } from "../search/trace.js";
+import { spansIn } from "./token-spans.js";
 
 /** A token that some hypothesis took, or was refused. */
 export interface ExplainedToken {
@@ -71,19 +72,6 @@ function explainRound({ ranking, survivors }: TracedRound, before: readonly Draf
       survived: survivors.includes(draft),
       chosen: output.includes(sentence),
     };
-  });
-}
-
-/** Each token's place in the final text, which differs from what the tokens spell by white space alone. */
-function spansIn(text: string, tokens: readonly number[], spell: Task["spell"]): { start: number; end: number }[] {
-  const offsets = Array.from(text.matchAll(/\S/gu), ({ index, 0: character }) => [index, index + character.length]);
-  const count = (spelt: string) => spelt.match(/\S/gu)?.length ?? 0;
-  return tokens.map((_, at) => {
-    // A token may begin or end inside a character.
-    const first = count(spell(tokens.slice(0, at)).replace(/\uFFFD$/, ""));
-    const last = count(spell(tokens.slice(0, at + 1))) - 1;
-    const end = offsets[Math.min(last, offsets.length - 1)]?.[1] ?? 0;
-    return { start: Math.min(offsets[first]?.[0] ?? end, end), end };
   });
 }
 

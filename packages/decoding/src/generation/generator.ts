@@ -6,6 +6,7 @@ import { type Recorder, SILENT } from "../runtime/recorder.js";
 import { Scheduler } from "../runtime/scheduler.js";
 import { checkSource } from "../validate.js";
 import { abortable } from "./abort.js";
+import { checkLikelihood, type Likelihood, type LikelihoodOptions, prepareLikelihood } from "./likelihood.js";
 import { checkOptions, type GenerateOptions } from "./options.js";
 import { sentenceStream } from "./output.js";
 import { phrasesFor } from "./phrases.js";
@@ -27,6 +28,8 @@ export interface TextGenerator extends AsyncDisposable {
     inputs: Iterable<GenerateInput> | AsyncIterable<GenerateInput>,
     options?: GenerateOptions,
   ): AsyncIterable<GenerateOutcome>;
+  /** How likely each text is as the output for a source. A decoder-only model takes an empty source too. */
+  likelihood(source: string, texts: readonly string[], options?: LikelihoodOptions): Promise<Likelihood[]>;
   /** Frees the model. Calls under way are rejected. */
   dispose(): Promise<void>;
 }
@@ -94,6 +97,19 @@ export class EngineGenerator implements TextGenerator {
       // The reader may leave early.
       reading.abort();
     }
+  }
+
+  async likelihood(source: string, texts: readonly string[], given?: LikelihoodOptions): Promise<Likelihood[]> {
+    const options = checkLikelihood(source, texts, given);
+    return abortable([this.#life.signal, options.signal], async (signal) => {
+      const { context, bytes, ...job } = await prepareLikelihood(source, texts, options, this.#model);
+      return this.#scheduler.run({
+        ...job,
+        ticket: { lane: "call", tokens: context.length, bytes },
+        open: (tree) => this.#engine.open(tree, context),
+        signal,
+      });
+    });
   }
 
   async dispose(): Promise<void> {

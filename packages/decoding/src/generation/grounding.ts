@@ -1,7 +1,7 @@
 // What `grounded` adds to a request: the constraint on facts, and the scorer of support.
 import { SteerbeamError } from "@steerbeam/core-native";
 import { onlyFactsOf } from "../constraints/facts.js";
-import type { Phrases } from "../constraints/phrases/compile.js";
+import { allOf, type Phrases } from "../constraints/phrases/compile.js";
 import type { NamedCheckers } from "../scorers/support/checker.js";
 import { SupportScorer } from "../scorers/support/index.js";
 import { type ConstraintState, FREE } from "../search/constraint.js";
@@ -17,8 +17,8 @@ interface Model extends ModelText {
 /** `before` is the text that the output continues: a prompt, or nothing. */
 export async function groundingFor(
   source: string,
-  { grounded, checker }: GenerateOptions,
-  { require, added }: Phrases,
+  { grounded, checker, prefix = "" }: GenerateOptions,
+  asked: Phrases,
   model: Model,
   before: string,
 ): Promise<{ constraint: ConstraintState; support?: SupportScorer }> {
@@ -30,8 +30,8 @@ export async function groundingFor(
     );
   }
   const { tokenizer, vocabulary, shape, defaults } = model;
-  const phrases = [...require, ...added.map(({ phrase }) => phrase)];
-  const constraint = onlyFactsOf([source, ...phrases.flat()], vocabulary, shape.vocabularySize, before);
+  const phrases = allOf(asked);
+  const constraint = onlyFactsOf([source, prefix, ...phrases.flat()], vocabulary, shape.vocabularySize, before);
   if (checker === "none") return { constraint };
   const entailment =
     checker === "overlap" ? undefined : typeof checker === "object" ? checker : await model.checkers.get(checker);

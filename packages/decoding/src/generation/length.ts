@@ -3,11 +3,14 @@ import { SteerbeamError } from "@steerbeam/core-native";
 import type { Defaults } from "../checkpoint/defaults.js";
 import type { GeneratorShape } from "../models/model.js";
 import { refuseClash } from "../validate.js";
+import { hasExtent } from "./extent.js";
 import { type GenerateOptions, outlineOf } from "./options.js";
 
 /** The limit of a decoder-only model that has none of its own. */
 const CONTINUATION = 128;
 const TOKENS_A_SENTENCE = 80;
+/** Fewer than most text has, so that `maxChars` binds before an unset limit does. */
+const CHARACTERS_A_TOKEN = 3;
 /** A word, a full stop, and the token after it that shows the sentence to be over. */
 const SHORTEST_SENTENCE = 3;
 /** Room for the words between required phrases, as a multiple of the phrases' own tokens. */
@@ -20,16 +23,17 @@ export class LengthRules {
   readonly #sentences: number;
   readonly #mostSentences: number;
 
-  /** `owed` is the number of tokens in the required phrases. */
+  /** `owed` is the number of tokens in the required phrases, and `opening` that in the prefix. */
   constructor(
     private readonly options: GenerateOptions,
     private readonly defaults: Defaults,
     private readonly shape: GeneratorShape,
     private readonly owed: number,
+    private readonly opening: number,
   ) {
     const outline = options.structure && outlineOf(options.structure);
     this.#sentences = outline?.plan.length ?? 0;
-    this.#mostSentences = outline?.maxSentences ?? 0;
+    this.#mostSentences = outline?.maxSentences ?? options.sentences ?? 0;
   }
 
   /** A plan ends the text by itself. */
@@ -40,7 +44,7 @@ export class LengthRules {
   /** The tokens that phrases are sure to have, whatever the source's length. */
   phraseRoom(): number {
     const limit = this.options.maxNewTokens ?? Math.floor(this.shape.maxPositions / 2);
-    return limit - this.#sentences * SHORTEST_SENTENCE - this.#forcedTokens();
+    return limit - this.opening - this.#sentences * SHORTEST_SENTENCE - this.#forcedTokens();
   }
 
   /** The positions that a prompt must leave free. Without a word from the caller, it keeps at least half. */
@@ -62,7 +66,8 @@ export class LengthRules {
     const maxNewTokens =
       options.maxNewTokens ?? Math.min(this.#grown(this.#usual(sourceTokens, prefix)), shape.maxPositions - prefix);
     this.#checkFit(maxNewTokens);
-    const usualMinimum = this.#sentences > 0 ? 0 : (defaults.min_new_tokens ?? defaults.min_length - prefix);
+    const usualMinimum =
+      this.#sentences > 0 || hasExtent(options) ? 0 : (defaults.min_new_tokens ?? defaults.min_length - prefix);
     return { minNewTokens: options.minNewTokens ?? Math.max(0, usualMinimum), maxNewTokens };
   }
 
@@ -77,9 +82,10 @@ export class LengthRules {
 
   #grown(limit: number): number {
     const forPlan = this.#mostSentences * TOKENS_A_SENTENCE + this.owed;
-    const { grounded, checker } = this.options;
+    const { grounded, checker, maxChars, minNewTokens = 0 } = this.options;
     const forSupport = grounded && checker !== "none" ? SUPPORT_ROOM * this.owed : 0;
-    return Math.max(limit + forSupport, forPlan, PHRASE_ROOM * this.owed, 2 * (this.options.minNewTokens ?? 0));
+    const forChars = Math.ceil((maxChars ?? 0) / CHARACTERS_A_TOKEN);
+    return this.opening + Math.max(limit + forSupport, forPlan, forChars, PHRASE_ROOM * this.owed, 2 * minNewTokens);
   }
 
   #forcedTokens(): number {
@@ -89,9 +95,10 @@ export class LengthRules {
 
   #checkFit(limit: number): void {
     const forced = this.#forcedTokens();
-    const needed = this.owed + this.#sentences * SHORTEST_SENTENCE + forced;
+    const needed = this.opening + this.owed + this.#sentences * SHORTEST_SENTENCE + forced;
     if (needed <= limit || needed === forced) return;
     const parts = [
+      ...(this.opening > 0 ? [`the prefix takes ${this.opening}`] : []),
       ...(this.owed > 0 ? [`the required phrases take ${this.owed}`] : []),
       ...(this.#sentences > 0
         ? [`${this.#sentences} sentences take at least ${this.#sentences * SHORTEST_SENTENCE}`]

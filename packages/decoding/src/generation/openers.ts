@@ -11,6 +11,11 @@ export interface ModelText {
   readonly vocabulary: Vocabulary;
 }
 
+/** Some vocabularies begin a text with a space that decoding drops. The others begin it with none. */
+export async function dropsFirstSpace({ tokenizer }: ModelText): Promise<boolean> {
+  return (await tokenizer.decode([...(await tokenizer.encodeTarget(" a"))])) === "a";
+}
+
 /** `before` is the text that the output continues: a prompt, or nothing. */
 export async function encodeOpener(
   text: string,
@@ -19,7 +24,6 @@ export async function encodeOpener(
 ): Promise<Opener | undefined> {
   const later = [...(await tokenizer.encodeTarget(` ${text}`))];
   if (vocabulary.spell(later) !== ` ${text}`) return undefined;
-  // Some vocabularies begin a text with a space that decoding drops. The others begin it with none.
   const spaced = before === "" ? (await tokenizer.decode(later)) === text : /\S$/.test(before);
   const bare = spaced ? later : [...(await tokenizer.encodeTarget(text))];
   return { first: vocabulary.spell(bare) === text ? bare : later, later };

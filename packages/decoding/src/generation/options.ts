@@ -71,6 +71,11 @@ export interface GenerateOptions {
    * gives the likeliest output, with or without it.
    */
   readonly enforce?: "strict" | "filter";
+  /**
+   * How a beam shares its places while phrases are owed. `adaptive`, the default, gives them where the race is close, and
+   * ranks outputs by how well the phrases fit. `dba`, the filter's default, is dynamic beam allocation.
+   */
+  readonly allocation?: "adaptive" | "dba";
   /** The filter passes a token that is among this many likeliest. Default 5; 0 for no limit. */
   readonly filterRank?: number;
   /** The filter passes a token that has at least this probability. Default 0. */
@@ -87,6 +92,15 @@ export interface GenerateOptions {
   readonly checker?: Entailment | string;
   /** The caller's own judges of sentences or of whole outputs. */
   readonly scorers?: readonly Scorer[];
+
+  /** The output's opening words. */
+  readonly prefix?: string;
+  /** The most UTF-16 units in the text. One that would be longer ends at the best place for a full stop. */
+  readonly maxChars?: number;
+  /** Exactly this many sentences, each of them whole. */
+  readonly sentences?: number;
+  /** The text ends with a whole sentence, whatever limits it. */
+  readonly wholeSentences?: boolean;
 
   /** When unset, required phrases widen the checkpoint's beam. */
   readonly beams?: number;
@@ -167,6 +181,7 @@ const schema = settings({
   glossary: z.custom(isPlainObject, "an object from terms to their targets"),
   extract: z.custom(isExtractor, "an extractor from loadExtractor(), or a function"),
   phrasesFrom: text,
+  prefix: z.string(`a text of at most ${MOST.prefix} characters`).max(MOST.prefix),
   copy: copyGateSchema,
   structure,
   checker: z.custom(isChecker, "a checker from loadChecker(), a checkpoint's name, overlap or none"),
@@ -201,6 +216,7 @@ function checkStructure(structure: StructureOptions, options: GenerateOptions): 
     refuseClash(`\`structure.maxSentences\` is ${maxSentences}, but the plan has ${plan.length} segments. Raise it.`);
   }
   if (options.sample) refuseClash("A plan mixes beam search and sampling by itself. Remove `sample`.");
+  if (options.sentences) refuseClash("A plan has its own number of sentences. Remove `sentences`.");
   if (options.minNewTokens) refuseClash("A plan ends with its last sentence. Remove `minNewTokens`, or add labels.");
   if ((options.best ?? 1) > keep) {
     refuseClash(`\`best\` is ${options.best}, but only ${keep} drafts are kept. Raise \`structure.keep\`.`);

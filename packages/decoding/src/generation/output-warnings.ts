@@ -1,11 +1,14 @@
 // What a reader of a finished output has to be told.
 import { quote } from "../validate.js";
+import { aboutExtent } from "./extent.js";
 import type { Decoder, Found, GeneratedText } from "./output.js";
 import type { Request } from "./request.js";
 import type { GenerateWarning } from "./warning.js";
 
 /** Tokens to quote on each side of a gap. */
 const CONTEXT = 4;
+/** A phrase with this cost was 3,000 times less likely than the model's own choice. */
+const MISFIT = 8;
 
 function* aboutLength({ finish, tokens, sentences }: GeneratedText, { task }: Request): Generator<GenerateWarning> {
   if (finish !== "length") return;
@@ -51,11 +54,18 @@ export function* warningsAbout(
   model: Decoder,
 ): Generator<GenerateWarning> {
   yield* aboutLength(output, request);
+  yield* aboutExtent(output.text, output.finish === "bound", request.options, request.sentenceEnd);
   yield* aboutUnknown(output, request, model);
   yield* aboutPlan(output, found);
   for (const { text } of output.support?.filter(({ supported }) => !supported) ?? []) {
     const message = `The checker finds no support in the source for ${quote(text)}, and nothing better could be written.`;
     yield { code: "UNSUPPORTED_SENTENCE", message };
+  }
+  for (const { phrase, cost } of output.constraints.filter(({ cost = 0 }) => cost >= MISFIT)) {
+    const message =
+      `${quote(phrase)} may not fit: the model found it far less likely than its own words, at a cost of ` +
+      `${cost!.toFixed(1)}. Read the sentence, or offer alternatives to the phrase.`;
+    yield { code: "PHRASE_MISFIT", message };
   }
   for (const { phrase } of request.task.filter ? [] : output.constraints.filter(({ met }) => !met)) {
     const message = `${quote(phrase)} is missing: bans or the length limit blocked every way to write it.`;

@@ -7,8 +7,9 @@ import type { GivenScore } from "../scorers/own.js";
 import type { SupportedSentence } from "../scorers/support/index.js";
 import type { DraftSentence } from "../search/draft.js";
 import type { Commit } from "../search/effects.js";
-import type { Hypothesis } from "../search/hypothesis.js";
+import { type Hypothesis, pathOf } from "../search/hypothesis.js";
 import type { ModelFacts, Request } from "./request.js";
+import { spansIn } from "./token-spans.js";
 
 export interface GeneratedText {
   /** The new text alone. */
@@ -16,10 +17,10 @@ export interface GeneratedText {
   /** How many tokens were generated, special ones included. */
   readonly tokens: number;
   readonly tokenIds: readonly number[];
-  /** The sum of the model's log-probabilities of the tokens, before any rule. One that the checkpoint forces counts 0. */
+  /** The sum of the model's log-probabilities of the tokens, before any rule. One that the checkpoint or `prefix` forces counts 0. */
   readonly logProb: number;
-  /** What ended it: the model, the length limit, or the plan's last sentence. */
-  readonly finish: "eos" | "length" | "plan";
+  /** What ended it: the model, the length limit, the plan's last sentence, or the `bound` of a length in characters or sentences. */
+  readonly finish: "eos" | "length" | "plan" | "bound";
   /** One for each required phrase, in order, then one for each that the source called for. */
   readonly constraints: readonly Constraint[];
   /** Empty without a plan. */
@@ -62,6 +63,18 @@ function cleanUpFor(text: string, { phrases }: Request, tokenizer: Tokenizer): (
   const tidied = tokenizer.tidy(text);
   const tidies = tidied !== text && verdicts(tidied) === verdicts(text);
   return (each) => (tidies ? tokenizer.tidy(each) : each).replace(HALF_CHARACTER, "");
+}
+
+/** A token of white space alone belongs to the word after it. */
+function withCosts(constraints: Constraint[], text: string, last: Hypothesis, { task }: Request): Constraint[] {
+  if (constraints.length === 0) return constraints;
+  const [path, spans] = [pathOf(last), spansIn(text, last.node.tokens(), task.spell)];
+  const places = spans.map((span, at) => (span.start < span.end ? span : spans[at + 1]));
+  return constraints.map((each) => {
+    if (!each.met) return each;
+    const isOwn = (at: number) => places[at] && places[at].end > each.start! && places[at].start < each.end!;
+    return { ...each, cost: path.reduce((sum, { loss }, at) => sum + (isOwn(at) ? loss : 0), 0) };
+  });
 }
 
 /** Passes the output's sentences to `onSentence`, each once, from ever longer lists of its first ones. */
@@ -120,7 +133,7 @@ export async function outputOf(
     logProb: hypothesis.logProb,
     finish,
     // From the text itself, not from the search's account of it.
-    constraints: constraintsIn(text, request.phrases),
+    constraints: withCosts(constraintsIn(text, request.phrases), text, hypothesis, request),
     sentences: sentences.map((each) => planned(each, cleanUp(each.text))),
     ...(request.support && { support: await request.support.report(text) }),
     ...(request.ownScorers.length > 0 && { scores: await givenScores(text, sentences, request) }),

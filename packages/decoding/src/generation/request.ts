@@ -13,9 +13,11 @@ import { all } from "../search/constraint.js";
 import type { RevisionSettings } from "../search/revision.js";
 import { combineRules, type LogitsRule } from "../search/rules.js";
 import type { Scorer } from "../search/scorer.js";
+import type { SentenceEnd } from "../search/sentence-ending.js";
 import type { Task } from "../search/task.js";
 import { Trace } from "../search/trace.js";
 import { quote } from "../validate.js";
+import { encodePrefix, extentFor } from "./extent.js";
 import { groundingFor } from "./grounding.js";
 import { LengthRules } from "./length.js";
 import { type MemoryBudget, memoryFor } from "./memory.js";
@@ -23,6 +25,7 @@ import { encodeOpeners } from "./openers.js";
 import type { GenerateOptions } from "./options.js";
 import { encodeSource } from "./source.js";
 import {
+  allocationFor,
   candidatesFor,
   chooseSeed,
   outputStrategy,
@@ -52,6 +55,7 @@ export interface Request {
   readonly copyGate: Float32Array | undefined;
   readonly task: Omit<Task, "tree">;
   readonly strategy: Strategy;
+  readonly sentenceEnd: SentenceEnd;
   /** Set where sentences are scored with no plan. */
   readonly revision: RevisionSettings | undefined;
   /** Set where whole outputs are scored. */
@@ -139,13 +143,14 @@ export async function prepareRequest(
   const seed = chooseSeed(options, defaults);
   const before = decoderOnly && !chat ? source : "";
   const filter = filterOf(options);
+  const opening = await encodePrefix(options, model, before);
   const { phrases, dropped, constraint } = await compilePhrases(asked.phrases, model, {
     before,
-    room: new LengthRules(options, defaults, shape, 0).phraseRoom(),
+    room: new LengthRules(options, defaults, shape, 0, opening.length).phraseRoom(),
   });
   const compulsory = filter ? 0 : constraint.owed;
 
-  const lengths = new LengthRules(options, defaults, shape, compulsory);
+  const lengths = new LengthRules(options, defaults, shape, compulsory, opening.length);
   const { ids, warnings } = await encodeSource(source, options, model, lengths.reserve());
   const { minNewTokens, maxNewTokens } = lengths.limits(ids.length);
   const prefix = decoderOnly ? [...ids] : [defaults.decoder_start_token_id!];
@@ -160,10 +165,19 @@ export async function prepareRequest(
   const bySentence = { ...sentenceSettings(options, defaults, draws, phrases), scorers: at("sentence") };
   const strategy = structure
     ? planStrategy(structure, bySentence, await encodeOpeners(structure, model, before), best)
-    : outputStrategy({ ...options, best }, defaults, seed === undefined ? undefined : draws, constraint.owedAfresh);
+    : outputStrategy(
+        { ...options, best },
+        defaults,
+        seed === undefined ? undefined : draws,
+        constraint.owedAfresh,
+        ids.length,
+      );
+  const extent = await extentFor(options, phrases, model, bySentence.sentenceEnd);
+  const marker = prefix.length === 1 ? defaults.forced_bos_token_id : undefined;
 
   return {
     options,
+    sentenceEnd: bySentence.sentenceEnd,
     phrases,
     seed,
     context: decoderOnly ? ids.slice(0, -1) : ids,
@@ -177,13 +191,16 @@ export async function prepareRequest(
     task: {
       prefix,
       eos: defaults.eos_token_id,
+      minNewTokens,
       maxNewTokens,
-      forcedFirst: prefix.length === 1 ? defaults.forced_bos_token_id : undefined,
+      forcedFirst: marker === undefined ? opening : [marker, ...opening],
       forcedLast: lengths.forcedLast,
       edits: rulesFor(options, model, minNewTokens),
       renormalise: defaults.renormalize_logits,
       source: bare,
-      constraint: all(constraint, grounding.constraint),
+      constraint: all(constraint, grounding.constraint, extent),
+      allocation: allocationFor(options, best),
+      fullStop: vocabulary.fullStop,
       filter,
       spell: (tokens) => vocabulary.spell(tokens),
       trace: options.explain ? new Trace() : undefined,

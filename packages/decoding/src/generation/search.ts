@@ -42,7 +42,7 @@ function* unplanned(task: Task, strategy: OutputStrategy, { revision }: Request)
   return outputs.map(({ hypothesis, reason }) => ({
     hypothesis,
     sentences: [],
-    finish: reason === "eos" ? "eos" : "length",
+    finish: reason === "sentence" ? "length" : reason,
     unwritten: [],
   }));
 }

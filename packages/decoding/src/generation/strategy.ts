@@ -2,9 +2,10 @@
 import { randomInt } from "node:crypto";
 import { sentenceEnd } from "@steerbeam/metrics/text";
 import type { Defaults } from "../checkpoint/defaults.js";
-import type { Phrases } from "../constraints/phrases/compile.js";
+import { allOf, type Phrases } from "../constraints/phrases/compile.js";
 import { outsidePhrases } from "../constraints/phrases/sentence-end.js";
 import { guideScorer } from "../scorers/guide.js";
+import { type Allocation, byLag, evenly } from "../search/allocation.js";
 import type { OutputStrategy } from "../search/output.js";
 import type { PlanStrategy } from "../search/plan.js";
 import type { RevisionSettings } from "../search/revision.js";
@@ -17,6 +18,10 @@ export type Strategy = OutputStrategy | PlanStrategy;
 
 /** The narrowest beam that phrases and plans get unasked. */
 const USUAL_BEAMS = 4;
+/** Where places go by lag, those that are not needed stay empty, past this margin. */
+const MARGIN = 5;
+/** A short source gets this many more places. A longer one gets fewer, as its steps cost more and its output is longer. */
+const EXTRA = { places: 8, sourceTokens: 48 };
 const WIDEST_UNASKED = 48;
 const SENTENCE_TOP_P = 0.9;
 const CANDIDATES = 8;
@@ -24,6 +29,14 @@ const CANDIDATES = 8;
 /** A place for each bank, and the usual beam for the last. With fewer places than banks, phrases crowd to the start. */
 function widened(beams: number, owed: number): number {
   return Math.max(beams, Math.min(beams + owed, WIDEST_UNASKED));
+}
+
+const adapts = ({ allocation, enforce }: GenerateOptions): boolean =>
+  (allocation ?? (enforce === "filter" ? "dba" : "adaptive")) === "adaptive";
+
+/** A width that the caller sets is used in full, as is one that has several outputs to find. */
+export function allocationFor(options: GenerateOptions, best = 1): Allocation {
+  return adapts(options) ? byLag(options.beams === undefined && best === 1 ? MARGIN : Infinity) : evenly;
 }
 
 /** The seed in force, if anything is drawn at random. */
@@ -55,7 +68,7 @@ export function sentenceSettings(
   options: GenerateOptions,
   defaults: Defaults,
   randomness: Randomness,
-  { require, added }: Phrases,
+  phrases: Phrases,
 ): Omit<RevisionSettings, "scorers"> {
   const {
     mix = "beam-nucleus",
@@ -65,7 +78,7 @@ export function sentenceSettings(
   return {
     mix,
     options: count,
-    sentenceEnd: outsidePhrases(ownEnd ?? sentenceEnd, [...require, ...added.map(({ phrase }) => phrase)].flat()),
+    sentenceEnd: outsidePhrases(ownEnd ?? sentenceEnd, allOf(phrases).flat()),
     width: (owed) => options.beams ?? widened(USUAL_BEAMS, owed),
     sampledWidth: options.beams ?? (mix === "beam-sampling" ? count : USUAL_BEAMS),
     lengthPenalty: options.lengthPenalty ?? defaults.length_penalty,
@@ -103,6 +116,7 @@ export function outputStrategy(
   defaults: Defaults,
   randomness: Randomness | undefined,
   owed: number,
+  sourceTokens: number,
 ): OutputStrategy {
   const best =
     options.best ?? Math.min(defaults.num_return_sequences, randomness ? Infinity : (options.beams ?? Infinity));
@@ -120,12 +134,15 @@ export function outputStrategy(
     }
     return randomness ? { kind: "sample", randomness, best } : { kind: "greedy" };
   }
+  const extra = Math.floor(EXTRA.places * Math.min(1, EXTRA.sourceTokens / sourceTokens));
+  const adaptive = owed > 0 && !randomness && adapts(options);
   return {
     kind: "beam",
-    width: options.beams ?? widened(beams, owed),
+    width: options.beams ?? widened(beams, owed + (adaptive ? extra : 0)),
     finishers: beams,
     best,
-    lengthPenalty: options.lengthPenalty ?? defaults.length_penalty,
+    lengthPenalty:
+      options.lengthPenalty ?? (adaptive && options.enforce !== "filter" ? "fit" : defaults.length_penalty),
     earlyStopping: defaults.early_stopping,
     randomness,
   };

@@ -7,6 +7,8 @@ export interface GenerateWarning {
     | "NARROW_BEAM"
     | "PHRASE_NOT_MET"
     | "PHRASE_DROPPED"
+    | "PHRASE_MISFIT"
+    | "LENGTH_NOT_MET"
     | "LABEL_MISSED"
     | "UNSUPPORTED_SENTENCE";
   readonly message: string;

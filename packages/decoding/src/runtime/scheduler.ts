@@ -15,7 +15,7 @@ export interface Job<Result> {
   /** Opens the tree of this number in the engine. */
   readonly open: (tree: number) => Promise<void>;
   readonly search: (tree: Tree) => Search<Result>;
-  readonly commit: (commit: Commit) => void;
+  readonly commit?: (commit: Commit) => void;
   readonly signal?: AbortSignal;
 }
 
@@ -97,7 +97,7 @@ export class Scheduler {
     const note = (asked: readonly Effect[], given: readonly unknown[]) => {
       for (const [index, effect] of asked.entries()) replies.set(effect, given[index]);
     };
-    for (const effect of effects) if (effect.kind === "commit") commit(effect);
+    for (const effect of effects) if (effect.kind === "commit") commit?.(effect);
     if (expansions.length > 0) note(expansions, await expand(expansions));
     const ratings = effects.filter((effect): effect is Rate => effect.kind === "rate");
     for (const scorer of new Set(ratings.map((rating) => rating.scorer))) {

@@ -1,10 +1,9 @@
-// Beam search and beam sampling, with dynamic beam allocation (Post and Vilar, 2018). With nothing owed there is
-// one bank, and this is transformers' beam search.
-import { allocateBanks } from "@steerbeam/core-native";
+// Beam search and beam sampling, with banks for what is owed. With nothing owed, this is transformers' beam search.
+import { evenly } from "./allocation.js";
 import { bestMoves, distinct, reached } from "./best-moves.js";
 import type { Search } from "./effects.js";
 import { hasRoom } from "./forced.js";
-import type { Hypothesis, Span } from "./hypothesis.js";
+import { type Hypothesis, type Span, worthOf } from "./hypothesis.js";
 import { isSafe, type Move } from "./judge.js";
 import type { Pool } from "./pool.js";
 import { inPhase } from "./stopwatch.js";
@@ -15,12 +14,13 @@ export interface BeamSettings {
   readonly randomness?: Randomness;
 }
 
-const byScore = (move: Move): number => move.next.score;
+/** The moves of each row that contend, beside the best of the whole step, where a bank may get many places. */
+const OF_A_ROW = 3;
 
-/** A row's best move, and its best one that takes back no progress. */
-function bestOfRow(row: Hypothesis, ranked: readonly Move[]): Move[] {
+/** A row's best moves, and its best one that takes back no progress. */
+function bestOfRow(row: Hypothesis, ranked: readonly Move[], count: number): Move[] {
   const keeping = ranked.find((move) => isSafe(move) && move.next.constraint.owed <= row.constraint.owed);
-  return [...ranked.slice(0, 1), ...(keeping ? [keeping] : [])];
+  return [...ranked.slice(0, count), ...(keeping ? [keeping] : [])];
 }
 
 /** Where the filter kept a hypothesis from making progress. */
@@ -39,29 +39,35 @@ export function* beamSearch(task: Task, span: Span, settings: BeamSettings, pool
   const count = Math.max(2, 1 + task.eos.length) * width;
   const stepping = { task, span, count, beam: true, randomness };
   const topBank = span.start.constraint.owedAfresh;
+  const allocation = topBank > 0 && !randomness ? task.allocation : evenly;
+  const adapts = allocation !== evenly;
+  const byScore = ({ next }: Move) => (adapts ? worthOf(next) : next.score);
+  const byKey = (move: Move) => move.key - (adapts ? reached(move).strain : 0);
   const allocate = (candidates: readonly Move[], by: (move: Move) => number, places = width): Move[] =>
     inPhase("banks", () => {
-      const scores = new Float64Array(candidates.map(by));
-      const banks = new Int32Array(candidates.map((move) => Math.max(0, topBank - reached(move).constraint.owed)));
-      return Array.from(allocateBanks(scores, banks, topBank + 1, places), (index) => candidates[index]!);
+      const contenders = candidates.map((move) => {
+        const { owed, unmetKey } = reached(move).constraint;
+        return { score: by(move), bank: Math.max(0, topBank - owed), goals: unmetKey };
+      });
+      return allocation(contenders, topBank, places).map((index) => candidates[index]!);
     });
   // Under the filter, a text that still owes something may end only on its merits: among the best moves overall.
   const passes = ({ plausible, finished, next }: Move) =>
     !task.filter || (plausible && !(finished && task.eos.includes(next.node.token) && next.constraint.owed > 0));
 
-  // Where the likeliest text would end, plus what is owed. A longer one is padded: a score is a mean, so any run of cheap
-  // tokens waters down what the owed ones cost.
-  let longEnough = Infinity;
-
   for (let live = [span.start]; ; ) {
     const { rows, overall } = yield* bestMoves(stepping, live);
-    if (rows[0]!.wouldEnd) longEnough = Math.min(longEnough, live[0]!.node.depth + topBank);
-    const ofRows = topBank > 0 ? rows.flatMap((row, i) => [...bestOfRow(live[i]!, row.ranked), ...row.proposed]) : [];
+    pool.watch?.(live[0]!, rows[0]!.wouldEnd);
+    const ofRows = (topBank > 0 ? rows : []).flatMap(({ ranked, proposed }, at) => [
+      ...bestOfRow(live[at]!, ranked, adapts ? OF_A_ROW : 1),
+      ...proposed,
+    ]);
     const candidates = distinct([...overall, ...ofRows.filter(passes)]);
 
-    const chosen = allocate(candidates, (move) => move.key);
-    for (const { finished } of chosen) if (finished) pool.add(finished);
-    const open = candidates.filter((move) => !move.finished && isSafe(move));
+    const chosen = allocate(candidates, byKey);
+    for (const { finished } of pool.takesAll ? candidates : chosen) if (finished) pool.add(finished);
+    const isHopeful = (move: Move) => !move.finished && (pool.admits?.(move.next) ?? true);
+    const open = candidates.filter((move) => isHopeful(move) && isSafe(move));
     const next = allocate(
       open.filter((move) => hasRoom(task, span, move.next)),
       byScore,
@@ -76,10 +82,10 @@ export function* beamSearch(task: Task, span: Span, settings: BeamSettings, pool
         ),
       );
     // A move at risk usually dies with the next token, so it rides beside the beam and takes no place in it.
-    next.push(...chosen.filter((move) => !isSafe(move)));
+    next.push(...chosen.filter((move) => isHopeful(move) && !isSafe(move)));
     if (next.length === 0) return live;
     live = next.map((move) => move.next).sort((a, b) => b.score - a.score);
     if (!span.ending) task.trace?.steps.push({ live, refused: refusedIn(rows, overall) });
-    if (pool.isSettled(live[0]!, live[0]!.node.depth > longEnough)) return live;
+    if (pool.isSettled(live[0]!) || span.stops?.isSettled(live[0]!)) return live;
   }
 }

@@ -14,12 +14,16 @@ export interface ConstraintState {
   readonly owedAfresh: number;
   /** Goals that are still to be reached. A sentence search spreads them over its sentences. */
   readonly unmet: number;
+  /** A hash of which goals those are. */
+  readonly unmetKey: number;
   /** Tokens that lower `owed`. There is one whenever anything is owed. Equal states share the list. */
   readonly proposals: readonly number[];
   /** The only tokens that do not break it. The select kernel applies it, so the others cost a search nothing. */
   readonly mask?: TokenMask;
   /** Whether a token that the mask allows may break it or put it at risk. A search then asks for spare candidates. */
   readonly refuses: boolean;
+  /** Whether a sentence ends here, if that text would follow. A constraint that has this may end the output before the model would. */
+  readonly endsBefore?: (next: string) => boolean;
 }
 
 /** Allows everything. A constraint spreads this, and sets the fields that it needs. */
@@ -30,11 +34,15 @@ export const FREE: ConstraintState = {
   owed: 0,
   owedAfresh: 0,
   unmet: 0,
+  unmetKey: 0,
   proposals: [],
   refuses: false,
 };
 
 export const BROKEN: ConstraintState = { ...FREE, status: "broken", after: () => BROKEN };
+
+/** Broken by being too long, so that no other token would do better. */
+export const OVERRUN: ConstraintState = { ...BROKEN, after: () => OVERRUN };
 
 const intersections = new WeakMap<TokenMask, WeakMap<TokenMask, TokenMask>>();
 
@@ -52,7 +60,7 @@ function intersect(a: TokenMask, b: TokenMask): TokenMask {
 }
 
 function both(a: ConstraintState, b: ConstraintState): ConstraintState {
-  if (a.status === "broken" || b.status === "broken") return BROKEN;
+  if (a.status === "broken" || b.status === "broken") return a === OVERRUN || b === OVERRUN ? OVERRUN : BROKEN;
   if (a === FREE || b === FREE) return a === FREE ? b : a;
   const proposing = b.proposals.length === 0 ? a : a.proposals.length === 0 ? b : undefined;
   return {
@@ -62,9 +70,11 @@ function both(a: ConstraintState, b: ConstraintState): ConstraintState {
     owed: a.owed + b.owed,
     owedAfresh: a.owedAfresh + b.owedAfresh,
     unmet: a.unmet + b.unmet,
+    unmetKey: a.unmetKey + b.unmetKey,
     proposals: proposing?.proposals ?? [...new Set([...a.proposals, ...b.proposals])],
     mask: a.mask && b.mask ? intersect(a.mask, b.mask) : (a.mask ?? b.mask),
     refuses: a.refuses || b.refuses,
+    endsBefore: a.endsBefore ?? b.endsBefore,
   };
 }
 

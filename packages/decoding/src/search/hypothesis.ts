@@ -1,4 +1,5 @@
 import type { ConstraintState } from "./constraint.js";
+import type { Stops } from "./stops.js";
 import type { TreeNode } from "./tree.js";
 
 /** An output so far. It points into the tree, so forking one copies nothing. */
@@ -11,13 +12,20 @@ export interface Hypothesis {
   readonly logProb: number;
   /** The same under the distribution that the rules leave: comparable between sampled and beam hypotheses. */
   readonly ruledLogProb: number;
+  /** The sum of what each token cost beyond the most that one in its natural place does. */
+  readonly strain: number;
+  /** How far its last token's log-probability is below that of the model's favourite. */
+  readonly loss: number;
   readonly constraint: ConstraintState;
 }
 
+/** Of two texts that are equally likely, the one with no jolt in it reads better (Meister et al., 2020). */
+export const worthOf = ({ score, strain }: Hypothesis): number => score - strain;
+
 export interface Finished {
   readonly hypothesis: Hypothesis;
-  /** `sentence` is the end of a sentence after which the model had more to say. */
-  readonly reason: "eos" | "length" | "sentence";
+  /** The model had more to say after `sentence`, which ends a sentence, and after `bound`, which ends the output. */
+  readonly reason: "eos" | "length" | "sentence" | "bound";
 }
 
 /** Decides where a search stops short of the end-of-text token and the length limit. */
@@ -38,6 +46,7 @@ export interface Span {
   /** Whether the constraint must be met by its end. */
   readonly final: boolean;
   readonly ending?: Ending;
+  readonly stops?: Stops;
 }
 
 /** Equal for texts that a reader would not tell apart: "dollars ." and "dollars.". */

@@ -20,7 +20,15 @@ export interface Scale {
   readonly logMass: number;
   /** The least score that passes the filter. */
   readonly floor: number;
+  /** The log-probability of the model's favourite token. */
+  readonly top: number;
 }
+
+/** The scale of a row whose scores are log-probabilities. */
+export const plainScale = (top: number): Scale => ({ logMass: 0, floor: -Infinity, top });
+
+/** The most that a token in its natural place costs. */
+const NATURAL = 5;
 
 /** Whether a move stands whatever comes next. */
 export const isSafe = (move: Move): boolean => move.finished !== undefined || !move.next.constraint.atRisk;
@@ -62,7 +70,7 @@ export function judge(
   stepping: Stepping,
   row: Hypothesis,
   candidates: readonly Candidate[],
-  { logMass, floor }: Scale,
+  { logMass, floor, top }: Scale,
 ): Move[] {
   const temperature = stepping.randomness?.temperature ?? 1;
   const shift = stepping.task.renormalise ? logMass : 0;
@@ -74,6 +82,8 @@ export function judge(
       score: row.score + (score - shift) / temperature,
       logProb: row.logProb + logProb,
       ruledLogProb: row.ruledLogProb + Math.min(0, score - logMass),
+      strain: row.strain + Math.max(0, -(stepping.beam ? score : logProb) - NATURAL),
+      loss: Math.max(0, top - logProb),
       constraint: row.constraint.after(token),
     };
     const outcome = outcomeOf(stepping, next);

@@ -1,9 +1,10 @@
 // One token further: where each of a search's hypotheses may go.
+import type { Answer, Candidate } from "@steerbeam/core-native";
 import { expand, type Search } from "./effects.js";
 import { floorOf, rankQueries } from "./filter.js";
 import { forcedAt } from "./forced.js";
 import type { Hypothesis } from "./hypothesis.js";
-import { judge, type Move } from "./judge.js";
+import { judge, type Move, plainScale } from "./judge.js";
 import { fillPages, type Page, spareFor } from "./paging.js";
 import { queryFor, type Stepping } from "./queries.js";
 
@@ -12,21 +13,29 @@ export interface Choices {
   readonly ranked: Move[];
   /** Those that the constraint proposed. */
   readonly proposed: Move[];
-  /** Whether the model would more likely than not end the output here. Known only where the output owes something. */
+  /** Whether the model would sooner end the output here than go on. Known only where the output owes something. */
   readonly wouldEnd: boolean;
 }
 
+const higher = (top: number, { logProb }: Candidate): number => Math.max(top, logProb);
+const topOf = ({ ranked, scored }: Answer): number => scored.reduce(higher, ranked.reduce(higher, -Infinity));
+
 function proposalsOf(stepping: Stepping, { row, answer: { scored }, scale }: Page): Omit<Choices, "ranked"> {
   const temperature = stepping.randomness?.temperature ?? 1;
-  const offered = scored.slice(0, row.constraint.proposals.length);
-  const ending = scored.slice(offered.length).reduce((sum, { logProb }) => sum + Math.exp(logProb), 0);
+  const offered = scored.slice(0, stepping.beam ? row.constraint.proposals.length : 0);
+  const ending = scored
+    .slice(offered.length)
+    .reduce((sum, { token, logProb }) => sum + (stepping.task.eos.includes(token) ? Math.exp(logProb) : 0), 0);
   // What is compulsory outranks a ban, such as that on repeated n-grams.
   const allowed = stepping.task.filter ? offered.filter(({ score }) => score > -Infinity) : offered;
   const candidates = allowed.map((candidate) => {
     const score = candidate.score === -Infinity ? candidate.logProb : candidate.score;
     return { ...candidate, score, key: score / temperature };
   });
-  return { proposed: judge(stepping, row, candidates, scale), wouldEnd: ending > 0.5 };
+  return {
+    proposed: judge(stepping, row, candidates, scale),
+    wouldEnd: ending > 0.5 || Math.log(ending) >= scale.top - 1e-6,
+  };
 }
 
 /** The best moves of hypotheses of one length: as many for each as `counts` says. */
@@ -39,17 +48,16 @@ export function* movesFrom(
   const forced = forcedAt(task, rows[0]!.node.depth + 1);
   if (forced !== undefined) {
     // The model is not asked. If a later step needs this node's K/V, the scheduler computes them then.
-    const [candidate, scale] = [
-      { token: forced, score: 0, logProb: 0, key: 0 },
-      { logMass: 0, floor: -Infinity },
-    ];
+    const [candidate, scale] = [{ token: forced, score: 0, logProb: 0, key: 0 }, plainScale(0)];
     return rows.map((row) => ({ ranked: judge(stepping, row, [candidate], scale), proposed: [], wouldEnd: false }));
   }
   const asked = rows.map((row, index) => queryFor(stepping, row, index, counts[index]! + spareFor(stepping, row)));
   const answers = yield* expand(beam ? asked.concat(rankQueries(task.filter, asked, Math.min(...counts))) : asked);
   const pages = rows.map((row, index): Page => {
     const answer = answers[index]!;
-    const scale = { logMass: answer.logMass, floor: floorOf(task.filter, answers.at(index - rows.length)!) };
+    const floor = floorOf(task.filter, answers.at(index - rows.length)!);
+    const scale = { logMass: answer.logMass, floor, top: topOf(answer) };
+    stepping.span.stops?.note(row, answer, scale, index === 0);
     return { row, count: counts[index]!, answer, scale, ranked: judge(stepping, row, answer.ranked, scale) };
   });
   const proposals = pages.map((page) => proposalsOf(stepping, page));
@@ -64,11 +72,11 @@ export function* moveThrough(stepping: Stepping, tokens: readonly number[]): Sea
   for (const left = [...tokens]; left.length > 0; ) {
     let move: Move | undefined;
     if (forcedAt(stepping.task, row.node.depth + 1) === undefined) {
-      const asked = queryFor(stepping, row, 0, 0);
-      const { scored, logMass } = (yield* expand([
-        { ...asked, query: { ...asked.query, scored: left.splice(0, 1) } },
-      ]))[0]!;
-      if (scored[0]!.score > -Infinity) [move] = judge(stepping, row, scored, { logMass, floor: -Infinity });
+      const asked = queryFor(stepping, row, 0, 1);
+      const answer = (yield* expand([{ ...asked, query: { ...asked.query, scored: left.splice(0, 1) } }]))[0]!;
+      const { scored, logMass } = answer;
+      if (scored[0]!.score > -Infinity)
+        [move] = judge(stepping, row, scored, { ...plainScale(topOf(answer)), logMass });
     } else [move] = (yield* movesFrom(stepping, [row]))[0]!.ranked;
     if (!move || move.finished) return undefined;
     row = move.next;

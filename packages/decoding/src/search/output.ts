@@ -1,10 +1,12 @@
 // The searches for a whole output with no plan.
 import { beamSearch } from "./beam.js";
 import { lockstep, type Search } from "./effects.js";
+import { FitPool } from "./fit-pool.js";
 import { asRead, type Finished, type Span } from "./hypothesis.js";
-import { OutputPool } from "./pool.js";
+import { type Identity, OutputPool } from "./pool.js";
 import { deriveSeed } from "./seed.js";
 import { singlePath } from "./single.js";
+import { Stops } from "./stops.js";
 import { type Randomness, type Task, wholeOutput } from "./task.js";
 
 export type OutputStrategy =
@@ -16,49 +18,71 @@ export type OutputStrategy =
       /** Finished outputs to collect before stopping: the width, less any widening for banks. */
       readonly finishers: number;
       readonly best: number;
-      readonly lengthPenalty: number;
+      /** `fit` ranks outputs by how well their goals fit, in place of transformers' rule. */
+      readonly lengthPenalty: number | "fit";
       readonly earlyStopping: boolean | "never";
       readonly randomness?: Randomness;
     };
 
-function* samples(task: Task, span: Span, randomness: Randomness, count: number): Search<Finished[]> {
-  const paths = Array.from({ length: count }, (_, index) =>
-    singlePath(task, span, { ...randomness, seed: deriveSeed(randomness.seed, [index]) }),
-  );
-  const drawn = (yield* lockstep(paths)).filter((path) => path !== undefined);
-  return drawn.sort((a, b) => b.hypothesis.logProb - a.hypothesis.logProb);
+/** Runs a search so that it ends well, where its constraint may stop it early. */
+function* endingWell(
+  task: Task,
+  span: Span,
+  search: (span: Span) => Search<Finished[]>,
+  count = 1,
+  identity?: Identity,
+): Search<Finished[]> {
+  if (!task.constraint.endsBefore) return yield* search(span);
+  const stops = new Stops(task, span, count, identity);
+  return stops.choose(yield* search({ ...span, stops }));
 }
 
-function* beams(task: Task, span: Span, strategy: Extract<OutputStrategy, { kind: "beam" }>): Search<Finished[]> {
-  const { finishers, best, lengthPenalty, earlyStopping } = strategy;
-  const pool = new OutputPool({
-    capacity: finishers,
-    lengthPenalty,
-    earlyStopping,
-    maxNewTokens: task.maxNewTokens,
-    // Two spellings by tokens of one text are no choice for a reader.
-    identity: best > 1 ? ({ node }) => asRead(task.spell(node.tokens())) : undefined,
+function path(task: Task, whole: Span, randomness?: Randomness): Search<Finished[]> {
+  return endingWell(task, whole, function* (span) {
+    const finished = yield* singlePath(task, span, randomness);
+    return finished ? [finished] : [];
   });
-  const stranded = yield* beamSearch(task, span, strategy, pool);
-  if (pool.entries.length > 0) return pool.entries.slice(0, best);
-  // Bans blocked every way to the end. What was written stands, and the result shows what it lacks.
-  return stranded
-    .filter(({ node, constraint }) => node.depth > 0 && !constraint.atRisk)
-    .sort((a, b) => a.constraint.owed - b.constraint.owed)
-    .slice(0, 1)
-    .map((hypothesis) => ({ hypothesis, reason: "length" }));
+}
+
+function* samples(task: Task, span: Span, randomness: Randomness, count: number): Search<Finished[]> {
+  const paths = Array.from({ length: count }, (_, index) =>
+    path(task, span, { ...randomness, seed: deriveSeed(randomness.seed, [index]) }),
+  );
+  return (yield* lockstep(paths)).flat().sort((a, b) => b.hypothesis.logProb - a.hypothesis.logProb);
+}
+
+function beams(task: Task, whole: Span, strategy: Extract<OutputStrategy, { kind: "beam" }>): Search<Finished[]> {
+  const { finishers, best, lengthPenalty, earlyStopping } = strategy;
+  // Two spellings by tokens of one text are no choice for a reader.
+  const identity: Identity | undefined = best > 1 ? ({ node }) => asRead(task.spell(node.tokens())) : undefined;
+  const pool =
+    lengthPenalty === "fit"
+      ? new FitPool({ capacity: best, exhaustive: earlyStopping === "never", identity })
+      : new OutputPool(
+          { capacity: finishers, lengthPenalty, earlyStopping, maxNewTokens: task.maxNewTokens, identity },
+          task.filter ? 0 : whole.start.constraint.owedAfresh,
+        );
+  function* search(span: Span): Search<Finished[]> {
+    const stranded = yield* beamSearch(task, span, strategy, pool);
+    if (pool.entries.length > 0) return pool.entries.slice(0, best);
+    // Bans blocked every way to the end. What was written stands, and the result shows what it lacks.
+    return stranded
+      .filter(({ node, constraint }) => node.depth > 0 && !constraint.atRisk)
+      .sort((a, b) => a.constraint.owed - b.constraint.owed)
+      .slice(0, 1)
+      .map((hypothesis) => ({ hypothesis, reason: "length" }));
+  }
+  return endingWell(task, whole, search, best, identity);
 }
 
 /** The outputs, best first. None if the rules leave no token to write. */
-export function* searchOutput(task: Task, strategy: OutputStrategy, span = wholeOutput(task)): Search<Finished[]> {
+export function searchOutput(task: Task, strategy: OutputStrategy, span = wholeOutput(task)): Search<Finished[]> {
   switch (strategy.kind) {
-    case "greedy": {
-      const finished = yield* singlePath(task, span);
-      return finished ? [finished] : [];
-    }
+    case "greedy":
+      return path(task, span);
     case "sample":
-      return yield* samples(task, span, strategy.randomness, strategy.best);
+      return samples(task, span, strategy.randomness, strategy.best);
     case "beam":
-      return yield* beams(task, span, strategy);
+      return beams(task, span, strategy);
   }
 }

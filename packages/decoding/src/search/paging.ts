@@ -1,5 +1,6 @@
 // Refusals are tested on a few candidates, not on the vocabulary. Where too few pass, the search asks for the next ones.
 import type { Answer, Candidate } from "@steerbeam/core-native";
+import { OVERRUN } from "./constraint.js";
 import { expand, type Search } from "./effects.js";
 import type { Hypothesis } from "./hypothesis.js";
 import { isSafe, judge, type Move, type Scale } from "./judge.js";
@@ -30,8 +31,8 @@ function isShort(stepping: Stepping, { row, count, answer, ranked }: Page, isFir
   // A nucleus may rightly hold one token.
   if (safe >= (randomness ? 1 : count)) return false;
   const isRefused = ({ token }: Candidate) => {
-    const { status, atRisk } = row.constraint.after(token);
-    return status === "broken" || atRisk;
+    const after = row.constraint.after(token);
+    return after !== OVERRUN && (after.status === "broken" || after.atRisk);
   };
   // Of a later page, some are nearly always refused. If enough are not, the constraint is not what stands in the way.
   const refused = answer.ranked.filter(isRefused).length;

@@ -261,7 +261,8 @@ class PlanSearch {
   /** Up to half of a draft's options begin with its next label's openers. Each draft takes the next few in the list. */
   #openersFor({ place }: Draft, index: number): (readonly number[])[] {
     const { plan, openers, options } = this.strategy;
-    const all = place + 1 < plan.length ? (openers.get(plan[place + 1]!) ?? []) : [];
+    const isBegun = place < 0 && this.task.spell(this.task.forcedFirst) !== "";
+    const all = !isBegun && place + 1 < plan.length ? (openers.get(plan[place + 1]!) ?? []) : [];
     const count = Math.min(all.length, Math.ceil(options / 2));
     return Array.from(
       { length: count },

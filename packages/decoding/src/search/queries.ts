@@ -34,8 +34,9 @@ export function queryFor(
   } = inPhase("rules", () => task.edits(task.prefix.concat(node.tokens()), node.depth));
   const mayEnd = !(span.final && constraint.status === "open") && (span.ending?.allowsEos(row) ?? true);
   // A beam that owes something watches for the place where the model would have ended.
-  const watched =
-    span.final && !span.ending && span.start.constraint.owed > 0 ? eos.filter((token) => !banned.includes(token)) : [];
+  const watches = span.stops || (span.final && !span.ending && task.constraint.owed > 0);
+  const watched = watches ? eos.filter((token) => !banned.includes(token)) : [];
+  if (span.stops && task.fullStop !== undefined) watched.push(task.fullStop);
   const query = {
     biases,
     penalty,
@@ -43,7 +44,7 @@ export function queryFor(
     normalise: beam,
     mask: constraint.mask,
     banned: banned.concat(seen, mayEnd ? [] : eos),
-    scored: beam ? constraint.proposals.concat(watched) : undefined,
+    scored: beam ? constraint.proposals.concat(watched) : watched,
     sampling: randomness && {
       ...randomness,
       keep: beam ? 1 + Math.max(1, eos.length) : 1,

@@ -1,9 +1,8 @@
 // New options for a sentence that failed a scorer. A beam's other outputs share its mistake, and draws only add new ones.
 import type { Method } from "./draft.js";
-import { expand, lockstep, type Search } from "./effects.js";
-import { forcedAt } from "./forced.js";
+import { lockstep, type Search } from "./effects.js";
+import { answersOn, extended, follow } from "./follow.js";
 import { type Hypothesis, pathOf, type Span } from "./hypothesis.js";
-import { judge } from "./judge.js";
 import type { Opener, Remedies } from "./scorer.js";
 import { searched, type Written } from "./sentence-options.js";
 import type { Task } from "./task.js";
@@ -31,44 +30,6 @@ function readsWell(last: Hypothesis, from: Hypothesis, start: Hypothesis): boole
   );
 }
 
-/** The log-probability of one token after each node, in one step. */
-function* logProbsOf(asked: readonly (readonly [TreeNode, number])[]): Search<number[]> {
-  if (asked.length === 0) return [];
-  const answers = yield* expand(
-    asked.map(([node, token]) => ({ kind: "expand", node, query: { count: 0, scored: [token] } })),
-  );
-  return answers.map(({ scored }) => scored[0]!.logProb);
-}
-
-/** Nothing, if a ban or the constraint refuses the token. */
-function extended(task: Task, row: Hypothesis, token: number, logProb: number): Hypothesis | undefined {
-  const { depth } = row.node;
-  const isFree = forcedAt(task, depth + 1) !== token;
-  if (isFree && task.edits(task.prefix.concat(row.node.tokens()), depth).banned?.includes(token)) return undefined;
-  const stepping = { task, span: { start: row, limit: Infinity, final: false }, count: 0, beam: true };
-  return judge(stepping, row, [{ token, logProb, score: logProb, key: logProb }], { logMass: 0, floor: -Infinity })[0]
-    ?.next;
-}
-
-/** The hypothesis after these very tokens, at the model's own probabilities, unless one is refused. */
-export function* follow(task: Task, start: Hypothesis, given: readonly number[]): Search<Hypothesis | undefined> {
-  const forced = start.node.depth === 0 ? forcedAt(task, 1) : undefined;
-  const tokens = forced === undefined ? given : [forced, ...given];
-  let node = start.node;
-  const asked = tokens.map((token) => {
-    node = node.child(token);
-    return [node.parent!, token] as const;
-  });
-  const logProbs = yield* logProbsOf(asked);
-  if (forced !== undefined) logProbs[0] = 0;
-  const end = tokens.reduce<Hypothesis | undefined>(
-    (row, token, at) => row && extended(task, row, token, logProbs[at]!),
-    start,
-  );
-  if (end) task.tree.held.add(end.node);
-  return end;
-}
-
 /** The tokens of those that leave room for one more. */
 function fitting(openers: readonly Opener[], { start: { node }, limit }: Span): (readonly number[])[] {
   return openers
@@ -89,12 +50,13 @@ function* trimmed(task: Task, span: Span, path: readonly Hypothesis[], stop: num
     /^[\s,;:]/.test(task.spell([next.node.token])) &&
     task.spell(next.parent!.node.tokens(span.start.node.depth)).split('"').length % 2 === 1;
   const rows = path.filter(isCut).map(({ parent }) => parent!);
-  const logProbs = yield* logProbsOf(rows.map(({ node }) => [node, stop]));
+  const answers = yield* answersOn(rows.map(({ node }) => [node, stop]));
+  const logProbs = answers.map(({ scored }) => scored[0]!.logProb);
   return [...rows.keys()]
     .filter((at) => logProbs[at]! >= TRIM.logProb)
     .sort((a, b) => logProbs[b]! - logProbs[a]!)
     .slice(0, TRIM.most)
-    .map((at) => extended(task, rows[at]!, stop, logProbs[at]!))
+    .map((at) => extended(task, rows[at]!, answers[at]!))
     .filter((each) => isWhole(each, span))
     .map((hypothesis) => ({ hypothesis, reason: "sentence", method: "trim" }));
 }

@@ -1,8 +1,9 @@
 // Sentence scorers with no plan. The usual search writes the output, and its sentences are judged in order. Where one could
 // be bettered, options are written for it, and if one wins the search goes on from there. A good output costs only its checks.
 import { type Search, scoresOf } from "./effects.js";
+import { follow } from "./follow.js";
 import { asRead, endOf, type Finished, type Hypothesis, pathOf, type Span } from "./hypothesis.js";
-import { follow, REMEDIES } from "./remedies.js";
+import { REMEDIES } from "./remedies.js";
 import { failsAny, remediesIn, type Scorer, type Scores, totalOf } from "./scorer.js";
 import { deriveSeed } from "./seed.js";
 import { LONG_SENTENCE, type SentenceEnd, SentenceEnding } from "./sentence-ending.js";

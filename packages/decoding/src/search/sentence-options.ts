@@ -4,7 +4,7 @@ import type { Method } from "./draft.js";
 import { lockstep, type Search } from "./effects.js";
 import type { Finished, Hypothesis, Span } from "./hypothesis.js";
 import { moveThrough } from "./moves.js";
-import { insertRanked, type Pool, type Ranked } from "./pool.js";
+import { type Pool, type Ranked, rankedWith } from "./pool.js";
 import { deriveSeed } from "./seed.js";
 import { singlePath } from "./single.js";
 import type { Randomness, Task } from "./task.js";
@@ -48,8 +48,7 @@ class SentencePool implements Pool {
     if (entries.some((entry) => entry.hypothesis.node === hypothesis.node)) return;
     // A sentence that the limit cut off is better than none, and worse than any other.
     const entry = { ...finished, rank: reason === "length" ? -Infinity : this.#rank(hypothesis) };
-    insertRanked(entries, entry, this.capacity);
-    this.#byUnmet.set(hypothesis.constraint.unmet, entries);
+    this.#byUnmet.set(hypothesis.constraint.unmet, rankedWith(entries, entry, this.capacity));
     if (!this.#best || entry.rank > this.#best.rank) this.#best = entry;
     this.task.tree.held.add(hypothesis.node);
   }

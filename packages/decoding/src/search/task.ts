@@ -1,4 +1,5 @@
 import type { Edits, Sampling } from "@steerbeam/core-native";
+import type { Allocation } from "./allocation.js";
 import type { ConstraintState } from "./constraint.js";
 import type { Filter } from "./filter.js";
 import type { Hypothesis, Span } from "./hypothesis.js";
@@ -13,9 +14,10 @@ export interface Task {
   /** The decoder's tokens up to and including the root. */
   readonly prefix: readonly number[];
   readonly eos: readonly number[];
+  readonly minNewTokens: number;
   readonly maxNewTokens: number;
-  /** Tokens that take the first and the last place, at no cost. */
-  readonly forcedFirst: number | undefined;
+  /** Tokens that take the first places and the last, at no cost. */
+  readonly forcedFirst: readonly number[];
   readonly forcedLast: number | undefined;
   readonly edits: (tokens: readonly number[], generated: number) => Edits;
   /** Whether beam scores are renormalised after the edits. */
@@ -23,6 +25,10 @@ export interface Task {
   readonly constraint: ConstraintState;
   /** Where set, nothing that the constraint owes is compulsory, and a token that it proposes is offered only if it passes. */
   readonly filter: Filter | undefined;
+  /** How a beam that draws nothing shares its places while anything is owed. */
+  readonly allocation: Allocation;
+  /** With which to end a sentence sooner. */
+  readonly fullStop: number | undefined;
   /** The text that tokens add, with no clean-up. */
   readonly spell: (tokens: readonly number[]) => string;
   readonly trace: Trace | undefined;
@@ -31,7 +37,7 @@ export interface Task {
 export type Randomness = Omit<Sampling, "keep">;
 
 export function emptyHypothesis({ tree, constraint }: Task): Hypothesis {
-  return { node: tree.root, parent: undefined, score: 0, logProb: 0, ruledLogProb: 0, constraint };
+  return { node: tree.root, parent: undefined, score: 0, logProb: 0, ruledLogProb: 0, strain: 0, loss: 0, constraint };
 }
 
 export function wholeOutput(task: Task): Span {

@@ -1,6 +1,6 @@
 // With a beam wide enough to hold every path, a search must find what trying every output finds.
 import { expect, test } from "vitest";
-import { EOS, occurrences, tableModel } from "./table-model.js";
+import { EOS, occurrences, scrambled, tableModel } from "./table-model.js";
 
 const WORDS = [" a", " b", "a", " "];
 const CASED = [" a", " B", "a", " "];
@@ -44,19 +44,39 @@ test.each([
     early_stopping: "never",
   });
   for (const source of ["one", "two", "three"]) {
+    const spell = (tokens) => tokens.map((token) => pieces[token]).join("");
+    const valid = [...allOutputs()].filter((tokens) => obeys(spell(tokens).replace(/ +/g, " "), source));
+    const bestBy = (rank) => valid.reduce((best, each) => (rank(each) > rank(best) ? each : best));
+    const found = async (options) =>
+      (await model.generate(source, { ...phrases, ...options, beams: 256, maxNewTokens: LIMIT })).tokenIds;
+
+    const likeliest = bestBy((tokens) => score(tokens, source) / tokens.length);
+    expect(await found({ lengthPenalty: 1 })).toEqual(likeliest);
+    expect(await found({ allocation: "dba" })).toEqual(likeliest);
+  }
+});
+
+// The ranking of docs/phrases.md. This model's own text is " a" four times, at a known cost, and then it ends.
+test.each([[["b"]], [["ba"]], [["b", "b"]], [["b a", "aa"]]])("%j gives the output that fits best", async (require) => {
+  const noise = scrambled(WORDS.length + 1, 7);
+  const logits = (tokens, source) => {
+    const row = noise(tokens, source);
+    if (tokens.every((token) => token === 1)) row[tokens.length < 4 ? 1 : EOS] = 9;
+    return row;
+  };
+  const { model, score, pieces } = tableModel(WORDS, logits, { early_stopping: "never" });
+  for (const source of ["one", "two", "three", "four", "five", "six"]) {
+    const reward = (-0.7 * score([1, 1, 1, 1], source)) / 4;
+    const fit = (tokens) => {
+      const costs = tokens.map((_, at) => score(tokens.slice(0, at), source) - score(tokens.slice(0, at + 1), source));
+      const ending = tokens.at(-1) === EOS ? 3 * Math.max(0, costs.at(-1) - 2) : 5;
+      const paid = costs.reduce((sum, cost) => sum + cost + Math.max(0, cost - 5), 0);
+      return reward * tokens.length - paid - ending - Math.max(0, 0.75 * 5 - tokens.length);
+    };
+    const holds = (text) => require.every((each) => occurrences(text, each) >= require.filter((one) => one === each).length);
     const [best] = [...allOutputs()]
-      .filter((tokens) =>
-        obeys(
-          tokens
-            .map((token) => pieces[token])
-            .join("")
-            .replace(/ +/g, " "),
-          source,
-        ),
-      )
-      .map((tokens) => ({ tokens, rank: score(tokens, source) / tokens.length }))
-      .sort((a, b) => b.rank - a.rank);
-    const result = await model.generate(source, { ...phrases, beams: 256, maxNewTokens: LIMIT });
-    expect(result.tokenIds).toEqual(best.tokens);
+      .filter((tokens) => holds(tokens.map((token) => pieces[token]).join("")))
+      .sort((a, b) => fit(b) - fit(a));
+    expect((await model.generate(source, { require, beams: 256, maxNewTokens: LIMIT })).tokenIds).toEqual(best);
   }
 });

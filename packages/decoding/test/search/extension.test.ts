@@ -49,7 +49,7 @@ test.each(SETUPS)("a beam for %s finds the best output with a phrase and no e, m
     worth,
   );
 
-  const options = { require: ["ab"], beams: 256, maxNewTokens: 5 };
+  const options = { require: ["ab"], beams: 256, maxNewTokens: 5, lengthPenalty: 1 };
   expect((await generate(table, source, options, noE(table.pieces, masked))).tokenIds).toEqual(expected);
 });
 

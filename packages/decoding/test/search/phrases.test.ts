@@ -25,7 +25,7 @@ test.each([[{}], [{ require: ["York"] }]])(
   "the best 3 of 3 beams differ, are ranked and score true: %j",
   async (phrases) => {
     const { model, score } = tableModel(WORDS);
-    const result = await model.generate("x", { ...phrases, beams: 3, best: 3, maxNewTokens: 8 });
+    const result = await model.generate("x", { ...phrases, beams: 3, best: 3, lengthPenalty: 1, maxNewTokens: 8 });
     const outputs = [result, ...result.alternatives];
     expect(new Set(outputs.map(({ text }) => text)).size).toBe(3);
     for (const { tokenIds, logProb } of outputs) expect(logProb).toBeCloseTo(score(tokenIds, "x"), 4);
@@ -91,7 +91,7 @@ test("eight words get a wider beam and stand where the model would have them; tw
   expect(roomy.warnings).toEqual([]);
   const narrow = await model.generate("x", { require, beams: 2 });
   expect(narrow.constraints.every(({ met }) => met)).toBe(true);
-  expect(narrow.warnings.map(({ code }) => code)).toEqual(["NARROW_BEAM"]);
+  expect([...new Set(narrow.warnings.map(({ code }) => code))]).toEqual(["NARROW_BEAM", "PHRASE_MISFIT"]);
 });
 
 test("a required phrase outranks the ban on repeated trigrams", async () => {

@@ -19,6 +19,8 @@ export interface AddedPhrase {
 export interface Constraint extends PhraseMatch {
   /** What asked for it, unless `require` did. */
   readonly from?: "glossary" | "extract";
+  /** In a finished output that has it: how far its tokens' log-probabilities are below those of the model's favourites. */
+  readonly cost?: number;
 }
 
 export interface Phrases {
@@ -54,6 +56,8 @@ const DROPPED_FOR: Readonly<Record<string, string>> = {
   CONFLICTING_OPTIONS: "a forbidden phrase rules out",
   UNSPELLABLE_PHRASE: "this model's vocabulary cannot write",
 };
+
+export const allOf = ({ require, added }: Phrases): Phrase[] => [...require, ...added.map(({ phrase }) => phrase)];
 
 /** Which of the phrases a finished text holds, and where. */
 export function constraintsIn(text: string, { require, added, ordered, ignoreCase }: Phrases): Constraint[] {

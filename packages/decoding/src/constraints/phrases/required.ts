@@ -1,6 +1,7 @@
 // Required phrases, as the states that a banked search steps through.
 import { type GroupProgress, isWordCharacter, PhraseMatcher } from "@steerbeam/core-native";
 import { type ConstraintState, FREE } from "../../search/constraint.js";
+import { deriveSeed } from "../../search/seed.js";
 import { inPhase } from "../../search/stopwatch.js";
 import type { Vocabulary } from "../vocabulary.js";
 import type { Spelling, Way } from "./spelling.js";
@@ -50,9 +51,12 @@ interface Debts {
   readonly left: Int32Array;
   readonly owed: number;
   readonly unmet: number;
+  readonly unmetKey: number;
   /** The groups that have some left: those in no order, and those in order. */
   readonly waiting: readonly [number[], number[]];
 }
+
+const keyOf = (group: number): number => deriveSeed(0, [group]) % 2 ** 32;
 
 const IDLE: GroupProgress = { provisional: false, matched: [] };
 
@@ -111,11 +115,12 @@ class RequiredStates {
 
   #debtsAt(state: number): Debts {
     const left = this.#matcher.confirmed(state);
-    const debts = { left, owed: 0, unmet: 0, waiting: [[], []] as Debts["waiting"] };
+    const debts = { left, owed: 0, unmet: 0, unmetKey: 0, waiting: [[], []] as Debts["waiting"] };
     for (const [index, { need, ordered }] of this.groups.entries()) {
       left[index] = need - left[index]!;
       debts.owed += left[index] * this.#weights[index]!;
       debts.unmet += left[index];
+      debts.unmetKey += left[index] * keyOf(index);
       if (left[index] > 0) debts.waiting[ordered ? 1 : 0].push(index);
     }
     return debts;
@@ -128,7 +133,7 @@ class RequiredStates {
     for (const { provisional } of underWay.values()) provisionals += Number(provisional);
     const anyProvisional = provisionals > 0;
     const proposals = new Set(anyProvisional && this.#closer !== undefined ? [this.#closer] : []);
-    let { owed, unmet } = debts;
+    let { owed, unmet, unmetKey } = debts;
     // Only one phrase can be finished next, so only the furthest along counts.
     let headStart = 0;
     let turnTaken = false;
@@ -143,6 +148,7 @@ class RequiredStates {
       if (provisional) {
         owed -= weight;
         unmet--;
+        unmetKey -= keyOf(index);
         turnJustCame ||= group.ordered;
       }
       if (debts.left[index] === Number(provisional)) continue;
@@ -165,6 +171,7 @@ class RequiredStates {
       owed: owed - headStart,
       owedAfresh: owed,
       unmet,
+      unmetKey,
       proposals: [...proposals],
     };
   }

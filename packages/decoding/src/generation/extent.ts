@@ -1,0 +1,96 @@
+// What `prefix`, `maxChars`, `sentences` and `wholeSentences` add to a request.
+import { SteerbeamError } from "@steerbeam/core-native";
+import { alternativesOf, findPhrases, type Phrase } from "@steerbeam/metrics/text";
+import { endsSentence, within } from "../constraints/extent.js";
+import { allOf, type Phrases } from "../constraints/phrases/compile.js";
+import { type ConstraintState, FREE } from "../search/constraint.js";
+import type { SentenceEnd } from "../search/sentence-ending.js";
+import { quote, refuseClash } from "../validate.js";
+import { dropsFirstSpace, encodeOpener, type ModelText } from "./openers.js";
+import type { GenerateOptions } from "./options.js";
+import type { GenerateWarning } from "./warning.js";
+
+export const hasExtent = ({ maxChars, sentences, wholeSentences }: GenerateOptions): boolean =>
+  maxChars !== undefined || sentences !== undefined || wholeSentences === true;
+
+const mustBeWhole = ({ sentences, wholeSentences }: GenerateOptions): boolean =>
+  wholeSentences ?? sentences !== undefined;
+
+/** `before` is the text that the output continues: a prompt, or nothing. */
+export async function encodePrefix(options: GenerateOptions, model: ModelText, before: string): Promise<number[]> {
+  const { prefix = "", forbid = [], ignoreCase } = options;
+  if (prefix.trim() === "") return [];
+  const clash = findPhrases(prefix, forbid, { ignoreCase }).find(({ met }) => met);
+  if (clash) refuseClash(`\`prefix\` holds ${quote(clash.phrase)}, which is forbidden. Change one of them.`);
+  const opener = await encodeOpener(prefix.trim(), model, before);
+  if (opener) return [...opener.first];
+  throw new SteerbeamError(
+    "UNSPELLABLE_PHRASE",
+    `This model's vocabulary cannot write the prefix ${quote(prefix)}. Reword it, or use a model that has its characters.`,
+  );
+}
+
+const shortest = (phrase: Phrase): string =>
+  alternativesOf(phrase)
+    .map((each) => each.trim())
+    .reduce((a, b) => (b.length < a.length ? b : a));
+
+/** The prefix and the phrases side by side, less any phrase that another of them holds. */
+function fewestChars(options: GenerateOptions, phrases: Phrases): number {
+  const compulsory = options.enforce === "filter" ? [] : allOf(phrases).map(shortest);
+  let text = options.prefix?.trim() ?? "";
+  for (const phrase of compulsory.sort((a, b) => b.length - a.length)) {
+    if (!findPhrases(text, [phrase], phrases)[0]!.met) text = `${text} ${phrase}`.trim();
+  }
+  return text.length + Number(mustBeWhole(options) && !/[.!?]$/.test(text));
+}
+
+export async function extentFor(
+  options: GenerateOptions,
+  phrases: Phrases,
+  model: ModelText,
+  sentenceEnd: SentenceEnd,
+): Promise<ConstraintState> {
+  if (!hasExtent(options)) return FREE;
+  const { maxChars = Infinity, sentences, prefix = "" } = options;
+  const needed = fewestChars(options, phrases);
+  if (needed > maxChars) {
+    throw new SteerbeamError(
+      "CANNOT_FIT",
+      `The output is limited to ${maxChars} characters, but what it must hold takes ${needed}. Raise \`maxChars\`, or ask for less.`,
+    );
+  }
+  if (sentences !== undefined && countSentences(prefix, sentenceEnd) > sentences) {
+    refuseClash(`\`prefix\` has more than the ${sentences} of \`sentences\`. Change one of them.`);
+  }
+  const extent = { maxChars, sentences, wholeSentences: mustBeWhole(options) };
+  return within({ ...extent, dropsSpace: await dropsFirstSpace(model) }, model.vocabulary, sentenceEnd);
+}
+
+function sentencesOf(text: string, sentenceEnd: SentenceEnd): string[] {
+  const sentences: string[] = [];
+  for (let rest = text; /\S/.test(rest); rest = rest.slice(sentences.at(-1)!.length)) {
+    sentences.push(rest.slice(0, sentenceEnd(`${rest} `) || rest.length));
+  }
+  return sentences;
+}
+
+const countSentences = (text: string, sentenceEnd: SentenceEnd): number => sentencesOf(text, sentenceEnd).length;
+
+/** From the finished text itself, not from the search's account of it. */
+export function* aboutExtent(
+  text: string,
+  stopped: boolean,
+  options: GenerateOptions,
+  sentenceEnd: SentenceEnd,
+): Generator<GenerateWarning> {
+  if (!hasExtent(options)) return;
+  const sentences = sentencesOf(text, sentenceEnd);
+  const fix = "Raise `maxChars` or `maxNewTokens`, or widen `beams`.";
+  if ((stopped || mustBeWhole(options)) && !endsSentence(sentences.at(-1) ?? "", " The", sentenceEnd)) {
+    yield { code: "LENGTH_NOT_MET", message: `No whole sentence fitted, so the output ends within one. ${fix}` };
+  } else if (sentences.length < (options.sentences ?? 0)) {
+    const message = `Only ${sentences.length} of the ${options.sentences} sentences fitted. ${fix}`;
+    yield { code: "LENGTH_NOT_MET", message };
+  }
+}
