@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { type GenerateOptions, loadGenerator, type TextGenerator } from "@steerbeam/decoding";
 import { rouge, splitSentences } from "@steerbeam/metrics";
-import { namesIn } from "../../tools/support/controls.ts";
+import { requiredNames } from "../../tools/support/controls.ts";
 import { Pair, readRows, writeRows } from "../../tools/support/rows.ts";
 import { mean, sum } from "../../tools/support/statistics.ts";
 import { percent, type TableRow } from "../../tools/support/table.ts";
@@ -15,10 +15,6 @@ export const TASKS = {
   cnndm: { model: "facebook/bart-large-cnn", prompt: "", options: { maxSourceTokens: 1024 } },
   xsum: { model: "google/flan-t5-base", prompt: "Summarize: ", options: { maxSourceTokens: 512 } },
 };
-
-/** The names that a user would ask for: the reference's that the source has, then the source's own. */
-const required = ({ source, reference }: Pair): string[] =>
-  [...new Set([...namesIn(reference).filter((name) => source.includes(name)), ...namesIn(source)])].slice(0, 3);
 
 const fourGrams = (text: string): string[] =>
   words(text).flatMap((_, at, all) => (at < 3 ? [] : all.slice(at - 3, at + 1).join()));
@@ -38,7 +34,7 @@ export async function outputRows(task: keyof typeof TASKS, named: boolean, setti
   const rows = readRows(join(data, task, "test.jsonl"), Pair)
     .filter((_, at) => at % 2 === parity)
     .slice(0, count);
-  const phrases = rows.map((row) => (named ? required(row) : []));
+  const phrases = rows.map((row) => (named ? requiredNames(row) : []));
   const rougeOf = (text: string, { reference }: Pair) =>
     100 * rouge({ candidate: text, references: [reference] }, { stem: true }).rougeL.f1;
   await using judge = openJudge(settings);

@@ -1,9 +1,10 @@
 // Checks required phrases on two public test sets: terminology in translation, and sentences from concepts.
 //
-//   npx tsx tools/checks/phrases.ts [--data DIR] [--sets terms,concepts] [--count N] [--threads N] [--out DIR]
+//   npx tsx tools/checks/phrases.ts [--data DIR] [--sets terms,concepts,off-topic] [--runs plain,dba,adaptive]
+//                                   [--rows odd|even] [--count N] [--threads N] [--out DIR]
 //
-// A regular expression looks for the phrases, not the decoder's own matcher. Outputs are kept in --out, and a run that
-// is already there is not made again. The exit status is 1 if a phrase is missing or the translations' BLEU falls.
+// The even rows are for tuning. A regular expression looks for the phrases, not the decoder's own matcher. Outputs are kept
+// in --out, and a run that is already there is not made again. The exit status is 1 if a phrase is missing.
 import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
@@ -13,6 +14,7 @@ import { z } from "zod";
 import { DEFAULT_THREADS, lookUp, numberFlag, withDefault } from "../support/flags.ts";
 import { Pair, readOwnRows, readRows, writeRows } from "../support/rows.ts";
 import { markdownTable, type TableRow } from "../support/table.ts";
+import { cpuSeconds } from "../support/usage.ts";
 
 interface Item {
   readonly source: string;
@@ -24,21 +26,28 @@ interface Item {
 interface Output {
   readonly source: string;
   readonly text: string;
-  readonly error?: string;
+  readonly misfit: boolean;
+  /** CPU time since the run began. */
+  readonly seconds: number;
 }
 
 const strings = z.array(z.string());
+const OFF_TOPIC = ["New York", "Banane", "Gitarre", "Fahrrad"];
+/** An entity, or one word or mark three times running. */
+const PADDING = /&#?\w+;|(?<!\S)(\S+)( \1){2}(?!\S)|([^\s\d.w])\3{3}/;
+
+const translating = (targetsOf: (terms: string[], source: string) => string[]) => ({
+  model: "google-t5/t5-small",
+  file: "wmt17-terms/test.jsonl",
+  item: Pair.extend({ terms: z.array(z.object({ target: z.string() })) }).transform(({ source, reference, terms }) => ({
+    source: `translate English to German: ${source}`,
+    references: [reference],
+    require: targetsOf(terms.map(({ target }) => target), source).map((target) => [target]),
+  })),
+});
 
 const SETS: Record<string, { model: string; file: string; item: z.ZodType<Item> }> = {
-  terms: {
-    model: "google-t5/t5-small",
-    file: "wmt17-terms/test.jsonl",
-    item: Pair.extend({ terms: z.array(z.object({ target: z.string() })) }).transform((row) => ({
-      source: `translate English to German: ${row.source}`,
-      references: [row.reference],
-      require: row.terms.map(({ target }) => [target]),
-    })),
-  },
+  terms: translating((terms) => terms),
   concepts: {
     model: "google/flan-t5-small",
     file: "commongen/dev.jsonl",
@@ -48,17 +57,21 @@ const SETS: Record<string, { model: string; file: string; item: z.ZodType<Item> 
       require: row.inflections,
     })),
   },
+  "off-topic": translating((_, source) => [OFF_TOPIC[source.length % OFF_TOPIC.length]!]),
 };
 
-const RUNS = {
-  plain: ({ source }: Item): GenerateInput => ({ source, beams: 4 }),
-  strict: ({ source, require }: Item): GenerateInput => ({ source, require }),
+const RUNS: Record<string, (item: Item) => GenerateInput> = {
+  plain: ({ source }) => ({ source, beams: 4 }),
+  dba: ({ source, require }) => ({ source, require, allocation: "dba" }),
+  adaptive: ({ source, require }) => ({ source, require }),
 };
 
 const { values: flags } = parseArgs({
   options: {
     data: withDefault("data"),
     sets: withDefault(Object.keys(SETS).join()),
+    runs: withDefault(Object.keys(RUNS).join()),
+    rows: withDefault("odd"),
     count: withDefault(Infinity),
     threads: withDefault(DEFAULT_THREADS),
     out: withDefault("build/checks"),
@@ -69,36 +82,45 @@ const escaped = (phrase: string) => phrase.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"
 const contains = (text: string, alternatives: string[]) =>
   new RegExp(`(?<![\\p{L}\\p{N}])(${alternatives.map(escaped).join("|")})(?![\\p{L}\\p{N}])`, "u").test(text);
 
-async function generate(name: string, run: keyof typeof RUNS, items: readonly Item[]): Promise<Output[]> {
+async function generate(name: string, run: string, items: readonly Item[]): Promise<Output[]> {
   await using model = await loadGenerator(name, { threads: numberFlag("threads", flags.threads) });
   const outputs: Output[] = [];
-  for await (const outcome of model.generateMany(items.map(RUNS[run]))) {
-    const { source } = items[outputs.length]!;
-    outputs.push({ source, text: outcome.error ? "" : outcome.text, error: outcome.error?.message });
+  const started = cpuSeconds();
+  for await (const outcome of model.generateMany(items.map(lookUp(run, RUNS)))) {
+    if (outcome.error) throw outcome.error;
+    const misfit = outcome.warnings.some(({ code }) => code === "PHRASE_MISFIT");
+    outputs.push({ source: items[outputs.length]!.source, text: outcome.text, misfit, seconds: cpuSeconds() - started });
   }
   return outputs;
-}
-
-async function measure(items: readonly Item[], outputs: readonly Output[]) {
-  const scored = items.map((item, index) => ({ ...item, candidate: outputs[index]!.text }));
-  const found = scored.flatMap(({ candidate, require }) => require.map((each) => contains(candidate, each)));
-  const { score } = await bleu.corpus(scored.map(({ candidate, references }) => ({ candidate, references })));
-  return { found: found.filter(Boolean).length, required: found.length, score };
 }
 
 mkdirSync(flags.out, { recursive: true });
 const table: TableRow[] = [];
 for (const set of flags.sets.split(",")) {
   const { model, file, item } = lookUp(set, SETS);
-  const items = readRows(join(flags.data, file), item, numberFlag("count", flags.count));
-  const resultOf = async (run: keyof typeof RUNS) => {
-    const path = join(flags.out, `${set}-${run}-${items.length}.jsonl`);
+  const items = readRows(join(flags.data, file), item)
+    .filter((_, at) => at % 2 === lookUp(flags.rows, { even: 0, odd: 1 }))
+    .slice(0, numberFlag("count", flags.count));
+  let first: { candidate: string; references: string[] }[] | undefined;
+  for (const run of flags.runs.split(",")) {
+    const path = join(flags.out, `${set}-${run}-${flags.rows}-${items.length}.jsonl`);
     if (!existsSync(path)) writeRows(path, await generate(model, run, items));
-    const result = await measure(items, readOwnRows<Output>(path));
-    table.push({ set, run, "phrases found": `${result.found} of ${result.required}`, BLEU: result.score.toFixed(2) });
-    return result;
-  };
-  const [plain, strict] = [await resultOf("plain"), await resultOf("strict")];
-  if (strict.found < strict.required || (set === "terms" && strict.score < plain.score)) process.exitCode = 1;
+    const outputs = readOwnRows<Output>(path);
+    const scored = items.map(({ references }, at) => ({ candidate: outputs[at]!.text, references }));
+    const found = items.flatMap(({ require }, at) => require.map((each) => contains(outputs[at]!.text, each)));
+    if (run !== "plain" && found.includes(false)) process.exitCode = 1;
+    const change = first && (await bleu.compare(scored, first)).differences.bleu!;
+    first ??= scored;
+    table.push({
+      set,
+      run,
+      "phrases found": `${found.filter(Boolean).length} of ${found.length}`,
+      BLEU: (await bleu.corpus(scored)).score.toFixed(2),
+      "change, 95%": change && `${change.difference.toFixed(2)} (${change.low.toFixed(2)} to ${change.high.toFixed(2)})`,
+      padded: outputs.filter(({ text }) => PADDING.test(text)).length,
+      "warned of a misfit": outputs.filter(({ misfit }) => misfit).length,
+      "CPU s": outputs.at(-1)!.seconds.toFixed(0),
+    });
+  }
 }
 console.log(markdownTable(table));

@@ -11,3 +11,7 @@ export function namesIn(text: string): string[] {
     .map(([name]) => name.replace(/^(The|An?|But|In) /, ""));
   return [...new Set(names)].slice(0, 3);
 }
+
+/** The three names that a user would ask for: the reference's that the source has, then the source's own. */
+export const requiredNames = ({ source, reference }: { source: string; reference: string }): string[] =>
+  [...new Set([...namesIn(reference).filter((name) => source.includes(name)), ...namesIn(source)])].slice(0, 3);

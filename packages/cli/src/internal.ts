@@ -1,8 +1,8 @@
 // What the fuzzers and the contract tests under tools/ need of this package. None of it is promised to users.
 
-export { readGlossary } from "./generate/glossary.js";
 export { splitPlan } from "./generate/plan-source.js";
 export { RowReader } from "./generate/rows.js";
+export { readGlossary } from "./glossary/index.js";
 export { listField } from "./io/fields.js";
 export { Journal, readRecord, recordPathOf, stampOf } from "./io/journal.js";
 export { readRows } from "./io/read.js";

@@ -24,7 +24,7 @@ export function addFlag(
   );
   if (range) option.argParser(parseNumber);
   if (choices) option.choices(choices);
-  if (type === "list") option.argParser((entry, earlier: readonly string[] = []) => [...earlier, entry]);
+  if (type === "list") option.argParser((entry, earlier?: readonly string[] | false) => [...(earlier || []), entry]);
   // Commander would take --no-repeat-ngram for the negation of a --repeat-ngram.
   command.addOption(Object.assign(option, { negate: false }));
   if (negation) command.option(flagOf(name).replace("--", "--no-"), negation);

@@ -19,9 +19,20 @@ const native = addon as {
   ) => NativeMatcher;
 };
 
+/** A text, and which of its ends may not touch a word character. */
+export interface Pattern {
+  readonly text: string;
+  readonly start: boolean;
+  readonly end: boolean;
+}
+
+export const wholeWords = (text: string): Pattern => ({ text, ...wordBoundaries(text) });
+
+const patternOf = (given: string | Pattern): Pattern => (typeof given === "string" ? wholeWords(given) : given);
+
 export interface PhraseGroup {
-  /** Any of these counts as an occurrence. None may begin or end with white space. */
-  readonly patterns: readonly string[];
+  /** Any of these counts as an occurrence. A string is matched as whole words. None may begin or end with white space. */
+  readonly patterns: readonly (string | Pattern)[];
   /** Occurrences to count, with no two overlapping. */
   readonly need: number;
   /** Whether it counts only after the ordered groups before it, and clear of them. */
@@ -55,13 +66,12 @@ export class PhraseMatcher {
 
   constructor(groups: readonly PhraseGroup[], { ignoreCase = false } = {}) {
     const fields = groups.flatMap(({ patterns }, group) =>
-      patterns.flatMap((pattern) => {
-        const { start, end } = wordBoundaries(pattern);
-        return [Buffer.byteLength(pattern), group, Number(start), Number(end)];
-      }),
+      patterns
+        .map(patternOf)
+        .flatMap(({ text, start, end }) => [Buffer.byteLength(text), group, Number(start), Number(end)]),
     );
-    const forms = (pattern: string) => [Buffer.from(pattern), Buffer.from(ignoreCase ? foldCase(pattern) : pattern)];
-    const bytes = Buffer.concat(groups.flatMap(({ patterns }) => patterns.flatMap(forms)));
+    const forms = ({ text }: Pattern) => [Buffer.from(text), Buffer.from(ignoreCase ? foldCase(text) : text)];
+    const bytes = Buffer.concat(groups.flatMap(({ patterns }) => patterns.map(patternOf).flatMap(forms)));
     const counts = Int32Array.from(groups.flatMap(({ need, ordered = false }) => [need, Number(ordered)]));
     const folds = Int32Array.from([...typographyFolds(), ...(ignoreCase ? caseFolds() : [])]);
     this.#groups = groups;

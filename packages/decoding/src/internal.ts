@@ -2,7 +2,8 @@
 
 export { measureLimits } from "@steerbeam/core-native";
 export { resolveCheckpoint } from "./checkpoint/index.js";
-export { glossaryTargets } from "./constraints/phrases/glossary.js";
+export { languageName, languageOf } from "./checkpoint/languages.js";
+export { termsIn } from "./constraints/phrases/glossary.js";
 export { extractProviders, installCudaProvider } from "./diagnostics/doctor/cuda.js";
 export { describeMachine, examineMachine, type MachineReport } from "./diagnostics/doctor/machine.js";
 export {
@@ -18,7 +19,7 @@ export { PHASES } from "./diagnostics/profile/events.js";
 export { readOperatorTimes } from "./diagnostics/profile/operators.js";
 export { readAhead } from "./generation/generator.js";
 export { openGenerator, type Setup } from "./generation/load.js";
-export { checkOptions } from "./generation/options.js";
+export { checkOptions, isInPieces } from "./generation/options.js";
 export { identify } from "./heads/base-model.js";
 export { loadCopyGateFor } from "./heads/copy-gate/gate.js";
 export { type CopyExample, type CopyGateReport, trainCopyGate } from "./heads/copy-gate/train.js";

@@ -71,7 +71,7 @@ export const OPTION_GROUPS = {
   Input: {
     field: rows(text("name", "the field that holds the source; default: source, or text")),
     template: rows(text("text", 'make the source from fields of the row, as in "summarize: {source}"')),
-    map: rows(list("control=field", "read require, forbid, structure or id from another field; repeatable")),
+    map: rows(list("control=field", "read require, forbid, structure, glossary or id from another field; repeatable")),
     chat: toggle("wrap the source in the checkpoint's chat template"),
     system: text("text", "a system turn for the chat template"),
     maxSourceTokens: whole(4, MOST.tokens, "default: the model's limit"),
@@ -82,7 +82,12 @@ export const OPTION_GROUPS = {
     forbid: list("phrase", "whole words that it must not hold; repeatable"),
     ordered: toggle("the required phrases must come in their order"),
     ignoreCase: toggle("phrases match in any case"),
-    glossary: file("file", "rows of source and target: a term in the source requires its target"),
+    match: choice(
+      "how",
+      ["words", "inflected"],
+      "inflected allows endings and compounds; default: words, unless --to is set",
+    ),
+    glossary: file("file", "terms and their targets, as a table or TBX: a term in the source requires its target"),
     extract: file("entities|file", "require the source's names and numbers, or what a trained extractor finds"),
     copy: file("file", "favour the source's own words, with a gate from train copy-gate"),
     extractModel: { ...file("name|dir", "the checkpoint that the extractor runs on"), needs: "extract" },
@@ -91,9 +96,7 @@ export const OPTION_GROUPS = {
       needs: "extract",
     },
     minScore: { ...rows(real(0, 1e6, "extract only phrases with this score")), needs: "extract" },
-    phrasesFrom: code(
-      "the text that `glossary`, `extract`, `grounded` and `scorers` read, where the source also holds a prompt",
-    ),
+    phrasesFrom: code("where the source also holds a prompt: the text itself, for the options that read it"),
     enforce: choice("how", ["strict", "filter"], "filter writes a phrase only where it is plausible; default: strict"),
     allocation: choice(
       "name",
@@ -102,6 +105,15 @@ export const OPTION_GROUPS = {
     ),
     filterRank: whole(0, 1000, "plausible is among the n likeliest tokens; 0 for any; default: 5"),
     filterProbability: real(0, 1, "plausible is at least this likely; default: 0"),
+  },
+  Translating: {
+    to: text("lang", "translate into this language, such as de; sets --by sentence, protection and --match inflected"),
+    from: text("lang", "the source's language, where the model has several"),
+    by: choice("unit", ["sentence", "text"], "what the model reads at a time; default: text, unless --to is set"),
+    protect: {
+      ...list("regex", "keep what this matches as it is, as well as placeholders, tags, URLs and emoji; repeatable"),
+      negation: "let the model translate those too",
+    },
   },
   Length: {
     prefix: text("text", "the output's opening words"),

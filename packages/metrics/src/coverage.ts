@@ -1,5 +1,5 @@
 import { type Metric, metric } from "./metric.js";
-import { flag } from "./options.js";
+import { flag, oneOf } from "./options.js";
 import { phraseScorer } from "./phrase-scorer.js";
 import { findPhrases, type Phrase } from "./text/phrases.js";
 
@@ -12,6 +12,8 @@ export interface CoverageItem {
 export interface CoverageOptions {
   /** As in generation. @default false */
   readonly ignoreCase?: boolean;
+  /** As in generation: `inflected` lets a phrase take an ending or be part of a compound. @default "words" */
+  readonly match?: "words" | "inflected";
 }
 
 /** Both shares are from 0 to 1, and NaN for an item with no phrases. A corpus with none is an error. */
@@ -27,13 +29,15 @@ export interface CoverageScores {
 /** How many required phrases a text contains as whole words. Generation uses the same test. */
 export const phraseCoverage: Metric<CoverageItem, CoverageOptions, CoverageScores> = metric({
   name: "phraseCoverage",
-  rules: { ignoreCase: flag },
-  scorer: ({ ignoreCase = false }: CoverageOptions) =>
+  rules: { ignoreCase: flag, match: oneOf("words", "inflected") },
+  scorer: ({ ignoreCase = false, match = "words" }: CoverageOptions) =>
     phraseScorer<CoverageItem, CoverageScores>({
       name: "coverage",
-      settings: () => ({ match: "words", case: ignoreCase ? "lc" : "mixed" }),
+      settings: () => ({ match, case: ignoreCase ? "lc" : "mixed" }),
       rowOf({ candidate, phrases }) {
-        const met = findPhrases(candidate, phrases, { ignoreCase }).filter((match) => match.met).length;
+        const met = findPhrases(candidate, phrases, { ignoreCase, inflected: match === "inflected" }).filter(
+          (match) => match.met,
+        ).length;
         const asked = phrases.length > 0;
         return [phrases.length, met, Number(asked && met === phrases.length), Number(asked)];
       },

@@ -14,8 +14,8 @@ export interface FulfilmentItem extends CoverageItem {
 }
 
 export interface FulfilmentOptions {
-  /** `substring` finds "art" in "start" too, as the paper's authors did. Both ignore case, spacing and the shape of quotes. @default "words" */
-  readonly match?: "words" | "substring";
+  /** `substring` finds "art" in "start" too, as the paper's authors did. All ignore case, spacing and the shape of quotes. @default "words" */
+  readonly match?: "words" | "inflected" | "substring";
 }
 
 /** Shares are of the corpus's phrases, from 0 to 1, and NaN where there are none. A corpus with no phrase is an error. */
@@ -50,7 +50,7 @@ function occurrencesOf({ candidate, source, phrases }: FulfilmentItem, match: Fu
   const [inSource, inCandidate] = [fold(source), fold(candidate)].map((text) =>
     match === "substring"
       ? phraseForms.map((forms) => forms.some((form) => text.includes(form)))
-      : findPhrases(text, phraseForms).map(({ met }) => met),
+      : findPhrases(text, phraseForms, { inflected: match === "inflected" }).map(({ met }) => met),
   );
   return entries.map(({ phrase }, at) => ({ phrase, available: inSource![at]!, fulfilled: inCandidate![at]! }));
 }
@@ -100,6 +100,6 @@ function scorer({ match = "words" }: FulfilmentOptions): SyncScorer<FulfilmentIt
 /** The shares of an item's phrases that occur in its source, in its candidate, and in both. */
 export const phraseFulfilment: Metric<FulfilmentItem, FulfilmentOptions, FulfilmentScores> = metric({
   name: "phraseFulfilment",
-  rules: { match: oneOf("words", "substring") },
+  rules: { match: oneOf("words", "inflected", "substring") },
   scorer,
 });

@@ -21,7 +21,7 @@ import {
   splitPlan,
   stampOf,
 } from "@steerbeam/cli/internal";
-import { checkOptions, glossaryTargets } from "@steerbeam/decoding/internal";
+import { checkOptions, termsIn } from "@steerbeam/decoding/internal";
 import { SteerbeamError, splitSentences } from "@steerbeam/metrics";
 import { sentenceEnd } from "@steerbeam/metrics/text";
 import { parquetWriteBuffer } from "hyparquet-writer";
@@ -190,12 +190,15 @@ export const targets: Fuzzer["targets"] = {
     const path = random.oneIn(2)
       ? fileOf("terms.json", mutateJsonFile(random, Buffer.from(JSON.stringify(terms))))
       : fileOf("terms.csv", mutateText(random, csv));
-    const glossary = await readGlossary(path, () => {});
+    const glossary = (await readGlossary(path, () => {}))();
     const known = Object.values(glossary).flat();
-    for (const target of glossaryTargets(glossary, random.text(30), random.oneIn(2)).flat()) {
+    for (const target of termsIn(glossary, random.text(30), {
+      ignoreCase: random.oneIn(2),
+      inflected: random.oneIn(2),
+    }).flatMap((term) => term.target)) {
       assert.ok(known.includes(target));
     }
-    assert.ok(glossaryTargets(glossary, random.pick(Object.keys(glossary)), false).length > 0);
+    assert.ok(termsIn(glossary, random.pick(Object.keys(glossary)), {}).length > 0);
   },
 
   /** No text is lost, and no boundary falls within a character. */

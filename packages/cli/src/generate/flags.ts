@@ -1,5 +1,5 @@
 // The flags that say what to generate, and the library options that they stand for.
-import type { Phrase } from "@steerbeam/decoding";
+import type { Glossary, Phrase } from "@steerbeam/decoding";
 import { type Flags, OPTION_GROUPS, type OptionSpec, optionsWhere } from "@steerbeam/decoding/options";
 import type { Command } from "commander";
 import { refuseUsage } from "../exit.js";
@@ -50,6 +50,8 @@ export interface Controls {
   readonly require?: readonly Phrase[];
   readonly forbid?: readonly string[];
   readonly structure?: readonly string[];
+  /** The row's own terms, beside those of --glossary. */
+  readonly glossary?: Glossary;
 }
 
 export function controlsOf({ require, forbid, structure }: GenerationFlags): Controls {
@@ -62,7 +64,7 @@ export function controlsOf({ require, forbid, structure }: GenerationFlags): Con
 
 /** The flags that are library options as they stand. */
 export const decodingOf = (flags: GenerationFlags): Omit<Flags<"generate">, keyof Controls> =>
-  flagsWhere(flags, ({ of, type }) => of === "generate" && type !== "list");
+  flagsWhere(flags, ({ of, type, negation }) => of === "generate" && (type !== "list" || negation));
 
 export const planningOf = (flags: GenerationFlags): Flags<"structure"> =>
   flagsWhere(flags, ({ of }) => of === "structure");
@@ -87,7 +89,7 @@ export function checkFlags(flags: GenerationFlags): void {
   if (flags.input !== undefined) return;
   const needsPhrases = given("require", "glossary", "extract")
     ? undefined
-    : given("enforce", "allocation", ...(given("forbid") ? [] : ["ignoreCase" as const]));
+    : given("enforce", "allocation", ...(given("forbid") ? [] : (["ignoreCase"] as const)));
   const idle = needsPhrases ?? (given("require") ? undefined : given("ordered"));
   if (idle) refuseUsage(`\`${idle}\` has no phrase to act on. Add --require, or remove it.`);
   const ofRows = given("field", "map");

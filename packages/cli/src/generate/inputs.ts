@@ -69,7 +69,8 @@ export async function openInputs(text: string | undefined, flags: GenerationFlag
 function blamesFlags({ code, message }: SteerbeamError, controls: Controls): boolean {
   if (code === "UNKNOWN_LABEL") return controls.structure === undefined;
   return (
-    /_OPTIONS?$/.test(code) && (Object.keys(controls).length === 0 || /^`(?!require|forbid|structure)/.test(message))
+    /_OPTIONS?$/.test(code) &&
+    (Object.keys(controls).length === 0 || /^`(?!require|forbid|structure|glossary)/.test(message))
   );
 }
 

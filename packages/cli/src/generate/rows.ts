@@ -1,6 +1,7 @@
 // Turns an input row into a request: the model's prompt and the row's controls.
 import { SteerbeamError } from "@steerbeam/metrics";
 import { refuseUsage } from "../exit.js";
+import { termsOfCell } from "../glossary/cell.js";
 import { columnOf, SOURCE } from "../io/columns.js";
 import type { Row } from "../io/entry.js";
 import { asText, listField } from "../io/fields.js";
@@ -22,7 +23,7 @@ export interface Request {
 /** Far more than any model reads. A glossary, an extractor and grounding do read it all. */
 const MAX_SOURCE = 4_000_000;
 const CONTROLS = ["require", "forbid", "structure"] as const;
-const MAPPABLE: readonly string[] = [...CONTROLS, "id"];
+const MAPPABLE: readonly string[] = [...CONTROLS, "glossary", "id"];
 
 function parseMap(entries: readonly string[]): Map<string, string> {
   return new Map(
@@ -110,7 +111,11 @@ export class RowReader {
       const value = this.#mapped(row, control);
       return isBlank(value) ? [] : [[control, listField(value, this.#map.get(control) ?? control)]];
     });
-    return Object.fromEntries(entries);
+    const terms = this.#map.has("glossary") ? this.#mapped(row, "glossary") : undefined;
+    return {
+      ...Object.fromEntries(entries),
+      ...(!isBlank(terms) && { glossary: termsOfCell(terms, this.#map.get("glossary")!) }),
+    };
   }
 
   #mapped(row: Row, control: string): unknown {

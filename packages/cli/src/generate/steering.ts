@@ -10,15 +10,15 @@ import {
   loadExtractor,
   loadGuide,
 } from "@steerbeam/decoding";
-import { checkOptions, loadCopyGateFor } from "@steerbeam/decoding/internal";
+import { checkOptions, isInPieces, loadCopyGateFor, termsIn } from "@steerbeam/decoding/internal";
 import { refuseUsage } from "../exit.js";
+import { type GlossaryFile, readGlossary } from "../glossary/index.js";
 import { findField } from "../io/columns.js";
 import type { Row } from "../io/entry.js";
 import { refuseRow, textOf } from "../io/row-text.js";
 import { readByLabel } from "../io/whole.js";
 import { loadOptionsOf } from "../model-options.js";
 import { type Controls, controlsOf, decodingOf, type GenerationFlags, planningOf, promptsWithPlan } from "./flags.js";
-import { readGlossary } from "./glossary.js";
 
 /** What one input brings. */
 export interface Steered {
@@ -37,7 +37,7 @@ function contextOf({ contextField }: Extractor, row: Row): string | undefined {
 }
 
 export class Steering {
-  #glossary: Glossary | undefined;
+  #glossary: GlossaryFile | undefined;
   #copy: GenerateOptions["copy"];
   #checker: Checker | undefined;
   #guide: Guide | undefined;
@@ -59,17 +59,20 @@ export class Steering {
   }
 
   optionsFor({ controls, body, row }: Steered, flags = this.flags): GenerateOptions {
-    const { structure: plan, ...phrases } = { ...controlsOf(flags), ...controls };
+    const { structure: plan, glossary: own, ...phrases } = { ...controlsOf(flags), ...controls };
     if (this.#guide && !plan && row && flags.input === undefined) {
       refuseUsage('--guide needs a plan. Add --structure "a | b", or begin the source with "a | b  ==> ".');
     }
+    // With no row this is only a check of the flags, and a worker does not yet know its jobs' languages.
+    const glossary = row || flags.to !== undefined ? this.#glossaryFor(own, body, flags) : undefined;
+    const readsBody = glossary || this.#extractor || flags.grounded || isInPieces(decodingOf(flags));
     return {
       ...decodingOf(flags),
       ...phrases,
-      glossary: this.#glossary,
+      glossary,
       copy: this.#copy,
       extract: this.#extract(row ?? {}, flags),
-      phrasesFrom: this.#glossary || this.#extractor || flags.grounded ? body : undefined,
+      phrasesFrom: readsBody ? body : undefined,
       checker: flags.grounded ? (this.#checker ?? this.flags.checker) : undefined,
       structure: plan?.length ? this.#structure(plan, flags) : undefined,
     };
@@ -104,6 +107,15 @@ export class Steering {
     }
     if (flags.extract === undefined) return;
     this.#extractor = await loadExtractor(flags.extract, { ...options, model: flags.extractModel });
+  }
+
+  /** A row's own terms override the file's. Only those of the file's that it may hold are copied. */
+  #glossaryFor(own: Glossary | undefined, body: string | undefined, flags: GenerationFlags): Glossary | undefined {
+    const shared = this.#glossary?.(flags);
+    if (!own || !shared) return own ?? shared;
+    if (body === undefined) return { ...shared, ...own };
+    const held = termsIn(shared, body, { ignoreCase: flags.ignoreCase, inflected: true });
+    return { ...Object.fromEntries(held.map(({ term, target }) => [term, target])), ...own };
   }
 
   #extract(row: Row, { maxPhrases, minScore }: GenerationFlags): ExtractFunction | undefined {

@@ -19,6 +19,8 @@ export interface ReadOptions extends Pick<TextOptions, "warn"> {
   readonly verbatim?: readonly (string | undefined)[];
   /** For rows whose keys are data: none is respelled. */
   readonly asWritten?: boolean;
+  /** A table whose header lacks one of these has none, and its columns are `column1`, `column2` and so on. */
+  readonly header?: readonly string[];
 }
 
 /** Binary formats are known by their first bytes, whatever the file's name. */
@@ -60,7 +62,8 @@ async function binaryBlocks(
   return tableRows(workbookLines(source, { name, known }, warn), { ...table, delimiters: [","] });
 }
 
-async function openBlocks(path: string, flags: ReadFlags, names: readonly string[], warn: (message: string) => void) {
+async function openBlocks(path: string, flags: ReadFlags, names: readonly string[], options: ReadOptions) {
+  const { warn = warnOnStderr, header } = options;
   const name = inputName(path);
   const { encoding, inputFormat } = flags;
   const tableFlag = tableFlagOf(flags);
@@ -78,7 +81,7 @@ async function openBlocks(path: string, flags: ReadFlags, names: readonly string
     const isFile = stats?.isFile() && !bytes.packed;
     // The child process reads a plain file itself, so this stream is closed.
     if (isFile) for await (const _ of bytes.chunks) break;
-    return binaryBlocks(binary, isFile ? path : bytes.chunks, { ...flags, name, known, warn });
+    return binaryBlocks(binary, isFile ? path : bytes.chunks, { ...flags, name, known, warn, header });
   }
   if (named === "parquet" && !inputFormat) {
     refuseNonText(name, bytes);
@@ -101,7 +104,7 @@ async function openBlocks(path: string, flags: ReadFlags, names: readonly string
   }
   const { isTable, tableRows } = await import("./table.js");
   const delimiters = format === "tsv" ? ["\t", ",", ";"] : [",", ";", "\t"];
-  const table = { ...flags, name, delimiters, warn, known };
+  const table = { ...flags, name, delimiters, warn, known, header };
   const { seen, all } = await peek(lineBlocks(input), () => true);
   if (format || tableFlag) return tableRows(all, table);
   return isTable(seen.flat().slice(0, 200), table) ? tableRows(all, { ...table, guessed: true }) : plainRows(all);
@@ -117,7 +120,7 @@ export async function* readRows(path: string, flags: ReadFlags = {}, options: Re
   const respell = respeller(options.asWritten ? [] : names);
   const verbatim = ["id", "candidate", ...(options.verbatim ?? [])].map((name) => foldName(name ?? ""));
   const lists = [...new Set(names)].filter((name) => !verbatim.includes(foldName(name)));
-  for await (const block of await openBlocks(path, flags, names, options.warn ?? warnOnStderr)) {
+  for await (const block of await openBlocks(path, flags, names, options)) {
     for (const entry of block) {
       yield "error" in entry ? entry : withLists({ ...entry, row: respell(entry.row) }, lists, inputName(path));
     }

@@ -24,6 +24,8 @@ export interface Table extends TableOptions {
   readonly warn: (message: string) => void;
   /** Whether only its content says that this is a table. */
   readonly guessed?: boolean;
+  /** A header that lacks one of these names is a row like any other. */
+  readonly header?: readonly string[] | undefined;
 }
 
 /** One way to read the top of a file. */
@@ -39,6 +41,7 @@ interface Layout {
   readonly title: readonly Cells[];
 }
 
+const MOST_UNNAMED = 200;
 /** The header is looked for among this many records. */
 const TOP = 20;
 /** A longer line is no header, and parsing it for each delimiter would take seconds. */
@@ -203,16 +206,31 @@ function integerColumns(records: readonly TableRecord[], names: readonly string[
   });
 }
 
-export async function* tableRows(blocks: AsyncIterable<Line[]>, table: Table): AsyncGenerator<Entry[]> {
-  const { name, headerLine = 1, columns } = table;
+/** The same table with numbered columns, of which two must be there, unless it has the header that it should. */
+function numberedIfHeadless(top: readonly Line[], table: Table): Table {
+  if (!table.header) return table;
+  const { header, delimiter } = bestLayout(top, table);
+  const names = header?.cells.map(foldName) ?? [];
+  if (table.header.every((name) => names.includes(foldName(name)))) return table;
+  return {
+    ...table,
+    delimiter,
+    columns: Array.from({ length: MOST_UNNAMED }, (_, at) => (at < 2 ? `column${at + 1}` : "")),
+  };
+}
+
+export async function* tableRows(blocks: AsyncIterable<Line[]>, given: Table): AsyncGenerator<Entry[]> {
+  const { name, headerLine = 1 } = given;
   const { seen, all } = await peek(blocks, (some) => {
     const lines = some.flat();
     if (lines.length >= headerLine + 5 * TOP) return true;
-    const { named, width } = bestLayout(lines, { ...table, delimiter: table.delimiter ?? table.delimiters[0] });
+    const { named, width } = bestLayout(lines, { ...given, delimiter: given.delimiter ?? given.delimiters[0] });
     return named && width > 1;
   });
   const top = seen.flat().slice(0, headerLine + 50 * TOP);
   if (top.every((line) => !("error" in line) && line.text.trim() === "") && top.length < headerLine + 5 * TOP) return;
+  const table = numberedIfHeadless(top, given);
+  const { columns } = table;
   const layout = bestLayout(top, table);
   const start = layout.header?.line ?? Math.max(headerLine, declaredIn(top) ? 2 : 1);
   const bad = top.find((line) => "error" in line && line.line >= headerLine && (!layout.header || line.line < start));

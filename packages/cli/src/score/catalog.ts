@@ -11,7 +11,7 @@ export interface MetricFlags
     Pick<library.BleuOptions, "tokenizer" | "lowercase" | "smoothing">,
     Pick<library.BertScoreOptions, "idf" | "rescale">,
     library.TerOptions,
-    library.CoverageOptions,
+    Pick<library.CoverageOptions, "ignoreCase">,
     library.FulfilmentOptions {
   readonly rougeTokenizer?: library.RougeOptions["tokenizer"];
   readonly rougeOrder?: string;
@@ -23,6 +23,9 @@ export interface MetricFlags
   readonly likelihoodModel?: string;
   readonly template?: string;
   readonly chat?: boolean;
+  readonly glossary?: string;
+  readonly from?: string;
+  readonly to?: string;
 }
 
 export interface Resources {
@@ -31,6 +34,8 @@ export interface Resources {
   judge?: Tagger;
   entailment?: Checker;
   generator?: TextGenerator;
+  /** The targets of the glossary's terms in a source. */
+  targetsOf?: (source: string) => library.Phrase[];
 }
 
 export interface Entry<Input = unknown, Options = object, Scores = object> {
@@ -142,6 +147,8 @@ export const CATALOG = {
   coverage: entry({
     metric: library.phraseCoverage,
     flags: ["ignoreCase"],
+    otherFlags: ["match", "glossary", "from", "to"],
+    options: ({ match }) => ({ match: match === "inflected" ? match : undefined }),
     itemOf: coverageItemOf,
     figures: ({ score, met, total, complete }) => [
       share("coverage", "Coverage", score, `${met} of ${total} phrases; ${percent(complete)}% of rows have all theirs`),

@@ -70,7 +70,12 @@ export function addScoreFlags(command: Command): Command {
     .option("--wordnet", "meteor: match synonyms too; needs the package @steerbeam/wordnet")
     .option("--tagger <file>", "structure, segments: the judge, from train tagger; by itself it chooses both metrics")
     .option("--ignore-case", "coverage: match phrases in any case, as generate --ignore-case does")
-    .addOption(choice("--match <name>", "fulfilment: whole words by default", ["words", "substring"]))
+    .addOption(
+      choice("--match <name>", "coverage, fulfilment: whole words by default", ["words", "inflected", "substring"]),
+    )
+    .option("--glossary <file>", "coverage: count the targets of the source's terms; by itself it adds the metric")
+    .option("--from <lang>", "coverage: the source's language, where the glossary has several")
+    .option("--to <lang>", "coverage: the candidates' language, likewise")
     .option("--checker <name|dir>", "support: an entailment checkpoint, or overlap; default: as in generate")
     .option("--likelihood-model <name|dir>", "likelihood: the checkpoint, of any kind that generate takes")
     .option(
@@ -98,8 +103,8 @@ export function addScoreFlags(command: Command): Command {
     .option("--overwrite", "replace the --per-item file if it exists");
 }
 
-export function inputPaths({ input, candidates, references = [], baseline, tagger }: ScoreFlags): string[] {
-  return [input, candidates, ...references, baseline, tagger].filter((path) => path !== undefined);
+export function inputPaths({ input, candidates, references = [], baseline, tagger, glossary }: ScoreFlags): string[] {
+  return [input, candidates, ...references, baseline, tagger, glossary].filter((path) => path !== undefined);
 }
 
 function checkInputs(flags: ScoreFlags): void {
@@ -121,6 +126,14 @@ export function settleFlags(given: ScoreFlags, command: Command): ScoreFlags {
   const judged = metricsWith("tagger");
   if (flags.tagger !== undefined && !flags.metrics.some((name) => judged.includes(name))) {
     flags.metrics = command.getOptionValueSource("metrics") === "default" ? judged : [...flags.metrics, ...judged];
+  }
+  if (flags.glossary !== undefined && !flags.metrics.includes("coverage"))
+    flags.metrics = [...flags.metrics, "coverage"];
+  if (flags.glossary === undefined && (flags.from ?? flags.to) !== undefined) {
+    refuseUsage("--from and --to choose among a glossary's languages. Add --glossary, or leave them out.");
+  }
+  if (flags.match === "substring" && !flags.metrics.includes("fulfilment")) {
+    refuseUsage("--match substring is for fulfilment. Add that to --metrics, or leave the flag out.");
   }
   checkInputs(flags);
   for (const flag of Object.keys(flags)) {

@@ -3,7 +3,7 @@ import type { Tagger } from "@steerbeam/decoding";
 import { type Phrase, SteerbeamError, type StructureItem, type TextItem } from "@steerbeam/metrics";
 import { columnOf, SOURCE } from "../io/columns.js";
 import type { Row } from "../io/entry.js";
-import { listField } from "../io/fields.js";
+import { asText, listField } from "../io/fields.js";
 import { fieldOf, isBlank, refuseRow, textOf } from "../io/row-text.js";
 import { fillTemplate } from "../io/template.js";
 
@@ -34,7 +34,8 @@ function requiredOf({ constraints, require }: Row): unknown {
   return phrases?.length ? phrases : (require ?? phrases);
 }
 
-export function coverageItemOf(row: Row) {
+export function coverageItemOf(row: Row, { targetsOf }: { targetsOf?: (source: string) => Phrase[] }) {
+  if (targetsOf) return { candidate: candidateOf(row), phrases: targetsOf(String(asText(sourceOf(row)))) };
   const given = requiredOf(row);
   if (given === undefined) refuseRow('The coverage metric needs the row\'s phrases, as "require".');
   return { candidate: candidateOf(row), phrases: listField(given, "require") as Phrase[] };

@@ -20,6 +20,15 @@ async function loadWordNet(): Promise<Thesaurus> {
 export async function withResources<T>(flags: ScoreFlags, work: (resources: Resources) => Promise<T>): Promise<T> {
   const { tagger, model = "roberta-large", layer } = flags;
   const resources: Resources = { synonyms: flags.wordnet ? await loadWordNet() : undefined };
+  if (flags.glossary !== undefined) {
+    const [{ readGlossary }, { termsIn }] = await Promise.all([
+      import("../glossary/index.js"),
+      import("@steerbeam/decoding/internal"),
+    ]);
+    const glossary = (await readGlossary(flags.glossary))(flags);
+    const matching = { ignoreCase: flags.ignoreCase, inflected: flags.match === "inflected" };
+    resources.targetsOf = (source) => termsIn(glossary, source, matching).map(({ target }) => target);
+  }
   try {
     if (tagger !== undefined) {
       const { loadTagger } = await import("@steerbeam/decoding");

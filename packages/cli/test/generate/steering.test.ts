@@ -94,7 +94,7 @@ test("a terminal gets each sentence once, beside its label", { timeout: SLOW }, 
 test.each([
   [["--enforce", "filter"], 2, /--enforce has no phrase/],
   [["--require", "a", "--filter-rank", "3"], 2, /--filter-rank acts only on the filter. Set --enforce/],
-  [["--glossary", file("bare.tsv", "ferry\tboat\nsea\tocean\n")], 1, /bare.tsv lacks a term.*"source" and "target"/],
+  [["--glossary", file("gap.tsv", "ferry\tboat\nsea\t \n")], 1, /gap.tsv lacks a term or its target at line 2/],
   [[...GUIDE], 2, /--guide needs a plan/],
   [["--structure", "POSITIVE", ...GUIDE, "--openers-file", file("o.json", "[")], 2, /o.json must hold one JSON object/],
   [["--require", "a", "--explain", file("kept.html", "mine")], 1, /kept.html exists/],

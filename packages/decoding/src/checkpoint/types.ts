@@ -68,6 +68,7 @@ export interface Tokenizer {
   readonly unknownTargetId: number | undefined;
   /** The longest input that the tokenizer's config allows (`model_max_length`), where it names a real limit. */
   readonly maxLength: number | undefined;
+  readonly hasChatTemplate: boolean;
   /** Special tokens add no bytes; a word-start marker is a space; a byte token is its byte. */
   readonly tokenBytes: TokenBytes;
   /** The spelling of a special token in `text` is ordinary text. */

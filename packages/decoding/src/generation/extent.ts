@@ -2,7 +2,7 @@
 import { SteerbeamError } from "@steerbeam/core-native";
 import { alternativesOf, findPhrases, type Phrase } from "@steerbeam/metrics/text";
 import { endsSentence, within } from "../constraints/extent.js";
-import { allOf, type Phrases } from "../constraints/phrases/compile.js";
+import { allOf, forbiddenIn, type Phrases } from "../constraints/phrases/compile.js";
 import { type ConstraintState, FREE } from "../search/constraint.js";
 import type { SentenceEnd } from "../search/sentence-ending.js";
 import { quote, refuseClash } from "../validate.js";
@@ -17,11 +17,16 @@ const mustBeWhole = ({ sentences, wholeSentences }: GenerateOptions): boolean =>
   wholeSentences ?? sentences !== undefined;
 
 /** `before` is the text that the output continues: a prompt, or nothing. */
-export async function encodePrefix(options: GenerateOptions, model: ModelText, before: string): Promise<number[]> {
-  const { prefix = "", forbid = [], ignoreCase } = options;
+export async function encodePrefix(
+  options: GenerateOptions,
+  phrases: Phrases,
+  model: ModelText,
+  before: string,
+): Promise<number[]> {
+  const { prefix = "" } = options;
   if (prefix.trim() === "") return [];
-  const clash = findPhrases(prefix, forbid, { ignoreCase }).find(({ met }) => met);
-  if (clash) refuseClash(`\`prefix\` holds ${quote(clash.phrase)}, which is forbidden. Change one of them.`);
+  const [clash] = forbiddenIn(prefix, phrases);
+  if (clash) refuseClash(`\`prefix\` holds ${quote(clash)}, which is forbidden. Change one of them.`);
   const opener = await encodeOpener(prefix.trim(), model, before);
   if (opener) return [...opener.first];
   throw new SteerbeamError(

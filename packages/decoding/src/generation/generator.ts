@@ -1,5 +1,6 @@
 import { SteerbeamError } from "@steerbeam/core-native";
 import { pMapIterable } from "p-map";
+import type { StandIn } from "../constraints/stand-ins.js";
 import { Admission, type Lane } from "../runtime/admission.js";
 import type { GeneratorEngine } from "../runtime/engine.js";
 import { type Recorder, SILENT } from "../runtime/recorder.js";
@@ -7,12 +8,13 @@ import { Scheduler } from "../runtime/scheduler.js";
 import { checkSource } from "../validate.js";
 import { abortable } from "./abort.js";
 import { checkLikelihood, type Likelihood, type LikelihoodOptions, prepareLikelihood } from "./likelihood.js";
-import { checkOptions, type GenerateOptions } from "./options.js";
+import { checkOptions, type GenerateOptions, isInPieces } from "./options.js";
 import { sentenceStream } from "./output.js";
 import { phrasesFor } from "./phrases.js";
 import { type ModelFacts, prepareRequest, type Request } from "./request.js";
 import { type GenerateResult, resultOf } from "./result.js";
 import { search } from "./search.js";
+import { inPieces } from "./translation/index.js";
 
 /** A source, alone or with options of its own that override the shared ones. */
 export type GenerateInput = string | (Omit<GenerateOptions, "signal"> & { readonly source: string });
@@ -129,12 +131,13 @@ export class EngineGenerator implements TextGenerator {
   ) {
     const options = checkOptions(given);
     checkSource(source);
-    return abortable([this.#life.signal, options.signal, ...signals], async (signal) => {
-      const phrases = await phrasesFor(source, options, signal);
-      const request = await this.#recorder.wait("tokenize", () =>
-        prepareRequest(source, phrases, options, this.#model),
-      );
-      return this.run(request, signal, lane);
+    return abortable([this.#life.signal, options.signal, ...signals], (signal) => {
+      const write = async (text: string, own: GenerateOptions, standIns?: readonly StandIn[]) => {
+        const asked = { ...(await phrasesFor(text, own, signal)), standIns };
+        const request = await this.#recorder.wait("tokenize", () => prepareRequest(text, asked, own, this.#model));
+        return this.run(request, signal, lane);
+      };
+      return isInPieces(options) ? inPieces(source, options, this.#model, write, signal) : write(source, options);
     });
   }
 

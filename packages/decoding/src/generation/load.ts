@@ -1,5 +1,6 @@
 import { readDefaults } from "../checkpoint/defaults.js";
 import { resolveCheckpoint } from "../checkpoint/index.js";
+import { translatorOf } from "../checkpoint/languages.js";
 import { Vocabulary } from "../constraints/vocabulary.js";
 import type { ProfileEvent } from "../diagnostics/profile/events.js";
 import { ListeningRecorder } from "../diagnostics/profile/recorder.js";
@@ -52,6 +53,7 @@ export async function openGenerator(
         defaults,
         tokenizer,
         vocabulary: new Vocabulary(tokenizer.tokenBytes),
+        translator: translatorOf(checkpoint, tokenizer.hasChatTemplate),
         readGate: gateReader(checkpoint),
         checkers: new NamedCheckers({ precision, device, threads, onProgress: options.onProgress }),
         memory: {

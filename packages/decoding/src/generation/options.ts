@@ -1,5 +1,6 @@
 import type { Entailment, Phrase } from "@steerbeam/metrics";
 import { z } from "zod";
+import { languageOf } from "../checkpoint/languages.js";
 import type { Constraint } from "../constraints/phrases/compile.js";
 import { type Glossary, indexGlossary } from "../constraints/phrases/glossary.js";
 import { type CopyGate, copyGateSchema } from "../heads/copy-gate/gate.js";
@@ -60,11 +61,13 @@ export interface GenerateOptions {
   readonly ordered?: boolean;
   /** Whether phrases, required or forbidden, match in any case. */
   readonly ignoreCase?: boolean;
+  /** `inflected` lets a phrase's last word take an ending or be part of a compound. Default `words`, unless `to` is set. */
+  readonly match?: "words" | "inflected";
   /** Requires a term's target wherever the source holds the term. */
   readonly glossary?: Glossary;
   /** Requires the phrases that this finds in the source. One that cannot be met is dropped, with a warning. */
   readonly extract?: Extractor | ExtractFunction;
-  /** The text that `glossary`, `extract`, `grounded` and `scorers` read, where the source also holds a prompt. Default: the source. */
+  /** Where the source also holds a prompt: the text itself, for the options that read it. Default: the source. */
   readonly phrasesFrom?: string;
   /**
    * `strict`, the default, writes every phrase. `filter` offers a phrase only where the model finds it plausible, and
@@ -92,6 +95,15 @@ export interface GenerateOptions {
   readonly checker?: Entailment | string;
   /** The caller's own judges of sentences or of whole outputs. */
   readonly scorers?: readonly Scorer[];
+
+  /** The language to translate into, as a code such as `de`. It turns on `by: "sentence"`, `protect` and inflected matching. */
+  readonly to?: string;
+  /** The source's language, where the model has several. */
+  readonly from?: string;
+  /** `sentence` writes an output for each sentence of the source, and joins them with its own spacing. */
+  readonly by?: "sentence" | "text";
+  /** Keeps placeholders, tags, addresses and emoji exactly as they are, and whatever the listed patterns match. */
+  readonly protect?: boolean | readonly (string | RegExp)[];
 
   /** The output's opening words. */
   readonly prefix?: string;
@@ -159,6 +171,19 @@ const isExtractor = (value: unknown): boolean =>
 const isChecker = (value: unknown): boolean =>
   typeof value === "string" ? value !== "" : typeof (value as Partial<Entailment> | null)?.entails === "function";
 
+const language = z.custom(languageOf, "a language's code, such as de or pt-BR");
+
+export const globalPattern = (pattern: string | RegExp): RegExp =>
+  new RegExp(pattern, typeof pattern === "string" ? "gu" : `${pattern.flags.replace(/[gy]/g, "")}g`);
+
+function isPattern(value: unknown): boolean {
+  try {
+    return (typeof value === "string" || value instanceof RegExp) && Boolean(globalPattern(value));
+  } catch {
+    return false;
+  }
+}
+
 const SCORERS =
   'a list of { at: "sentence" or "output", score(items) }, with a weight from 0 to 1000 and a floor from 0 to 1';
 
@@ -182,6 +207,11 @@ const schema = settings({
   extract: z.custom(isExtractor, "an extractor from loadExtractor(), or a function"),
   phrasesFrom: text,
   prefix: z.string(`a text of at most ${MOST.prefix} characters`).max(MOST.prefix),
+  to: language,
+  from: language,
+  protect: z.union([flag, listOf(z.custom(isPattern), 0, 100, "patterns")], {
+    error: "true, false or a list of valid regular expressions",
+  }),
   copy: copyGateSchema,
   structure,
   checker: z.custom(isChecker, "a checker from loadChecker(), a checkpoint's name, overlap or none"),
@@ -223,6 +253,26 @@ function checkStructure(structure: StructureOptions, options: GenerateOptions): 
   }
 }
 
+/** Whether the source is taken apart, and its output put together again. */
+export const isInPieces = ({ to, by, protect }: GenerateOptions): boolean =>
+  to !== undefined || by === "sentence" || Boolean(protect);
+
+/** These speak of one search, or of a text that the model writes whole. */
+const OF_ONE_SEARCH = ["structure", "prefix", "maxChars", "sentences", "explain", "scorers"] as const;
+
+function checkPieces(options: GenerateOptions): void {
+  const cause = options.to !== undefined ? "to" : options.by === "sentence" ? "by" : "protect";
+  if (options.grounded) {
+    const why = cause === "to" ? "compares words of one language" : "judges an output against the whole source";
+    refuseClash(`\`grounded\` ${why}, so it cannot go with \`${cause}\`. Remove one of them.`);
+  }
+  const whole = (options.best ?? 1) > 1 ? "best" : OF_ONE_SEARCH.find((name) => options[name]);
+  if (whole && (options.to === undefined || options.by !== "text" || options.protect !== false)) {
+    const fix = cause === "to" ? "Set `by` to text and turn off `protect`, or remove it." : "Remove one of them.";
+    refuseClash(`\`${whole}\` acts on a text that is written whole, and \`${cause}\` takes it apart. ${fix}`);
+  }
+}
+
 export function checkOptions(given: GenerateOptions = {}): GenerateOptions {
   const options = validate(schema, given) as GenerateOptions;
   const { minNewTokens = 0, maxNewTokens = Infinity } = options;
@@ -235,12 +285,13 @@ export function checkOptions(given: GenerateOptions = {}): GenerateOptions {
     refuseClash(`\`${ofFilter}\` acts only on the filter. Set \`enforce\` to filter, or remove it.`);
   }
   if (options.glossary) indexGlossary(options.glossary);
-  if (
-    options.phrasesFrom !== undefined &&
-    !(options.glossary || options.extract || options.grounded || options.scorers)
-  ) {
+  if (options.from !== undefined && options.to === undefined)
+    refuseClash("`from` needs `to`. Add it, or remove `from`.");
+  if (isInPieces(options)) checkPieces(options);
+  const readsSource = options.glossary || options.extract || options.grounded || options.scorers || isInPieces(options);
+  if (options.phrasesFrom !== undefined && !readsSource) {
     refuseClash(
-      "`phrasesFrom` is read only by `glossary`, `extract`, `grounded` and `scorers`. Add one, or remove it.",
+      "`phrasesFrom` is read only by `glossary`, `extract`, `grounded`, `scorers` and translating. Add one, or remove it.",
     );
   }
   if (options.checker !== undefined && !options.grounded)

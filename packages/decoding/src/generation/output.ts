@@ -1,7 +1,7 @@
 // From what a search found to text.
-import { findPhrases, sentencesIn } from "@steerbeam/metrics/text";
+import { sentencesIn } from "@steerbeam/metrics/text";
 import type { Tokenizer } from "../checkpoint/types.js";
-import { type Constraint, constraintsIn } from "../constraints/phrases/compile.js";
+import { type Constraint, constraintsIn, forbiddenIn } from "../constraints/phrases/compile.js";
 import { type PlannedSentence, planned } from "../scorers/guide.js";
 import type { GivenScore } from "../scorers/own.js";
 import type { SupportedSentence } from "../scorers/support/index.js";
@@ -57,9 +57,7 @@ async function decodeWhole(ids: readonly number[], { tokenizer, vocabulary }: De
 /** The checkpoint's own clean-up of spaces, unless it would undo a required phrase or make a forbidden one. */
 function cleanUpFor(text: string, { phrases }: Request, tokenizer: Tokenizer): (text: string) => string {
   const verdicts = (each: string) =>
-    [...constraintsIn(each, phrases), ...findPhrases(each, phrases.forbid, { ignoreCase: phrases.ignoreCase })]
-      .map(({ met }) => met)
-      .join();
+    [...constraintsIn(each, phrases).map(({ met }) => met), ...forbiddenIn(each, phrases)].join();
   const tidied = tokenizer.tidy(text);
   const tidies = tidied !== text && verdicts(tidied) === verdicts(text);
   return (each) => (tidies ? tokenizer.tidy(each) : each).replace(HALF_CHARACTER, "");

@@ -3,7 +3,7 @@ import { SteerbeamError } from "@steerbeam/core-native";
 import type { Phrase } from "@steerbeam/metrics";
 import { phraseKey } from "@steerbeam/metrics/text";
 import type { AddedPhrase, Phrases } from "../constraints/phrases/compile.js";
-import { glossaryTargets } from "../constraints/phrases/glossary.js";
+import { termsIn } from "../constraints/phrases/glossary.js";
 import { MOST } from "../options.js";
 import { quote } from "../validate.js";
 import type { GenerateOptions } from "./options.js";
@@ -34,15 +34,22 @@ export async function phrasesFor(
 ): Promise<{ phrases: Phrases; warnings: GenerateWarning[] }> {
   const { require = [], forbid = [], ordered = false, ignoreCase = false, phrasesFrom = source } = options;
   const keys = new Set(require.map((phrase) => phraseKey(phrase, ignoreCase)));
-  const held = options.glossary ? glossaryTargets(options.glossary, phrasesFrom, ignoreCase) : [];
-  const targets = unseen(held, keys, ignoreCase);
+  const inflected = options.match === "inflected";
+  const terms = options.glossary ? termsIn(options.glossary, phrasesFrom, { ignoreCase, inflected }) : [];
+  const held = terms.map(({ target }) => target);
+  const distinct = new Set(unseen(held, keys, ignoreCase).map((phrase) => phraseKey(phrase, ignoreCase)));
+  const left = new Set(distinct);
+  const targets = held.filter((phrase) => {
+    const key = phraseKey(phrase, ignoreCase);
+    return options.by === "sentence" ? distinct.has(key) : left.delete(key);
+  });
   const room = MOST.required - require.length - targets.length;
   if (room < 0) {
     throw new SteerbeamError(
       "TOO_MANY_PHRASES",
       `The source holds ${targets.length} of the glossary's terms` +
         `${require.length > 0 ? `, beside ${require.length} required phrases` : ""}, and one output may be asked for ` +
-        `${MOST.required} phrases. Split the source into sentences or paragraphs, or use a smaller glossary.`,
+        `${MOST.required} phrases. Set \`by\` to sentence, or use a smaller glossary.`,
     );
   }
   const found = unseen(options.extract ? await extracted(phrasesFrom, options.extract, signal) : [], keys, ignoreCase);
@@ -54,7 +61,7 @@ export async function phrasesFor(
     `The last ${found.length - room} extracted phrases were dropped: one output may be asked for ${MOST.required}. ` +
     "Extract fewer, or split the source.";
   return {
-    phrases: { require, added, forbid, ordered, ignoreCase },
+    phrases: { require, added, forbid, ordered, ignoreCase, inflected },
     warnings: found.length > room ? [{ code: "PHRASE_DROPPED", message }] : [],
   };
 }

@@ -1,8 +1,10 @@
 // A source and options, checked against a model and turned into tokens: all that can fail before the model runs.
 import { SteerbeamError } from "@steerbeam/core-native";
 import type { Defaults } from "../checkpoint/defaults.js";
+import type { Translator } from "../checkpoint/languages.js";
 import type { Tokenizer } from "../checkpoint/types.js";
 import { compilePhrases, type Phrases } from "../constraints/phrases/compile.js";
+import { onceEach, type StandIn } from "../constraints/stand-ins.js";
 import type { Vocabulary } from "../constraints/vocabulary.js";
 import type { CopyGate } from "../heads/copy-gate/gate.js";
 import type { GeneratorShape } from "../models/model.js";
@@ -45,6 +47,7 @@ export interface ModelFacts {
   readonly readGate: (gate: CopyGate) => Promise<Float32Array>;
   readonly memory: MemoryBudget;
   readonly checkers: NamedCheckers;
+  readonly translator: Translator;
 }
 
 export interface Request {
@@ -95,8 +98,14 @@ function guarded(rule: LogitsRule, vocabularySize: number): LogitsRule {
   };
 }
 
-function rulesFor(options: GenerateOptions, { defaults, shape }: ModelFacts, minNewTokens: number): Task["edits"] {
+function rulesFor(
+  options: GenerateOptions,
+  { defaults, shape, tokenizer }: ModelFacts,
+  minNewTokens: number,
+): Task["edits"] {
   const eos = defaults.eos_token_id;
+  // It would leave a hole in a word.
+  const unknown = options.to !== undefined || options.protect ? tokenizer.unknownTargetId : undefined;
   return combineRules({
     eos,
     minNewTokens,
@@ -105,6 +114,7 @@ function rulesFor(options: GenerateOptions, { defaults, shape }: ModelFacts, min
     bannedSequences: [
       ...defaults.bad_words_ids.filter((sequence) => sequence.length > 1 || !eos.includes(sequence[0]!)),
       ...defaults.suppress_tokens.map((token) => [token]),
+      ...(unknown === undefined || eos.includes(unknown) ? [] : [[unknown]]),
     ],
     bannedAtStart: {
       tokens: defaults.begin_suppress_tokens,
@@ -133,7 +143,7 @@ function filterOf({ enforce, filterRank = 5, filterProbability = 0 }: GenerateOp
 
 export async function prepareRequest(
   source: string,
-  asked: Pick<Request, "phrases" | "warnings">,
+  asked: Pick<Request, "phrases" | "warnings"> & { readonly standIns?: readonly StandIn[] },
   options: GenerateOptions,
   model: ModelFacts,
 ): Promise<Request> {
@@ -143,9 +153,11 @@ export async function prepareRequest(
   const seed = chooseSeed(options, defaults);
   const before = decoderOnly && !chat ? source : "";
   const filter = filterOf(options);
-  const opening = await encodePrefix(options, model, before);
+  const { standIns = [] } = asked;
+  const opening = await encodePrefix(options, asked.phrases, model, before);
   const { phrases, dropped, constraint } = await compilePhrases(asked.phrases, model, {
     before,
+    standIns: standIns.map(({ text }) => text),
     room: new LengthRules(options, defaults, shape, 0, opening.length).phraseRoom(),
   });
   const compulsory = filter ? 0 : constraint.owed;
@@ -198,7 +210,7 @@ export async function prepareRequest(
       edits: rulesFor(options, model, minNewTokens),
       renormalise: defaults.renormalize_logits,
       source: bare,
-      constraint: all(constraint, grounding.constraint, extent),
+      constraint: all(constraint, grounding.constraint, extent, onceEach(standIns, vocabulary)),
       allocation: allocationFor(options, best),
       fullStop: vocabulary.fullStop,
       filter,

@@ -12,7 +12,7 @@ import type { RevisionSettings } from "../search/revision.js";
 import { deriveSeed } from "../search/seed.js";
 import type { Randomness } from "../search/task.js";
 import { refuseClash } from "../validate.js";
-import { DEFAULT_KEEP, type GenerateOptions, outlineOf, type StructureOptions } from "./options.js";
+import { DEFAULT_KEEP, type GenerateOptions, isInPieces, outlineOf, type StructureOptions } from "./options.js";
 
 export type Strategy = OutputStrategy | PlanStrategy;
 
@@ -128,7 +128,7 @@ export function outputStrategy(
   }
   if (single) {
     // Where phrases come from the source, the next input may get a beam.
-    const always = !(options.extract || options.glossary);
+    const always = !(options.extract || options.glossary || isInPieces(options));
     if (always && options.lengthPenalty !== undefined) {
       refuseClash("`lengthPenalty` acts only on a beam. Set `beams` above 1.");
     }

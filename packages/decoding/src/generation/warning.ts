@@ -9,6 +9,8 @@ export interface GenerateWarning {
     | "PHRASE_DROPPED"
     | "PHRASE_MISFIT"
     | "LENGTH_NOT_MET"
+    | "SPAN_MISPLACED"
+    | "NOT_TRANSLATED"
     | "LABEL_MISSED"
     | "UNSUPPORTED_SENTENCE";
   readonly message: string;

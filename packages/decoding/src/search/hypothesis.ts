@@ -1,5 +1,5 @@
+import type { Answer } from "@steerbeam/core-native";
 import type { ConstraintState } from "./constraint.js";
-import type { Stops } from "./stops.js";
 import type { TreeNode } from "./tree.js";
 
 /** An output so far. It points into the tree, so forking one copies nothing. */
@@ -38,6 +38,15 @@ export interface Ending {
   judge(hypothesis: Hypothesis): "open" | "refused" | Hypothesis;
 }
 
+/** Follows a search whose constraint may end the output before the model would. */
+export interface Stopping {
+  /** `top` is the log-probability of the model's favourite. `leads` says that the row is the likeliest of its step. */
+  note(row: Hypothesis, answer: Answer, top: number, leads: boolean): void;
+  /** Whether the likeliest hypothesis can go no further. */
+  readonly isCut: boolean;
+  isSettled(best: Hypothesis): boolean;
+}
+
 /** The part of an output that one search writes: all of it, or a sentence. */
 export interface Span {
   readonly start: Hypothesis;
@@ -46,7 +55,7 @@ export interface Span {
   /** Whether the constraint must be met by its end. */
   readonly final: boolean;
   readonly ending?: Ending;
-  readonly stops?: Stops;
+  readonly stops?: Stopping;
 }
 
 /** Equal for texts that a reader would not tell apart: "dollars ." and "dollars.". */

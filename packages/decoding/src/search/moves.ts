@@ -57,7 +57,7 @@ export function* movesFrom(
     const answer = answers[index]!;
     const floor = floorOf(task.filter, answers.at(index - rows.length)!);
     const scale = { logMass: answer.logMass, floor, top: topOf(answer) };
-    stepping.span.stops?.note(row, answer, scale, index === 0);
+    stepping.span.stops?.note(row, answer, scale.top, index === 0);
     return { row, count: counts[index]!, answer, scale, ranked: judge(stepping, row, answer.ranked, scale) };
   });
   const proposals = pages.map((page) => proposalsOf(stepping, page));

@@ -2,8 +2,8 @@
 // way, and the places are noted as it passes them, at no cost in model work.
 import type { Answer } from "@steerbeam/core-native";
 import { OVERRUN } from "./constraint.js";
-import { endOf, type Finished, type Hypothesis, type Span } from "./hypothesis.js";
-import { judge, type Scale } from "./judge.js";
+import { endOf, type Finished, type Hypothesis, type Span, type Stopping } from "./hypothesis.js";
+import { judge, plainScale } from "./judge.js";
 import { type Identity, type Ranked, rankedWith } from "./pool.js";
 import type { Task } from "./task.js";
 
@@ -21,7 +21,7 @@ const FLAW = 1e4;
 const APART = /^\s/;
 const WORD_END = /^[\s,;:]/;
 
-export class Stops {
+export class Stops implements Stopping {
   #best: Ranked[] = [];
   /** The depth at which the likeliest hypothesis could first go no further. */
   #cutAt = Infinity;
@@ -33,8 +33,7 @@ export class Stops {
     private readonly identity?: Identity,
   ) {}
 
-  /** `leads` says that the row is the likeliest of its step. */
-  note(row: Hypothesis, { ranked: [favourite], scored }: Answer, scale: Scale, leads: boolean): void {
+  note(row: Hypothesis, { ranked: [favourite], scored }: Answer, top: number, leads: boolean): void {
     const { task, span } = this;
     const { node, constraint } = row;
     if (!favourite) return;
@@ -55,8 +54,8 @@ export class Stops {
     const stop = scored.findLast(({ token }) => token === task.fullStop);
     if (!stop || stop.score === -Infinity) return;
     const stepping = { task, span: { start: row, limit: Infinity, final: false }, count: 0, beam: false };
-    const closed = judge(stepping, row, [stop], scale)[0]?.next;
-    const reluctance = Math.max(0, scale.top - Math.max(stop.logProb, ending));
+    const closed = judge(stepping, row, [stop], plainScale(top))[0]?.next;
+    const reluctance = Math.max(0, top - Math.max(stop.logProb, ending));
     if (closed?.constraint.endsBefore?.(" Name")) this.#add(closed, RELUCTANCE * reluctance);
   }
 
@@ -73,7 +72,8 @@ export class Stops {
     const isSound = ({ reason, hypothesis }: Finished) => reason === "eos" && !this.#lacks(hypothesis);
     const sound = found.filter(isSound);
     if (sound.length > 0 && !this.isCut) return sound;
-    for (const each of sound) this.#enter({ ...each, rank: this.#rank(endOf(each), RELUCTANCE * each.hypothesis.loss) });
+    for (const each of sound)
+      this.#enter({ ...each, rank: this.#rank(endOf(each), RELUCTANCE * each.hypothesis.loss) });
     return this.#best.length > 0 ? this.#best : [...found];
   }
 

@@ -73,7 +73,8 @@ test.each([[["b"]], [["ba"]], [["b", "b"]], [["b a", "aa"]]])("%j gives the outp
       const paid = costs.reduce((sum, cost) => sum + cost + Math.max(0, cost - 5), 0);
       return reward * tokens.length - paid - ending - Math.max(0, 0.75 * 5 - tokens.length);
     };
-    const holds = (text) => require.every((each) => occurrences(text, each) >= require.filter((one) => one === each).length);
+    const holds = (text) =>
+      require.every((each) => occurrences(text, each) >= require.filter((one) => one === each).length);
     const [best] = [...allOutputs()]
       .filter((tokens) => holds(tokens.map((token) => pieces[token]).join("")))
       .sort((a, b) => fit(b) - fit(a));

@@ -35,10 +35,14 @@ test("a number is not cut at its point, nor a name at its title", async () => {
 });
 
 test("the checkpoint's minimum length gives way, and the caller's does not", async () => {
-  const { model } = tableModel([" a", "."], ({ length }) => [length % 2 ? -9 : 3, length % 2 ? -9 : 0, length % 2 ? 0 : -9], {
-    min_length: 30,
-    begin_suppress_tokens: [0],
-  });
+  const { model } = tableModel(
+    [" a", "."],
+    ({ length }) => [length % 2 ? -9 : 3, length % 2 ? -9 : 0, length % 2 ? 0 : -9],
+    {
+      min_length: 30,
+      begin_suppress_tokens: [0],
+    },
+  );
   expect((await model.generate("x", { maxChars: 100 })).text).toBe(" a.");
   expect((await model.generate("x", { maxChars: 100, minNewTokens: 4 })).text).toBe(" a. a.");
 });

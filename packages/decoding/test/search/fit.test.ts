@@ -14,7 +14,7 @@ function modelOf(next, otherwise = {}) {
 const NEWS = {
   "": { " Nike": 0 },
   " Nike": { " spoke": 0 },
-  " Nike spoke": { ".": 0, " Morgan": -9 },
+  " Nike spoke": { ".": 0, " Morgan": -8.5 },
   " Nike spoke Morgan": { ".": 0 },
   " Nike spoke Morgan.": { "": 0 },
   " Nike spoke.": { "": 0, " Morgan": -4 },
@@ -22,7 +22,7 @@ const NEWS = {
 };
 for (const verb of Object.keys(NEWS[" Nike spoke. Morgan"])) {
   NEWS[` Nike spoke. Morgan${verb}`] = { " too": 0, " then": -0.1, " later": -0.1, " again": -0.1, " fast": -0.1 };
-  NEWS[` Nike spoke. Morgan${verb} too`] = { ".": -0.1, " too": 0, " then": 0, " later": 0, " again": 0, " fast": 0 };
+  NEWS[` Nike spoke. Morgan${verb} too`] = { ".": 0, " too": -0.1, " then": -0.1, " later": -0.1, " again": -0.1 };
   NEWS[` Nike spoke. Morgan${verb} too.`] = { "": 0 };
 }
 
@@ -38,7 +38,13 @@ test("a name gets a sentence of its own, though tacking it on is likelier", asyn
 
 test("a phrase that fits nowhere is not padded, and is reported with its cost", async () => {
   const { model } = modelOf(
-    { "": { " It": 0, " We": 0 }, " It": { " works": 0, " York": -11 }, " It works": { "": 0, " pad": -3 }, " It York": { " works": 0 } , " It York works": { "": 0 } },
+    {
+      "": { " It": 0, " We": 0 },
+      " It": { " works": 0, " York": -11 },
+      " It works": { "": 0, " pad": -3 },
+      " It York": { " works": 0 },
+      " It York works": { "": 0 },
+    },
     { " pad": 0, "": -3, " York": -14 },
   );
   const { text, constraints, warnings } = await model.generate("x", { require: ["York", "It"] });
@@ -54,5 +60,7 @@ test("the text is not dropped to make a phrase cheap", async () => {
     next[long.slice(0, at).join("")] = { [long[at] ?? ""]: 0, ...(at === 15 && { " York": -7 }) };
   }
   next[`${long.slice(0, 15).join("")} York`] = { "": 0 };
-  expect((await modelOf(next).model.generate("x", { require: ["York"] })).text).toBe(`${long.slice(0, 15).join("")} York`);
+  expect((await modelOf(next).model.generate("x", { require: ["York"] })).text).toBe(
+    `${long.slice(0, 15).join("")} York`,
+  );
 });

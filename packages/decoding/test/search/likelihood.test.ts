@@ -11,7 +11,8 @@ test("texts get the scores of a fresh computation, and a shared prefix is comput
   const sequences = [[...common, 1], [2], [...common, 3, 3], [], common, [...common, 1]];
   const given = await model.likelihood("x", sequences.map(spell));
   expect(given.map(({ tokens }) => tokens)).toEqual(sequences.map(({ length }) => length + 1));
-  for (const [at, tokens] of sequences.entries()) expect(given[at].logProb).toBeCloseTo(score([...tokens, EOS], "x"), 3);
+  for (const [at, tokens] of sequences.entries())
+    expect(given[at].logProb).toBeCloseTo(score([...tokens, EOS], "x"), 3);
   expect(stats.rows).toBe(1 + 200 + 1 + 1 + 2);
   const [open] = await model.likelihood("x", [" a b"], { ended: false });
   expect(open.logProb).toBeCloseTo(score([1, 2], "x"), 5);

@@ -1,7 +1,10 @@
 // Phrases that the source calls for: a glossary's, and an extractor's.
 import { expect, test } from "vitest";
-import { glossaryTargets } from "../../src/constraints/phrases/glossary.js";
+import { termsIn } from "../../src/constraints/phrases/glossary.js";
 import { tableModel } from "./table-model.js";
+
+const glossaryTargets = (glossary, source, ignoreCase) =>
+  termsIn(glossary, source, { ignoreCase }).map(({ target }) => target);
 
 const GLOSSARY = {
   art: "Kunst",

@@ -2,7 +2,16 @@
 export { foldCase, foldTypography, isWordCharacter, wordBoundaries } from "@steerbeam/core-native";
 export { gramsOf, SourceIndex, sentencesIn, stemOf, type TextSpan, WORD, wordsOf } from "./evidence.js";
 export { beginsFact, DIGIT, factsIn, isFact, KnownFacts, LETTER, opensSentence } from "./facts.js";
-export { alternativesOf, canonicalForms, findPhrases, type Phrase, type PhraseMatch, phraseKey } from "./phrases.js";
+export {
+  alternativesOf,
+  canonicalForms,
+  findPhrases,
+  type Matching,
+  type Phrase,
+  type PhraseMatch,
+  patternsOf,
+  phraseKey,
+} from "./phrases.js";
 export { sentenceEnd, splitSentences } from "./sentences.js";
 export {
   BLEND,

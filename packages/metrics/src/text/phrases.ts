@@ -1,5 +1,6 @@
 // Whole-word search of a finished text. The decoder's PhraseMatcher finds the same matches token by token.
-import { foldCase, foldTypography, isWordCharacter, wordBoundaries } from "@steerbeam/core-native";
+import { foldCase, foldTypography, isWordCharacter, type Pattern, wholeWords } from "@steerbeam/core-native";
+import { inflectionsOf } from "./inflection.js";
 
 /** A phrase, or a list of alternatives of which any one will do. */
 export type Phrase = string | readonly string[];
@@ -16,6 +17,8 @@ export interface Matching {
   /** Whether each phrase must begin after the one before it has ended. */
   readonly ordered?: boolean;
   readonly ignoreCase?: boolean;
+  /** Whether a phrase's last word may take an ending, or be part of a compound. */
+  readonly inflected?: boolean;
 }
 
 interface Span {
@@ -32,15 +35,18 @@ export function canonicalForms(phrase: string): string[] {
   return [...new Set([...forms, ...forms.map(foldTypography)])];
 }
 
+/** The first is the form itself. */
+export const patternsOf = (form: string, inflected = false): Pattern[] =>
+  inflected ? inflectionsOf(form) : [wholeWords(form)];
+
 /** Equal for two phrases that match the same texts. Listing such a phrase again asks for one more occurrence. */
 export function phraseKey(phrase: Phrase, ignoreCase = false): string {
   const forms = alternativesOf(phrase).map((each) => foldTypography(each.trim().normalize("NFC")));
   return JSON.stringify([...new Set(ignoreCase ? forms.map(foldCase) : forms)].sort());
 }
 
-function firstOccurrence(text: string, form: string, from: number): Span | undefined {
+function firstOccurrence(text: string, { text: form, ...bounded }: Pattern, from: number): Span | undefined {
   if (form === "") return undefined;
-  const bounded = wordBoundaries(form);
   for (let start = text.indexOf(form, from); start >= 0; start = text.indexOf(form, start + 1)) {
     const end = start + form.length;
     const before = [...text.slice(Math.max(0, start - 2), start)].at(-1);
@@ -48,6 +54,13 @@ function firstOccurrence(text: string, form: string, from: number): Span | undef
     if (!(bounded.start && isWordCharacter(before)) && !(bounded.end && isWordCharacter(after))) return { start, end };
   }
   return undefined;
+}
+
+function wholeWordAt(text: string, { start, end }: Span): Span {
+  const joined = (at: number) => isWordCharacter(text[at - 1]) && isWordCharacter(text[at]);
+  while (joined(start)) start--;
+  while (joined(end)) end++;
+  return { start, end };
 }
 
 /** Returns a function from an offset in `foldTypography(text)` to the same place in `text`. */
@@ -75,10 +88,12 @@ export function findPhrases(text: string, phrases: readonly Phrase[], matching: 
     const key = matching.ordered ? "" : phraseKey(phrase, matching.ignoreCase);
     const [span] = alternativesOf(phrase)
       .flatMap(canonicalForms)
-      .flatMap((form) => firstOccurrence(searched, fold(form), searchFrom.get(key) ?? 0) ?? [])
+      .flatMap((form) => patternsOf(form, matching.inflected))
+      .flatMap((each) => firstOccurrence(searched, { ...each, text: fold(each.text) }, searchFrom.get(key) ?? 0) ?? [])
       .sort((a, b) => a.end - b.end);
     if (!span) return { phrase, met: false, start: null, end: null };
     searchFrom.set(key, span.end);
-    return { phrase, met: true, start: unfold(span.start), end: unfold(span.end) };
+    const { start, end } = matching.inflected ? wholeWordAt(searched, span) : span;
+    return { phrase, met: true, start: unfold(start), end: unfold(end) };
   });
 }

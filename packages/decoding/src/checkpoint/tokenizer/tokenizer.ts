@@ -75,6 +75,7 @@ export function tokenizerOf(codec: Codec, chat: ChatFormat, config: TokenizerCon
     unknownId: codec.unknownId,
     unknownTargetId: codec.unknownTargetId ?? codec.unknownId,
     maxLength: maxLengthOf(config),
+    hasChatTemplate: chat.template !== undefined,
     get tokenBytes() {
       tokenBytes ??= tokenBytesOf(written, codec.decoder);
       return tokenBytes;

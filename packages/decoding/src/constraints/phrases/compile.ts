@@ -10,7 +10,7 @@ import { forbidPhrases } from "./forbidden.js";
 import { type RequiredGroup, requireGroups, weightOf } from "./required.js";
 import { type Spelling, spell } from "./spelling.js";
 
-/** A phrase that the source calls for, and that is not asked for already. It is owed once, anywhere. */
+/** A phrase that the source calls for, and that is not asked for already. It is owed anywhere, and a repeat once more. */
 export interface AddedPhrase {
   readonly phrase: Phrase;
   readonly from: "glossary" | "extract";
@@ -30,6 +30,7 @@ export interface Phrases {
   /** Applies to `require` alone. */
   readonly ordered: boolean;
   readonly ignoreCase: boolean;
+  readonly inflected?: boolean;
 }
 
 export interface Speller {
@@ -42,6 +43,8 @@ export interface Setting {
   readonly before: string;
   /** The tokens that the phrases may take before extracted ones are dropped. */
   readonly room: number;
+  /** Texts that are required too, but are not the caller's, and are not reported. */
+  readonly standIns?: readonly string[];
 }
 
 export interface CompiledPhrases {
@@ -60,12 +63,19 @@ const DROPPED_FOR: Readonly<Record<string, string>> = {
 export const allOf = ({ require, added }: Phrases): Phrase[] => [...require, ...added.map(({ phrase }) => phrase)];
 
 /** Which of the phrases a finished text holds, and where. */
-export function constraintsIn(text: string, { require, added, ordered, ignoreCase }: Phrases): Constraint[] {
-  return [
-    ...findPhrases(text, require, { ordered, ignoreCase }),
-    ...added.map(({ phrase, from }) => ({ ...findPhrases(text, [phrase], { ignoreCase })[0]!, from })),
-  ];
+export function constraintsIn(text: string, phrases: Phrases): Constraint[] {
+  const { require, added } = phrases;
+  const others = findPhrases(
+    text,
+    added.map(({ phrase }) => phrase),
+    { ...phrases, ordered: false },
+  );
+  return [...findPhrases(text, require, phrases), ...others.map((each, at) => ({ ...each, from: added[at]!.from }))];
 }
+
+/** Which of the forbidden phrases it holds. */
+export const forbiddenIn = (text: string, phrases: Pick<Phrases, "forbid" | "ignoreCase" | "inflected">): Phrase[] =>
+  findPhrases(text, phrases.forbid, { ...phrases, ordered: false }).flatMap(({ phrase, met }) => (met ? [phrase] : []));
 
 /** The ways to offer an alternative to the model. Without case, it also gets to choose the first letter's. */
 function casesOf(alternative: string, ignoreCase: boolean): string[] {
@@ -92,22 +102,18 @@ async function firstUnspellable(text: string, speller: Speller): Promise<string 
 }
 
 /** The spellings of the alternatives that hold no forbidden phrase, or why there are none. */
-async function spellPhrase(
-  phrase: Phrase,
-  { forbid, ignoreCase }: Phrases,
-  speller: Speller,
-): Promise<Spelling[] | SteerbeamError> {
-  const clash = (alternative: string) => findPhrases(alternative, forbid, { ignoreCase }).find(({ met }) => met);
+async function spellPhrase(phrase: Phrase, phrases: Phrases, speller: Speller): Promise<Spelling[] | SteerbeamError> {
+  const clash = (alternative: string) => forbiddenIn(alternative, phrases)[0];
   const alternatives = alternativesOf(phrase);
   const allowed = alternatives.filter((alternative) => !clash(alternative));
   if (allowed.length === 0) {
     return new SteerbeamError(
       "CONFLICTING_OPTIONS",
-      `${quote(phrase)} is required, but ${quote(clash(alternatives[0]!)?.phrase)} is forbidden, so no text can obey ` +
+      `${quote(phrase)} is required, but ${quote(clash(alternatives[0]!))} is forbidden, so no text can obey ` +
         "both. Remove one of them.",
     );
   }
-  const texts = allowed.flatMap((alternative) => casesOf(alternative, ignoreCase));
+  const texts = allowed.flatMap((alternative) => casesOf(alternative, phrases.ignoreCase));
   const spellings = await Promise.all(texts.map((text) => spellAnyForm(text, speller)));
   if (spellings.some(Boolean)) return spellings.filter((spelling) => spelling !== undefined);
   const lacking = await firstUnspellable(allowed[0]!, speller);
@@ -119,18 +125,25 @@ async function spellPhrase(
 }
 
 export async function compilePhrases(asked: Phrases, speller: Speller, setting: Setting): Promise<CompiledPhrases> {
-  const { require, forbid, ordered, ignoreCase } = asked;
+  const { require, forbid, ignoreCase } = asked;
   const groups: RequiredGroup[] = [];
   const places = new Map<string, number>();
   let owed = 0;
-  for (const phrase of require) {
-    const spellings = await spellPhrase(phrase, asked, speller);
-    if (spellings instanceof SteerbeamError) throw spellings;
-    const key = phraseKey(phrase, ignoreCase);
+  const owe = (key: string, spellings: readonly Spelling[], ordered: boolean) => {
     const place = (ordered ? undefined : places.get(key)) ?? groups.length;
     places.set(key, place);
     groups[place] = { spellings: groups[place]?.spellings ?? spellings, need: (groups[place]?.need ?? 0) + 1, ordered };
     owed += weightOf(spellings);
+  };
+  for (const phrase of require) {
+    const spellings = await spellPhrase(phrase, asked, speller);
+    if (spellings instanceof SteerbeamError) throw spellings;
+    owe(phraseKey(phrase, ignoreCase), spellings, asked.ordered);
+  }
+
+  for (const text of setting.standIns ?? []) {
+    const spelling = await spell(text, speller.tokenizer, speller.vocabulary);
+    if (spelling) owe(`stand-in ${text}`, [spelling], false);
   }
 
   const added: AddedPhrase[] = [];
@@ -145,9 +158,8 @@ export async function compilePhrases(asked: Phrases, speller: Speller, setting: 
       continue;
     }
     if (refused) throw spellings;
-    groups.push({ spellings, need: 1, ordered: false });
+    owe(`added ${phraseKey(entry.phrase, ignoreCase)}`, spellings, false);
     added.push(entry);
-    owed += weightOf(spellings);
   }
 
   const { vocabulary } = speller;
@@ -155,8 +167,8 @@ export async function compilePhrases(asked: Phrases, speller: Speller, setting: 
     phrases: { ...asked, added },
     dropped,
     constraint: all(
-      groups.length > 0 ? requireGroups(groups, vocabulary, setting.before, ignoreCase) : FREE,
-      forbid.length > 0 ? forbidPhrases(forbid, vocabulary, ignoreCase) : FREE,
+      groups.length > 0 ? requireGroups(groups, vocabulary, setting.before, asked) : FREE,
+      forbid.length > 0 ? forbidPhrases(forbid, vocabulary, asked) : FREE,
     ),
   };
 }

@@ -1,5 +1,5 @@
 import { PhraseMatcher } from "@steerbeam/core-native";
-import { canonicalForms } from "@steerbeam/metrics/text";
+import { canonicalForms, type Matching, patternsOf } from "@steerbeam/metrics/text";
 import { BROKEN, type ConstraintState, FREE } from "../../search/constraint.js";
 import type { Vocabulary } from "../vocabulary.js";
 
@@ -7,9 +7,10 @@ import type { Vocabulary } from "../vocabulary.js";
 export function forbidPhrases(
   phrases: readonly string[],
   vocabulary: Vocabulary,
-  ignoreCase: boolean,
+  { ignoreCase, inflected }: Matching,
 ): ConstraintState {
-  const matcher = new PhraseMatcher([{ patterns: phrases.flatMap(canonicalForms), need: 1 }], { ignoreCase });
+  const patterns = phrases.flatMap(canonicalForms).flatMap((form) => patternsOf(form, inflected));
+  const matcher = new PhraseMatcher([{ patterns, need: 1 }], { ignoreCase });
   const states: ConstraintState[] = [];
   const describe = (state: number): ConstraintState => {
     const confirmed = matcher.confirmed(state)[0]!;

@@ -1,7 +1,7 @@
 // Which of a glossary's terms a source holds.
 import { foldCase, foldTypography, isWordCharacter, SteerbeamError, wordBoundaries } from "@steerbeam/core-native";
 import type { Phrase } from "@steerbeam/metrics";
-import { alternativesOf } from "@steerbeam/metrics/text";
+import { alternativesOf, type Matching } from "@steerbeam/metrics/text";
 import { quote } from "../../validate.js";
 
 /** Terms of the source, each with the phrase that the output must then hold. A frozen one is indexed only once. */
@@ -51,31 +51,48 @@ export function indexGlossary(glossary: Glossary): Index {
   return { entries, lengths };
 }
 
+/** English plurals, and those of a German noun. */
+function pluralEnding(term: string, rest: string): string | undefined {
+  const english = /(s|x|z|ch|sh)$/.test(term) ? /^es/ : term.endsWith("o") ? /^e?s/ : /^s/;
+  const german = /^\p{Lu}\p{Ll}{3,}$/u.test(term) ? /^(e[nr]?|n)(?![\p{L}\p{N}])/u.exec(rest) : null;
+  return /\p{L}{2}$/u.test(term) ? (english.exec(rest) ?? german)?.[0] : undefined;
+}
+
 /**
- * The targets of the terms that the source holds as whole words, in its order. Of terms that overlap, the first and then
- * the longest counts. A term in lower case is found in any case, and one with capitals only as written: "US" is not "us".
+ * The terms that the source holds as whole words, once for each occurrence, in its order. Of terms that overlap, the first
+ * and then the longest counts. A term in lower case is found in any case, and one with capitals only as written: "US" is not "us".
  */
-export function glossaryTargets(glossary: Glossary, source: string, ignoreCase: boolean): Phrase[] {
+export function termsIn(glossary: Glossary, source: string, { ignoreCase, inflected }: Matching): Entry[] {
   const { entries, lengths } = indexGlossary(glossary);
   const text = plain(source);
   const folded = foldCase(text);
-  const entryAt = (start: number, afterWord: boolean): Entry | undefined => {
+  const endsWord = (at: number) => !isWordCharacter([...text.slice(at, at + 2)][0]);
+  const entryAt = (start: number, length: number, last = ""): Entry | undefined => {
+    const written = text.slice(start, start + length - last.length) + last;
+    const key = folded.slice(start, start + length - last.length) + last;
+    const spelt = key.length === length ? (entries.get(key) ?? []) : [];
+    return spelt.find(({ term }) => term === key || term === written) ?? (ignoreCase ? spelt[0] : undefined);
+  };
+  const matchAt = (start: number, afterWord: boolean): [Entry, length: number] | undefined => {
     for (const length of lengths) {
-      const key = folded.slice(start, start + length);
-      const spelt = entries.get(key) ?? [];
-      const entry = spelt.find(({ term }) => term === key || text.startsWith(term, start)) ?? (ignoreCase && spelt[0]);
-      if (!entry || key.length < length) continue;
-      const bounded = wordBoundaries(key);
-      const [after] = text.slice(start + length, start + length + 2);
-      if (!(bounded.start && afterWord) && !(bounded.end && isWordCharacter(after))) return entry;
+      const end = start + length;
+      const inY = inflected && folded.startsWith("ies", end - 1) && endsWord(end + 2) && entryAt(start, length, "y");
+      if (inY && !afterWord) return [inY, length + 2];
+      const entry = entryAt(start, length);
+      const bounded = entry && wordBoundaries(entry.term);
+      if (!entry || (bounded!.start && afterWord)) continue;
+      if (!bounded!.end || endsWord(end)) return [entry, length];
+      const ending = inflected ? pluralEnding(entry.term, folded.slice(end, end + 4)) : undefined;
+      if (ending && endsWord(end + ending.length)) return [entry, length + ending.length];
     }
     return undefined;
   };
-  const targets: Phrase[] = [];
+  const terms: Entry[] = [];
   for (let start = 0; start < text.length; ) {
-    const entry = entryAt(start, isWordCharacter([...text.slice(Math.max(0, start - 2), start)].at(-1)));
-    if (entry) targets.push(entry.target);
-    start += entry?.term.length ?? 1;
+    const [entry, length = 1] =
+      matchAt(start, isWordCharacter([...text.slice(Math.max(0, start - 2), start)].at(-1))) ?? [];
+    if (entry) terms.push(entry);
+    start += length;
   }
-  return targets;
+  return terms;
 }

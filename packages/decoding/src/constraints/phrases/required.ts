@@ -1,5 +1,6 @@
 // Required phrases, as the states that a banked search steps through.
 import { type GroupProgress, isWordCharacter, PhraseMatcher } from "@steerbeam/core-native";
+import { type Matching, patternsOf } from "@steerbeam/metrics/text";
 import { type ConstraintState, FREE } from "../../search/constraint.js";
 import { deriveSeed } from "../../search/seed.js";
 import { inPhase } from "../../search/stopwatch.js";
@@ -73,10 +74,14 @@ class RequiredStates {
   constructor(
     private readonly groups: readonly RequiredGroup[],
     private readonly vocabulary: Vocabulary,
-    ignoreCase: boolean,
+    { ignoreCase, inflected }: Matching,
   ) {
     this.#matcher = new PhraseMatcher(
-      groups.map(({ spellings, ...counts }) => ({ patterns: spellings.map(({ text }) => text), ...counts })),
+      groups.map(({ spellings, ...counts }) => {
+        // Each spelling has the pattern at its own place. Other forms count, but are the model's to choose.
+        const forms = spellings.map(({ text }) => patternsOf(text, inflected));
+        return { patterns: [...forms.map(([typed]) => typed!), ...forms.flatMap((each) => each.slice(1))], ...counts };
+      }),
       { ignoreCase },
     );
     this.#weights = groups.map(({ spellings }) => weightOf(spellings));
@@ -182,9 +187,9 @@ export function requireGroups(
   groups: readonly RequiredGroup[],
   vocabulary: Vocabulary,
   before: string,
-  ignoreCase: boolean,
+  matching: Matching,
 ): ConstraintState {
   const last = [...before.slice(-2)].at(-1);
   const state = isWordCharacter(last) ? PhraseMatcher.afterWord : PhraseMatcher.atBoundary;
-  return new RequiredStates(groups, vocabulary, ignoreCase).at(state, last === undefined ? "opener" : edgeOf(last));
+  return new RequiredStates(groups, vocabulary, matching).at(state, last === undefined ? "opener" : edgeOf(last));
 }
