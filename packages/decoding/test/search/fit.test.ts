@@ -27,7 +27,7 @@ for (const verb of Object.keys(NEWS[" Nike spoke. Morgan"])) {
 }
 
 test("a name gets a sentence of its own, though tacking it on is likelier", async () => {
-  const { model, score, pieces } = modelOf(NEWS, { " then": 0, " later": 0, " again": 0 });
+  const { model, score, pieces } = modelOf(NEWS, Object.fromEntries([..."abcdefghij"].map((letter) => [` ${letter}`, 0])));
   const result = await model.generate("x", { require: ["Morgan"] });
   expect(result.text).toMatch(/^ Nike spoke\. Morgan \w+ too\.$/);
   const tacked = [" Nike", " spoke", " Morgan", ".", ""].map((word) => pieces.indexOf(word));
