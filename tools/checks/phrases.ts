@@ -42,7 +42,10 @@ const translating = (targetsOf: (terms: string[], source: string) => string[]) =
   item: Pair.extend({ terms: z.array(z.object({ target: z.string() })) }).transform(({ source, reference, terms }) => ({
     source: `translate English to German: ${source}`,
     references: [reference],
-    require: targetsOf(terms.map(({ target }) => target), source).map((target) => [target]),
+    require: targetsOf(
+      terms.map(({ target }) => target),
+      source,
+    ).map((target) => [target]),
   })),
 });
 
@@ -89,7 +92,12 @@ async function generate(name: string, run: string, items: readonly Item[]): Prom
   for await (const outcome of model.generateMany(items.map(lookUp(run, RUNS)))) {
     if (outcome.error) throw outcome.error;
     const misfit = outcome.warnings.some(({ code }) => code === "PHRASE_MISFIT");
-    outputs.push({ source: items[outputs.length]!.source, text: outcome.text, misfit, seconds: cpuSeconds() - started });
+    outputs.push({
+      source: items[outputs.length]!.source,
+      text: outcome.text,
+      misfit,
+      seconds: cpuSeconds() - started,
+    });
   }
   return outputs;
 }
@@ -116,7 +124,8 @@ for (const set of flags.sets.split(",")) {
       run,
       "phrases found": `${found.filter(Boolean).length} of ${found.length}`,
       BLEU: (await bleu.corpus(scored)).score.toFixed(2),
-      "change, 95%": change && `${change.difference.toFixed(2)} (${change.low.toFixed(2)} to ${change.high.toFixed(2)})`,
+      "change, 95%":
+        change && `${change.difference.toFixed(2)} (${change.low.toFixed(2)} to ${change.high.toFixed(2)})`,
       padded: outputs.filter(({ text }) => PADDING.test(text)).length,
       "warned of a misfit": outputs.filter(({ misfit }) => misfit).length,
       "CPU s": outputs.at(-1)!.seconds.toFixed(0),

@@ -133,11 +133,17 @@ async function paragraphs(): Promise<TableRow[]> {
   const holds = (text: string, term: string, at: number) =>
     glossaries[at]![term]!.some((target) => text.toLowerCase().includes(target.toLowerCase()));
   const itemsOf = (texts: readonly string[]) =>
-    texts.map((candidate, at) => ({ candidate, references: [groups[at]!.map(({ reference }) => reference).join(" ")] }));
+    texts.map((candidate, at) => ({
+      candidate,
+      references: [groups[at]!.map(({ reference }) => reference).join(" ")],
+    }));
   const table: TableRow[] = [];
   for (const [name, texts] of Object.entries(runs)) {
-    const found = groups.flatMap((group, at) => group.flatMap(({ terms }) => terms.map(({ source }) => holds(texts[at]!, source, at))));
-    const { difference, low, high } = (await bleu.compare(itemsOf(texts), itemsOf(runs["with the glossary"]))).differences.bleu!;
+    const found = groups.flatMap((group, at) =>
+      group.flatMap(({ terms }) => terms.map(({ source }) => holds(texts[at]!, source, at))),
+    );
+    const { difference, low, high } = (await bleu.compare(itemsOf(texts), itemsOf(runs["with the glossary"])))
+      .differences.bleu!;
     table.push({
       ...tally(`terms: ${name}`, found, name.includes("glossary")),
       BLEU: (await bleu.corpus(itemsOf(texts))).score.toFixed(2),

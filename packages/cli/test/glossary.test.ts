@@ -31,11 +31,29 @@ test.each([
   [
     "three.tsv",
     "en-GB\tfr\tde_DE\tnote\nsource\tsource\tQuelle\tx\nlog in, now\t\tanmelden | einloggen\t\n",
-    { to: "de" },
+    { from: "en", to: "de" },
   ],
   ["labels.tsv", "Term\tTranslation\nsource\tQuelle\nlog in, now\tanmelden | einloggen\n", {}],
-  ["deepl.csv", 'source,Quelle,EN,DE\nsource,fuente,EN,ES\n"log in, now",anmelden | einloggen,EN,DE\n', { to: "de" }],
+  [
+    "deepl.csv",
+    'source,Quelle,EN,DE\nsource,fuente,EN,ES\n"log in, now",anmelden | einloggen,EN,DE\n',
+    { from: "en", to: "de" },
+  ],
   ["codes.jsonl", '{"en":"source","de":"Quelle"}\n{"en":"log in, now","de":["anmelden","einloggen"]}\n', {}],
+  ["pandas.csv", ',source,target\n0,source,Quelle\n1,"log in, now",anmelden | einloggen\n', {}],
+  ["ids.tsv", "id\ten\tde\n1\tsource\tQuelle\n2\tlog in, now\tanmelden | einloggen\n", {}],
+  ["keys.tsv", "Domain\tEnglish\tGerman\tNotes\na\tsource\tQuelle\tb\nc\tlog in, now\tanmelden | einloggen\td\n", {}],
+  ["defined.tsv", "target_term\tDefinition\tTerm\nQuelle\ta\tsource\nanmelden | einloggen\tb\tlog in, now\n", {}],
+  ["crowdin.tsv", "Term [en]\tNote [en]\tTerm [de]\nsource\ta\tQuelle\nlog in, now\tb\tanmelden | einloggen\n", {}],
+  ["mixed.tsv", "source\tQuelle\nlog in, now\tanmelden | einloggen\tEN\tDE\n", {}],
+  [
+    "pairs.tsv",
+    "source\ttarget\tsource_lang\ttarget_lang\nsource\tQuelle\ten\tde\nsource\tfuente\ten\tes\nlog in, now\tanmelden | einloggen\ten\tde\n",
+    { from: "en", to: "de" },
+  ],
+  ["rows.txt", '{"source":"source","target":"Quelle"}\n{"source":"log in, now","target":"anmelden | einloggen"}\n', {}],
+  ["codes.json", '[{"en":"source","de":"Quelle"},{"en":"log in, now","de":["anmelden","einloggen"]}]', {}],
+  ["variants.tbx", TBX.replace('"de"', '"de-DE"').replace('lang="en-US"', 'lang="en"'), { to: "de" }],
   ["old.tbx", TBX, {}],
   [
     "new.tbx",
@@ -52,6 +70,10 @@ test("a deprecated term is found, and never asked for", async () => {
 
 test.each([
   ["many.csv", "en,de,fr\na,b,c\n", {}, /has terms in en, de, fr\. Choose two with --from and --to/],
+  ["sources.csv", "fr,en,de\na,b,c\n", { to: "de" }, /Choose two/],
+  ["script.csv", "en,zh-Hans\na,b\n", { to: "zh-TW" }, /none in zh-TW/],
+  ["lokalise.csv", "term;description;casesensitive\na;b;no\n", {}, /more than two columns at line 1/],
+  ["single.csv", "account\ninvoice\n", {}, /lacks a term or its target at line 1/],
   ["other.csv", "en,de\na,b\n", { to: "fr" }, /none in fr/],
   ["cut.tbx", TBX.slice(0, 300), {}, /not well-formed XML/],
   ["entities.tbx", '<!DOCTYPE a [<!ENTITY b "c">]><martif>&b;</martif>', {}, /not well-formed XML/],

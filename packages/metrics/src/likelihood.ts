@@ -33,6 +33,8 @@ export interface LikelihoodScores {
 }
 
 const WIDTH = 3;
+/** The most texts in one call to the model. */
+const CALL = 1000;
 
 function likelihoodScorer({ model }: LikelihoodMetricOptions): Scorer<LikelihoodItem, LikelihoodScores> {
   if (!model) throw new SteerbeamError("INVALID_OPTION", "likelihood needs a model. Make one with loadGenerator.");
@@ -61,7 +63,12 @@ function likelihoodScorer({ model }: LikelihoodMetricOptions): Scorer<Likelihood
           rows.set([logProb, tokens, truncated ? 1 : 0], places[index]! * WIDTH);
         }
       };
-      await Promise.all(Array.from(bySource, measureAll));
+      const calls = [...bySource].flatMap(([source, places]) =>
+        places.flatMap((_, at): [string, number[]][] =>
+          at % CALL === 0 ? [[source, places.slice(at, at + CALL)]] : [],
+        ),
+      );
+      await Promise.all(calls.map(measureAll));
       return rows;
     },
     scores({ values, at }) {

@@ -53,7 +53,7 @@ export function phraseScorer<Input extends PhraseItem, Scores>(
       if (values[0]! > 0) return;
       throw new SteerbeamError(
         "NO_PHRASES",
-        `No item has a phrase, so there is no ${name} to measure. Give the phrases to look for.`,
+        `No item has a phrase, so there is no ${name} to measure. Give phrases, or a glossary whose terms the sources hold.`,
       );
     },
     referenceCount: () => 0,

@@ -46,6 +46,8 @@ export class RowReader {
   readonly #flags: GenerationFlags;
   readonly #template: string;
   readonly #placeholders: readonly string[];
+  /** The template's one field, where the text must be told from the prompt around it. */
+  readonly #only: string | undefined;
   readonly #map: Map<string, string>;
 
   constructor(flags: GenerationFlags) {
@@ -55,6 +57,12 @@ export class RowReader {
     if (this.#placeholders.length === 0) {
       refuseUsage('--template names no field, so it would ignore the input. Write it like "summarize: {source}".');
     }
+    const fields = new Set(this.#placeholders);
+    const inPieces = flags.to !== undefined || flags.by === "sentence" || Boolean(flags.protect);
+    if (inPieces && !fields.has("source") && fields.size > 1) {
+      refuseUsage("--template has several fields. Write the one to translate as {source}, and name it with --field.");
+    }
+    this.#only = inPieces && !fields.has("source") ? this.#placeholders[0] : undefined;
     this.#map = parseMap(flags.map ?? []);
   }
 
@@ -84,7 +92,7 @@ export class RowReader {
       return text;
     });
     if (fields.length > 0 && fields.every(isBlank)) refuseEmpty();
-    return { row, source, body, controls };
+    return { row, source, body: this.#only === undefined ? body : fields[0], controls };
   }
 
   #source(row: Row): { body?: string; plan?: string[] } {

@@ -114,7 +114,7 @@ export class Steering {
     const shared = this.#glossary?.(flags);
     if (!own || !shared) return own ?? shared;
     if (body === undefined) return { ...shared, ...own };
-    const held = termsIn(shared, body, { ignoreCase: flags.ignoreCase, inflected: true });
+    const held = termsIn(shared, body, { ignoreCase: flags.ignoreCase, inflected: true, from: flags.from });
     return { ...Object.fromEntries(held.map(({ term, target }) => [term, target])), ...own };
   }
 

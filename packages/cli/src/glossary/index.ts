@@ -6,13 +6,13 @@ import { readTable } from "./table.js";
 export type GlossaryFile = (direction?: Direction) => Glossary;
 
 export async function readGlossary(path: string, warn?: (message: string) => void): Promise<GlossaryFile> {
-  const concepts = await (/\.(tbx|xml)$/i.test(path)
+  const termbase = await (/\.(tbx|xml)$/i.test(path)
     ? (await import("./tbx.js")).readTbx(path)
     : readTable(path, warn));
-  if (concepts.length === 0) refuse(`${path} has no terms.`);
+  if (termbase.concepts.length === 0) refuse(`${path} has no terms.`);
   const known = new Map<string, Glossary>();
   return (direction = {}) => {
     const key = `${direction.from} ${direction.to}`;
-    return known.get(key) ?? known.set(key, glossaryOf(concepts, direction, path)).get(key)!;
+    return known.get(key) ?? known.set(key, glossaryOf(termbase, direction, path)).get(key)!;
   };
 }

@@ -1,82 +1,92 @@
 // A glossary in rows: under a header of "source" and "target", of languages, or of nothing.
-import { languageName, languageOf } from "@steerbeam/decoding/internal";
 import { respeller } from "../io/columns.js";
 import type { Row } from "../io/entry.js";
 import { asText, listField } from "../io/fields.js";
 import { readRows } from "../io/read.js";
 import { isBlank } from "../io/row-text.js";
-import { type Concept, refuse } from "./concepts.js";
+import { languageIn, rolesOf } from "./columns.js";
+import { type Concept, refuse, type Termbase, UNNAMED } from "./concepts.js";
 
-const HEADER = ["source", "target"];
 const FORM =
   'A glossary has a term and its target on each row, with no header, under "source" and "target", or under two ' +
   "languages' codes. It may also be TBX, or one JSON object from terms to targets.";
 
-/** "de", "de-DE" or "German". Many words are the three-letter code of some language, so those do not count. */
-function headerLanguage(cell: unknown): string | undefined {
-  const text = String(cell ?? "")
-    .trim()
-    .toLowerCase()
-    .replaceAll("_", "-");
-  if (/^[a-z]{2}(-[a-z\d]{2,4})*$/.test(text)) return languageOf(text) && text;
-  const letters = [..."abcdefghijklmnopqrstuvwxyz"];
-  const codes = /^[a-z]{4,12}$/.test(text) ? letters.flatMap((a) => letters.map((b) => a + b)) : [];
-  return languageOf(codes.find((code) => languageName(code).toLowerCase() === text));
+interface Placed {
+  readonly row: Row;
+  readonly place: string;
 }
 
-/** From columns to their languages, if two or more of these names are languages and the first is. */
-function languagesOf(names: Row): Map<string, string> | undefined {
-  const all = Object.entries(names).map(([column, name]) => [column, headerLanguage(name)] as const);
-  const languages = new Map(all.flatMap(([column, language]) => (language ? [[column, language] as const] : [])));
-  const isDeepL = all.length === 4 && !all[0]![1];
-  return new Set(languages.values()).size > 1 && !isDeepL ? languages : undefined;
-}
-
-const isLabel = (cell: unknown) => /^(source|src|term|target|tgt|translation)\b/i.test(String(cell));
-
-export async function readTable(path: string, warn?: (message: string) => void): Promise<Concept[]> {
-  const concepts: Concept[] = [];
-  const respell = respeller(HEADER);
-  let columns: Map<string, string> | undefined;
-  let isFirst = true;
-  const flags = /\.txt$/i.test(path) ? ({ inputFormat: "tsv" } as const) : {};
-  for await (const entry of readRows(path, flags, { names: ["target"], asWritten: true, header: HEADER, warn })) {
+async function rowsOf(path: string, warn?: (message: string) => void): Promise<Placed[]> {
+  const rows: Placed[] = [];
+  for await (const entry of readRows(path, {}, { names: ["target"], asWritten: true, header: UNNAMED, warn })) {
     if ("error" in entry) throw entry.error;
-    const row = respell(entry.row);
-    const textsOf = (cell: unknown, list: boolean): string[] => {
-      const texts =
-        list && (typeof asText(cell) === "string" || Array.isArray(cell)) ? listField(cell, "target") : [asText(cell)];
-      if (texts.length > 0 && texts.every((text) => typeof text === "string" && text.trim() !== "")) {
-        return texts.map((text) => (text as string).trim());
-      }
-      return refuse(`${path} lacks a term or its target at ${entry.place}. ${FORM}`);
-    };
-    const addPair = (term: unknown, target: unknown, [from = "source", to = "target"]: (string | undefined)[] = []) =>
-      concepts.push([
-        { language: from, texts: textsOf(term, false) },
-        { language: to, texts: textsOf(target, true) },
-      ]);
-
-    const isNumbered = "column1" in row;
-    const isNamed = "source" in row && "target" in row;
-    const isMapping = !isNamed && !isNumbered && /\.json$/i.test(path);
-    if (isFirst && !isNamed && !isMapping) {
-      isFirst = false;
-      columns = languagesOf(isNumbered ? row : Object.fromEntries(Object.keys(row).map((name) => [name, name])));
-      if (isNumbered && (columns || (isLabel(row.column1) && isLabel(row.column2)))) continue;
-    }
-    if (columns) {
-      const filled = [...columns].map(([column, language]) => ({
-        language,
-        texts: isBlank(row[column]) ? [] : textsOf(row[column], true),
-      }));
-      concepts.push(filled);
-    } else if (isMapping) for (const [term, target] of Object.entries(entry.row)) addPair(term, target);
-    else if (isNumbered) {
-      // DeepL's rows may name their two languages after the terms.
-      const languages = [row.column3, row.column4].map(headerLanguage);
-      addPair(row.column1, row.column2, languages.every(Boolean) ? languages : []);
-    } else addPair(row.source, row.target);
+    // A file that is not known for a table, by its name or its header, comes as lines.
+    const { text, ...others } = entry.row;
+    const isLine = typeof text === "string" && Object.keys(others).length === 0 && !/\.json$/i.test(path);
+    const cells = isLine ? text.split("\t").map((cell, at) => [`column${at + 1}`, cell]) : undefined;
+    if (!isLine || text.trim() !== "")
+      rows.push({ row: cells ? Object.fromEntries(cells) : entry.row, place: entry.place });
   }
-  return concepts;
+  return rows;
+}
+
+/** A term, its target, and perhaps their two languages, as DeepL takes them. */
+function isBare({ column1: _, column2: __, column3, column4, ...others }: Row): boolean {
+  const hasLanguages = languageIn(column3) && languageIn(column4);
+  return Object.values(others).every(isBlank) && Boolean(hasLanguages || (isBlank(column3) && isBlank(column4)));
+}
+
+export async function readTable(path: string, warn?: (message: string) => void): Promise<Termbase> {
+  const textsOf = (cell: unknown, isList: boolean, place: string): string[] => {
+    const texts =
+      isList && (typeof asText(cell) === "string" || Array.isArray(cell)) ? listField(cell, "target") : [asText(cell)];
+    if (texts.length > 0 && texts.every((text) => typeof text === "string" && text.trim() !== "")) {
+      return texts.map((text) => (text as string).trim());
+    }
+    return refuse(`${path} lacks a term or its target at ${place}. ${FORM}`);
+  };
+  const pair = (term: unknown, target: unknown, place: string, codes: unknown[] = []): Concept => {
+    const [from, to] = codes.map(languageIn);
+    return [
+      { language: (to && from) || UNNAMED[0], texts: textsOf(term, false, place) },
+      { language: (from && to) || UNNAMED[1], texts: textsOf(target, true, place) },
+    ];
+  };
+  const underHeader = (roles: ReadonlyMap<string, string>, { row, place }: Placed): Concept => {
+    const [source, target] = roles.keys();
+    if (roles.get(source!) === UNNAMED[0]) return pair(row[source!], row[target!], place);
+    return Array.from(roles, ([column, language]) => ({
+      language,
+      texts: isBlank(row[column]) ? [] : textsOf(row[column], true, place),
+    }));
+  };
+
+  const all = await rowsOf(path, warn);
+  const [first, ...rest] = all;
+  if (!first) return { concepts: [] };
+  const respell = respeller([...UNNAMED, "source_lang", "target_lang"]);
+  const isNamed = (row: Row) => UNNAMED.every((name) => name in respell(row));
+  if ("column1" in first.row && !isNamed(first.row)) {
+    const namesLanguages = "column3" in first.row && all.every(({ row }) => isBare(row));
+    const roles = namesLanguages ? undefined : rolesOf(first.row);
+    if (roles) return { concepts: rest.map((each) => underHeader(roles, each)) };
+    const odd = all.find(({ row }) => !isBare(row));
+    if (odd)
+      refuse(
+        `${path} has more than two columns at ${odd.place}, and no header that says which hold the terms. ${FORM}`,
+      );
+    return { concepts: all.map(({ row, place }) => pair(row.column1, row.column2, place, [row.column3, row.column4])) };
+  }
+  const isJson = /\.json$/i.test(path);
+  const roles =
+    isJson && rest.length === 0
+      ? undefined
+      : rolesOf(Object.fromEntries(Object.keys(first.row).map((name) => [name, name])));
+  const concepts = all.flatMap(({ row, place }) => {
+    const { source, target, source_lang, target_lang } = respell(row);
+    if (isNamed(row)) return [pair(source, target, place, [source_lang, target_lang])];
+    if (roles) return [underHeader(roles, { row, place })];
+    return isJson ? Object.entries(row).map(([term, each]) => pair(term, each, place)) : [pair(source, target, place)];
+  });
+  return { concepts };
 }

@@ -1,7 +1,7 @@
 // TermBase eXchange, in the elements of 2008 and of 2019.
 import { parseXml, XmlElement } from "@rgrove/parse-xml";
 import { readWhole } from "../io/whole.js";
-import { type Concept, refuse } from "./concepts.js";
+import { refuse, type Termbase } from "./concepts.js";
 
 const DEPRECATED = /^(deprecated|superseded|notRecommended|forbidden)/;
 
@@ -23,16 +23,14 @@ function termsOf(section: XmlElement) {
   return { language, texts: textsWhere(false), deprecated: textsWhere(true) };
 }
 
-export async function readTbx(path: string): Promise<Concept[]> {
+export async function readTbx(path: string): Promise<Termbase> {
   const text = await readWhole(path);
   try {
     const root = parseXml(text).root!;
     const concepts = within(root, "termEntry", "conceptEntry").map((entry) =>
       within(entry, "langSet", "langSec").map(termsOf),
     );
-    // The file's own language comes first, as the source where none is named.
-    const own = concepts.flat().find(({ language }) => language === root.attributes["xml:lang"]?.toLowerCase());
-    return own ? [[{ language: own.language, texts: [] }], ...concepts] : concepts;
+    return { concepts, own: root.attributes["xml:lang"] };
   } catch (cause) {
     return refuse(`${path} is not well-formed XML: ${(cause as Error).message.split("\n")[0]}. Export it again.`);
   }

@@ -206,7 +206,7 @@ function integerColumns(records: readonly TableRecord[], names: readonly string[
   });
 }
 
-/** The same table with numbered columns, of which two must be there, unless it has the header that it should. */
+/** The same table with numbered columns, unless it has the header that it should. */
 function numberedIfHeadless(top: readonly Line[], table: Table): Table {
   if (!table.header) return table;
   const { header, delimiter } = bestLayout(top, table);
@@ -215,7 +215,7 @@ function numberedIfHeadless(top: readonly Line[], table: Table): Table {
   return {
     ...table,
     delimiter,
-    columns: Array.from({ length: MOST_UNNAMED }, (_, at) => (at < 2 ? `column${at + 1}` : "")),
+    columns: Array.from({ length: MOST_UNNAMED }, (_, at) => (at === 0 ? "column1" : "")),
   };
 }
 

@@ -21,13 +21,13 @@ export async function withResources<T>(flags: ScoreFlags, work: (resources: Reso
   const { tagger, model = "roberta-large", layer } = flags;
   const resources: Resources = { synonyms: flags.wordnet ? await loadWordNet() : undefined };
   if (flags.glossary !== undefined) {
-    const [{ readGlossary }, { termsIn }] = await Promise.all([
+    const [{ readGlossary }, { termsIn, withoutSpans }] = await Promise.all([
       import("../glossary/index.js"),
       import("@steerbeam/decoding/internal"),
     ]);
     const glossary = (await readGlossary(flags.glossary))(flags);
-    const matching = { ignoreCase: flags.ignoreCase, inflected: flags.match === "inflected" };
-    resources.targetsOf = (source) => termsIn(glossary, source, matching).map(({ target }) => target);
+    const matching = { ignoreCase: flags.ignoreCase, inflected: flags.match === "inflected", from: flags.from };
+    resources.targetsOf = (source) => termsIn(glossary, withoutSpans(source), matching).map(({ target }) => target);
   }
   try {
     if (tagger !== undefined) {

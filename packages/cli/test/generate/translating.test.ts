@@ -13,6 +13,8 @@ const RUN = [
   ...LOADED,
   "--input",
   "in.jsonl",
+  "--from",
+  "en",
   "--to",
   "de",
   "--map",
@@ -63,7 +65,7 @@ test.skipIf(!hasRedis)("a worker takes the language from the job, and gives the 
 });
 
 test("score counts a glossary's terms in any system's output", SLOW, async () => {
-  const rows = [{ source: "Two boats and a boat.", candidate: "Autoferrys", reference: "x" }];
+  const rows = [{ source: "Two boats and a boat, {boat}.", candidate: "Autoferrys", reference: "x" }];
   shop.write("theirs.jsonl", jsonLines(rows));
   const coverage = async (...flags) =>
     JSON.parse(
@@ -74,6 +76,8 @@ test("score counts a glossary's terms in any system's output", SLOW, async () =>
           "theirs.jsonl",
           "--glossary",
           "terms.csv",
+          "--from",
+          "en",
           "--to",
           "de",
           "--json",
@@ -83,4 +87,25 @@ test("score counts a glossary's terms in any system's output", SLOW, async () =>
     ).coverage;
   expect(await coverage()).toMatchObject({ met: 0, total: 1 });
   expect(await coverage("--match", "inflected")).toMatchObject({ met: 1, total: 2 });
+});
+
+test("a template's one field is the text, and several are refused", SLOW, async () => {
+  shop.write("en.jsonl", jsonLines([{ en: "One.\nTwo.", note: "x" }]));
+  const run = (template) =>
+    shop.run([
+      "generate",
+      "--model",
+      fixtureModel("marian"),
+      "--input",
+      "en.jsonl",
+      "--to",
+      "de",
+      "--max-new-tokens",
+      "4",
+      "--json",
+      "--template",
+      template,
+    ]);
+  expect(JSON.parse((await run("Say\nthis: {en}")).stdout).text.split("\n")).toHaveLength(2);
+  expect(await run("{note}: {en}")).toMatchObject({ status: 2, stderr: expect.stringContaining("several fields") });
 });

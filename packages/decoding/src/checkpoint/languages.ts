@@ -22,8 +22,9 @@ export type Translator = (direction: Direction, hasPrompt: boolean) => Promise<T
 
 /** "de", "deu" and "de_AT" give "de". `undefined` for what is no language's code. */
 export function languageOf(code: unknown): string | undefined {
+  if (typeof code !== "string") return undefined;
   try {
-    const { language } = new Intl.Locale((code as string).replaceAll("_", "-"));
+    const { language } = new Intl.Locale(code.replaceAll("_", "-"));
     return new Intl.DisplayNames("en", { type: "language", fallback: "none" }).of(language) && language;
   } catch {
     return undefined;

@@ -24,7 +24,8 @@ function obeys(text: string, standIns: readonly StandIn[]): boolean {
   let [words, from] = ["", 0];
   const mayCome = (standIn: StandIn) =>
     left.has(standIn) &&
-    (!standIn.ordered || ([...left].find(({ ordered }) => ordered) === standIn && (!standIn.afterWord || /\p{L}/u.test(words))));
+    (!standIn.ordered ||
+      ([...left].find(({ ordered }) => ordered) === standIn && (!standIn.afterWord || /\p{L}/u.test(words))));
   for (const { 0: written, index } of standInsIn(text, digitsOf(standIns))) {
     const standIn = standIns.find((each) => each.text === written);
     words += text.slice(from, index);

@@ -7,7 +7,7 @@ import { type ConstraintState, FREE } from "../search/constraint.js";
 import type { SentenceEnd } from "../search/sentence-ending.js";
 import { quote, refuseClash } from "../validate.js";
 import { dropsFirstSpace, encodeOpener, type ModelText } from "./openers.js";
-import type { GenerateOptions } from "./options.js";
+import { type GenerateOptions, outlineOf } from "./options.js";
 import type { GenerateWarning } from "./warning.js";
 
 export const hasExtent = ({ maxChars, sentences, wholeSentences }: GenerateOptions): boolean =>
@@ -41,34 +41,38 @@ const shortest = (phrase: Phrase): string =>
     .reduce((a, b) => (b.length < a.length ? b : a));
 
 /** The prefix and the phrases side by side, less any phrase that another of them holds. */
-function fewestChars(options: GenerateOptions, phrases: Phrases): number {
-  const compulsory = options.enforce === "filter" ? [] : allOf(phrases).map(shortest);
+function fewestChars(options: GenerateOptions, phrases: Phrases, before: string): number {
+  const added = phrases.added.filter(({ from }) => from !== "extract");
+  const compulsory = options.enforce === "filter" ? [] : allOf({ ...phrases, added }).map(shortest);
   let text = options.prefix?.trim() ?? "";
   for (const phrase of compulsory.sort((a, b) => b.length - a.length)) {
     if (!findPhrases(text, [phrase], phrases)[0]!.met) text = `${text} ${phrase}`.trim();
   }
-  return text.length + Number(mustBeWhole(options) && !/[.!?]$/.test(text));
+  const space = Number(text !== "" && /\S$/.test(before));
+  return space + text.length + Number(mustBeWhole(options) && !/[.!?]$/.test(text));
 }
 
 export async function extentFor(
   options: GenerateOptions,
   phrases: Phrases,
-  model: ModelText,
+  model: ModelText & { readonly defaults: { readonly eos_token_id: readonly number[] } },
+  before: string,
   sentenceEnd: SentenceEnd,
 ): Promise<ConstraintState> {
+  const { maxChars = Infinity, sentences, prefix = "", structure } = options;
+  const most = structure ? outlineOf(structure).maxSentences : (sentences ?? Infinity);
+  if (sentencesOf(prefix, sentenceEnd).length > most) {
+    refuseClash(`\`prefix\` has more than the ${most} sentences that are asked for. Shorten it, or ask for more.`);
+  }
   if (!hasExtent(options)) return FREE;
-  const { maxChars = Infinity, sentences, prefix = "" } = options;
-  const needed = fewestChars(options, phrases);
+  const needed = fewestChars(options, phrases, before);
   if (needed > maxChars) {
     throw new SteerbeamError(
       "CANNOT_FIT",
       `The output is limited to ${maxChars} characters, but what it must hold takes ${needed}. Raise \`maxChars\`, or ask for less.`,
     );
   }
-  if (sentences !== undefined && countSentences(prefix, sentenceEnd) > sentences) {
-    refuseClash(`\`prefix\` has more than the ${sentences} of \`sentences\`. Change one of them.`);
-  }
-  const extent = { maxChars, sentences, wholeSentences: mustBeWhole(options) };
+  const extent = { eos: model.defaults.eos_token_id, maxChars, sentences, wholeSentences: mustBeWhole(options) };
   return within({ ...extent, dropsSpace: await dropsFirstSpace(model) }, model.vocabulary, sentenceEnd);
 }
 
@@ -80,19 +84,17 @@ function sentencesOf(text: string, sentenceEnd: SentenceEnd): string[] {
   return sentences;
 }
 
-const countSentences = (text: string, sentenceEnd: SentenceEnd): number => sentencesOf(text, sentenceEnd).length;
-
 /** From the finished text itself, not from the search's account of it. */
 export function* aboutExtent(
   text: string,
-  stopped: boolean,
+  brokenOff: boolean,
   options: GenerateOptions,
   sentenceEnd: SentenceEnd,
 ): Generator<GenerateWarning> {
   if (!hasExtent(options)) return;
   const sentences = sentencesOf(text, sentenceEnd);
   const fix = "Raise `maxChars` or `maxNewTokens`, or widen `beams`.";
-  if ((stopped || mustBeWhole(options)) && !endsSentence(sentences.at(-1) ?? "", " The", sentenceEnd)) {
+  if (brokenOff || (mustBeWhole(options) && !endsSentence(sentences.at(-1) ?? "", " The", sentenceEnd))) {
     yield { code: "LENGTH_NOT_MET", message: `No whole sentence fitted, so the output ends within one. ${fix}` };
   } else if (sentences.length < (options.sentences ?? 0)) {
     const message = `Only ${sentences.length} of the ${options.sentences} sentences fitted. ${fix}`;

@@ -246,7 +246,8 @@ function checkStructure(structure: StructureOptions, options: GenerateOptions): 
     refuseClash(`\`structure.maxSentences\` is ${maxSentences}, but the plan has ${plan.length} segments. Raise it.`);
   }
   if (options.sample) refuseClash("A plan mixes beam search and sampling by itself. Remove `sample`.");
-  if (options.sentences) refuseClash("A plan has its own number of sentences. Remove `sentences`.");
+  const bound = (["sentences", "maxChars"] as const).find((name) => options[name]);
+  if (bound) refuseClash(`A plan ends with its last sentence. Remove \`${bound}\`, or change the plan.`);
   if (options.minNewTokens) refuseClash("A plan ends with its last sentence. Remove `minNewTokens`, or add labels.");
   if ((options.best ?? 1) > keep) {
     refuseClash(`\`best\` is ${options.best}, but only ${keep} drafts are kept. Raise \`structure.keep\`.`);

@@ -54,7 +54,7 @@ export function* warningsAbout(
   model: Decoder,
 ): Generator<GenerateWarning> {
   yield* aboutLength(output, request);
-  yield* aboutExtent(output.text, output.finish === "bound", request.options, request.sentenceEnd);
+  yield* aboutExtent(output.text, found.brokenOff ?? false, request.options, request.sentenceEnd);
   yield* aboutUnknown(output, request, model);
   yield* aboutPlan(output, found);
   for (const { text } of output.support?.filter(({ supported }) => !supported) ?? []) {

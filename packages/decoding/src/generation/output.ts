@@ -7,7 +7,7 @@ import type { GivenScore } from "../scorers/own.js";
 import type { SupportedSentence } from "../scorers/support/index.js";
 import type { DraftSentence } from "../search/draft.js";
 import type { Commit } from "../search/effects.js";
-import { type Hypothesis, pathOf } from "../search/hypothesis.js";
+import { type Finished, type Hypothesis, pathOf } from "../search/hypothesis.js";
 import type { ModelFacts, Request } from "./request.js";
 import { spansIn } from "./token-spans.js";
 
@@ -32,8 +32,7 @@ export interface GeneratedText {
 }
 
 /** What any search found. */
-export interface Found {
-  readonly hypothesis: Hypothesis;
+export interface Found extends Omit<Finished, "reason"> {
   readonly finish: GeneratedText["finish"];
   readonly sentences: readonly DraftSentence[];
   /** The plan's last labels, where it ended short of them. */

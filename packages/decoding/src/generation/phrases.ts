@@ -35,7 +35,9 @@ export async function phrasesFor(
   const { require = [], forbid = [], ordered = false, ignoreCase = false, phrasesFrom = source } = options;
   const keys = new Set(require.map((phrase) => phraseKey(phrase, ignoreCase)));
   const inflected = options.match === "inflected";
-  const terms = options.glossary ? termsIn(options.glossary, phrasesFrom, { ignoreCase, inflected }) : [];
+  const terms = options.glossary
+    ? termsIn(options.glossary, phrasesFrom, { ignoreCase, inflected, from: options.from })
+    : [];
   const held = terms.map(({ target }) => target);
   const distinct = new Set(unseen(held, keys, ignoreCase).map((phrase) => phraseKey(phrase, ignoreCase)));
   const left = new Set(distinct);

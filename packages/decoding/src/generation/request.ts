@@ -184,7 +184,7 @@ export async function prepareRequest(
         constraint.owedAfresh,
         ids.length,
       );
-  const extent = await extentFor(options, phrases, model, bySentence.sentenceEnd);
+  const extent = await extentFor(options, phrases, model, before, bySentence.sentenceEnd);
   const marker = prefix.length === 1 ? defaults.forced_bos_token_id : undefined;
 
   return {

@@ -22,7 +22,7 @@ export async function resultOf(found: readonly Found[], request: Request, decode
   if (!best) {
     throw new SteerbeamError(
       "NO_OUTPUT",
-      "The bans leave the model nothing to write. Remove some, or raise `topK` or `topP`.",
+      "The bans or the limits leave the model nothing to write. Remove some, or raise `topK` or `topP`.",
     );
   }
   const explanation = explain(best.text, found[0]!, request.task);

@@ -39,8 +39,8 @@ function* unplanned(task: Task, strategy: OutputStrategy, { revision }: Request)
         ({ hypothesis }) => strategy.kind !== "beam" || seen.size < seen.add(asRead(textOf(task, hypothesis))).size,
       );
   }
-  return outputs.map(({ hypothesis, reason }) => ({
-    hypothesis,
+  return outputs.map(({ reason, ...finished }) => ({
+    ...finished,
     sentences: [],
     finish: reason === "sentence" ? "length" : reason,
     unwritten: [],
@@ -61,7 +61,7 @@ function* ranked(
   const standings = found.map((each, at) => {
     const { constraint, logProb, node } = each.hypothesis;
     const ofSentences = each.sentences.reduce((sum, sentence) => sum + totalOf(sentence.scores), 0);
-    const lacks = each.unwritten.length + (task.filter ? 0 : constraint.unmet);
+    const lacks = (each.flaws ?? 0) + each.unwritten.length + (task.filter ? 0 : constraint.unmet);
     return { each, lacks, worth: logProb / node.depth + ofSentences + totalOf(scores[at]!) };
   });
   return standings

@@ -16,6 +16,20 @@ const SLACK = 3;
 /** The rank of an output changes until the model's own text has ended, so some spare ones are kept. */
 const SPARE = 32;
 
+/** A run of up to `period` tokens that comes a third time in a row is padding, and each token from there costs `cost`. */
+const LOOP = { period: 8, cost: 3 };
+
+function loopingIn(tokens: readonly number[]): number {
+  const looping = new Set<number>();
+  for (let period = 1; period <= LOOP.period; period++) {
+    for (let at = period, run = 0; at < tokens.length; at++) {
+      run = tokens[at] === tokens[at - period] ? run + 1 : 0;
+      if (run > Math.max(period, 2)) looping.add(at);
+    }
+  }
+  return looping.size;
+}
+
 export interface FitSettings {
   readonly capacity: number;
   /** Whether to follow every hypothesis to its end. */
@@ -30,6 +44,7 @@ export class FitPool implements Pool {
   /** The length of the model's own text, as far as it is known. */
   #ownLength = 0;
   #rewarded = Infinity;
+  readonly #looping = new WeakMap<Hypothesis, number>();
 
   constructor(private readonly settings: FitSettings) {}
 
@@ -47,6 +62,7 @@ export class FitPool implements Pool {
 
   add(finished: Finished): void {
     const { capacity, identity } = this.settings;
+    this.#looping.set(finished.hypothesis, loopingIn(finished.hypothesis.node.tokens()));
     this.#ranked = rankedWith(this.#ranked, this.#rank(finished), capacity + SPARE, identity);
   }
 
@@ -68,6 +84,10 @@ export class FitPool implements Pool {
     const cost = hypothesis.parent!.score - hypothesis.score;
     const ending = reason === "length" ? ENDING.cut : ENDING.times * Math.max(0, cost - ENDING.usual);
     const shortfall = Math.max(0, FULL * this.#ownLength - hypothesis.node.depth);
-    return { hypothesis, reason, rank: this.#merit(hypothesis) - ending - shortfall };
+    return {
+      hypothesis,
+      reason,
+      rank: this.#merit(hypothesis) - ending - shortfall - LOOP.cost * this.#looping.get(hypothesis)!,
+    };
   }
 }

@@ -26,6 +26,10 @@ export interface Finished {
   readonly hypothesis: Hypothesis;
   /** The model had more to say after `sentence`, which ends a sentence, and after `bound`, which ends the output. */
   readonly reason: "eos" | "length" | "sentence" | "bound";
+  /** How far it is from what its constraint asked, where nothing better was found. It counts before any score. */
+  readonly flaws?: number;
+  /** Whether a bound ended it where the model would not have ended a sentence. */
+  readonly brokenOff?: boolean;
 }
 
 /** Decides where a search stops short of the end-of-text token and the length limit. */
@@ -42,8 +46,6 @@ export interface Ending {
 export interface Stopping {
   /** `top` is the log-probability of the model's favourite. `leads` says that the row is the likeliest of its step. */
   note(row: Hypothesis, answer: Answer, top: number, leads: boolean): void;
-  /** Whether the likeliest hypothesis can go no further. */
-  readonly isCut: boolean;
   isSettled(best: Hypothesis): boolean;
 }
 

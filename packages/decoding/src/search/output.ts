@@ -48,7 +48,9 @@ function* samples(task: Task, span: Span, randomness: Randomness, count: number)
   const paths = Array.from({ length: count }, (_, index) =>
     path(task, span, { ...randomness, seed: deriveSeed(randomness.seed, [index]) }),
   );
-  return (yield* lockstep(paths)).flat().sort((a, b) => b.hypothesis.logProb - a.hypothesis.logProb);
+  return (yield* lockstep(paths))
+    .flat()
+    .sort((a, b) => (a.flaws ?? 0) - (b.flaws ?? 0) || b.hypothesis.logProb - a.hypothesis.logProb);
 }
 
 function beams(task: Task, whole: Span, strategy: Extract<OutputStrategy, { kind: "beam" }>): Search<Finished[]> {

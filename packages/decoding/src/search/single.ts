@@ -22,7 +22,7 @@ export function* singlePath(task: Task, span: Span, randomness?: Randomness): Se
   let untried: Move[][] = [];
   for (let current = span.start; ; ) {
     const { ranked } = (yield* movesFrom(stepping, [current]))[0]!;
-    if (span.stops?.isCut) return undefined;
+    if (span.stops?.isSettled(current)) return undefined;
     const [first] = ranked;
     if (current.constraint.atRisk) untried = [...untried, ranked];
     else if (first && current.constraint.refuses && joins(task, first))

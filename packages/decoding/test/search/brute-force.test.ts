@@ -71,7 +71,9 @@ test.each([[["b"]], [["ba"]], [["b", "b"]], [["b a", "aa"]]])("%j gives the outp
       const costs = tokens.map((_, at) => score(tokens.slice(0, at), source) - score(tokens.slice(0, at + 1), source));
       const ending = tokens.at(-1) === EOS ? 3 * Math.max(0, costs.at(-1) - 2) : 5;
       const paid = costs.reduce((sum, cost) => sum + cost + Math.max(0, cost - 5), 0);
-      return reward * tokens.length - paid - ending - Math.max(0, 0.75 * 5 - tokens.length);
+      // Within five tokens, only a run of one token can loop.
+      const looping = tokens.filter((token, at) => at >= 3 && tokens.slice(at - 3, at).every((each) => each === token));
+      return reward * tokens.length - 3 * looping.length - paid - ending - Math.max(0, 0.75 * 5 - tokens.length);
     };
     const holds = (text) =>
       require.every((each) => occurrences(text, each) >= require.filter((one) => one === each).length);

@@ -28,6 +28,42 @@ test("a sentence that is too long is closed where the model finds a full stop li
   expect(await model.generate("x", { maxChars: 29 })).toMatchObject({ text: " The bank was glad.", warnings: [] });
 });
 
+test("a sentence ends before a line break, and at the last token that the limit allows", async () => {
+  const { model } = scriptedModel([[" It", " is", " a", " mess", ".", "\n", "\n", "We", " go", "."]]);
+  expect(await model.generate("x", { sentences: 1 })).toMatchObject({ text: " It is a mess.", warnings: [] });
+  expect(await model.generate("x", { wholeSentences: true, maxNewTokens: 5 })).toMatchObject({
+    text: " It is a mess.",
+    warnings: [],
+  });
+});
+
+test("a full stop that the model would never write is reported", async () => {
+  const { text, warnings } = await story().generate("x", { maxChars: 16, wholeSentences: true });
+  expect([text.at(-1), warnings]).toEqual([".", [expect.objectContaining({ code: "LENGTH_NOT_MET" })]]);
+});
+
+test("a beam's output that fits is the one that it gives with no limit", async () => {
+  const words = [" The", " red", " fox", " ran", "."];
+  const noise = scrambled(words.length + 1, 2);
+  const { model } = tableModel(words, (tokens, source) =>
+    noise(tokens, source).map((logit, token) => logit + 4 * Number(token === (tokens.length + 1) % 6)),
+  );
+  for (const source of "abcdef") {
+    const free = await model.generate(source, { beams: 4, maxNewTokens: 6 });
+    expect(free.finish).toBe("eos");
+    expect(await model.generate(source, { beams: 4, maxChars: free.text.length })).toMatchObject({
+      text: free.text,
+      finish: "eos",
+    });
+  }
+});
+
+test("the filter waives phrases, and not the count of sentences", async () => {
+  const { model } = scriptedModel([tokensOf(" It ran."), tokensOf(" It ran. We sat.")], [" fox"]);
+  const options = { sentences: 2, require: ["fox"], enforce: "filter" };
+  expect(await model.generate("x", options)).toMatchObject({ text: " It ran. We sat.", warnings: [] });
+});
+
 test("a number is not cut at its point, nor a name at its title", async () => {
   for (let maxChars = 8; maxChars < 26; maxChars++) {
     expect((await story().generate("x", { maxChars })).text).not.toMatch(/(3|Dr)\.$/);
@@ -95,6 +131,8 @@ test.each([
   [{ maxNewTokens: 1, prefix: "The bank" }, "CANNOT_FIT", /the prefix takes 2/],
   [{ prefix: "The bank", forbid: ["bank"] }, "CONFLICTING_OPTIONS", /forbidden/],
   [{ prefix: "Lee paid. The bank", sentences: 1 }, "CONFLICTING_OPTIONS", /more than the 1/],
+  [{ maxChars: 40, structure: { plan: ["a"], guide: () => [] } }, "CONFLICTING_OPTIONS", /plan/],
+  [{ prefix: "Lee paid. The", structure: { plan: ["a"], guide: () => [] } }, "CONFLICTING_OPTIONS", /more than the 1/],
   [{ prefix: "東京" }, "UNSPELLABLE_PHRASE", /prefix/],
   [{ sentences: 2, structure: { plan: ["a"], guide: () => [] } }, "CONFLICTING_OPTIONS", /plan/],
 ])("%j is refused before the model runs", async (options, code, message) => {

@@ -27,7 +27,10 @@ for (const verb of Object.keys(NEWS[" Nike spoke. Morgan"])) {
 }
 
 test("a name gets a sentence of its own, though tacking it on is likelier", async () => {
-  const { model, score, pieces } = modelOf(NEWS, Object.fromEntries([..."abcdefghij"].map((letter) => [` ${letter}`, 0])));
+  const { model, score, pieces } = modelOf(
+    NEWS,
+    Object.fromEntries([..."abcdefghij"].map((letter) => [` ${letter}`, 0])),
+  );
   const result = await model.generate("x", { require: ["Morgan"] });
   expect(result.text).toMatch(/^ Nike spoke\. Morgan \w+ too\.$/);
   const tacked = [" Nike", " spoke", " Morgan", ".", ""].map((word) => pieces.indexOf(word));
@@ -63,4 +66,15 @@ test("the text is not dropped to make a phrase cheap", async () => {
   expect((await modelOf(next).model.generate("x", { require: ["York"] })).text).toBe(
     `${long.slice(0, 15).join("")} York`,
   );
+});
+
+test("a phrase is not repeated in place of the text", async () => {
+  const long = Array.from({ length: 12 }, (_, at) => ` w${at}`);
+  const next = { "": { " York": -5, " w0": 0 } };
+  for (let at = 1; at <= long.length; at++) {
+    next[long.slice(0, at).join("")] = { [long[at] ?? ""]: 0, ...(at === 11 && { " York": -7 }) };
+  }
+  next[`${long.slice(0, 11).join("")} York`] = { "": 0 };
+  const { model } = modelOf(next, { " York": 0, "": -2 });
+  expect((await model.generate("x", { require: ["York"] })).text).toBe(`${long.slice(0, 11).join("")} York`);
 });

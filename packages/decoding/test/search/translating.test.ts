@@ -5,7 +5,7 @@ import { translatorOf } from "../../src/checkpoint/languages.js";
 import { termsIn } from "../../src/constraints/phrases/glossary.js";
 import { scrambled, scriptedModel, tableModel } from "./table-model.js";
 
-const LETTERS = [..."abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789 .,:!?[]-"];
+const LETTERS = [..."abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789 .,:!?[]-'"];
 const cipher = (text) => text.replace(/[aeiou]/g, (vowel) => "eioua"["aeiou".indexOf(vowel)]);
 
 /** It translates what follows a colon and a bar, or else all. `read` gets each source. */
@@ -48,7 +48,7 @@ test("a sentence of any length is cut into parts that the model can read", async
   const { model, read } = translator();
   const source = `${"some more words, ".repeat(90)}${"x".repeat(700)}`;
   expect((await model.generate(source, { to: "de" })).text).toBe(cipher(source));
-  expect(Math.max(...[...read].map(({ length }) => length))).toBeLessThan(610);
+  expect(Math.max(...[...read].map(({ length }) => length))).toBeLessThan(370);
 });
 
 test.each([
@@ -60,6 +60,10 @@ test.each([
   ["Mail «a.b@c.example.org», then run «`ls -a`»", "Mail X1, then run X2"],
   ["Good «👩‍💻» job «👍🏽» See you", "Good [1] job"],
   ["Use «%dpx» and«&nbsp;»«X1» or «[1]» here", "Use X1 and X2 or [3] here"],
+  ['Name:«\\t»Use «\\"»Save«\\"» in «C:\\Users\\name\\report.txt» now', "Use [1] Save [2] in X3 now"],
+  ["Please «%1$s»sign «in%2$s» or «{link}»register«{/link}» now", "Please X1 sign X2 or [3] register [4] now"],
+  ["«<![CDATA[»A «caf&eacute;» for «<%= name %>», «$user» or «%[1]s»«]]>»", "A X1 for X2, X3 or X4"],
+  ["Visit «example.com/help-me» or «josé@exämple.de» today", "Visit X1 or X2 today"],
   ["Ask «ACME-7» today", "Ask X1 today"],
 ])("%s keeps what is marked", async (marked, seen) => {
   const { model, read } = translator();
@@ -114,6 +118,16 @@ test("a required phrase goes into the sentence where it costs least", async () =
   expect(constraints).toMatchObject([{ phrase: "cot", start: 17, end: 20, cost: expect.closeTo(12, 3) }]);
 });
 
+test.each(["\\'", "&#39;"])(
+  "an apostrophe that is escaped as %s is read plainly, and escaped again",
+  async (escaped) => {
+    const { model, read } = translator();
+    const { text, constraints } = await model.generate(`It${escaped}s a cat`, { to: "de", glossary: { cat: "cet" } });
+    expect([text, [...read]]).toEqual([`It${escaped}s e cet`, ["de:|It's a cat"]]);
+    expect(text.slice(constraints[0].start, constraints[0].end)).toBe("cet");
+  },
+);
+
 test("a sentence that is only copied gets a warning", async () => {
   const { warnings } = await translator().model.generate("Try my gym. OK", { to: "de" });
   expect(warnings).toEqual([{ code: "NOT_TRANSLATED", message: expect.stringContaining('"Try my gym."') }]);
@@ -147,11 +161,12 @@ test.each([
 test("a term is found in its plural, and in no other word", () => {
   const glossary = { invoice: "a", city: "b", box: "c", car: "d", Rechnung: "e", "user account": "f" };
   const found = (source, inflected) =>
-    termsIn(glossary, source, { inflected })
+    termsIn(glossary, source, { inflected, from: "de" })
       .map(({ target }) => target)
       .join("");
   const source = "Invoices, cities, boxes, cars, Rechnungen, user accounts; cares, care, boxer, citiesx";
   expect([found(source, true), found(source, false)]).toEqual(["abcdef", ""]);
+  expect(termsIn({ Print: "x" }, "Printer", { inflected: true })).toEqual([]);
 });
 
 test.each([

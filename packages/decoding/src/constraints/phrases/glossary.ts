@@ -2,6 +2,7 @@
 import { foldCase, foldTypography, isWordCharacter, SteerbeamError, wordBoundaries } from "@steerbeam/core-native";
 import type { Phrase } from "@steerbeam/metrics";
 import { alternativesOf, type Matching } from "@steerbeam/metrics/text";
+import { languageOf } from "../../checkpoint/languages.js";
 import { quote } from "../../validate.js";
 
 /** Terms of the source, each with the phrase that the output must then hold. A frozen one is indexed only once. */
@@ -52,9 +53,10 @@ export function indexGlossary(glossary: Glossary): Index {
 }
 
 /** English plurals, and those of a German noun. */
-function pluralEnding(term: string, rest: string): string | undefined {
+function pluralEnding(term: string, rest: string, language: string | undefined): string | undefined {
   const english = /(s|x|z|ch|sh)$/.test(term) ? /^es/ : term.endsWith("o") ? /^e?s/ : /^s/;
-  const german = /^\p{Lu}\p{Ll}{3,}$/u.test(term) ? /^(e[nr]?|n)(?![\p{L}\p{N}])/u.exec(rest) : null;
+  const german =
+    language === "de" && /^\p{Lu}\p{Ll}{3,}$/u.test(term) ? /^(e[nr]?|n)(?![\p{L}\p{N}])/u.exec(rest) : null;
   return /\p{L}{2}$/u.test(term) ? (english.exec(rest) ?? german)?.[0] : undefined;
 }
 
@@ -62,8 +64,13 @@ function pluralEnding(term: string, rest: string): string | undefined {
  * The terms that the source holds as whole words, once for each occurrence, in its order. Of terms that overlap, the first
  * and then the longest counts. A term in lower case is found in any case, and one with capitals only as written: "US" is not "us".
  */
-export function termsIn(glossary: Glossary, source: string, { ignoreCase, inflected }: Matching): Entry[] {
+export function termsIn(
+  glossary: Glossary,
+  source: string,
+  { ignoreCase, inflected, from }: Matching & { from?: string },
+): Entry[] {
   const { entries, lengths } = indexGlossary(glossary);
+  const language = languageOf(from);
   const text = plain(source);
   const folded = foldCase(text);
   const endsWord = (at: number) => !isWordCharacter([...text.slice(at, at + 2)][0]);
@@ -82,7 +89,7 @@ export function termsIn(glossary: Glossary, source: string, { ignoreCase, inflec
       const bounded = entry && wordBoundaries(entry.term);
       if (!entry || (bounded!.start && afterWord)) continue;
       if (!bounded!.end || endsWord(end)) return [entry, length];
-      const ending = inflected ? pluralEnding(entry.term, folded.slice(end, end + 4)) : undefined;
+      const ending = inflected ? pluralEnding(entry.term, folded.slice(end, end + 4), language) : undefined;
       if (ending && endsWord(end + ending.length)) return [entry, length + ending.length];
     }
     return undefined;

@@ -73,11 +73,14 @@ class Pieces {
   async placeAll(all: Done[], require: readonly Phrase[]): Promise<void> {
     const { ignoreCase, match } = this.options;
     const held = all.map((): Phrase[] => []);
+    const tried = new Set<number>();
     for (const _ of require) {
       const texts = all.map(({ result }) => result.text);
       const matches = findPhrases(texts.join("\0"), require, { ignoreCase, inflected: match === "inflected" });
-      const missing = matches.find(({ met }) => !met);
+      const place = matches.findIndex(({ met }, at) => !met && !tried.has(at));
+      const missing = matches[place];
       if (!missing) return;
+      tried.add(place);
       // A piece that is written again must keep the phrases that it has.
       let offset = 0;
       for (const [at, { length }] of texts.entries()) {
@@ -88,10 +91,11 @@ class Pieces {
       }
       const attempt = ({ masked }: Done, at: number) =>
         this.write(masked, { ...this.options, require: [...held[at]!, missing.phrase], phrasesFrom: masked.text });
-      const tried = await pMap(all, attempt, { concurrency: UNDER_WAY });
-      const loss = (at: number) => all[at]!.result.logProb - tried[at]!.logProb;
-      const best = [...all.keys()].reduce((a, b) => (loss(b) < loss(a) ? b : a));
-      all[best] = { ...all[best]!, result: tried[best]! };
+      const results = await pMap(all, attempt, { concurrency: UNDER_WAY });
+      const loss = (at: number) => all[at]!.result.logProb - results[at]!.logProb;
+      const placed = [...all.keys()].filter((at) => results[at]!.constraints.every(({ met, from }) => met || from));
+      const [best] = placed.sort((a, b) => loss(a) - loss(b));
+      if (best !== undefined) all[best] = { ...all[best]!, result: results[best]! };
     }
   }
 }
@@ -144,11 +148,11 @@ export async function inPieces(
 
   const matching = { ordered, ignoreCase, inflected: match === "inflected" };
   const result = joined(text, all, { ...matching, require, translates }, keptWarnings(lacking));
-  if (all.length > 0) return result;
+  if (all.length === 1 || given.enforce === "filter") return result;
   const unmet = result.constraints
-    .filter(({ met }) => !met)
+    .filter(({ met, from }) => !met && !from)
     .map(({ phrase }): GenerateWarning => {
-      return { code: "PHRASE_NOT_MET", message: `${quote(phrase)} is missing: the source has no words to rewrite.` };
+      return { code: "PHRASE_NOT_MET", message: `${quote(phrase)} is missing: no sentence could be written with it.` };
     });
   return { ...result, warnings: [...result.warnings, ...unmet] };
 }

@@ -15,12 +15,24 @@ export interface Done {
 
 /** Two words in lower case: more than a name, or a word that both languages have. */
 const PROSE = / \p{Ll}{2}.* \p{Ll}{2}/u;
+/** A short label often loses its full stop, and nothing else. */
+const LONG = 80;
+
+const lettersOf = (text: string): string => text.replace(/\P{L}/gu, "");
+
+/** What a model did in place of translating, if that shows. */
+function failureOf(source: string, written: string): string | undefined {
+  if (lettersOf(written) === lettersOf(source) && PROSE.test(source)) return "copied the source";
+  return source.length > LONG && /[.!?]$/.test(source) && /\p{L}$/u.test(written)
+    ? "seems to have stopped short"
+    : undefined;
+}
 
 /** A model that lacks a capital, as T5 lacks Ö, writes the small letter. */
 function capitalised(text: string, source: string): string {
-  if (!/^\p{Lu}/u.test(source)) return text;
-  return text.replace(/^\p{Ll}(?!\p{L}*\p{Lu})/u, (letter) =>
-    letter.toUpperCase().length === 1 ? letter.toUpperCase() : letter,
+  if (!/^\P{L}*\p{Lu}\p{Ll}/u.test(source)) return text;
+  return text.replace(/^((?:[-*•]|\d+[.)]) |["„“(])?(\p{Ll})(?!\p{L}*\p{Lu})/u, (all, lead = "", letter: string) =>
+    letter.toUpperCase().length === 1 ? lead + letter.toUpperCase() : all,
   );
 }
 
@@ -39,9 +51,10 @@ export function joined(
   warnings: GenerateWarning[],
 ): GenerateResult {
   const constraints: Constraint[] = [];
-  let [text, from] = ["", 0];
+  let [text, from, last] = ["", 0, ""];
   for (const { piece, masked, result } of all) {
-    text += source.slice(from, piece.start);
+    // Chinese and Japanese put no space between sentences, and the other language may.
+    text += source.slice(from, piece.start) || (/[!-~]$/.test(last) ? " " : "");
     from = piece.end;
     const lead = result.text.length - result.text.trimStart().length;
     const written = result.text.trim();
@@ -52,9 +65,11 @@ export function joined(
     for (const each of result.constraints)
       constraints.push({ ...each, start: place(each.start), end: place(each.end) });
     text += own.text;
+    last = /[。！？」』]/.test(source[from - 1]!) ? own.text : "";
     warnings.push(...result.warnings);
-    if (translates && written === masked.text && PROSE.test(written)) {
-      const message = `The model copied ${quote(own.text)} and did not translate it. Reword it, or use a larger model.`;
+    const failure = translates && failureOf(masked.text, written);
+    if (failure) {
+      const message = `The model ${failure} in ${quote(own.text)}. Reword it, or use a larger model.`;
       warnings.push({ code: "NOT_TRANSLATED", message });
     }
     if (appended.length > 0) {

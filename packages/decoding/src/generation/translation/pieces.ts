@@ -6,8 +6,8 @@ export interface Piece extends TextSpan {
   readonly spans: readonly ProtectedSpan[];
 }
 
-/** A longer sentence is cut at a clause or a word: a model would leave parts of it out. */
-const LONGEST = 600;
+/** A longer sentence is cut at a clause or a word: T5 stops after about 110 tokens, wherever it is. */
+const LONGEST = 360;
 /** Each span is a phrase that the search must place, so a sentence is also cut before it has more than this. */
 const MOST_SPANS = 20;
 
@@ -22,7 +22,7 @@ function outlineOf(text: string, spans: readonly ProtectedSpan[]): string {
     // People end a sentence with an emoji, in place of a full stop.
     const closes =
       kind === "mark" &&
-      /^\p{Extended_Pictographic}(?<![©®™])/u.test(text.slice(start, start + 2)) &&
+      /^\p{Extended_Pictographic}/u.test(text.slice(start, start + 2)) &&
       /^ +\p{Lu}\p{Ll}/u.test(text.slice(end, end + 8));
     outline +=
       kind === "value"
@@ -39,7 +39,7 @@ function* sentencesOf(outline: string): Generator<TextSpan> {
       const window = line.slice(start, start + 2 * LONGEST);
       const length = sentenceEnd(`${window} `) ?? window.length;
       const fitting = window.slice(0, LONGEST);
-      const cut = [/^.{200,}[;:,，；] ?/s, /^.+ /s].map((pattern) => pattern.exec(fitting)?.[0].length).find(Boolean);
+      const cut = [/^.{100,}[;:,，；] ?/s, /^.+ /s].map((pattern) => pattern.exec(fitting)?.[0].length).find(Boolean);
       const end = start + (length <= LONGEST ? length : (cut ?? [...fitting].slice(0, -1).join("").length));
       yield { start: index + start, end: index + end };
       start = end;

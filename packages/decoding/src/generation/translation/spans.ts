@@ -1,12 +1,7 @@
 // The parts of a text that must come through a translation exactly as they are.
 import { isWordCharacter, SteerbeamError } from "@steerbeam/core-native";
 import { quote } from "../../validate.js";
-
-/**
- * A `value` stands for words, and a sentence is built around it. A `mark` stands between words. No sentence goes on past
- * a `break`.
- */
-export type Kind = "value" | "mark" | "break";
+import { ESCAPED_APOSTROPHE, IN_WORDS, type Kind, PATTERNS } from "./patterns.js";
 
 export interface ProtectedSpan {
   readonly start: number;
@@ -15,31 +10,6 @@ export interface ProtectedSpan {
   /** Whether it must keep its place among the others that must. */
   readonly ordered: boolean;
 }
-
-const BLOCKS =
-  "p|div|br|hr|li|[uod]l|d[td]|h[1-6]|t[rdh]|table|thead|tbody|title|option|label|button|section|header|footer|blockquote|body|html";
-const ATTRIBUTES = String.raw`(?:\s(?:"[^"]{0,2000}"|'[^']{0,2000}'|[^<>"']){0,500})?\/?>`;
-const CONVERSION = String.raw`[-+0#]{0,3}(?:\d{1,3}|\*)?(?:\.(?:\d{1,3}|\*))?(?:hh?|ll?|[Lqjzt])?[diouxXeEfFgGcsS@]`;
-const EMOJI = String.raw`\p{RI}{2}|[#*\d]\uFE0F?\u20E3|\p{Extended_Pictographic}[\uFE0F\p{EMod}\u{E0020}-\u{E007F}]*\u200D?`;
-
-const PATTERNS: readonly (readonly [RegExp, Kind, ordered?: boolean])[] = [
-  [new RegExp(String.raw`<(code|kbd|pre|script|style)${ATTRIBUTES}.{0,5000}?<\/\1>`, "gis"), "value", true],
-  [new RegExp(String.raw`<\/?(?:${BLOCKS})${ATTRIBUTES}|<!--.{0,5000}?-->|<[?!][^<>]{1,500}>`, "gis"), "break"],
-  [/\\[nr]/g, "break"],
-  [new RegExp(String.raw`<\/?(?:[A-Za-z][\w:.-]{0,50}|\d{1,2})${ATTRIBUTES}`, "g"), "mark", true],
-  [/&(?:[A-Za-z][A-Za-z\d]{1,31}|#\d{1,7}|#[xX][\dA-Fa-f]{1,6});/g, "mark"],
-  [new RegExp(EMOJI, "gu"), "mark"],
-  [/\{\{\{?[^{}\n]{0,200}\}?\}\}|[$%#]?\{[^{}\n]{1,200}\}|`[^`\n]{1,500}`/g, "value"],
-  // Arguments that have no name or number are filled in their order.
-  [new RegExp(String.raw`(?<![\d%])%${CONVERSION}|\{\}`, "g"), "value", true],
-  [new RegExp(String.raw`%(?:\d{1,2}\$|\(\w{1,50}\))${CONVERSION}|(?<!\d)%\d{1,2}(?![\w$])`, "g"), "value"],
-  [/%%/g, "mark"],
-  [/\b(?:[a-z][a-z\d+]{1,20}:\/\/|www\.|mailto:)(?:[^\s<>"()]|\([^\s<>"()]{0,200}\))*(?<![.,;:!?'”’\]])/gi, "value"],
-  [/(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63})+/g, "value"],
-  // What looks like a stand-in needs one of its own.
-  [/X\d+/g, "value"],
-  [/\[\d+\]/g, "mark"],
-];
 
 const BRANCHES = /\{\s*([\w.]+)\s*,\s*(plural|selectordinal|select)\s*,/;
 
@@ -57,7 +27,11 @@ function merged(spans: readonly ProtectedSpan[], touching: boolean): ProtectedSp
   const all: ProtectedSpan[] = [];
   for (const span of spans.toSorted((a, b) => a.start - b.start || b.end - a.end)) {
     const last = all.at(-1);
-    if (last && span.end <= last.end) continue;
+    if (last && span.end <= last.end) {
+      if (span.start === last.start && span.end === last.end && span.ordered)
+        all[all.length - 1] = { ...last, ordered: true };
+      continue;
+    }
     const touches = touching && span.start === last?.end && ![last.kind, span.kind].includes("break");
     const joins = last && (span.start < last.end || touches);
     if (!joins) all.push(span);
@@ -69,27 +43,52 @@ function merged(spans: readonly ProtectedSpan[], touching: boolean): ProtectedSp
   return all;
 }
 
-/** A value takes in the letters that touch it, as in "%dpx": a model would part them from its stand-in. */
-function withWholeWords(spans: readonly ProtectedSpan[], text: string): ProtectedSpan[] {
-  return spans.map((span, at) => {
-    let { start, end } = span;
-    if (span.kind !== "value") return span;
-    while (start > (spans[at - 1]?.end ?? 0) && isWordCharacter(text[start - 1])) start--;
-    while (end < (spans[at + 1]?.start ?? text.length) && isWordCharacter(text[end])) end++;
-    return { ...span, start, end };
-  });
+/** A value takes in a few letters that touch it, as in "%dpx". More are a word of their own. */
+const AFFIX = 3;
+/** A text with no spaces is not one word. */
+const LONGEST_WORD = 60;
+
+/** Takes in the letters on each side, if they end within `most`, and before the bounds. */
+function widened(span: ProtectedSpan, text: string, most: number, [floor, ceiling] = [0, text.length]): ProtectedSpan {
+  let [before, after] = [0, 0];
+  while (before <= most && span.start - before > floor && isWordCharacter(text[span.start - before - 1])) before++;
+  while (after <= most && span.end + after < ceiling && isWordCharacter(text[span.end + after])) after++;
+  return { ...span, start: span.start - (before > most ? 0 : before), end: span.end + (after > most ? 0 : after) };
 }
 
 /** `own` are the caller's patterns. `unwritable` are characters that the model lacks, whose words are kept too. */
-export function protectedSpans(text: string, own: readonly RegExp[], unwritable: ReadonlySet<string>): ProtectedSpan[] {
-  const spans: ProtectedSpan[] = [];
-  const add = ({ 0: { length }, index }: RegExpExecArray, kind: Kind, ordered = false) =>
-    length > 0 && spans.push({ start: index, end: index + length, kind, ordered });
-  for (const [pattern, kind, ordered] of PATTERNS)
-    for (const match of text.matchAll(pattern)) add(match, kind, ordered);
-  for (const pattern of own) for (const match of text.matchAll(pattern)) add(match, "value");
-  for (const match of unwritable.size > 0 ? text.matchAll(/\S/gu) : []) {
-    if (unwritable.has(match[0])) add(match, /[\p{L}\p{M}\p{N}]/u.test(match[0]) ? "value" : "mark");
-  }
-  return merged(withWholeWords(merged(spans, false), text), true);
+export function protectedSpans(
+  source: string,
+  own: readonly RegExp[] = [],
+  unwritable: ReadonlySet<string> = new Set(),
+): ProtectedSpan[] {
+  const text = source.replace(ESCAPED_APOSTROPHE, ({ length }) => "'".repeat(length));
+  const found = (pattern: RegExp, kind: Kind, ordered = false, within = text) =>
+    [...within.matchAll(pattern)].flatMap(({ 0: { length }, index }) =>
+      length > 0 ? { start: index, end: index + length, kind, ordered } : [],
+    );
+  const known = merged(
+    [...own.flatMap((each) => found(each, "value", false, source)), ...PATTERNS.flatMap((each) => found(...each))],
+    false,
+  );
+  const lacking =
+    unwritable.size > 0 ? found(/\S/gu, "mark").filter(({ start, end }) => unwritable.has(text.slice(start, end))) : [];
+  const isLetter = ({ start, end }: ProtectedSpan) => /[\p{L}\p{M}\p{N}]/u.test(text.slice(start, end));
+  const words = [...found(IN_WORDS, "value"), ...lacking.filter(isLetter)].map((span) =>
+    widened({ ...span, kind: "value" }, text, LONGEST_WORD),
+  );
+  const affixed = known.map((span, at) =>
+    span.kind === "value"
+      ? widened(span, text, AFFIX, [known[at - 1]?.end ?? 0, known[at + 1]?.start ?? text.length])
+      : span,
+  );
+  return merged([...affixed, ...words, ...lacking.filter((span) => !isLetter(span))], true);
+}
+
+/** The words that a model would translate. */
+export function withoutSpans(text: string): string {
+  const spans = protectedSpans(text);
+  return [...spans, { start: text.length }]
+    .map(({ start }, at) => text.slice(spans[at - 1]?.end ?? 0, start))
+    .join(" \uFFFC ");
 }
