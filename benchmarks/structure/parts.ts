@@ -33,9 +33,12 @@ const classifiers: Part = async (runs, setup) => {
   const passages = readRows(sentencesFile(setup.data, "test"), TestPassage);
   const gold = passages.flatMap(({ labels }) => labels);
   const accuracy = (labels: string[]) => labels.filter((label, index) => label === gold[index]).length / gold.length;
-  const predictions = await (await runs.guide()).classify(passages.flatMap(({ sentences }) => sentences));
+  const guide = await runs.guide();
+  const alone = await Promise.all(passages.map(({ sentences }) => guide.classify(sentences)));
+  const inOrder = alone.flatMap((rows) => rows.map((own, at) => guide.inContext!(own, rows.slice(0, at))));
   return Object.entries({
-    "meta-review guide": accuracy(predictions.map(likeliest)),
+    "meta-review guide": accuracy(inOrder.map(likeliest)),
+    "the same, on each sentence alone": accuracy(alone.flat().map(likeliest)),
     tagger: (await tagger(setup)).report.test!.accuracy,
     "the authors' tagger": accuracy(passages.flatMap((passage) => passage.roberta_crf_labels)),
   }).map(([classifier, share]) => {

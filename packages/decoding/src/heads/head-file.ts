@@ -15,6 +15,8 @@ export interface HeadFormat<Settings> {
   readonly kind: string;
   /** Raise it whenever the settings, the arrays or the features that they weigh change their meaning. */
   readonly version: number;
+  /** The first version that `settings` still reads. Default: the present one. */
+  readonly oldest?: number;
   readonly settings: z.ZodType<Settings>;
 }
 
@@ -114,7 +116,8 @@ function parse<T>(text: string, schema: z.ZodType<T>): T | undefined {
 const withArticle = (kind: string) => `${/^[aeiou]/.test(kind) ? "an" : "a"} ${kind}`;
 
 /** The caller checks the base model, with `checkBaseModel`, once it has found one. */
-export async function readHead<Settings>(path: string, { kind, version, settings: schema }: HeadFormat<Settings>) {
+export async function readHead<Settings>(path: string, format: HeadFormat<Settings>) {
+  const { kind, version, oldest = version, settings: schema } = format;
   const damaged = (fault: string) =>
     new SteerbeamError("DAMAGED_FILE", `${path} is damaged: ${fault}. Copy it again, or train it again.`);
   await using file = await openSafetensors(path).catch(() => undefined);
@@ -132,7 +135,7 @@ export async function readHead<Settings>(path: string, { kind, version, settings
       `${path} is ${what} ${withArticle(kind)}. Name a file that "steerbeam train ${kind}" wrote.`,
     );
   }
-  if (Number(found.version) !== version) {
+  if (Number(found.version) > version || Number(found.version) < oldest) {
     const fix = Number(found.version) > version ? "Upgrade Steerbeam, or train it again" : "Train it again";
     throw new SteerbeamError(
       "UNSUPPORTED_VERSION",

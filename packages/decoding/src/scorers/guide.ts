@@ -1,7 +1,7 @@
 // What a plan needs of a guide, whoever made it.
 import { SteerbeamError } from "@steerbeam/core-native";
 import type { DraftSentence } from "../search/draft.js";
-import type { Scorer } from "../search/scorer.js";
+import type { ScoredText, Scorer } from "../search/scorer.js";
 import { checkSentences, quote } from "../validate.js";
 
 /** A sentence's probability under each label. */
@@ -17,6 +17,11 @@ export interface Guide extends AsyncDisposable {
   /** For each label, words with which its sentences typically start, best first. A trained guide has them. */
   readonly openers?: Readonly<Record<string, readonly string[]>>;
   classify(sentences: readonly string[]): Promise<LabelProbabilities[]>;
+  /**
+   * A sentence's probabilities where it follows some others, from what `classify` says of each. A guide has this if it
+   * was trained on enough whole texts.
+   */
+  inContext?(own: LabelProbabilities, before: readonly LabelProbabilities[]): LabelProbabilities;
   dispose(): Promise<void>;
 }
 
@@ -70,6 +75,8 @@ async function classify(guide: Guide | GuideFunction, sentences: readonly string
   );
 }
 
+const unspaced = (text: string): string => text.replace(/\s+/g, "");
+
 /** For one request. A score is the probability of the item's label, and its details are those of all the labels. */
 export function guideScorer(
   plan: readonly string[],
@@ -78,6 +85,15 @@ export function guideScorer(
   newest: boolean,
 ): Scorer {
   const known = new Map<string, LabelProbabilities>();
+  /** For each text so far, the verdicts on its sentences. */
+  const histories = new Map<string, LabelProbabilities[]>();
+  const verdictOn = ({ before, text }: ScoredText): LabelProbabilities => {
+    const own = known.get(text)!;
+    if (typeof guide === "function" || !guide.inContext) return own;
+    const earlier = histories.get(unspaced(before)) ?? [];
+    histories.set(unspaced(before + text), [...earlier, own]);
+    return guide.inContext(own, earlier);
+  };
   return {
     at: "sentence",
     weight,
@@ -89,7 +105,7 @@ export function guideScorer(
         checkLabels(plan, Object.keys(verdict));
         known.set(unknown[index]!, verdict);
       }
-      return items.map(({ text, label }) => ({ score: known.get(text)![label!] ?? 0, details: known.get(text) }));
+      return items.map(verdictOn).map((details, at) => ({ score: details[items[at]!.label!] ?? 0, details }));
     },
   };
 }

@@ -39,7 +39,8 @@ export function* beamSearch(task: Task, span: Span, settings: BeamSettings, pool
   const count = Math.max(2, 1 + task.eos.length) * width;
   const stepping = { task, span, count, beam: true, randomness };
   const topBank = span.start.constraint.owedAfresh;
-  const allocation = topBank > 0 && !randomness ? task.allocation : evenly;
+  // A sentence's search wants the best of every bank, since a goal may as well wait for a later sentence.
+  const allocation = topBank > 0 && !randomness && !span.ending ? task.allocation : evenly;
   const adapts = allocation !== evenly;
   const byScore = ({ next }: Move) => (adapts ? worthOf(next) : next.score);
   const byKey = (move: Move) => move.key - (adapts ? reached(move).strain : 0);

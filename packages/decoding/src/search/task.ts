@@ -25,7 +25,7 @@ export interface Task {
   readonly constraint: ConstraintState;
   /** Where set, nothing that the constraint owes is compulsory, and a token that it proposes is offered only if it passes. */
   readonly filter: Filter | undefined;
-  /** How a beam that draws nothing shares its places while anything is owed. */
+  /** How a beam for a whole output, if it draws nothing, shares its places while anything is owed. */
   readonly allocation: Allocation;
   /** With which to end a sentence sooner. */
   readonly fullStop: number | undefined;

@@ -1,7 +1,8 @@
 import type { Passage } from "../labels/examples.js";
 import { addWeightGradient, scoresOf } from "../labels/linear.js";
 import { type Recipe, type TrainingOptions, type TrainingReport, type Trial, train } from "../labels/training.js";
-import { argmax, logSumExp } from "../math.js";
+import { argmax, logSumExp, softmax } from "../math.js";
+import { fitContext } from "./context.js";
 import { Ngrams } from "./ngrams.js";
 import { learnOpeners } from "./openers.js";
 import { GUIDE_FORMAT, guideFeatures, openersByLabel } from "./trained.js";
@@ -27,7 +28,7 @@ function calibrate(trials: readonly Trial[], labels: number): number {
   return factors[losses.indexOf(Math.min(...losses))]!;
 }
 
-const RECIPE: Recipe<{ openers: string[][]; ngrams: string[] }> = {
+const RECIPE: Recipe<{ openers: string[][]; ngrams: string[]; contextual?: boolean }> = {
   format: GUIDE_FORMAT,
   defaultModel: "intfloat/e5-small-v2",
   depth: 1 / 2,
@@ -52,11 +53,22 @@ const RECIPE: Recipe<{ openers: string[][]; ngrams: string[] }> = {
         return crossEntropy;
       },
       predict: (features, weights) => features.map((sentence) => argmax(scoresOf([sentence], weights, count))),
-      finish(weights, trials) {
+      async finish(weights, trials) {
         const factor = calibrate(trials, count);
+        const texts = trials.flatMap(({ heldOut, parameters }) =>
+          heldOut.map(({ features, truth }) => ({
+            rows: features.map((each) => softmax(scoresOf([each], parameters, count).map((score) => factor * score))),
+            truth,
+          })),
+        );
+        const context = await fitContext(texts, count);
         return {
-          settings: { openers: learnOpeners(examples, labels), ngrams: [...ngrams.ngrams] },
-          arrays: { rarities: ngrams.rarities, weights: Float32Array.from(weights, (w) => factor * w) },
+          settings: { openers: learnOpeners(examples, labels), ngrams: [...ngrams.ngrams], contextual: Boolean(context) },
+          arrays: {
+            rarities: ngrams.rarities,
+            weights: Float32Array.from(weights, (w) => factor * w),
+            ...(context && { context }),
+          },
         };
       },
     };

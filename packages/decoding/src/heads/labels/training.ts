@@ -50,7 +50,12 @@ export interface Learner<Settings> {
   finish(
     parameters: Float64Array,
     trials: readonly Trial[],
-  ): { settings: Settings; arrays: Record<string, Float32Array> };
+  ): Learnt<Settings> | Promise<Learnt<Settings>>;
+}
+
+interface Learnt<Settings> {
+  readonly settings: Settings;
+  readonly arrays: Record<string, Float32Array>;
 }
 
 export interface Recipe<Settings> {
@@ -126,7 +131,7 @@ export async function train<Settings>(
     onTraining?.(`Fitting ${splits.length} times`, trials.length / splits.length);
   }
   const last = trials.pop()!;
-  const { settings, arrays } = learner.finish(last.parameters, trials);
+  const { settings, arrays } = await learner.finish(last.parameters, trials);
   await save(recipe.format, { settings: { labels, ...settings, layer }, arrays: { means, scales, ...arrays } });
 
   const judge = (judged: readonly Trial[]) =>
