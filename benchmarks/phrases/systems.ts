@@ -37,7 +37,12 @@ interface Request extends Omit<GenerateOptions, "copy"> {
 function requestOf(task: Task, example: Labelled, system: System, settings: SettingsBySearch): Request {
   const { search, phrases: field, copy } = system;
   const phrases = (field && example[field]?.slice(0, task.maxPhrases)) ?? [];
-  const enforcing = { ...settings[search], allocation: "dba" as const, phrases, ...(search === "filter" && { enforce: search }) };
+  const enforcing = {
+    ...settings[search],
+    allocation: "dba" as const,
+    phrases,
+    ...(search === "filter" && { enforce: search }),
+  };
   const decoding = phrases.length > 0 ? enforcing : settings.base;
   return { prompt: example.prompt, ...task.options, ...decoding, ...(copy && { copy }) };
 }

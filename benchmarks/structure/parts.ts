@@ -7,7 +7,7 @@ import { type Document, sentencesFile, TestPassage, type Unit } from "./document
 import { cellsOf, type Measured, meanOf, measure } from "./figures.ts";
 import { type Setup, tagger } from "./prepare.ts";
 import type { Planning, Runs, Settings } from "./runs.ts";
-import { choose, nameOf, sweepOf, type Trial, twoDraftsOf, validate } from "./settings.ts";
+import { choose, nameOf, sweepOf, type Trial, VARIED, validate } from "./settings.ts";
 
 type Part = (runs: Runs, setup: Setup) => Promise<TableRow[]>;
 
@@ -57,14 +57,11 @@ const trialRow = ({ settings, edits, rougeL, seconds }: Trial) => ({
 const validation =
   (unit: Unit): Part =>
   async (runs, setup) => {
-    const { tried, plain, plan } = await choose(runs, setup, unit);
-    return tried.map((trial) => ({ ...trialRow(trial), chosen: [plain, plan].includes(trial.settings) ? "yes" : "" }));
+    const { tried, plain } = await choose(runs, setup, unit);
+    return tried.map((trial) => ({ ...trialRow(trial), chosen: trial.settings === plain ? "yes" : "" }));
   };
 
-const drafts: Part = async (runs, setup) => {
-  const chosen = await choose(runs, setup);
-  return (await validate(runs, setup, [chosen.plan, ...twoDraftsOf(chosen)])).map(trialRow);
-};
+const varied: Part = async (runs, setup) => (await validate(runs, setup, VARIED)).map(trialRow);
 
 const mainRows =
   (unit: Unit): Part =>
@@ -117,5 +114,5 @@ export const PARTS: Readonly<Record<string, Part>> = {
   stock,
   decisions,
   sweep,
-  drafts,
+  varied,
 };

@@ -3,6 +3,7 @@ export { foldCase } from "./case.js";
 export * from "./copier.js";
 export * from "./cpu.js";
 export * from "./errors.js";
+export * from "./grammar.js";
 export * from "./limits.js";
 export * from "./model.js";
 export * from "./phrase-matcher.js";

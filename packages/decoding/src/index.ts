@@ -12,6 +12,7 @@ export { type GeneratorOptions, loadGenerator } from "./generation/load.js";
 export type { ExtractFunction, GenerateOptions, StructureOptions } from "./generation/options.js";
 export type { GeneratedText } from "./generation/output.js";
 export type { GenerateResult } from "./generation/result.js";
+export type { JsonSchema, StandardSchema } from "./generation/shapes/standard-schema.js";
 export type { GenerateWarning } from "./generation/warning.js";
 export { type CopyGate, loadCopyGate } from "./heads/copy-gate/gate.js";
 export type { CutOff, ExtractedPhrase, ExtractOptions, Extractor } from "./heads/extractor/extractor.js";
@@ -26,6 +27,7 @@ export type { Guide, GuideFunction, LabelProbabilities, PlannedSentence } from "
 export type { GivenScore, Scorer } from "./scorers/own.js";
 export { type Checker, loadChecker } from "./scorers/support/checker.js";
 export type { SupportedSentence } from "./scorers/support/index.js";
+export type { RankedChoice } from "./search/choice.js";
 export type { LogitsRule, RuleEdits } from "./search/rules.js";
 export type { ScoredText } from "./search/scorer.js";
 export type { SentenceEnd } from "./search/sentence-ending.js";

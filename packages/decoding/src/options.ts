@@ -71,7 +71,9 @@ export const OPTION_GROUPS = {
   Input: {
     field: rows(text("name", "the field that holds the source; default: source, or text")),
     template: rows(text("text", 'make the source from fields of the row, as in "summarize: {source}"')),
-    map: rows(list("control=field", "read require, forbid, structure, glossary or id from another field; repeatable")),
+    map: rows(
+      list("control=field", "read require, forbid, structure, glossary, a shape or id from a field; repeatable"),
+    ),
     chat: toggle("wrap the source in the checkpoint's chat template"),
     system: text("text", "a system turn for the chat template"),
     maxSourceTokens: whole(4, MOST.tokens, "default: the model's limit"),
@@ -114,6 +116,14 @@ export const OPTION_GROUPS = {
       ...list("regex", "keep what this matches as it is, as well as placeholders, tags, URLs and emoji; repeatable"),
       negation: "let the model translate those too",
     },
+  },
+  Shapes: {
+    schema: text(
+      "file|json",
+      'write JSON that this JSON Schema allows; a string with "x-from-source" is a span of the source',
+    ),
+    pattern: text("regex", "write a text that this matches as a whole"),
+    choice: list("text", 'write one of these, and rank them all; "a | b" for several; repeatable'),
   },
   Length: {
     prefix: text("text", "the output's opening words"),

@@ -6,6 +6,7 @@ import { refuseUsage } from "../exit.js";
 import { listField } from "../io/fields.js";
 import { addReadFlags, INPUT_HELP, type ReadFlags, readFlagOf } from "../io/read-flags.js";
 import { addFlag } from "../model-options.js";
+import { parseSchema, type Shapes, schemaText } from "./shapes.js";
 
 export interface GenerationFlags extends Flags, ReadFlags {
   readonly model: string;
@@ -18,7 +19,10 @@ export function addGenerationFlags(command: Command): Command {
     if (heading === "Input") addReadFlags(command.option("--input <file>", INPUT_HELP));
     for (const [name, spec] of Object.entries(specs)) addFlag(command, name, spec);
   }
-  return command;
+  return command.hook("preAction", async () => {
+    const { schema } = command.opts<GenerationFlags>();
+    if (schema !== undefined) command.setOptionValue("schema", await schemaText(schema));
+  });
 }
 
 /** The flags that were given, of those whose options pass a test. */
@@ -46,7 +50,7 @@ function phraseFlag(value: string): Phrase {
 }
 
 /** The controls that a row may override. */
-export interface Controls {
+export interface Controls extends Shapes {
   readonly require?: readonly Phrase[];
   readonly forbid?: readonly string[];
   readonly structure?: readonly string[];
@@ -59,6 +63,15 @@ export function controlsOf({ require, forbid, structure }: GenerationFlags): Con
     require: require?.map(phraseFlag),
     forbid: forbid?.flatMap((value) => listFlag(value, "--forbid")),
     structure: structure === undefined ? undefined : listFlag(structure, "--structure"),
+  };
+}
+
+/** Only those that are given. */
+export function shapesOf({ schema, pattern, choice }: GenerationFlags): Shapes {
+  return {
+    ...(schema !== undefined && { schema: parseSchema(schema) }),
+    ...(pattern !== undefined && { pattern }),
+    ...(choice && { choice: choice.flatMap((value) => listFlag(value, "--choice")) }),
   };
 }
 

@@ -1,6 +1,6 @@
 // The inputs of a run, from an argument, standard input or a file, and their outcomes in order.
 import type { GenerateOptions, GenerateResult } from "@steerbeam/decoding";
-import { readAhead } from "@steerbeam/decoding/internal";
+import { readAhead, shapeNamedIn } from "@steerbeam/decoding/internal";
 import { SteerbeamError } from "@steerbeam/metrics";
 import { refuseUsage } from "../exit.js";
 import { SOURCE } from "../io/columns.js";
@@ -67,6 +67,7 @@ export async function openInputs(text: string | undefined, flags: GenerationFlag
 
 /** Whether the flags are at fault, and not the row's own controls. Messages name options in backticks. */
 function blamesFlags({ code, message }: SteerbeamError, controls: Controls): boolean {
+  if (shapeNamedIn(controls) && /`(schema|pattern|choice)`/.test(message)) return false;
   if (code === "UNKNOWN_LABEL") return controls.structure === undefined;
   return (
     /_OPTIONS?$/.test(code) &&

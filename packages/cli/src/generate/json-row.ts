@@ -6,10 +6,13 @@ import type { Row } from "../io/entry.js";
 import { inFlagTerms } from "../messages.js";
 import type { Controls } from "./flags.js";
 import type { Outcome } from "./inputs.js";
+import { SHAPE_OF_CELL } from "./shapes.js";
 
 /** Every field that a result may have, and `candidate`, which `score` would read as one. */
 const RESULT_FIELDS =
   "text tokens logProb finish constraints sentences truncated seed alternatives warnings error candidate".split(" ");
+/** A row's own field of one of these names keeps it, unless the result has one too. */
+const OPTIONAL_FIELDS = ["support", "value", "choices"];
 
 const withoutTokenIds = ({ tokenIds: _, ...output }: GeneratedText) => output;
 
@@ -20,12 +23,8 @@ const rename = (row: Row, name: string) =>
 /** `shared` are the flags' controls. Those in force are written out, as `score` reads them. */
 export function resultRow(outcome: Outcome, shared: Controls): Row {
   const { id, row = {} } = outcome;
-  const checked = "result" in outcome && outcome.result.support;
-  const own = carriedFields(
-    row,
-    [...RESULT_FIELDS, ...(row.id === id ? [] : ["id"]), ...(checked ? ["support"] : [])],
-    rename,
-  );
+  const optional = OPTIONAL_FIELDS.filter((name) => "result" in outcome && name in outcome.result);
+  const own = carriedFields(row, [...RESULT_FIELDS, ...(row.id === id ? [] : ["id"]), ...optional], rename);
   if ("error" in outcome) {
     return { id, error: { code: outcome.error.code, message: inFlagTerms(outcome.error.message) }, ...own };
   }
@@ -37,6 +36,8 @@ export function resultRow(outcome: Outcome, shared: Controls): Row {
     ...(alternatives.length > 0 ? { alternatives: alternatives.map(withoutTokenIds) } : {}),
     warnings: warnings.map(({ code, message }) => ({ code, message: inFlagTerms(message) })),
   };
-  const inForce = Object.entries({ ...shared, ...outcome.controls }).filter(([, value]) => value !== undefined);
+  const inForce = Object.entries({ ...shared, ...outcome.controls }).filter(
+    ([name, value]) => value !== undefined && !(name in SHAPE_OF_CELL),
+  );
   return { id, ...result, ...own, ...Object.fromEntries(inForce) };
 }

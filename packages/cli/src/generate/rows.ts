@@ -7,8 +7,9 @@ import type { Row } from "../io/entry.js";
 import { asText, listField } from "../io/fields.js";
 import { fieldOf, isBlank, refuseRow, textOf } from "../io/row-text.js";
 import { fieldsIn, fillTemplate } from "../io/template.js";
-import { type Controls, controlsOf, type GenerationFlags } from "./flags.js";
+import { type Controls, controlsOf, type GenerationFlags, shapesOf } from "./flags.js";
 import { planInPrompt, splitPlan } from "./plan-source.js";
+import { SHAPE_OF_CELL } from "./shapes.js";
 
 export interface Request {
   readonly row: Row;
@@ -23,7 +24,9 @@ export interface Request {
 /** Far more than any model reads. A glossary, an extractor and grounding do read it all. */
 const MAX_SOURCE = 4_000_000;
 const CONTROLS = ["require", "forbid", "structure"] as const;
-const MAPPABLE: readonly string[] = [...CONTROLS, "glossary", "id"];
+/** These are read only where --map names their field. */
+const OF_CELL = { glossary: termsOfCell, ...SHAPE_OF_CELL };
+const MAPPABLE: readonly string[] = [...CONTROLS, ...Object.keys(OF_CELL), "id"];
 
 function parseMap(entries: readonly string[]): Map<string, string> {
   return new Map(
@@ -84,7 +87,7 @@ export class RowReader {
     const source = fillTemplate(this.#template, (name) => {
       const text = name === "source" ? body! : this.#filling(row, name, controls);
       length += text.length;
-      if (name !== "structure") fields.push(text);
+      if (name !== "structure" && (name !== "schema" || name in row)) fields.push(text);
       if (length > MAX_SOURCE) {
         const limit = `the limit of ${MAX_SOURCE.toLocaleString("en")} characters`;
         throw new SteerbeamError("ROW_TOO_LARGE", `The source is over ${limit}. Split it.`);
@@ -107,6 +110,10 @@ export class RowReader {
   }
 
   #filling(row: Row, name: string, controls: Controls): string {
+    if (name === "schema" && (this.#map.get(name) === name || !(name in row))) {
+      const { schema } = { ...shapesOf(this.#flags), ...controls };
+      if (schema !== undefined) return JSON.stringify(schema);
+    }
     if (name !== "structure") return textOf(row, fieldOf(row, name, "Check --template."));
     const plan = controls.structure ?? controlsOf(this.#flags).structure;
     if (plan?.length && plan.every((label) => typeof label === "string")) return planInPrompt(plan, this.#flags);
@@ -115,15 +122,15 @@ export class RowReader {
 
   /** An empty list switches a flag's control off; a blank leaves it in force. */
   #controls(row: Row): Controls {
-    const entries = CONTROLS.flatMap((control) => {
+    const entries = CONTROLS.flatMap((control): [string, unknown][] => {
       const value = this.#mapped(row, control);
       return isBlank(value) ? [] : [[control, listField(value, this.#map.get(control) ?? control)]];
     });
-    const terms = this.#map.has("glossary") ? this.#mapped(row, "glossary") : undefined;
-    return {
-      ...Object.fromEntries(entries),
-      ...(!isBlank(terms) && { glossary: termsOfCell(terms, this.#map.get("glossary")!) }),
-    };
+    for (const [control, read] of Object.entries(OF_CELL)) {
+      const cell = this.#map.has(control) ? this.#mapped(row, control) : undefined;
+      if (!isBlank(cell)) entries.push([control, read(cell, this.#map.get(control)!)]);
+    }
+    return Object.fromEntries(entries);
   }
 
   #mapped(row: Row, control: string): unknown {

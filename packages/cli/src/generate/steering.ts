@@ -10,7 +10,7 @@ import {
   loadExtractor,
   loadGuide,
 } from "@steerbeam/decoding";
-import { checkOptions, isInPieces, loadCopyGateFor, termsIn } from "@steerbeam/decoding/internal";
+import { checkOptions, isInPieces, loadCopyGateFor, shapeNamedIn, termsIn } from "@steerbeam/decoding/internal";
 import { refuseUsage } from "../exit.js";
 import { type GlossaryFile, readGlossary } from "../glossary/index.js";
 import { findField } from "../io/columns.js";
@@ -18,7 +18,16 @@ import type { Row } from "../io/entry.js";
 import { refuseRow, textOf } from "../io/row-text.js";
 import { readByLabel } from "../io/whole.js";
 import { loadOptionsOf } from "../model-options.js";
-import { type Controls, controlsOf, decodingOf, type GenerationFlags, planningOf, promptsWithPlan } from "./flags.js";
+import {
+  type Controls,
+  controlsOf,
+  decodingOf,
+  type GenerationFlags,
+  planningOf,
+  promptsWithPlan,
+  shapesOf,
+} from "./flags.js";
+import { SHAPE_OF_CELL } from "./shapes.js";
 
 /** What one input brings. */
 export interface Steered {
@@ -59,13 +68,14 @@ export class Steering {
   }
 
   optionsFor({ controls, body, row }: Steered, flags = this.flags): GenerateOptions {
-    const { structure: plan, glossary: own, ...phrases } = { ...controlsOf(flags), ...controls };
+    const { structure: plan, glossary: own, ...phrases } = { ...controlsOf(flags), ...shapesOf(flags), ...controls };
     if (this.#guide && !plan && row && flags.input === undefined) {
       refuseUsage('--guide needs a plan. Add --structure "a | b", or begin the source with "a | b  ==> ".');
     }
     // With no row this is only a check of the flags, and a worker does not yet know its jobs' languages.
     const glossary = row || flags.to !== undefined ? this.#glossaryFor(own, body, flags) : undefined;
-    const readsBody = glossary || this.#extractor || flags.grounded || isInPieces(decodingOf(flags));
+    const readsBody =
+      glossary || this.#extractor || flags.grounded || phrases.schema !== undefined || isInPieces(decodingOf(flags));
     return {
       ...decodingOf(flags),
       ...phrases,
@@ -102,7 +112,8 @@ export class Steering {
       );
     }
     const { grounded, checker } = flags;
-    if ((grounded || checker !== undefined) && checker !== "overlap" && checker !== "none") {
+    const isShaped = shapeNamedIn(flags) || flags.map?.some((entry) => entry.split("=")[0]! in SHAPE_OF_CELL);
+    if (((grounded && !isShaped) || checker !== undefined) && checker !== "overlap" && checker !== "none") {
       this.#checker = await loadChecker(checker, options);
     }
     if (flags.extract === undefined) return;

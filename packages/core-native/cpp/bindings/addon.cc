@@ -10,6 +10,7 @@ Napi::Object initialise(Napi::Env env, Napi::Object exports) {
   export_constraints(env, exports);
   export_copier(env, exports);
   export_cpu(env, exports);
+  export_grammar(env, exports);
   export_limits(env, exports);
   export_model(env, exports);
   export_select(env, exports);

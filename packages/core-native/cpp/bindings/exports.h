@@ -8,6 +8,7 @@ namespace steerbeam::bindings {
 void export_constraints(Napi::Env env, Napi::Object exports);
 void export_copier(Napi::Env env, Napi::Object exports);
 void export_cpu(Napi::Env env, Napi::Object exports);
+void export_grammar(Napi::Env env, Napi::Object exports);
 void export_limits(Napi::Env env, Napi::Object exports);
 void export_model(Napi::Env env, Napi::Object exports);
 void export_select(Napi::Env env, Napi::Object exports);

@@ -14,6 +14,7 @@ import { phrasesFor } from "./phrases.js";
 import { type ModelFacts, prepareRequest, type Request } from "./request.js";
 import { type GenerateResult, resultOf } from "./result.js";
 import { search } from "./search.js";
+import type { StandardSchema } from "./shapes/standard-schema.js";
 import { inPieces } from "./translation/index.js";
 
 /** A source, alone or with options of its own that override the shared ones. */
@@ -23,6 +24,11 @@ export type GenerateInput = string | (Omit<GenerateOptions, "signal"> & { readon
 export type GenerateOutcome = (GenerateResult & { readonly error?: undefined }) | { readonly error: SteerbeamError };
 
 export interface TextGenerator extends AsyncDisposable {
+  /** With a Standard Schema, the result's `value` has its type. */
+  generate<Value>(
+    source: string,
+    options: GenerateOptions & { readonly schema: StandardSchema<Value> },
+  ): Promise<GenerateResult & { readonly value: Value }>;
   /** Calls that overlap share the model's steps. A call does not wait behind the rows of `generateMany`. */
   generate(source: string, options?: GenerateOptions): Promise<GenerateResult>;
   /** Results in the inputs' order, from a stream of any length. A bad input fails alone. */
@@ -60,6 +66,11 @@ export class EngineGenerator implements TextGenerator {
     this.#scheduler = new Scheduler(engine, admission, recorder);
   }
 
+  generate<Value>(
+    source: string,
+    options: GenerateOptions & { readonly schema: StandardSchema<Value> },
+  ): Promise<GenerateResult & { readonly value: Value }>;
+  generate(source: string, options?: GenerateOptions): Promise<GenerateResult>;
   generate(source: string, options?: GenerateOptions): Promise<GenerateResult> {
     return this.#generate("call", source, options, []);
   }

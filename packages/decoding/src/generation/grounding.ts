@@ -7,6 +7,7 @@ import { SupportScorer } from "../scorers/support/index.js";
 import { type ConstraintState, FREE } from "../search/constraint.js";
 import { encodeOpener, type ModelText } from "./openers.js";
 import type { GenerateOptions } from "./options.js";
+import { type Shaping, shapeNamedIn } from "./shapes/shaping.js";
 
 interface Model extends ModelText {
   readonly shape: { readonly vocabularySize: number };
@@ -15,31 +16,42 @@ interface Model extends ModelText {
 }
 
 /** `before` is the text that the output continues: a prompt, or nothing. */
-export async function groundingFor(
+export function factsFor(
   source: string,
-  { grounded, checker, prefix = "" }: GenerateOptions,
+  { grounded, prefix = "" }: GenerateOptions,
   asked: Phrases,
-  model: Model,
+  shaping: Shaping | undefined,
+  { vocabulary, shape }: Model,
   before: string,
-): Promise<{ constraint: ConstraintState; support?: SupportScorer }> {
-  if (!grounded) return { constraint: FREE };
+): ConstraintState {
+  if (!grounded) return FREE;
   if (!/[\p{L}\p{N}]/u.test(source)) {
     throw new SteerbeamError(
       "EMPTY_SOURCE",
       "The source has no word, so it supports nothing. Give it some text, or remove `grounded`.",
     );
   }
-  const { tokenizer, vocabulary, shape, defaults } = model;
-  const phrases = allOf(asked);
-  const constraint = onlyFactsOf([source, prefix, ...phrases.flat()], vocabulary, shape.vocabularySize, before);
-  if (checker === "none") return { constraint };
+  const texts = [source, prefix, ...allOf(asked).flat(), ...(shaping?.words ?? [])];
+  // No value of JSON opens a sentence, so a capital there always begins a name.
+  return onlyFactsOf(texts, vocabulary, shape.vocabularySize, shaping?.isJson ? "value" : before);
+}
+
+export async function supportFor(
+  source: string,
+  options: GenerateOptions,
+  asked: Phrases,
+  model: Model,
+  before: string,
+): Promise<SupportScorer | undefined> {
+  const { grounded, checker } = options;
+  if (!grounded || checker === "none" || shapeNamedIn(options)) return undefined;
+  const { tokenizer, vocabulary, defaults } = model;
   const entailment =
     checker === "overlap" ? undefined : typeof checker === "object" ? checker : await model.checkers.get(checker);
-  const support = new SupportScorer(source, entailment, phrases, {
+  return new SupportScorer(source, entailment, allOf(asked), {
     opener: (text) => encodeOpener(text, model, before),
     tokens: async (text) => (await tokenizer.encodeTarget(text)).filter((token) => token !== tokenizer.unknownTargetId),
     stop: vocabulary.fullStop,
     eos: defaults.eos_token_id,
   });
-  return { constraint, support };
 }

@@ -5,6 +5,7 @@ import type { GeneratorShape } from "../models/model.js";
 import { refuseClash } from "../validate.js";
 import { hasExtent } from "./extent.js";
 import { type GenerateOptions, outlineOf } from "./options.js";
+import type { Bound } from "./shapes/shaping.js";
 
 /** The limit of a decoder-only model that has none of its own. */
 const CONTINUATION = 128;
@@ -30,6 +31,7 @@ export class LengthRules {
     private readonly shape: GeneratorShape,
     private readonly owed: number,
     private readonly opening: number,
+    private readonly bound?: Pick<Bound, "least" | "usual">,
   ) {
     const outline = options.structure && outlineOf(options.structure);
     this.#sentences = outline?.plan.length ?? 0;
@@ -52,7 +54,13 @@ export class LengthRules {
     const { maxNewTokens, minNewTokens = 0 } = this.options;
     const { maxPositions } = this.shape;
     const wanted = this.#grown(this.defaults.max_new_tokens ?? CONTINUATION);
-    const reserve = maxNewTokens ?? Math.max(minNewTokens, Math.min(wanted, Math.floor(maxPositions / 2)));
+    const reserve =
+      maxNewTokens ??
+      Math.max(
+        minNewTokens,
+        Math.min(this.bound ? this.#needed() : 0, maxPositions - 1),
+        Math.min(wanted, Math.floor(maxPositions / 2)),
+      );
     if (reserve >= maxPositions) {
       const name = maxNewTokens === undefined ? "minNewTokens" : "maxNewTokens";
       refuseClash(`\`${name}\` is ${reserve}, but this model has ${maxPositions} positions in all. Lower it.`);
@@ -67,7 +75,9 @@ export class LengthRules {
       options.maxNewTokens ?? Math.min(this.#grown(this.#usual(sourceTokens, prefix)), shape.maxPositions - prefix);
     this.#checkFit(maxNewTokens);
     const usualMinimum =
-      this.#sentences > 0 || hasExtent(options) ? 0 : (defaults.min_new_tokens ?? defaults.min_length - prefix);
+      this.#sentences > 0 || this.bound || hasExtent(options)
+        ? 0
+        : (defaults.min_new_tokens ?? defaults.min_length - prefix);
     return { minNewTokens: options.minNewTokens ?? Math.max(0, usualMinimum), maxNewTokens };
   }
 
@@ -85,7 +95,11 @@ export class LengthRules {
     const { grounded, checker, maxChars, minNewTokens = 0 } = this.options;
     const forSupport = grounded && checker !== "none" ? SUPPORT_ROOM * this.owed : 0;
     const forChars = Math.ceil((maxChars ?? 0) / CHARACTERS_A_TOKEN);
-    return this.opening + Math.max(limit + forSupport, forPlan, forChars, PHRASE_ROOM * this.owed, 2 * minNewTokens);
+    const forShape = this.bound ? this.bound.usual + this.#forcedTokens() : 0;
+    return (
+      this.opening +
+      Math.max(limit + forSupport, forPlan, forChars, forShape, PHRASE_ROOM * this.owed, 2 * minNewTokens)
+    );
   }
 
   #forcedTokens(): number {
@@ -93,19 +107,27 @@ export class LengthRules {
     return Number(first) + Number(this.forcedLast !== undefined);
   }
 
+  #needed(): number {
+    const forShape = this.bound?.least ?? 0;
+    return this.opening + this.owed + forShape + this.#sentences * SHORTEST_SENTENCE + this.#forcedTokens();
+  }
+
   #checkFit(limit: number): void {
-    const forced = this.#forcedTokens();
-    const needed = this.opening + this.owed + this.#sentences * SHORTEST_SENTENCE + forced;
+    const [forced, needed] = [this.#forcedTokens(), this.#needed()];
     if (needed <= limit || needed === forced) return;
     const parts = [
       ...(this.opening > 0 ? [`the prefix takes ${this.opening}`] : []),
       ...(this.owed > 0 ? [`the required phrases take ${this.owed}`] : []),
+      ...(this.bound ? [`the shape takes ${this.bound.least}`] : []),
       ...(this.#sentences > 0
         ? [`${this.#sentences} sentences take at least ${this.#sentences * SHORTEST_SENTENCE}`]
         : []),
       ...(forced > 0 ? [`the model's own markers take ${forced}`] : []),
     ];
-    const fix = this.options.maxNewTokens === undefined ? "Ask for less." : "Raise `maxNewTokens`, or ask for less.";
+    const fix =
+      this.options.maxNewTokens === undefined
+        ? "Ask for less."
+        : `Raise \`maxNewTokens\`${this.bound ? ` to ${needed} or more` : ""}, or ask for less.`;
     throw new SteerbeamError(
       "CANNOT_FIT",
       `The output is limited to ${limit} tokens but needs ${needed}: ${parts.join(", and ")}. ${fix}`,

@@ -30,6 +30,8 @@ function breadthOf(strategy: Strategy, owed: number): { rows: number; options: s
       return { rows: strategy.best, options: "`best` or `maxNewTokens`" };
     case "beam":
       return { rows: strategy.width, options: "`beams`" };
+    case "choice":
+      return { rows: 1, options: "the length of `choice`" };
     case "plan": {
       const { keep, maxSentences, options, mix, sampledWidth, width } = strategy;
       const each = options * (mix === "beam-sampling" || mix === "all" ? sampledWidth : 1) + width(owed);

@@ -14,6 +14,8 @@ import type { LogitsRule } from "../search/rules.js";
 import type { SentenceEnd } from "../search/sentence-ending.js";
 import type { Mix } from "../search/sentence-options.js";
 import { abortSignal, callback, flag, refuseClash, schemasOf, settings, text, validate } from "../validate.js";
+import { checkShape, SHAPE_SETTINGS } from "./shapes/shaping.js";
+import type { JsonSchema, StandardSchema } from "./shapes/standard-schema.js";
 
 /** Which kind of sentence comes where. */
 export interface StructureOptions {
@@ -104,6 +106,13 @@ export interface GenerateOptions {
   readonly by?: "sentence" | "text";
   /** Keeps placeholders, tags, addresses and emoji exactly as they are, and whatever the listed patterns match. */
   readonly protect?: boolean | readonly (string | RegExp)[];
+
+  /** The output is JSON that this schema allows, and the result has it parsed as `value`. */
+  readonly schema?: JsonSchema | StandardSchema;
+  /** The whole output matches this regular expression. */
+  readonly pattern?: string | RegExp;
+  /** The output is one of these, and the result ranks them all as `choices`. */
+  readonly choice?: readonly string[];
 
   /** The output's opening words. */
   readonly prefix?: string;
@@ -201,6 +210,7 @@ const structure = settings({
 
 const schema = settings({
   ...schemasOf("generate"),
+  ...SHAPE_SETTINGS,
   require: listOf(phraseOrGroup, 0, MOST.required, "phrases"),
   forbid: listOf(phrase, 0, MOST.forbidden, "phrases"),
   glossary: z.custom(isPlainObject, "an object from terms to their targets"),
@@ -288,11 +298,13 @@ export function checkOptions(given: GenerateOptions = {}): GenerateOptions {
   if (options.glossary) indexGlossary(options.glossary);
   if (options.from !== undefined && options.to === undefined)
     refuseClash("`from` needs `to`. Add it, or remove `from`.");
+  checkShape(options);
   if (isInPieces(options)) checkPieces(options);
-  const readsSource = options.glossary || options.extract || options.grounded || options.scorers || isInPieces(options);
+  const { glossary, extract, grounded, scorers } = options;
+  const readsSource = glossary || extract || grounded || scorers || options.schema !== undefined || isInPieces(options);
   if (options.phrasesFrom !== undefined && !readsSource) {
     refuseClash(
-      "`phrasesFrom` is read only by `glossary`, `extract`, `grounded`, `scorers` and translating. Add one, or remove it.",
+      "`phrasesFrom` is read only by `glossary`, `extract`, `grounded`, `schema`, `scorers` and translating. Add one, or remove it.",
     );
   }
   if (options.checker !== undefined && !options.grounded)

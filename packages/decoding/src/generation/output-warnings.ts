@@ -53,7 +53,8 @@ export function* warningsAbout(
   request: Request,
   model: Decoder,
 ): Generator<GenerateWarning> {
-  yield* aboutLength(output, request);
+  const cutShort = request.shaping?.cutShort(found, request.task.maxNewTokens);
+  yield* cutShort ? [cutShort] : aboutLength(output, request);
   yield* aboutExtent(output.text, found.brokenOff ?? false, request.options, request.sentenceEnd);
   yield* aboutUnknown(output, request, model);
   yield* aboutPlan(output, found);

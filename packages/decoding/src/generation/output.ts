@@ -5,6 +5,7 @@ import { type Constraint, constraintsIn, forbiddenIn } from "../constraints/phra
 import { type PlannedSentence, planned } from "../scorers/guide.js";
 import type { GivenScore } from "../scorers/own.js";
 import type { SupportedSentence } from "../scorers/support/index.js";
+import type { RankedChoice } from "../search/choice.js";
 import type { DraftSentence } from "../search/draft.js";
 import type { Commit } from "../search/effects.js";
 import { type Finished, type Hypothesis, pathOf } from "../search/hypothesis.js";
@@ -29,6 +30,8 @@ export interface GeneratedText {
   readonly support?: readonly SupportedSentence[];
   /** With `scorers`: what each said of the output, or of each sentence. */
   readonly scores?: readonly GivenScore[];
+  /** With `schema`: the text, parsed. */
+  readonly value?: unknown;
 }
 
 /** What any search found. */
@@ -37,6 +40,7 @@ export interface Found extends Omit<Finished, "reason"> {
   readonly sentences: readonly DraftSentence[];
   /** The plan's last labels, where it ended short of them. */
   readonly unwritten: readonly string[];
+  readonly choices?: readonly RankedChoice[];
 }
 
 export type Decoder = Pick<ModelFacts, "tokenizer" | "vocabulary">;
@@ -114,24 +118,24 @@ async function givenScores(
   return (await Promise.all(given)).flat();
 }
 
-export async function outputOf(
-  { hypothesis, finish, sentences }: Found,
-  request: Request,
-  decoder: Decoder,
-): Promise<GeneratedText> {
+export async function outputOf(found: Found, request: Request, decoder: Decoder): Promise<GeneratedText> {
+  const { hypothesis, sentences } = found;
+  const { shaping, phrases, task } = request;
   const tokenIds = hypothesis.node.tokens();
-  const decoded = await decodeWhole(tokenIds, decoder);
-  const cleanUp = cleanUpFor(decoded, request, decoder.tokenizer);
+  // A shaped text is exactly what its matcher read.
+  const decoded = shaping?.textOf(tokenIds) ?? (await decodeWhole(tokenIds, decoder));
+  const cleanUp = shaping ? String : cleanUpFor(decoded, request, decoder.tokenizer);
   const text = cleanUp(decoded);
   return {
     text,
     tokens: tokenIds.length,
     tokenIds,
     logProb: hypothesis.logProb,
-    finish,
+    finish: shaping ? (shaping.cutShort(found, task.maxNewTokens) ? "length" : "eos") : found.finish,
     // From the text itself, not from the search's account of it.
-    constraints: withCosts(constraintsIn(text, request.phrases), text, hypothesis, request),
+    constraints: withCosts((shaping?.constraintsIn ?? constraintsIn)(text, phrases), text, hypothesis, request),
     sentences: sentences.map((each) => planned(each, cleanUp(each.text))),
+    ...(shaping?.parse && { value: await shaping.parse(text) }),
     ...(request.support && { support: await request.support.report(text) }),
     ...(request.ownScorers.length > 0 && { scores: await givenScores(text, sentences, request) }),
   };

@@ -20,11 +20,13 @@ import type { Task } from "../search/task.js";
 import { Trace } from "../search/trace.js";
 import { quote } from "../validate.js";
 import { encodePrefix, extentFor } from "./extent.js";
-import { groundingFor } from "./grounding.js";
+import { factsFor, supportFor } from "./grounding.js";
 import { LengthRules } from "./length.js";
 import { type MemoryBudget, memoryFor } from "./memory.js";
 import { encodeOpeners } from "./openers.js";
 import type { GenerateOptions } from "./options.js";
+import { shapingFor } from "./shapes/index.js";
+import { type Shaping, shapeNamedIn } from "./shapes/shaping.js";
 import { encodeSource } from "./source.js";
 import {
   allocationFor,
@@ -59,6 +61,7 @@ export interface Request {
   readonly task: Omit<Task, "tree">;
   readonly strategy: Strategy;
   readonly sentenceEnd: SentenceEnd;
+  readonly shaping: Shaping | undefined;
   /** Set where sentences are scored with no plan. */
   readonly revision: RevisionSettings | undefined;
   /** Set where whole outputs are scored. */
@@ -110,7 +113,7 @@ function rulesFor(
     eos,
     minNewTokens,
     repetitionPenalty: options.repetitionPenalty ?? defaults.repetition_penalty,
-    noRepeatNgram: options.noRepeatNgram ?? defaults.no_repeat_ngram_size,
+    noRepeatNgram: options.noRepeatNgram ?? (shapeNamedIn(options) ? 0 : defaults.no_repeat_ngram_size),
     bannedSequences: [
       ...defaults.bad_words_ids.filter((sequence) => sequence.length > 1 || !eos.includes(sequence[0]!)),
       ...defaults.suppress_tokens.map((token) => [token]),
@@ -154,20 +157,23 @@ export async function prepareRequest(
   const before = decoderOnly && !chat ? source : "";
   const filter = filterOf(options);
   const { standIns = [] } = asked;
+  const bare = options.phrasesFrom ?? source;
+  const shaping = await shapingFor(options, bare, model, before);
   const opening = await encodePrefix(options, asked.phrases, model, before);
   const { phrases, dropped, constraint } = await compilePhrases(asked.phrases, model, {
-    before,
+    before: shaping?.isJson ? "" : before,
     standIns: standIns.map(({ text }) => text),
     room: new LengthRules(options, defaults, shape, 0, opening.length).phraseRoom(),
   });
   const compulsory = filter ? 0 : constraint.owed;
+  const words = all(constraint, factsFor(bare, options, phrases, shaping, model, before));
+  const bound = shaping?.around(words, opening);
 
-  const lengths = new LengthRules(options, defaults, shape, compulsory, opening.length);
+  const lengths = new LengthRules(options, defaults, shape, bound ? 0 : compulsory, opening.length, bound);
   const { ids, warnings } = await encodeSource(source, options, model, lengths.reserve());
   const { minNewTokens, maxNewTokens } = lengths.limits(ids.length);
   const prefix = decoderOnly ? [...ids] : [defaults.decoder_start_token_id!];
-  const bare = options.phrasesFrom ?? source;
-  const { support, ...grounding } = await groundingFor(bare, options, phrases, model, before);
+  const support = await supportFor(bare, options, phrases, model, before);
   const ownScorers = (options.scorers ?? []).map(ownScorer);
   const scorers = [...(support ? [support] : []), ...ownScorers];
   const at = (place: Scorer["at"]) => scorers.filter((scorer) => scorer.at === place);
@@ -175,21 +181,19 @@ export async function prepareRequest(
   const best = ranking ? candidatesFor(options) : options.best;
   const draws = randomnessFor(options, defaults, seed ?? options.seed ?? 0, ids);
   const bySentence = { ...sentenceSettings(options, defaults, draws, phrases), scorers: at("sentence") };
-  const strategy = structure
+  const randomness = seed === undefined ? undefined : draws;
+  const strategy: Strategy = structure
     ? planStrategy(structure, bySentence, await encodeOpeners(structure, model, before), best)
-    : outputStrategy(
-        { ...options, best },
-        defaults,
-        seed === undefined ? undefined : draws,
-        constraint.owedAfresh,
-        ids.length,
-      );
+    : bound?.choosing
+      ? { kind: "choice", ...bound.choosing, best: best ?? 1, randomness }
+      : outputStrategy({ ...options, best }, defaults, randomness, constraint.owedAfresh, ids.length);
   const extent = await extentFor(options, phrases, model, before, bySentence.sentenceEnd);
   const marker = prefix.length === 1 ? defaults.forced_bos_token_id : undefined;
 
   return {
     options,
     sentenceEnd: bySentence.sentenceEnd,
+    shaping,
     phrases,
     seed,
     context: decoderOnly ? ids.slice(0, -1) : ids,
@@ -210,7 +214,9 @@ export async function prepareRequest(
       edits: rulesFor(options, model, minNewTokens),
       renormalise: defaults.renormalize_logits,
       source: bare,
-      constraint: all(constraint, grounding.constraint, extent, onceEach(standIns, vocabulary)),
+      constraint:
+        bound?.constraint(maxNewTokens - Number(lengths.forcedLast !== undefined)) ??
+        all(words, extent, onceEach(standIns, vocabulary)),
       allocation: allocationFor(options, best),
       fullStop: vocabulary.fullStop,
       filter,
@@ -221,7 +227,7 @@ export async function prepareRequest(
       ...warnings,
       ...asked.warnings,
       ...dropped.map(droppedWarning),
-      ...narrowBeamWarnings(options, compulsory),
+      ...narrowBeamWarnings(options, bound?.choosing ? 0 : compulsory),
     ],
   };
 }

@@ -1,4 +1,5 @@
 import { SteerbeamError } from "@steerbeam/core-native";
+import type { RankedChoice } from "../search/choice.js";
 import { type Explanation, explain } from "./explanation.js";
 import { type Decoder, type Found, type GeneratedText, outputOf } from "./output.js";
 import { warningsAbout } from "./output-warnings.js";
@@ -10,6 +11,8 @@ export interface GenerateResult extends GeneratedText {
   readonly truncated: boolean;
   /** The next best outputs, when `best` is above 1. */
   readonly alternatives: readonly GeneratedText[];
+  /** With `choice`: all that the other controls allow, likeliest first. */
+  readonly choices?: readonly RankedChoice[];
   /** The seed that gives this output again, if anything was drawn at random. */
   readonly seed?: number;
   readonly warnings: readonly GenerateWarning[];
@@ -30,6 +33,7 @@ export async function resultOf(found: readonly Found[], request: Request, decode
     ...best,
     truncated: request.warnings.some(({ code }) => code === "SOURCE_CUT"),
     alternatives,
+    ...(found[0]!.choices && { choices: found[0]!.choices }),
     ...(request.seed === undefined ? {} : { seed: request.seed }),
     warnings: [...request.warnings, ...warningsAbout(best, found[0]!, request, decoder)],
     ...(explanation && {

@@ -1,4 +1,5 @@
 // A request's search, from its strategy and its scorers to what it found.
+import { type ChoiceStrategy, searchChoices } from "../search/choice.js";
 import { lockstep, type Search, scoresOf } from "../search/effects.js";
 import { asRead, type Hypothesis } from "../search/hypothesis.js";
 import { type OutputStrategy, searchOutput } from "../search/output.js";
@@ -16,6 +17,15 @@ function* planned(task: Task, strategy: PlanStrategy): Search<Found[]> {
     sentences,
     finish: cut || place < strategy.plan.length - 1 ? "length" : "plan",
     unwritten: strategy.plan.slice(place + 1),
+  }));
+}
+
+function* chosen(task: Task, strategy: ChoiceStrategy): Search<Found[]> {
+  return (yield* searchChoices(task, strategy)).map((each) => ({
+    ...each,
+    sentences: [],
+    finish: "eos",
+    unwritten: [],
   }));
 }
 
@@ -73,7 +83,11 @@ function* ranked(
 export function* search(request: Request, tree: Tree): Search<Found[]> {
   const { strategy, ranking } = request;
   const task = { ...request.task, tree };
-  const all = yield* strategy.kind === "plan" ? planned(task, strategy) : unplanned(task, strategy, request);
+  const all = yield* strategy.kind === "plan"
+    ? planned(task, strategy)
+    : strategy.kind === "choice"
+      ? chosen(task, strategy)
+      : unplanned(task, strategy, request);
   const found = ranking ? yield* ranked(task, all, ranking) : all;
   yield [{ kind: "commit", sentences: found[0]?.sentences ?? [] }];
   return found;

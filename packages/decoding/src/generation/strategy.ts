@@ -6,6 +6,7 @@ import { allOf, type Phrases } from "../constraints/phrases/compile.js";
 import { outsidePhrases } from "../constraints/phrases/sentence-end.js";
 import { guideScorer } from "../scorers/guide.js";
 import { type Allocation, byLag, evenly } from "../search/allocation.js";
+import type { ChoiceStrategy } from "../search/choice.js";
 import type { OutputStrategy } from "../search/output.js";
 import type { PlanStrategy } from "../search/plan.js";
 import type { RevisionSettings } from "../search/revision.js";
@@ -14,7 +15,7 @@ import type { Randomness } from "../search/task.js";
 import { refuseClash } from "../validate.js";
 import { DEFAULT_KEEP, type GenerateOptions, isInPieces, outlineOf, type StructureOptions } from "./options.js";
 
-export type Strategy = OutputStrategy | PlanStrategy;
+export type Strategy = OutputStrategy | PlanStrategy | ChoiceStrategy;
 
 /** The narrowest beam that phrases and plans get unasked. */
 const USUAL_BEAMS = 4;
@@ -42,7 +43,7 @@ export function allocationFor(options: GenerateOptions, best = 1): Allocation {
 /** The seed in force, if anything is drawn at random. */
 export function chooseSeed(options: GenerateOptions, defaults: Defaults): number | undefined {
   if (options.structure) return options.seed ?? 0;
-  if (options.sample ?? defaults.do_sample) return options.seed ?? randomInt(2 ** 32);
+  if (options.sample ?? (defaults.do_sample && !options.choice)) return options.seed ?? randomInt(2 ** 32);
   const unused = (["topK", "topP", "temperature"] as const).find((name) => options[name] !== undefined);
   if (unused) refuseClash(`\`${unused}\` acts only on sampling. Add \`sample\`, or remove it.`);
   return undefined;

@@ -9,6 +9,7 @@ export interface GenerateWarning {
     | "PHRASE_DROPPED"
     | "PHRASE_MISFIT"
     | "LENGTH_NOT_MET"
+    | "SHAPE_CLOSED_EARLY"
     | "SPAN_MISPLACED"
     | "NOT_TRANSLATED"
     | "LABEL_MISSED"

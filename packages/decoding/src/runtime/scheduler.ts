@@ -98,6 +98,7 @@ export class Scheduler {
       for (const [index, effect] of asked.entries()) replies.set(effect, given[index]);
     };
     for (const effect of effects) if (effect.kind === "commit") commit?.(effect);
+    await Promise.all(effects.map((effect) => effect.kind === "wait" && effect.until));
     if (expansions.length > 0) note(expansions, await expand(expansions));
     const ratings = effects.filter((effect): effect is Rate => effect.kind === "rate");
     for (const scorer of new Set(ratings.map((rating) => rating.scorer))) {

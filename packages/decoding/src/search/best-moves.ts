@@ -1,10 +1,11 @@
 // The best moves of a beam's step. Any one row could hold them all, but asking every row for that many would make a step
 // cost the square of the width. So the later rows of a wide beam are asked for a few, and again if they may hold more.
 import type { Search } from "./effects.js";
-import type { Hypothesis } from "./hypothesis.js";
+import { type Hypothesis, nodesOf } from "./hypothesis.js";
 import { isSafe, type Move } from "./judge.js";
 import { type Choices, movesFrom } from "./moves.js";
 import type { Stepping } from "./queries.js";
+import { holding } from "./tree.js";
 
 /** The candidates that the rows of a step share evenly, and the fewest for one row. */
 const SHARED = 1024;
@@ -52,15 +53,8 @@ export function* bestMoves(
   const short = [...live.keys()].filter((at) => counts[at]! < count && (rows[at]!.ranked.at(-1)?.key ?? bar) >= bar);
   if (short.length === 0) return { rows, overall };
 
-  // A step keeps K/V only for its own rows, and for those that are held.
-  const { held } = task.tree;
-  const waiting = live.map(({ node }) => node).filter((node) => !held.has(node));
-  for (const node of waiting) held.add(node);
-  const again = yield* movesFrom(
-    stepping,
-    short.map((at) => live[at]!),
-  );
-  for (const node of waiting) held.delete(node);
+  const asked = short.map((at) => live[at]!);
+  const again = yield* holding(task.tree, nodesOf(live), movesFrom(stepping, asked));
   for (const [index, at] of short.entries()) rows[at] = again[index]!;
   return { rows, overall: bestOverall(rows, count).overall };
 }

@@ -24,6 +24,14 @@ export interface ConstraintState {
   readonly refuses: boolean;
   /** Whether a sentence ends here, if that text would follow. A constraint that has this may end the output before the model would. */
   readonly endsBefore?: (next: string) => boolean;
+
+  // A constraint that has these promises a whole output. It holds the others within it, and is never joined by `all`.
+  /** `mask`, less the tokens that lead to `NO_ROOM`. It costs more, so it is asked for only once one of those came up. */
+  exactMask?(): TokenMask;
+  /** The token that must come next, with no word from the model. A promise says when to ask again. */
+  forced?(): number | Promise<unknown> | undefined;
+  /** Tokens that reach "met" within the limit, for a search that is stuck. There are some at the start. */
+  completion?(): readonly number[] | undefined;
 }
 
 /** Allows everything. A constraint spreads this, and sets the fields that it needs. */
@@ -44,9 +52,12 @@ export const BROKEN: ConstraintState = { ...FREE, status: "broken", after: () =>
 /** Broken by being too long, so that no other token would do better. */
 export const OVERRUN: ConstraintState = { ...BROKEN, after: () => OVERRUN };
 
+/** Broken by a token that is allowed in itself, but leaves too few others to finish with. */
+export const NO_ROOM: ConstraintState = { ...BROKEN, after: () => NO_ROOM };
+
 const intersections = new WeakMap<TokenMask, WeakMap<TokenMask, TokenMask>>();
 
-function intersect(a: TokenMask, b: TokenMask): TokenMask {
+export function intersect(a: TokenMask, b: TokenMask): TokenMask {
   const known = intersections.get(a) ?? intersections.set(a, new WeakMap()).get(a)!;
   return (
     known.get(b) ??

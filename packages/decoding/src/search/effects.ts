@@ -24,7 +24,13 @@ export interface Commit {
   readonly sentences: readonly DraftSentence[];
 }
 
-export type Effect = Expand | Rate | Commit;
+/** Resumes the search once a promise has settled. There is no reply. */
+export interface Wait {
+  readonly kind: "wait";
+  readonly until: Promise<unknown>;
+}
+
+export type Effect = Expand | Rate | Commit | Wait;
 
 /** It gets a reply for each effect that it yields, in order. */
 export type Search<Result> = Generator<readonly Effect[], Result, readonly unknown[]>;
@@ -35,6 +41,10 @@ export function* expand(effects: readonly Expand[]): Search<readonly Answer[]> {
 
 export function* rate(effects: readonly Rate[]): Search<readonly Score[]> {
   return effects.length > 0 ? ((yield effects) as readonly Score[]) : [];
+}
+
+export function* waitFor(until: Promise<unknown>): Search<void> {
+  yield [{ kind: "wait", until }];
 }
 
 /** What each scorer says of one text. */

@@ -17,7 +17,11 @@ export interface Hypothesis {
   /** How far its last token's log-probability is below that of the model's favourite. */
   readonly loss: number;
   readonly constraint: ConstraintState;
+  /** Whether the length limit has kept it from the model's first choice. */
+  readonly hurried?: boolean;
 }
+
+export const nodesOf = (rows: readonly Hypothesis[]): TreeNode[] => rows.map(({ node }) => node);
 
 /** Of two texts that are equally likely, the one with no jolt in it reads better (Meister et al., 2020). */
 export const worthOf = ({ score, strain }: Hypothesis): number => score - strain;
@@ -28,7 +32,7 @@ export interface Finished {
   readonly reason: "eos" | "length" | "sentence" | "bound";
   /** How far it is from what its constraint asked, where nothing better was found. It counts before any score. */
   readonly flaws?: number;
-  /** Whether a bound ended it where the model would not have ended a sentence. */
+  /** Whether a bound ended it where the model would not have ended a sentence, or a constraint had to write its end. */
   readonly brokenOff?: boolean;
 }
 

@@ -22,6 +22,8 @@ export interface Scale {
   readonly floor: number;
   /** The log-probability of the model's favourite token. */
   readonly top: number;
+  /** Whether the length limit leaves no room for the first choice. */
+  readonly hurried?: boolean;
 }
 
 /** The scale of a row whose scores are log-probabilities. */
@@ -70,7 +72,7 @@ export function judge(
   stepping: Stepping,
   row: Hypothesis,
   candidates: readonly Candidate[],
-  { logMass, floor, top }: Scale,
+  { logMass, floor, top, hurried }: Scale,
 ): Move[] {
   const temperature = stepping.randomness?.temperature ?? 1;
   const shift = stepping.task.renormalise ? logMass : 0;
@@ -85,6 +87,7 @@ export function judge(
       strain: row.strain + Math.max(0, -(stepping.beam ? score : logProb) - NATURAL),
       loss: Math.max(0, top - logProb),
       constraint: row.constraint.after(token),
+      hurried: hurried || row.hurried,
     };
     const outcome = outcomeOf(stepping, next);
     if (outcome === "refused") continue;

@@ -1,12 +1,14 @@
 // One token further: where each of a search's hypotheses may go.
 import type { Answer, Candidate } from "@steerbeam/core-native";
+import { NO_ROOM } from "./constraint.js";
 import { expand, type Search } from "./effects.js";
 import { floorOf, rankQueries } from "./filter.js";
-import { forcedAt } from "./forced.js";
-import type { Hypothesis } from "./hypothesis.js";
+import { forcedAfter, forcedAt } from "./forced.js";
+import { type Hypothesis, nodesOf } from "./hypothesis.js";
 import { judge, type Move, plainScale } from "./judge.js";
 import { fillPages, type Page, spareFor } from "./paging.js";
 import { queryFor, type Stepping } from "./queries.js";
+import { holding } from "./tree.js";
 
 export interface Choices {
   /** Those that the model ranked or drew. */
@@ -44,19 +46,29 @@ export function* movesFrom(
   rows: readonly Hypothesis[],
   counts = rows.map(() => stepping.count),
 ): Search<Choices[]> {
+  const forced = yield* forcedAfter(stepping.task, rows);
+  if (forced.every((token) => token === undefined)) return yield* chosenFrom(stepping, rows, counts);
+  // The model is not asked about a forced token. If a later step needs that node's K/V, the scheduler computes them then.
+  const isFree = (_: unknown, at: number) => forced[at] === undefined;
+  const choosing = chosenFrom(stepping, rows.filter(isFree), counts.filter(isFree));
+  const chosen = forced.includes(undefined) ? yield* holding(stepping.task.tree, nodesOf(rows), choosing) : [];
+  return forced.map((token, at) => {
+    if (token === undefined) return chosen.shift()!;
+    const ranked = judge(stepping, rows[at]!, [{ token, score: 0, logProb: 0, key: 0 }], plainScale(0));
+    return { ranked, proposed: [], wouldEnd: false };
+  });
+}
+
+function* chosenFrom(stepping: Stepping, rows: readonly Hypothesis[], counts: readonly number[]): Search<Choices[]> {
   const { task, beam } = stepping;
-  const forced = forcedAt(task, rows[0]!.node.depth + 1);
-  if (forced !== undefined) {
-    // The model is not asked. If a later step needs this node's K/V, the scheduler computes them then.
-    const [candidate, scale] = [{ token: forced, score: 0, logProb: 0, key: 0 }, plainScale(0)];
-    return rows.map((row) => ({ ranked: judge(stepping, row, [candidate], scale), proposed: [], wouldEnd: false }));
-  }
   const asked = rows.map((row, index) => queryFor(stepping, row, index, counts[index]! + spareFor(stepping, row)));
   const answers = yield* expand(beam ? asked.concat(rankQueries(task.filter, asked, Math.min(...counts))) : asked);
   const pages = rows.map((row, index): Page => {
     const answer = answers[index]!;
     const floor = floorOf(task.filter, answers.at(index - rows.length)!);
-    const scale = { logMass: answer.logMass, floor, top: topOf(answer) };
+    const [first] = answer.ranked;
+    const hurried = row.constraint.exactMask && first && row.constraint.after(first.token) === NO_ROOM;
+    const scale = { logMass: answer.logMass, floor, top: topOf(answer), hurried };
     stepping.span.stops?.note(row, answer, scale.top, index === 0);
     return { row, count: counts[index]!, answer, scale, ranked: judge(stepping, row, answer.ranked, scale) };
   });

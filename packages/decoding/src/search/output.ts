@@ -2,6 +2,7 @@
 import { beamSearch } from "./beam.js";
 import { lockstep, type Search } from "./effects.js";
 import { FitPool } from "./fit-pool.js";
+import { completed } from "./follow.js";
 import { asRead, type Finished, type Span } from "./hypothesis.js";
 import { type Identity, OutputPool } from "./pool.js";
 import { deriveSeed } from "./seed.js";
@@ -67,6 +68,7 @@ function beams(task: Task, whole: Span, strategy: Extract<OutputStrategy, { kind
   function* search(span: Span): Search<Finished[]> {
     const stranded = yield* beamSearch(task, span, strategy, pool);
     if (pool.entries.length > 0) return pool.entries.slice(0, best);
+    if (task.constraint.completion) return yield* completed(task, stranded[0]!);
     // Bans blocked every way to the end. What was written stands, and the result shows what it lacks.
     return stranded
       .filter(({ node, constraint }) => node.depth > 0 && !constraint.atRisk)

@@ -42,7 +42,7 @@ export function queryFor(
     penalty,
     count,
     normalise: beam,
-    mask: constraint.mask,
+    mask: (seen.length > 0 && constraint.exactMask?.()) || constraint.mask,
     banned: banned.concat(seen, mayEnd ? [] : eos),
     scored: beam ? constraint.proposals.concat(watched) : watched,
     sampling: randomness && {

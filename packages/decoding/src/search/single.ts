@@ -1,4 +1,5 @@
 import type { Search } from "./effects.js";
+import { completed } from "./follow.js";
 import type { Finished, Span } from "./hypothesis.js";
 import type { Move } from "./judge.js";
 import { movesFrom } from "./moves.js";
@@ -29,7 +30,8 @@ export function* singlePath(task: Task, span: Span, randomness?: Randomness): Se
       untried = [ranked.slice(1), ...untried, [first]];
     else untried = [ranked];
     const move = untried.findLast((left) => left.length > 0)?.shift();
-    if (!move || move.finished) return move?.finished;
+    if (!move) return (yield* completed(task, current))[0];
+    if (move.finished) return move.finished;
     current = move.next;
   }
 }

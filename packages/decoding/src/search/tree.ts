@@ -45,3 +45,16 @@ export interface Tree {
    */
   readonly held: Set<TreeNode>;
 }
+
+/** Keeps the K/V of some nodes while a search that leaves them out runs. */
+export function* holding<Asked, Result, Reply>(
+  { held }: Tree,
+  nodes: readonly TreeNode[],
+  search: Generator<Asked, Result, Reply>,
+): Generator<Asked, Result, Reply> {
+  const waiting = nodes.filter((node) => !held.has(node));
+  for (const node of waiting) held.add(node);
+  const result = yield* search;
+  for (const node of waiting) held.delete(node);
+  return result;
+}

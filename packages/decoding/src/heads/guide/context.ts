@@ -21,7 +21,8 @@ function featuresOf(before: readonly Row[], labels: number): Features {
   dense[Math.min(before.length, PLACES - 1)] = 1;
   dense.set(before.at(-1) ?? [], PLACES);
   for (const row of before) {
-    for (const [label, p] of row.entries()) dense[PLACES + labels + label] = Math.max(dense[PLACES + labels + label]!, p);
+    for (const [label, p] of row.entries())
+      dense[PLACES + labels + label] = Math.max(dense[PLACES + labels + label]!, p);
   }
   return { dense, ids: [], values: [] };
 }

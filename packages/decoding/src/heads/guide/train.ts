@@ -63,7 +63,11 @@ const RECIPE: Recipe<{ openers: string[][]; ngrams: string[]; contextual?: boole
         );
         const context = await fitContext(texts, count);
         return {
-          settings: { openers: learnOpeners(examples, labels), ngrams: [...ngrams.ngrams], contextual: Boolean(context) },
+          settings: {
+            openers: learnOpeners(examples, labels),
+            ngrams: [...ngrams.ngrams],
+            contextual: Boolean(context),
+          },
           arrays: {
             rarities: ngrams.rarities,
             weights: Float32Array.from(weights, (w) => factor * w),

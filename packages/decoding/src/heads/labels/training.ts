@@ -47,10 +47,7 @@ export interface Learner<Settings> {
   /** Adds the loss's gradient to `gradient`. */
   loss(passage: Encoded, parameters: Float64Array, gradient: Float64Array): number;
   predict(features: readonly Features[], parameters: Float64Array): number[];
-  finish(
-    parameters: Float64Array,
-    trials: readonly Trial[],
-  ): Learnt<Settings> | Promise<Learnt<Settings>>;
+  finish(parameters: Float64Array, trials: readonly Trial[]): Learnt<Settings> | Promise<Learnt<Settings>>;
 }
 
 interface Learnt<Settings> {
