@@ -13,6 +13,8 @@ interface System {
   /** The example's field whose phrases it requires. */
   readonly phrases?: "gold" | "available" | "extracted";
   readonly copy?: true;
+  /** In place of the chosen width, where it has phrases. */
+  readonly beams?: number;
 }
 
 export const SYSTEMS: Readonly<Record<string, System>> = {
@@ -21,6 +23,7 @@ export const SYSTEMS: Readonly<Record<string, System>> = {
   "oracle, available": { search: "oracle", phrases: "available" },
   strict: { search: "strict", phrases: "extracted" },
   filter: { search: "filter", phrases: "extracted" },
+  "filter, 20 beams": { search: "filter", phrases: "extracted", beams: 20 },
   copy: { search: "base", copy: true },
   "copy + strict": { search: "strict", phrases: "extracted", copy: true },
   "copy + filter": { search: "filter", phrases: "extracted", copy: true },
@@ -35,10 +38,11 @@ interface Request extends Omit<GenerateOptions, "copy"> {
 
 /** A row with no phrases is decoded as the base decodes it, so that systems differ only where they have phrases. */
 function requestOf(task: Task, example: Labelled, system: System, settings: SettingsBySearch): Request {
-  const { search, phrases: field, copy } = system;
+  const { search, phrases: field, copy, beams } = system;
   const phrases = (field && example[field]?.slice(0, task.maxPhrases)) ?? [];
   const enforcing = {
     ...settings[search],
+    ...(beams && { beams }),
     allocation: "dba" as const,
     phrases,
     ...(search === "filter" && { enforce: search }),

@@ -9,6 +9,7 @@ const fuzz = (...args) =>
 test.each([
   ["addon", "40"],
   ["checkpoints", "30"],
+  ["grammars", "150"],
   ["inputs", "40"],
 ])("the %s fuzzer finds nothing in %s cases of each target", (fuzzer, cases) => {
   const { status, stderr } = fuzz(fuzzer, "--cases", cases);

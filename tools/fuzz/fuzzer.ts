@@ -18,6 +18,7 @@ export interface Fuzzer {
 export const FUZZERS: Readonly<Record<string, () => Promise<Fuzzer>>> = {
   addon: () => import("./fuzzers/addon.ts"),
   checkpoints: () => import("./fuzzers/checkpoints.ts"),
+  grammars: () => import("./fuzzers/grammars.ts"),
   inputs: () => import("./fuzzers/inputs.ts"),
 };
 

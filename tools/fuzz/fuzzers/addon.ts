@@ -230,6 +230,39 @@ export const targets: Fuzzer["targets"] = {
     await call("PhraseMatcher.confirmed", matcher, state);
   },
 
+  /** Tables that no compiler would write: with cycles of any kind, and budgets that cannot be met. */
+  async grammar(random) {
+    const call = caller(random, 25);
+    const pieces = random.some(1, 40, () =>
+      Buffer.from(random.pick(["a", "é", random.text(2)])).subarray(random.below(2)),
+    );
+    const offsets = ints(range(pieces.length + 1).map((count) => Buffer.concat(pieces.slice(0, count)).length));
+    const trie = await call(
+      "createTokenTrie",
+      Uint8Array.from(Buffer.concat(pieces)),
+      offsets,
+      pieces.length + 1,
+      ints([0]),
+    );
+    const sets = ints([1, 0, 0x10ffff, 2, 97, 97, 0xe9, 0xe9, 1, 32, random.pick([126, 0x3000]), 0]);
+    const edges = random.some(4, 20, () => {
+      const [from, kind] = [1 + random.below(4), random.pick([0, 0, 0, 1, 2])];
+      const what = kind === 2 && !random.oneIn(30) ? random.below(from) : random.below(4);
+      return [from, random.below(5), kind, what, random.below(kind === 2 ? 4 : 2), 1 + random.below(12)];
+    });
+    const matcher = await call("TokenMatcher", trie, sets, ints(edges.flat()));
+    await call("TokenMatcher.weight", matcher, random.below(6));
+    let state = await call<number>("TokenMatcher.start", matcher, 1 + random.below(4));
+    for (let step = 0; step < 3 && state >= 0; step++) {
+      for (const method of ["alike", "isClosed", "owed", "finishingToken", "run"]) {
+        await call(`TokenMatcher.${method}`, matcher, state);
+      }
+      await call("TokenMatcher.mask", matcher, state, flag(random) ? undefined : random.below(5));
+      state = await call<number>("TokenMatcher.advance", matcher, state, random.below(pieces.length + 1));
+    }
+    await call("TokenMatcher.size", matcher);
+  },
+
   async copier(random) {
     const call = caller(random, 3);
     const [count, vocabulary] = [size(random), size(random)];

@@ -14,6 +14,7 @@ import { deriveSeed } from "../search/seed.js";
 import type { Randomness } from "../search/task.js";
 import { refuseClash } from "../validate.js";
 import { DEFAULT_KEEP, type GenerateOptions, isInPieces, outlineOf, type StructureOptions } from "./options.js";
+import { shapeNamedIn } from "./shapes/shaping.js";
 
 export type Strategy = OutputStrategy | PlanStrategy | ChoiceStrategy;
 
@@ -136,14 +137,15 @@ export function outputStrategy(
     return randomness ? { kind: "sample", randomness, best } : { kind: "greedy" };
   }
   const extra = Math.floor(EXTRA.places * Math.min(1, EXTRA.sourceTokens / sourceTokens));
+  // A list can be padded without end, which would water down what a phrase cost.
+  const usualPenalty = owed > 0 && shapeNamedIn(options) ? 0 : defaults.length_penalty;
   const adaptive = owed > 0 && !randomness && adapts(options);
   return {
     kind: "beam",
     width: options.beams ?? widened(beams, owed + (adaptive ? extra : 0)),
     finishers: beams,
     best,
-    lengthPenalty:
-      options.lengthPenalty ?? (adaptive && options.enforce !== "filter" ? "fit" : defaults.length_penalty),
+    lengthPenalty: options.lengthPenalty ?? (adaptive && options.enforce !== "filter" ? "fit" : usualPenalty),
     earlyStopping: defaults.early_stopping,
     randomness,
   };

@@ -26,6 +26,10 @@ export interface ConstraintState {
   readonly endsBefore?: (next: string) => boolean;
 
   // A constraint that has these promises a whole output. It holds the others within it, and is never joined by `all`.
+  /** Whether nothing may follow, so that the output ends with no end-of-text token. */
+  readonly closed?: boolean;
+  /** Tokens that it refuses here, where the output may end. If the model is set on those, its answer is over. */
+  readonly enders?: readonly number[];
   /** `mask`, less the tokens that lead to `NO_ROOM`. It costs more, so it is asked for only once one of those came up. */
   exactMask?(): TokenMask;
   /** The token that must come next, with no word from the model. A promise says when to ask again. */

@@ -34,6 +34,8 @@ export interface FitSettings {
   readonly capacity: number;
   /** Whether to follow every hypothesis to its end. */
   readonly exhaustive: boolean;
+  /** Whether length earns anything. It does not where a shape says what the output must have. */
+  readonly rewards: boolean;
   readonly identity?: Identity;
 }
 
@@ -53,7 +55,7 @@ export class FitPool implements Pool {
   }
 
   watch({ node, score, constraint }: Hypothesis, wouldEnd: boolean): void {
-    if (this.#rewarded < Infinity) return;
+    if (this.#rewarded < Infinity || !this.settings.rewards) return;
     this.#reward = Math.max(0, (REWARD * -score) / Math.max(1, node.depth));
     this.#ownLength = node.depth + 1;
     if (wouldEnd) this.#rewarded = this.#ownLength + constraint.owed + GRACE;

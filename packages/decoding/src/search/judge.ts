@@ -62,9 +62,12 @@ function outcomeOf(
     return final && verdict.constraint.status === "open" ? "refused" : { hypothesis: verdict, reason: "sentence" };
   if (ending && stalls(next, ending, final)) return "refused";
   const eos = task.eos.includes(node.token);
-  if (!eos && node.depth < limit) return "open";
+  if (!eos && !constraint.closed && node.depth < limit) return "open";
   if (constraint.atRisk || (final && constraint.status === "open")) return "refused";
-  return { hypothesis: next, reason: eos && forcedAt(task, node.depth) === undefined ? "eos" : "length" };
+  return {
+    hypothesis: next,
+    reason: constraint.closed || (eos && forcedAt(task, node.depth) === undefined) ? "eos" : "length",
+  };
 }
 
 /** The moves that are not refused. */

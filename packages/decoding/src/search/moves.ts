@@ -40,6 +40,24 @@ function proposalsOf(stepping: Stepping, { row, answer: { scored }, scale }: Pag
   };
 }
 
+/** The one move of a row that has no choice. It costs nothing. */
+function only(stepping: Stepping, row: Hypothesis, token: number): Choices {
+  const ranked = judge(stepping, row, [{ token, score: 0, logProb: 0, key: 0 }], plainScale(0));
+  return { ranked, proposed: [], wouldEnd: false };
+}
+
+/** Kept from its full stop, a model would go on with whatever is allowed, however unlikely. */
+function endedAt(stepping: Stepping, { row, answer }: Page): Choices | undefined {
+  const { enders } = row.constraint;
+  const [eos] = stepping.task.eos;
+  if (!enders || eos === undefined) return undefined;
+  const wish = answer.scored.reduce(
+    (sum, { token, logProb }) => sum + (enders.includes(token) ? Math.exp(logProb) : 0),
+    0,
+  );
+  return wish > 0.5 ? only(stepping, row, eos) : undefined;
+}
+
 /** The best moves of hypotheses of one length: as many for each as `counts` says. */
 export function* movesFrom(
   stepping: Stepping,
@@ -52,11 +70,7 @@ export function* movesFrom(
   const isFree = (_: unknown, at: number) => forced[at] === undefined;
   const choosing = chosenFrom(stepping, rows.filter(isFree), counts.filter(isFree));
   const chosen = forced.includes(undefined) ? yield* holding(stepping.task.tree, nodesOf(rows), choosing) : [];
-  return forced.map((token, at) => {
-    if (token === undefined) return chosen.shift()!;
-    const ranked = judge(stepping, rows[at]!, [{ token, score: 0, logProb: 0, key: 0 }], plainScale(0));
-    return { ranked, proposed: [], wouldEnd: false };
-  });
+  return forced.map((token, at) => (token === undefined ? chosen.shift()! : only(stepping, rows[at]!, token)));
 }
 
 function* chosenFrom(stepping: Stepping, rows: readonly Hypothesis[], counts: readonly number[]): Search<Choices[]> {
@@ -74,8 +88,9 @@ function* chosenFrom(stepping: Stepping, rows: readonly Hypothesis[], counts: re
   });
   const proposals = pages.map((page) => proposalsOf(stepping, page));
   task.trace?.offer(pages.map(({ ranked }) => ranked.map(({ next }) => next)));
+  const ended = pages.map((page) => endedAt(stepping, page));
   yield* fillPages(stepping, pages);
-  return pages.map(({ ranked }, index) => ({ ranked, ...proposals[index]! }));
+  return pages.map(({ ranked }, index) => ended[index] ?? { ranked, ...proposals[index]! });
 }
 
 /** The hypothesis after these very tokens, unless one of them is refused or the span ends among them. */

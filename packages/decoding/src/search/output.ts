@@ -60,7 +60,12 @@ function beams(task: Task, whole: Span, strategy: Extract<OutputStrategy, { kind
   const identity: Identity | undefined = best > 1 ? ({ node }) => asRead(task.spell(node.tokens())) : undefined;
   const pool =
     lengthPenalty === "fit"
-      ? new FitPool({ capacity: best, exhaustive: earlyStopping === "never", identity })
+      ? new FitPool({
+          capacity: best,
+          exhaustive: earlyStopping === "never",
+          rewards: !task.constraint.completion,
+          identity,
+        })
       : new OutputPool(
           { capacity: finishers, lengthPenalty, earlyStopping, maxNewTokens: task.maxNewTokens, identity },
           task.filter ? 0 : whole.start.constraint.owedAfresh,

@@ -37,6 +37,7 @@ export function queryFor(
   const watches = span.stops || (span.final && !span.ending && task.constraint.owed > 0);
   const watched = watches ? eos.filter((token) => !banned.includes(token)) : [];
   if (span.stops && task.fullStop !== undefined) watched.push(task.fullStop);
+  watched.push(...(constraint.enders ?? []));
   const query = {
     biases,
     penalty,

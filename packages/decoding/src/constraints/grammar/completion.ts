@@ -64,7 +64,7 @@ export function completionOf(start: ShapeState): number[] | undefined {
       if (after === BROKEN || after === NO_ROOM) continue;
       const state = after as ShapeState;
       const risked = state.atRisk ? `${path.risked} ${token}` : "";
-      const key = `${state.progress.state} ${state.owed} ${state.unmetKey} ${state.proposals[0]}${risked}`;
+      const key = `${state.progress.state} ${state.owed} ${state.unmetKey} ${state.progress.inner.proposals}${risked}`;
       if (seen.size < seen.add(key).size) offer({ state, before: path, token, length: path.length + 1, risked });
     }
   }

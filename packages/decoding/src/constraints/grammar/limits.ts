@@ -6,9 +6,9 @@ export const GRAMMAR_LIMITS = {
   characters: 500_000,
   /** Levels of nesting. */
   depth: 200,
-  states: 250_000,
+  states: 150_000,
   /** Steps that make no state, such as those of merging alternatives. */
-  work: 2_000_000,
+  work: 1_000_000,
   /** The ways to meet the keywords of one value. */
   alternatives: 1024,
   /** The characters of a source from which spans are taken. */

@@ -14,13 +14,18 @@ export interface Progress {
   readonly inner: ConstraintState;
   /** Unset for plain text. */
   readonly reading: Reading | undefined;
+  /** Whether anything has been written. */
+  readonly begun?: boolean;
   /** The rest of a forced run. */
   readonly run?: readonly number[];
 }
 
+const ENDERS = [".", ",", "!", "?", ";", "\n", "\n\n", ".\n"];
+
 export class ShapeState implements ConstraintState {
   readonly refuses = true;
   readonly status: "met" | "open";
+  readonly closed: boolean;
   readonly atRisk: boolean;
   /** Banks are for the other constraints' goals. The grammar sees to its own by `room`. */
   readonly owed: number;
@@ -38,6 +43,7 @@ export class ShapeState implements ConstraintState {
   ) {
     const { state, inner, run } = progress;
     this.toClose = bounded(() => grammar.matcher.owed(state));
+    this.closed = this.toClose === 0 && grammar.matcher.isClosed(state);
     this.status = this.toClose === 0 && inner.status === "met" ? "met" : "open";
     ({ atRisk: this.atRisk, owed: this.owed, owedAfresh: this.owedAfresh } = inner);
     ({ unmet: this.unmet, unmetKey: this.unmetKey } = inner);
@@ -47,6 +53,14 @@ export class ShapeState implements ConstraintState {
 
   get mask(): TokenMask {
     return this.#narrowed(bounded(() => this.grammar.mask(this.progress.state)));
+  }
+
+  get enders(): readonly number[] | undefined {
+    const { state, begun } = this.progress;
+    if (this.status === "open" || this.atRisk || !begun) return undefined;
+    const mask = bounded(() => this.grammar.mask(state));
+    const tokens = ENDERS.flatMap((text) => [...this.grammar.model.vocabulary.prefixesOf(text)].slice(0, 1));
+    return tokens.map(({ token }) => token).filter((token) => !((mask[token >> 5]! >> (token & 31)) & 1));
   }
 
   exactMask(): TokenMask {
@@ -62,7 +76,8 @@ export class ShapeState implements ConstraintState {
     const { inner, reading } = this.#innerAfter(token);
     if (inner.status === "broken") return BROKEN;
     const run = this.#run && this.#run.length > 1 && this.#run[0] === token ? this.#run.slice(1) : undefined;
-    const next = new ShapeState(grammar, { state, room: progress.room - 1, inner, reading, run });
+    const begun = progress.begun || /\S/.test(grammar.model.vocabulary.byteString(token));
+    const next = new ShapeState(grammar, { state, room: progress.room - 1, inner, reading, run, begun });
     return next.toClose === Infinity ? BROKEN : next.toClose >= progress.room ? NO_ROOM : next;
   }
 
@@ -70,7 +85,6 @@ export class ShapeState implements ConstraintState {
     const { grammar } = this;
     const { matcher } = grammar;
     const { state, room } = this.progress;
-    if (this.toClose === 0) return matcher.isClosed(state) ? grammar.model.defaults.eos_token_id[0] : undefined;
     if (!this.#run) {
       const run = bounded(() => grammar.run(state));
       if (run instanceof Promise) return run;

@@ -66,7 +66,7 @@ export function grammarShaping(
     textOf: (tokens) => model.vocabulary.spell(tokens).replace(spaced ? /^ / : /^/, ""),
     constraintsIn: isJson ? constraintsInJson : constraintsIn,
     cutShort({ hypothesis: { hurried, constraint }, finish, brokenOff }, limit) {
-      const isOpen = finish === "length" && !matcher.isClosed((constraint as ShapeState).progress.state);
+      const isOpen = finish === "length" && !constraint.closed;
       if (!(hurried || brokenOff || isOpen)) return undefined;
       const cause = brokenOff
         ? "The model found no way to finish under the other controls, so the output ends in the shortest way that is valid."

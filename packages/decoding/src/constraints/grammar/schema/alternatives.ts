@@ -124,10 +124,18 @@ export class Alternatives extends Widened {
   /** Each branch, with the opposite of every other that it is not known to exclude. */
   protected override oneOf(branches: readonly Schema[], owner: Keywords): Alternative[] {
     const widened = branches.map((branch) => this.#widened.product([[[owner]], this.#widened.of([branch])]));
-    const overlap = (a: number, b: number) =>
-      a !== b && widened[a]!.some((one) => widened[b]!.some((other) => this.isPossible([...one, ...other])));
+    // A long list of constants, each with a title, is common.
+    const constants = widened.map(([only, ...others]) =>
+      only && others.length === 0 && !(kindsOf(only) & COMPOSITE) ? listedIn(only) : undefined,
+    );
+    const overlap = (a: number, b: number) => {
+      const [ones, others] = [constants[a], constants[b]];
+      this.document.meter.spend(1 + (ones?.length ?? 0) * (others?.length ?? 0));
+      if (ones && others) return ones.some((one) => others.includes(one));
+      return widened[a]!.some((one) => widened[b]!.some((other) => this.isPossible([...one, ...other])));
+    };
     return branches.flatMap((branch, at) => {
-      const rivals = branches.filter((_, other) => overlap(at, other));
+      const rivals = branches.filter((_, other) => other !== at && overlap(at, other));
       const excluded = rivals.map((rival) => this.of([this.#negation.not(rival)]));
       return this.product([[[owner]], this.of([branch]), ...excluded]);
     });

@@ -4,7 +4,7 @@ import { quote } from "../../../validate.js";
 import type { Language } from "../language.js";
 import { GRAMMAR_LIMITS, Meter, refuse } from "../limits.js";
 import { matching } from "../regex.js";
-import { FORM_OF, isPrimitive, type Keywords, KIND, kindOf, NEVER_ENFORCED, type Schema } from "./keywords.js";
+import { FORM_OF, isPrimitive, isSchema, type Keywords, NEVER_ENFORCED, type Schema } from "./keywords.js";
 
 interface Place {
   readonly number: number;
@@ -30,6 +30,7 @@ export class SchemaDocument {
   #doubt: [Keywords, string] | undefined;
 
   constructor(readonly root: Schema) {
+    if (!isSchema(root)) refuse("schema", `A schema is an object, true or false, but this is ${quote(root)}.`);
     if (typeof root === "object") this.#index(root, { resource: root, base: NOWHERE }, 0);
   }
 
@@ -97,8 +98,8 @@ export class SchemaDocument {
     // Many schemas give their parts an `id`, and still mean the whole by `#`.
     const roots = before === "" ? [resource, this.root] : [named(before)];
     const found = /#[^/]/.test(reference) ? [named(reference)] : roots.map((root) => follow(root, pointer));
-    const target = found.find((each) => typeof each === "boolean" || (each && kindOf(each) === KIND.object));
-    if (target !== undefined) return target as Schema;
+    const target = found.find(isSchema);
+    if (target !== undefined) return target;
     const problem = roots[0]
       ? `names ${quote(reference)}, which is no schema in it. Correct it.`
       : `names ${quote(reference)}, and no file or URL is fetched. Copy that schema under "$defs".`;

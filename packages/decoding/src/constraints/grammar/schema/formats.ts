@@ -24,7 +24,7 @@ const ALPHANUMERIC = "[a-zA-Z0-9]";
 const LABEL = `${ALPHANUMERIC}+(?:-+${ALPHANUMERIC}+)*`;
 const SHORT_LABEL = `${ALPHANUMERIC}(?:[a-zA-Z0-9-]{0,39}${ALPHANUMERIC})?`;
 const ATOM = "[a-zA-Z0-9!#$%&'*+/=?^_`{|}~-]+";
-const EMAIL = `${ATOM}(?:\\.${ATOM})*@${LABEL}(?:\\.${LABEL})+`;
+const EMAIL = `(?=[^@]{1,64}@)${ATOM}(?:\\.${ATOM})*@${LABEL}(?:\\.${LABEL})+`;
 const HOSTNAME = `${SHORT_LABEL}(?:\\.${SHORT_LABEL}){0,5}`;
 
 const uriPart = (more: string) => `(?:[\\w.~!$&'()*+,;=${more}-]|%${HEX}{2})`;

@@ -79,7 +79,10 @@ export interface Keywords {
 }
 
 const TYPES = ["null", "boolean", "integer", "number", "string", "array", "object"];
-const schema = z.custom((value) => typeof value === "boolean" || kindOf(value) === KIND.object);
+export const isSchema = (value: unknown): value is Schema =>
+  typeof value === "boolean" || kindOf(value) === KIND.object;
+
+const schema = z.custom(isSchema);
 const [list, names] = [z.array(schema), z.array(z.string())];
 
 /** Each row has some keywords, their check, and what that asks for. */

@@ -40,9 +40,8 @@ export class Values {
     return new Strings(parts, this.document, this.source);
   }
 
-  /** Whether an object may have names that its schema neither lists nor has a pattern for. */
+  /** Whether to write names that the schema neither lists nor has a pattern for. Left free to, a model makes them up. */
   writesUnlisted(parts: Alternative): boolean {
-    if (process.env.OPEN) return true;
     const lists = ({ properties = {} }: Alternative[number]) =>
       Object.values(properties).some((each) => each !== false);
     const invites = parts.some((part) => part.additionalProperties || part.propertyNames || part.minProperties);

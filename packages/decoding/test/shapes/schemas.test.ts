@@ -1,0 +1,173 @@
+// What a schema allows, what is refused, and how quickly. The fuzzer `grammars` has the random schemas.
+import { expect, test } from "vitest";
+import { compileForBytes, refusedAt, spaced, validatorOf } from "../../../../tools/support/grammars.ts";
+import { byteTrie, compileGrammar } from "../../src/constraints/grammar/compile.js";
+
+const accepts = (compiled, value) => refusedAt(compiled, spaced(value)) === undefined;
+const object = (properties, more) => ({ type: "object", properties, ...more });
+const [string, integer] = [{ type: "string" }, { type: "integer" }];
+
+const SCALARS = [
+  null,
+  true,
+  false,
+  "",
+  "a",
+  "ab",
+  "abc",
+  "é😀",
+  'a"\n',
+  "1",
+  -100,
+  -3,
+  -2.5,
+  -1,
+  -0.001,
+  0,
+  0.001,
+  0.5,
+  1,
+];
+const NUMBERS = [1.5, 2, 3, 6, 9, 10, 12, 99, 99.99, 100, 100.01, 101, 2 ** 31, 1e15];
+const ARRAYS = [[], [1], ["a"], [1, 2], [1, "a"], ["a", 1], [1, "a", null], [1, 2, 3], [[]], [[[1]], 2]];
+const OBJECTS = [{}, { a: 1 }, { a: "x" }, { b: 1 }, { b: "x" }, { a: 1, b: 1 }, { a: 1, b: "x" }, { a: "x", b: 1 }];
+
+test.each([
+  true,
+  { type: ["string", "null"] },
+  { type: "string", nullable: true, minLength: 2, maxLength: 2 },
+  { pattern: "b|\\n" },
+  { pattern: "^(?!a$)[a-z]+$" },
+  { enum: [1, "a", null, [1, 2], { a: 1 }, 2.5], minimum: 2 },
+  { const: 'a"\n' },
+  { type: "number", minimum: -2.5, exclusiveMaximum: 100 },
+  { type: "number", exclusiveMinimum: 0, maximum: 99.99 },
+  { type: "number", minimum: 1, exclusiveMinimum: true },
+  { type: "integer", minimum: -2.5, maximum: 100.5, multipleOf: 3 },
+  { type: "integer", format: "int32" },
+  { items: integer, minItems: 1, maxItems: 2 },
+  { type: "array", items: [integer, string], additionalItems: false },
+  { type: "array", prefixItems: [integer], items: { type: ["string", "null"] }, minItems: 2 },
+  { anyOf: [integer, { type: "array", items: { $ref: "#" } }] },
+  { $ref: "#/$defs/a~1b", $defs: { "a/b": { $ref: "#named" }, other: { $id: "#named", maxLength: 1 } } },
+  object({ a: integer, b: string }, { required: ["b"], additionalProperties: false }),
+  object({ a: true, b: true }, { minProperties: 1, maxProperties: 1 }),
+  object({ a: string }, { additionalProperties: integer }),
+  { patternProperties: { "^a": integer }, additionalProperties: string },
+  { propertyNames: { enum: ["b"] } },
+  object({ a: true, b: true }, { dependencies: { b: ["a"] } }),
+  object({ a: true, b: true }, { oneOf: [{ required: ["a"] }, { required: ["b"] }] }),
+  object({ a: true, b: true }, { if: { properties: { a: integer } }, else: { required: ["b"] } }),
+  { allOf: [object({ a: integer }), object({ b: integer }, { required: ["b"] })] },
+  { oneOf: [{ type: "number", maximum: 10 }, { type: "integer", minimum: 2 }, string] },
+  { not: { enum: [1, "a", null, 100] } },
+  { type: "string", not: { pattern: "b" } },
+])("%j allows what Ajv does", (schema) => {
+  const [compiled, validate] = [compileForBytes(schema), validatorOf(schema)];
+  const values = [...SCALARS, ...NUMBERS, ...ARRAYS, ...OBJECTS];
+  expect(values.filter((value) => accepts(compiled, value))).toEqual(values.filter((value) => validate(value)));
+});
+
+test.each([
+  ["date", ["2024-02-29", "2000-02-29", "1999-12-31"], ["2023-02-29", "1900-02-29", "2024-04-31", "2024-1-1"]],
+  ["date-time", ["2024-05-06T23:59:59.5+02:00"], ["2024-05-06T24:00:00Z", "2024-05-06T10:00:00"]],
+  ["email", ["a.b+c@d-e.org"], ["a..b@c.org", "a@b", "a@-b.org"]],
+  ["ipv6", ["::", "2001:db8::1", "1:2:3:4:5:6:7:8"], ["1::2::3", "1:2:3:4::5:6:7:8"]],
+  ["uri", ["https://a.org:80/b%20c?d=e#f", "urn:isbn:1"], ["/relative", "https://a.org/b c"]],
+  ["colour", ["anything"], []],
+])("the format %s", (format, valid, invalid) => {
+  const compiled = compileForBytes({ type: "string", format });
+  expect([...valid, ...invalid].filter((text) => accepts(compiled, text))).toEqual(valid);
+});
+
+test("names that a schema does not list are written only where it invites them", () => {
+  const extra = { a: 1, other: 2 };
+  expect(accepts(compileForBytes(object({ a: integer })), extra)).toBe(false);
+  expect(accepts(compileForBytes(object({ a: integer }, { additionalProperties: true })), extra)).toBe(true);
+  expect(accepts(compileForBytes({ type: "object" }), extra)).toBe(true);
+});
+
+test("a span begins and ends with whole words and numbers", () => {
+  const source = 'Ines said: "it cost 4,500 €".\nThe end';
+  const span = (more) => compileForBytes({ type: "string", "x-from-source": true, ...more }, source);
+  const texts = [
+    "Ines",
+    'said: "it',
+    "4,500 €",
+    ".\nThe end",
+    "Ine",
+    "nes",
+    "500",
+    "4",
+    " said",
+    "Ines ",
+    "",
+    "Ines it",
+  ];
+  expect(texts.filter((text) => accepts(span(), text))).toEqual(texts.slice(0, 4));
+  expect(texts.filter((text) => accepts(span({ pattern: "\\d" }), text))).toEqual(["4,500 €"]);
+  expect(texts.filter((text) => accepts(span({ minLength: 5, maxLength: 7 }), text))).toEqual(["4,500 €"]);
+});
+
+test.each([
+  [object({ "a/b": { type: "array", uniqueItems: true } }), '"uniqueItems" at "#/properties/a~1b" cannot be enforced'],
+  [{ items: { contains: integer } }, '"contains" at "#/items"'],
+  [{ anyOf: [string, { unevaluatedProperties: false }] }, '"unevaluatedProperties" at "#/anyOf/1"'],
+  [{ $dynamicRef: "#a" }, '"$dynamicRef" at "#"'],
+  [{ format: "regex" }, '"format" at "#"'],
+  [{ multipleOf: 0.01 }, '"multipleOf" at "#"'],
+  [{ type: "object", minProperties: 2 }, '"minProperties" at "#"'],
+  [{ pattern: "(a)\\1" }, '"pattern" at "#" has a back-reference'],
+  [{ pattern: "(" }, "is not a regular expression"],
+  [{ type: "string", not: { format: "date" } }, '"format" at "#/not" cannot be decided'],
+  [{ $ref: "https://example.com/a.json" }, "no file or URL is fetched"],
+  [{ $ref: "other.json#/a" }, "no file or URL is fetched"],
+  [{ $ref: "#/constructor" }, "which is no schema in it"],
+  [{ anyOf: [{ $ref: "#" }] }, "leads back to itself"],
+  [{ type: "text" }, '"type" at "#" must be one or more of'],
+  [object({ a: { required: true } }), '"required" at "#/properties/a" must be a list of names'],
+  [{ type: "string", minLength: 3, maxLength: 2 }, "No value fits"],
+  [object({ a: { $ref: "#" } }, { required: ["a"] }), "No value fits"],
+])("%j is refused", (schema, message) => {
+  expect(() => compileForBytes(schema)).toThrow(
+    expect.objectContaining({ code: "UNSUPPORTED_SCHEMA", message: expect.stringContaining(message) }),
+  );
+});
+
+const many = (count, make) => Array.from({ length: count }, (_, at) => make(at));
+const nested = (depth, wrap) => many(depth, () => wrap).reduce((inner, each) => each(inner), integer);
+
+const TOO_LARGE = {
+  size: { description: "x".repeat(600_000) },
+  depth: nested(300, (items) => ({ items })),
+  references: { $ref: "#/$defs/0", $defs: { ...many(5000, (at) => ({ $ref: `#/$defs/${at + 1}` })) } },
+  length: { type: "string", minLength: 1e9 },
+  items: { type: "array", minItems: 1e9 },
+  output: nested(9, (items) => ({ type: "array", items, minItems: 9 })),
+  states: { pattern: "a.{40}$" },
+  repeats: { pattern: "((a{999}){999}){999}" },
+  alternatives: { allOf: many(40, (at) => ({ anyOf: [{ required: [`a${at}`] }, { required: [`b${at}`] }] })) },
+  rivals: { oneOf: many(3000, (at) => object({ a: { const: at } }, { required: ["a"] })) },
+  names: { patternProperties: Object.fromEntries(many(30, (at) => [`${at}x`, integer])) },
+  counts: object({ ...many(3000, () => true) }, { minProperties: 2000 }),
+};
+
+test.each(Object.entries(TOO_LARGE))("a schema with too much %s meets a limit", (_, schema) => {
+  expect(() => compileForBytes(schema)).toThrow(/past the limit of [\d,]+ /);
+});
+
+test.each(
+  [
+    ["a\\b", "", "a word boundary"],
+    ["a(?=b)b", "", "a look-ahead past its start"],
+    ["(?<=a)b", "", "a look-behind"],
+    ["a", "m", "the flag m"],
+    ["[]", "", "matches no text"],
+    ["(".repeat(20_000) + ")".repeat(20_000), "", "groups"],
+    ["(){1000000000}", "", "past the limit"],
+  ].map((each) => each.reverse()),
+)("a pattern with %s is refused", (message, flags, text) => {
+  expect(() => compileGrammar({ subject: "pattern", text, flags }, byteTrie(), () => true)).toThrow(
+    expect.objectContaining({ code: "UNSUPPORTED_PATTERN", message: expect.stringContaining(message) }),
+  );
+});
