@@ -5,6 +5,7 @@ import { addExtractCommand } from "./commands/extract.js";
 import { addGenerateCommand } from "./commands/generate.js";
 import { addProfileCommand } from "./commands/profile.js";
 import { addScoreCommand } from "./commands/score.js";
+import { addServeCommand } from "./commands/serve.js";
 import { addTrainCommand } from "./commands/train.js";
 import { addWorkerCommand } from "./commands/worker.js";
 import { EXIT, exitEarly, exitStatusOf, isExiting } from "./exit.js";
@@ -24,6 +25,7 @@ export function createProgram(): Command {
   addProfileCommand(program);
   addExtractCommand(program);
   addTrainCommand(program);
+  addServeCommand(program);
   addWorkerCommand(program);
   addDoctorCommand(program);
   return program;

@@ -64,7 +64,8 @@ export type ModelHandle = { readonly __brand: "ModelHandle" };
 
 /**
  * Models in the addon. A call copies its arguments and runs on another thread. A model serves one call at a
- * time but in no set order, so await one before making the next. Sequences lie one after another in `tokens`.
+ * time but in no set order, so await one before making the next; only a step may run between the layers of an
+ * encoder that is opening other trees. Sequences lie one after another in `tokens`.
  * A bad argument gives a TypeError or a RangeError, and a lack of memory an error with the code `ENOMEM`.
  */
 export const nativeModel = addon as {
@@ -89,6 +90,12 @@ export const nativeModel = addon as {
     tokens: Int32Array,
     gates?: readonly (Float32Array | undefined)[],
   ): Promise<void>;
+  /** Opens a tree whose prompt will be read in parts. It copies the first `shared` tokens' K/V from the tree `donor`. */
+  startPrompt(handle: ModelHandle, tree: number, length: number, donor: number, shared: number): Promise<void>;
+  /** Reads the next tokens of some trees' prompts. */
+  readPrompts(handle: ModelHandle, trees: Int32Array, lengths: Int32Array, tokens: Int32Array): Promise<void>;
+  /** Frees all of a tree but its prompt. */
+  keepPrompt(handle: ModelHandle, tree: number): Promise<void>;
   /** What `Copier.observe` gives as the decoder reads each of `tokens` but the last. */
   observe(handle: ModelHandle, source: Int32Array, tokens: Int32Array): Promise<Float32Array>;
   /** `rows` is `[count, 4]`: tree, token, slot and parent. Resolves to packed answers. */

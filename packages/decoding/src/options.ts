@@ -31,6 +31,7 @@ export const MOST = {
   sentences: 256,
   prefix: 100_000,
   texts: 10_000,
+  stops: 64,
 };
 
 const of = "generate";
@@ -67,12 +68,19 @@ export const OPTION_GROUPS = {
       ...whole(1, 1e7, "the MB that searches may take, beside the model; default: 4096"),
       value: "mb",
     }),
+    promptCache: loading({
+      ...whole(0, 1e7, "the MB of prompts that a decoder-only model keeps, to share their beginnings; default: 256"),
+      value: "mb",
+    }),
   },
   Input: {
     field: rows(text("name", "the field that holds the source; default: source, or text")),
     template: rows(text("text", 'make the source from fields of the row, as in "summarize: {source}"')),
     map: rows(
-      list("control=field", "read require, forbid, structure, glossary, a shape or id from a field; repeatable"),
+      list(
+        "control=field",
+        "read require, forbid, structure, glossary, messages, a shape or id from a field; repeatable",
+      ),
     ),
     chat: toggle("wrap the source in the checkpoint's chat template"),
     system: text("text", "a system turn for the chat template"),
@@ -129,6 +137,8 @@ export const OPTION_GROUPS = {
     prefix: text("text", "the output's opening words"),
     maxChars: whole(1, 1e7, "the most characters; a longer text ends at the best place for a full stop"),
     sentences: whole(1, MOST.sentences, "write exactly n sentences"),
+    stop: list("text", "end before this text, if the model writes it; repeatable"),
+    maxTime: { ...real(0.001, 1e6, "after this long, write what is still owed and end"), value: "seconds" },
     wholeSentences: toggle("end with a whole sentence, whatever the limit"),
   },
   Grounding: {
@@ -181,6 +191,7 @@ export const OPTION_GROUPS = {
       "fixes the draws of sampling or a plan; a search that draws nothing needs none",
     ),
     sample: { ...toggle("draw tokens at random"), negation: "search, even if the checkpoint samples" },
+    tokenLogProbs: whole(0, 20, "give each token's log-probability, and those of the n likeliest in its place"),
     rules: code("functions from the tokens so far, and how many are new, to `{ banned, biases }` for the next token"),
     explain: code("`true` adds an `explanation` of the search to the result"),
     signal: code("an `AbortSignal`"),

@@ -9,6 +9,7 @@ export function addGenerateCommand(program: Command): void {
     .description("write text that holds the required phrases and follows a plan of sentences")
     .argument("[text]", "the source; without it, standard input or the rows of --input");
   addWriteFlags(addGenerationFlags(command).optionsGroup("Output:"))
+    .option("--stream", "print the text as it becomes sure")
     .option("--explain <file.html>", "draw the search as a page")
     .optionsGroup("Long runs:")
     .option("--resume", "go on with --output from where an earlier run stopped")

@@ -1,5 +1,5 @@
 // The flags that say what to generate, and the library options that they stand for.
-import type { Glossary, Phrase } from "@steerbeam/decoding";
+import type { ChatMessage, Glossary, Phrase } from "@steerbeam/decoding";
 import { type Flags, OPTION_GROUPS, type OptionSpec, optionsWhere } from "@steerbeam/decoding/options";
 import type { Command } from "commander";
 import { refuseUsage } from "../exit.js";
@@ -23,6 +23,15 @@ export function addGenerationFlags(command: Command): Command {
     const { schema } = command.opts<GenerationFlags>();
     if (schema !== undefined) command.setOptionValue("schema", await schemaText(schema));
   });
+}
+
+/** For a command that loads models once, and takes the other options with each piece of work. */
+export function addLoadingFlags(command: Command): Command {
+  for (const [heading, specs] of Object.entries(OPTION_GROUPS)) {
+    for (const [name, spec] of Object.entries(specs))
+      if (isForLoading(spec)) addFlag(command.optionsGroup(`${heading}:`), name, spec);
+  }
+  return command;
 }
 
 /** The flags that were given, of those whose options pass a test. */
@@ -56,6 +65,8 @@ export interface Controls extends Shapes {
   readonly structure?: readonly string[];
   /** The row's own terms, beside those of --glossary. */
   readonly glossary?: Glossary;
+  /** In place of the source. */
+  readonly messages?: readonly ChatMessage[];
 }
 
 export function controlsOf({ require, forbid, structure }: GenerationFlags): Controls {
@@ -76,8 +87,10 @@ export function shapesOf({ schema, pattern, choice }: GenerationFlags): Shapes {
 }
 
 /** The flags that are library options as they stand. */
-export const decodingOf = (flags: GenerationFlags): Omit<Flags<"generate">, keyof Controls> =>
-  flagsWhere(flags, ({ of, type, negation }) => of === "generate" && (type !== "list" || negation));
+export function decodingOf(flags: GenerationFlags): Omit<Flags<"generate">, keyof Controls> {
+  const { require, forbid, schema, pattern, choice, ...plain } = flagsWhere(flags, ({ of }) => of === "generate");
+  return plain;
+}
 
 export const planningOf = (flags: GenerationFlags): Flags<"structure"> =>
   flagsWhere(flags, ({ of }) => of === "structure");

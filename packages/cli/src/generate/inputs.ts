@@ -1,5 +1,5 @@
 // The inputs of a run, from an argument, standard input or a file, and their outcomes in order.
-import type { GenerateOptions, GenerateResult } from "@steerbeam/decoding";
+import type { GenerateOptions, GenerateResult, TextStream } from "@steerbeam/decoding";
 import { readAhead, shapeNamedIn } from "@steerbeam/decoding/internal";
 import { SteerbeamError } from "@steerbeam/metrics";
 import { refuseUsage } from "../exit.js";
@@ -29,9 +29,18 @@ export interface Runner {
   dispose(): Promise<void>;
 }
 
-export function localRunner(job: Job, batch: number | undefined, adjust?: Extras["adjust"]): Runner {
+/** `show` is given each input's stream. */
+export function localRunner(
+  job: Job,
+  batch: number | undefined,
+  adjust?: Extras["adjust"],
+  show?: (stream: TextStream) => Promise<GenerateResult>,
+): Runner {
   return {
-    generate: ({ source, controls, body, row }) => job.generate(source, controls, { body, row, adjust }),
+    generate({ source, controls, body, row }) {
+      const extras = { body, row, adjust };
+      return show ? show(job.stream(source, controls, extras)) : job.generate(source, controls, extras);
+    },
     ahead: () => readAhead(batch),
     dispose: () => job.dispose(),
   };
@@ -68,6 +77,7 @@ export async function openInputs(text: string | undefined, flags: GenerationFlag
 /** Whether the flags are at fault, and not the row's own controls. Messages name options in backticks. */
 function blamesFlags({ code, message }: SteerbeamError, controls: Controls): boolean {
   if (shapeNamedIn(controls) && /`(schema|pattern|choice)`/.test(message)) return false;
+  if (/^(UNSUPPORTED_(SCHEMA|PATTERN)|UNSPELLABLE_SHAPE)$/.test(code)) return !shapeNamedIn(controls);
   if (code === "UNKNOWN_LABEL") return controls.structure === undefined;
   return (
     /_OPTIONS?$/.test(code) &&

@@ -1,5 +1,12 @@
 // A command line's models and settings, loaded and checked once, then applied to rows.
-import { type GenerateOptions, type GenerateResult, loadGenerator, type TextGenerator } from "@steerbeam/decoding";
+import {
+  type GenerateOptions,
+  type GenerateResult,
+  loadGenerator,
+  type Source,
+  type TextGenerator,
+  type TextStream,
+} from "@steerbeam/decoding";
 import { loadOptionsOf } from "../model-options.js";
 import type { Controls, GenerationFlags } from "./flags.js";
 import { type Steered, Steering } from "./steering.js";
@@ -21,8 +28,8 @@ export class Job {
   static async load(flags: GenerationFlags, loadModel = loadGenerator): Promise<Job> {
     const steering = await Steering.load(flags);
     try {
-      const { model, batch, maxMemory } = flags;
-      return new Job(await loadModel(model, { ...loadOptionsOf(flags), batch, maxMemory }), steering);
+      const { model, batch, maxMemory, promptCache } = flags;
+      return new Job(await loadModel(model, { ...loadOptionsOf(flags), batch, maxMemory, promptCache }), steering);
     } catch (error) {
       await steering.dispose();
       throw error;
@@ -30,9 +37,18 @@ export class Job {
   }
 
   /** `controls` are the row's, which override the flags'. */
-  generate(source: string, controls: Controls, { body, row, flags, adjust }: Extras = {}): Promise<GenerateResult> {
+  generate(source: string, controls: Controls, extras?: Extras): Promise<GenerateResult> {
+    return this.model.generate(...this.#call(source, controls, extras));
+  }
+
+  stream(source: string, controls: Controls, extras?: Extras): TextStream {
+    return this.model.stream(...this.#call(source, controls, extras));
+  }
+
+  #call(source: string, { messages, ...controls }: Controls, extras: Extras = {}): [Source, GenerateOptions] {
+    const { body, row, flags, adjust } = extras;
     const options = this.steering.optionsFor({ controls, body, row }, flags);
-    return this.model.generate(source, adjust?.(options) ?? options);
+    return [messages ?? source, adjust?.(options) ?? options];
   }
 
   async dispose(): Promise<void> {

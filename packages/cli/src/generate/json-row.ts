@@ -12,7 +12,7 @@ import { SHAPE_OF_CELL } from "./shapes.js";
 const RESULT_FIELDS =
   "text tokens logProb finish constraints sentences truncated seed alternatives warnings error candidate".split(" ");
 /** A row's own field of one of these names keeps it, unless the result has one too. */
-const OPTIONAL_FIELDS = ["support", "value", "choices"];
+const OPTIONAL_FIELDS = ["support", "value", "choices", "tokenLogProbs"];
 
 const withoutTokenIds = ({ tokenIds: _, ...output }: GeneratedText) => output;
 
@@ -37,7 +37,7 @@ export function resultRow(outcome: Outcome, shared: Controls): Row {
     warnings: warnings.map(({ code, message }) => ({ code, message: inFlagTerms(message) })),
   };
   const inForce = Object.entries({ ...shared, ...outcome.controls }).filter(
-    ([name, value]) => value !== undefined && !(name in SHAPE_OF_CELL),
+    ([name, value]) => value !== undefined && name !== "messages" && !(name in SHAPE_OF_CELL),
   );
   return { id, ...result, ...own, ...Object.fromEntries(inForce) };
 }

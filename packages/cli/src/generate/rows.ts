@@ -8,6 +8,7 @@ import { asText, listField } from "../io/fields.js";
 import { fieldOf, isBlank, refuseRow, textOf } from "../io/row-text.js";
 import { fieldsIn, fillTemplate } from "../io/template.js";
 import { type Controls, controlsOf, type GenerationFlags, shapesOf } from "./flags.js";
+import { lastUserText, messagesOfCell } from "./messages.js";
 import { planInPrompt, splitPlan } from "./plan-source.js";
 import { SHAPE_OF_CELL } from "./shapes.js";
 
@@ -25,7 +26,7 @@ export interface Request {
 const MAX_SOURCE = 4_000_000;
 const CONTROLS = ["require", "forbid", "structure"] as const;
 /** These are read only where --map names their field. */
-const OF_CELL = { glossary: termsOfCell, ...SHAPE_OF_CELL };
+const OF_CELL = { glossary: termsOfCell, messages: messagesOfCell, ...SHAPE_OF_CELL };
 const MAPPABLE: readonly string[] = [...CONTROLS, ...Object.keys(OF_CELL), "id"];
 
 function parseMap(entries: readonly string[]): Map<string, string> {
@@ -67,6 +68,9 @@ export class RowReader {
     }
     this.#only = inPieces && !fields.has("source") ? this.#placeholders[0] : undefined;
     this.#map = parseMap(flags.map ?? []);
+    if (this.#map.has("messages") && (flags.template ?? flags.field) !== undefined) {
+      refuseUsage("With --map messages, they are the source. Remove --template and --field.");
+    }
   }
 
   /** The fields that the flags name. */
@@ -80,6 +84,11 @@ export class RowReader {
   }
 
   request(row: Row): Request {
+    if (this.#map.has("messages")) {
+      const controls = this.#controls(row);
+      const source = lastUserText(controls.messages ?? refuseEmpty());
+      return { row, source, body: source, controls };
+    }
     const { body, plan } = this.#source(row);
     const controls: Controls = { ...(plan && { structure: plan }), ...this.#controls(row) };
     let length = 0;

@@ -1,4 +1,5 @@
 // A run of `generate`, from its inputs to its count of failures.
+import type { GenerateOptions } from "@steerbeam/decoding";
 import { isExiting, onEarlyExit, refuseUsage } from "../exit.js";
 import { counted, flagOf, inform, report, warn } from "../messages.js";
 import { reportFailures, showRowProgress } from "../progress.js";
@@ -59,7 +60,8 @@ export async function generate(
 ): Promise<void> {
   if (flags.queue !== undefined) {
     if (flags.explain !== undefined) refuseUsage("--explain draws a search that runs here. Remove it, or --queue.");
-    const idle = (["threads", "batch", "maxMemory"] as const).find((name) => flags[name] !== undefined);
+    if (flags.stream) refuseUsage("--stream shows a search that runs here. Remove it, or --queue.");
+    const idle = (["threads", "batch", "maxMemory", "promptCache"] as const).find((name) => flags[name] !== undefined);
     if (idle) refuseUsage(`With --queue, ${flagOf(idle)} is each worker's own. Give it to steerbeam worker.`);
   }
   if (flags.overwrite && (flags.output ?? "-") === "-" && flags.explain === undefined) {
@@ -71,9 +73,10 @@ export async function generate(
   const inputs = await results.remaining(all);
   if (results.rows > 0) inform(`${flags.output} has ${inputs ? "the first" : "all"} ${counted(results.rows, "row")}.`);
   if (inputs) {
+    const adjust = (options: GenerateOptions) => watcher.adjust(seeded(options, results.seed));
     const runner =
       flags.queue === undefined
-        ? localRunner(await Job.load(flags), flags.batch, (options) => watcher.adjust(seeded(options, results.seed)))
+        ? localRunner(await Job.load(flags), flags.batch, adjust, flags.stream ? watcher.show : undefined)
         : await openQueue(flags.queue, results.seed);
     const work = () => writeAll(outcomesFrom(inputs, runner), results, watcher);
     await supervise(work, flags, results).finally(() => runner.dispose());

@@ -39,7 +39,9 @@ export function generationFlagsOf({ sourceTokens, newTokens, ...flags }: Setting
 export async function loadObserved(settings: Settings, onProfile: (event: ProfileEvent) => void, tracePrefix?: string) {
   let setup!: Setup;
   const job = await Job.load(generationFlagsOf(settings), async (name, options) => {
-    const opened = await openGenerator(name, { ...options, onProfile }, { profilePrefix: tracePrefix });
+    // Otherwise each repeat would find its prompts already read.
+    const promptCache = options?.promptCache ?? 0;
+    const opened = await openGenerator(name, { ...options, promptCache, onProfile }, { profilePrefix: tracePrefix });
     setup = opened.setup;
     return opened.generator;
   });

@@ -11,13 +11,14 @@
 #include "runtime/copying.h"
 #include "runtime/cpu_model.h"
 #include "runtime/device_model.h"
+#include "runtime/turns.h"
 
 namespace steerbeam::bindings {
 namespace {
 
 // Calls in flight share this with the JavaScript handle, so the handle may be collected at any time.
 struct ModelSlot {
-  std::mutex mutex;
+  Turns turns;
   std::unique_ptr<Model> model;
   std::optional<Copying> copying;  // Over `model`.
   std::mutex report_mutex;         // The report is read while the next call may hold the other.
@@ -26,6 +27,10 @@ struct ModelSlot {
   Model& loaded() {
     if (!model) throw std::invalid_argument("The model is not loaded, or has been disposed of.");
     return *model;
+  }
+  CpuModel& prompts() {
+    if (auto* own = dynamic_cast<CpuModel*>(&loaded())) return *own;
+    throw std::invalid_argument("This backend reads a prompt whole.");
   }
   Copying& trees() { return loaded(), *copying; }
 
@@ -50,21 +55,20 @@ using Work = std::function<Result(ModelSlot&)>;
 class ModelCall final : public Napi::AsyncWorker {
  public:
   // `info[0]` is the handle.
-  static Napi::Value start(const Napi::CallbackInfo& info, Work work) {
+  static Napi::Value start(const Napi::CallbackInfo& info, Work work, Turns::Kind kind = Turns::Kind::kWhole) {
     // A worker deletes itself once it has reported.
-    auto* call = new ModelCall(info.Env(), handle_of(info[0]), std::move(work));
+    auto* call = new ModelCall(info.Env(), handle_of(info[0]), std::move(work), kind);
     call->Queue();
     return call->deferred_.Promise();
   }
 
  private:
-  ModelCall(Napi::Env env, Handle slot, Work work)
-      : AsyncWorker(env, "steerbeam"), slot_(std::move(slot)), work_(std::move(work)), deferred_(env) {}
+  ModelCall(Napi::Env env, Handle slot, Work work, Turns::Kind kind)
+      : AsyncWorker(env, "steerbeam"), slot_(std::move(slot)), work_(std::move(work)), kind_(kind), deferred_(env) {}
 
   void Execute() override {
-    const std::lock_guard lock(slot_->mutex);
     try {
-      result_ = work_(*slot_);
+      result_ = slot_->turns.take(kind_, [&] { return work_(*slot_); });
     } catch (const std::invalid_argument&) {
       bad_argument_ = true;
       throw;
@@ -90,6 +94,7 @@ class ModelCall final : public Napi::AsyncWorker {
 
   Handle slot_;
   Work work_;
+  Turns::Kind kind_;
   Result result_;
   bool bad_argument_ = false;
   bool out_of_memory_ = false;
@@ -221,7 +226,34 @@ std::vector<Gate> copy_gates(const Napi::Value& value) {
 Napi::Value open_trees(const Napi::CallbackInfo& info) {
   return ModelCall::start(info, [trees = copy(info[1], "trees"), lengths = copy(info[2], "lengths"),
                                  tokens = copy(info[3], "tokens"), gates = copy_gates(info[4])](ModelSlot& slot) {
+    slot.loaded().between_layers = [&slot] { slot.turns.give_way(); };
     slot.trees().open(trees, {lengths, tokens}, gates);
+    return Result();
+  });
+}
+
+// startPrompt(handle, tree, length, donor, shared)
+Napi::Value start_prompt(const Napi::CallbackInfo& info) {
+  return ModelCall::start(info, [tree = integer(info[1], "tree"), length = integer(info[2], "length", 0, 1 << 17),
+                                 donor = integer(info[3], "donor"), shared = integer(info[4], "shared")](ModelSlot& slot) {
+    slot.prompts().start_prompt(tree, length, donor, shared);
+    return Result();
+  });
+}
+
+// readPrompts(handle, trees, lengths, tokens)
+Napi::Value read_prompts(const Napi::CallbackInfo& info) {
+  return ModelCall::start(info, [trees = copy(info[1], "trees"), lengths = copy(info[2], "lengths"),
+                                 tokens = copy(info[3], "tokens")](ModelSlot& slot) {
+    slot.prompts().read_prompts(trees, {lengths, tokens});
+    return Result();
+  });
+}
+
+// keepPrompt(handle, tree)
+Napi::Value keep_prompt(const Napi::CallbackInfo& info) {
+  return ModelCall::start(info, [tree = integer(info[1], "tree")](ModelSlot& slot) {
+    slot.prompts().keep_prompt(tree);
     return Result();
   });
 }
@@ -236,7 +268,7 @@ Napi::Value step(const Napi::CallbackInfo& info) {
     const std::lock_guard lock(slot.report_mutex);
     slot.report = report;
     return Result(std::move(packed));
-  });
+  }, Turns::Kind::kBrief);
 }
 
 // observe(handle, source, tokens)
@@ -314,6 +346,9 @@ void export_model(Napi::Env env, Napi::Object exports) {
   exports.Set("probeCuda", Napi::Function::New(env, probe_cuda));
   exports.Set("encode", Napi::Function::New(env, encode));
   exports.Set("openTrees", Napi::Function::New(env, open_trees));
+  exports.Set("startPrompt", Napi::Function::New(env, start_prompt));
+  exports.Set("readPrompts", Napi::Function::New(env, read_prompts));
+  exports.Set("keepPrompt", Napi::Function::New(env, keep_prompt));
   exports.Set("step", Napi::Function::New(env, step));
   exports.Set("observe", Napi::Function::New(env, observe));
   exports.Set("stepReport", Napi::Function::New(env, step_report));

@@ -29,12 +29,14 @@ CpuModel::CpuModel(const CpuModelOptions& options)
                         options.profile_prefix.empty() ? "" : options.profile_prefix + "-step");
 }
 
-void CpuModel::lay_out(const Sequences& sequences, std::span<TreeCache> trees) {
+void CpuModel::lay_out(const Sequences& sequences, std::span<TreeCache* const> trees) {
   state_.segments.clear();
   state_.paths = {};
+  state_.between_layers = nullptr;
   for (std::size_t i = 0, first = 0; i < sequences.lengths.size(); first += sequences.lengths[i++]) {
     const std::size_t length = sequences.lengths[i];
-    if (length > 0) state_.segments.push_back({first, length, trees.empty() ? nullptr : &trees[i]});
+    TreeCache* tree = trees.empty() ? nullptr : trees[i];
+    if (length > 0) state_.segments.push_back({first, length, tree, tree ? tree->tokens_read : 0});
   }
 }
 
@@ -47,24 +49,53 @@ std::vector<float> CpuModel::encode(Numbers lengths, const GraphInputs& inputs) 
   return {values.begin(), values.end()};
 }
 
+Values CpuModel::read(std::span<TreeCache* const> trees, const Sequences& parts, Names wanted) {
+  std::vector<std::int32_t> positions;
+  for (std::size_t i = 0; i < trees.size(); ++i) {
+    const std::size_t first = trees[i]->tokens_read, end = first + parts.lengths[i];
+    if (end > trees[i]->context_tokens()) throw std::invalid_argument("A part goes past the end of its prompt.");
+    for (std::size_t position = first; position < end; ++position) positions.push_back(static_cast<int>(position));
+  }
+  if (positions.empty()) return {};
+  lay_out(parts, trees);
+  if (!decoder_.prompt) state_.between_layers = between_layers;
+  // The nodes that store the context lead to `result`, so it is asked for, last.
+  std::vector<const char*> names(wanted.begin(), wanted.end());
+  names.push_back(kResult[0]);
+  Values encoded = run(sequence_session_, {parts.tokens, positions}, names);
+  for (std::size_t i = 0; i < trees.size(); ++i) trees[i]->tokens_read += parts.lengths[i];
+  return encoded;
+}
+
 Values CpuModel::open(Numbers trees, const Sequences& contexts, Names wanted) {
   check_opening(trees, contexts, decoder_);
   std::vector<TreeCache> caches;
-  std::vector<std::int32_t> positions;
-  for (std::size_t i = 0; i < trees.size(); ++i) {
-    caches.emplace_back(state_.cache, contexts.lengths[i]);
-    for (std::int32_t position = 0; position < contexts.lengths[i]; ++position) positions.push_back(position);
-  }
-  Values encoded;
-  if (!positions.empty()) {
-    lay_out(contexts, caches);
-    // The nodes that store the context lead to `result`, so it is asked for, last.
-    std::vector<const char*> names(wanted.begin(), wanted.end());
-    names.push_back(kResult[0]);
-    encoded = run(sequence_session_, {contexts.tokens, positions}, names);
-  }
+  for (const std::int32_t length : contexts.lengths) caches.emplace_back(state_.cache, length);
+  std::vector<TreeCache*> pointers;
+  for (TreeCache& cache : caches) pointers.push_back(&cache);
+  Values encoded = read(pointers, contexts, wanted);
   for (std::size_t i = 0; i < trees.size(); ++i) trees_.insert_or_assign(trees[i], std::move(caches[i]));
   return encoded;
+}
+
+void CpuModel::start_prompt(std::int32_t tree, std::size_t length, std::int32_t donor, std::size_t shared) {
+  if (!decoder_.prompt) throw std::invalid_argument("This model takes no prompt.");
+  check_position(length, decoder_);
+  TreeCache cache(state_.cache, length);
+  if (shared > 0) cache.share(open_tree(trees_, donor), shared, state_.workspace.pool);
+  trees_.insert_or_assign(tree, std::move(cache));
+}
+
+void CpuModel::read_prompts(Numbers trees, const Sequences& parts) {
+  if (!decoder_.prompt) throw std::invalid_argument("This model takes no prompt.");
+  check_opening(trees, parts, decoder_);
+  std::vector<TreeCache*> caches;
+  for (const std::int32_t tree : trees) {
+    TreeCache* cache = &open_tree(trees_, tree);
+    if (std::ranges::count(caches, cache) > 0) throw std::invalid_argument("A tree has two parts in one pass.");
+    caches.push_back(cache);
+  }
+  read(caches, parts, {});
 }
 
 void CpuModel::close(std::int32_t tree) { trees_.erase(tree); }
@@ -82,10 +113,12 @@ Values CpuModel::advance(Numbers rows, Numbers outputs, Names wanted, StepReport
   std::vector<Segment>& segments = state_.segments;
   segments.clear();
   state_.paths = {};
+  state_.between_layers = nullptr;
   std::vector<std::int32_t> tokens(count), positions(count);
   for (std::size_t i = 0; i < count; ++i) {
     const Numbers row = rows.subspan(i * kRowWidth, kRowWidth);
     TreeCache& tree = open_tree(trees_, row[0]);
+    if (tree.tokens_read < tree.context_tokens()) throw std::invalid_argument("A tree's prompt has not all been read.");
     if (segments.empty() || segments.back().tree != &tree) segments.push_back({i, 0, &tree});
     ++segments.back().count;
     tree.attach(row[2], row[3], state_.paths);

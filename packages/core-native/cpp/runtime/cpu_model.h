@@ -31,9 +31,17 @@ class CpuModel final : public Model {
   void close(std::int32_t tree) override;
   Workspace& workspace() override { return state_.workspace; }
 
+  // A prompt may be read in parts. This opens a tree for `length` tokens, and takes the first `shared` from `donor`.
+  void start_prompt(std::int32_t tree, std::size_t length, std::int32_t donor, std::size_t shared);
+  // Reads the next tokens of some trees' prompts, in one pass over the weights.
+  void read_prompts(Numbers trees, const Sequences& parts);
+  // Frees a tree's slots, and leaves its prompt to be shared.
+  void keep_prompt(std::int32_t tree) { open_tree(trees_, tree).drop_slots(); }
+
  private:
   // Sets a segment for each sequence that has tokens.
-  void lay_out(const Sequences& sequences, std::span<TreeCache> trees);
+  void lay_out(const Sequences& sequences, std::span<TreeCache* const> trees);
+  Values read(std::span<TreeCache* const> trees, const Sequences& parts, Names wanted);
 
   OperatorState state_;
   ort::Domain domain_;

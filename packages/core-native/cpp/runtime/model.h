@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <vector>
@@ -65,6 +66,9 @@ class Model {
   // A step that gives the `wanted` outputs of the decoder in place of answers.
   virtual Values advance(Numbers rows, Numbers outputs, Names wanted, StepReport& report) = 0;
   virtual void close(std::int32_t tree) = 0;
+
+  // Called between an encoder's layers as `open` runs, by a backend that can. It may call `step`.
+  std::function<void()> between_layers;
 
   // For work on the host.
   virtual Workspace& workspace() = 0;

@@ -1,6 +1,7 @@
 #include "runtime/operators.h"
 
 #include <stdexcept>
+#include <utility>
 
 #include "kernels/tensor/float_linear.h"
 #include "kernels/tensor/rowwise.h"
@@ -161,10 +162,28 @@ class AttentionNode {
   std::size_t value_column_;
 };
 
+void let_steps_in(OperatorState& state) {
+  if (!state.between_layers) return;
+  std::vector<Segment> segments = std::move(state.segments);
+  const auto between_layers = std::exchange(state.between_layers, nullptr);
+  between_layers();
+  state.between_layers = between_layers;
+  state.segments = std::move(segments);
+  state.paths = {};
+}
+
+void require_context(const OperatorState& state) {
+  for (const Segment& segment : state.segments) {
+    require(segment.tree && segment.offset + segment.count <= segment.tree->context_tokens(),
+            "The rows are not of a tree's context.");
+  }
+}
+
 Kernel sequence_attention(OperatorState& state, const Attributes& attributes) {
   const AttentionNode node(state, attributes);
   const bool causal = attributes.flag("causal");
   return [=, &state](const Call& call) {
+    let_steps_in(state);
     attend_within(node.with_keys_and_values(call, 1, node.with_queries(call)), state.segments, causal, state.workspace);
   };
 }
@@ -201,9 +220,8 @@ Kernel keep(OperatorState& state, const Attributes& attributes) {
   const AttentionNode node(state, attributes);
   const std::size_t layer = node.cache_layer(attributes);
   return [=, &state](const Call& call) {
-    for (const Segment& segment : state.segments) {
-      require(segment.tree && segment.tree->context_tokens() == segment.count, "The rows are not a tree's context.");
-    }
+    let_steps_in(state);
+    require_context(state);
     keep_context(node.with_keys_and_values(call, 0, node.heads()), state.segments, layer, state.workspace);
     call.output(0, 0);
   };
@@ -215,7 +233,17 @@ Kernel context_attention(OperatorState& state, const Attributes& attributes) {
   return [=, &state](const Call& call) {
     for (const Segment& segment : state.segments)
       require(segment.tree && segment.tree->context_tokens() > 0, "A tree has no source.");
-    attend_to_context(node.with_queries(call), state.segments, layer, state.workspace);
+    attend_to_context(node.with_queries(call), state.segments, layer, false, state.workspace);
+  };
+}
+
+// Its second input is the `KeepContext` of its layer.
+Kernel prompt_attention(OperatorState& state, const Attributes& attributes) {
+  const AttentionNode node(state, attributes);
+  const std::size_t layer = node.cache_layer(attributes);
+  return [=, &state](const Call& call) {
+    require_context(state);
+    attend_to_context(node.with_queries(call), state.segments, layer, true, state.workspace);
   };
 }
 
@@ -249,6 +277,7 @@ std::vector<ort::Operator> make_operators(OperatorState& state) {
       {"DisentangledAttention", {kFloat, kFloat}, 2, with_state(disentangled_attention)},
       {"KeepContext", {kFloat, kFloat}, 1, with_state(keep)},
       {"ContextAttention", {kFloat}, 1, with_state(context_attention)},
+      {"PromptAttention", {kFloat, kFloat}, 2, with_state(prompt_attention)},
       {"TreeAttention", {kFloat, kFloat}, 2, with_state(tree_attention)},
   };
 }

@@ -4,6 +4,7 @@
 // values stay in their trees, so ONNX Runtime copies neither.
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "kernels/tensor/attention.h"
@@ -19,6 +20,8 @@ struct OperatorState {
   // The run in progress.
   std::vector<Segment> segments = {};
   Paths paths = {};
+  // If set, it is called between an encoder's layers, and may run a step.
+  std::function<void()> between_layers = {};
 };
 
 // The operators check every size against `state`, so no graph can make them read or write out of bounds.

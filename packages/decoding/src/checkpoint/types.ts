@@ -57,9 +57,17 @@ export interface TokenBytes {
   readonly offsets: Int32Array;
 }
 
+export interface ChatMessage {
+  readonly role: "system" | "user" | "assistant";
+  readonly content: string;
+}
+
 export interface ChatTurns {
   readonly system?: string;
+  /** The last user message, which is the one that is cut to fit, and any messages around it. */
   readonly user: string;
+  readonly earlier?: readonly ChatMessage[];
+  readonly later?: readonly ChatMessage[];
 }
 
 export interface Tokenizer {

@@ -1,8 +1,9 @@
-// What `prefix`, `maxChars`, `sentences` and `wholeSentences` add to a request.
+// What `prefix`, `stop`, `maxChars`, `sentences` and `wholeSentences` add to a request.
 import { SteerbeamError } from "@steerbeam/core-native";
 import { alternativesOf, findPhrases, type Phrase } from "@steerbeam/metrics/text";
 import { endsSentence, within } from "../constraints/extent.js";
 import { allOf, forbiddenIn, type Phrases } from "../constraints/phrases/compile.js";
+import { cutAtStop, untilAny } from "../constraints/stop.js";
 import { type ConstraintState, FREE } from "../search/constraint.js";
 import type { SentenceEnd } from "../search/sentence-ending.js";
 import { quote, refuseClash } from "../validate.js";
@@ -74,6 +75,17 @@ export async function extentFor(
   }
   const extent = { eos: model.defaults.eos_token_id, maxChars, sentences, wholeSentences: mustBeWhole(options) };
   return within({ ...extent, dropsSpace: await dropsFirstSpace(model) }, model.vocabulary, sentenceEnd);
+}
+
+export async function stopsFor(
+  { stop = [] }: GenerateOptions,
+  phrases: Phrases,
+  model: ModelText,
+): Promise<ConstraintState> {
+  if (stop.length === 0) return FREE;
+  const clash = allOf(phrases).find((phrase) => alternativesOf(phrase).every((each) => cutAtStop(each, stop) !== each));
+  if (clash) refuseClash(`${quote(clash)} is required, but holds a text of \`stop\`. Change one of them.`);
+  return untilAny(stop, model.vocabulary, await dropsFirstSpace(model));
 }
 
 function sentencesOf(text: string, sentenceEnd: SentenceEnd): string[] {

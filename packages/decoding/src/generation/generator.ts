@@ -5,20 +5,24 @@ import { Admission, type Lane } from "../runtime/admission.js";
 import type { GeneratorEngine } from "../runtime/engine.js";
 import { type Recorder, SILENT } from "../runtime/recorder.js";
 import { Scheduler } from "../runtime/scheduler.js";
-import { checkSource } from "../validate.js";
+import { Deadline } from "../search/deadline.js";
+import { agreedBy, type Hypothesis } from "../search/hypothesis.js";
 import { abortable } from "./abort.js";
 import { checkLikelihood, type Likelihood, type LikelihoodOptions, prepareLikelihood } from "./likelihood.js";
+import { readSource, type Source } from "./messages.js";
 import { checkOptions, type GenerateOptions, isInPieces } from "./options.js";
 import { sentenceStream } from "./output.js";
 import { phrasesFor } from "./phrases.js";
 import { type ModelFacts, prepareRequest, type Request } from "./request.js";
 import { type GenerateResult, resultOf } from "./result.js";
 import { search } from "./search.js";
+import { settledText } from "./settled-text.js";
 import type { StandardSchema } from "./shapes/standard-schema.js";
+import { type Progress, streamOf, type TextStream } from "./stream.js";
 import { inPieces } from "./translation/index.js";
 
 /** A source, alone or with options of its own that override the shared ones. */
-export type GenerateInput = string | (Omit<GenerateOptions, "signal"> & { readonly source: string });
+export type GenerateInput = Source | (Omit<GenerateOptions, "signal"> & { readonly source: Source });
 
 /** One input's result, or why it failed. */
 export type GenerateOutcome = (GenerateResult & { readonly error?: undefined }) | { readonly error: SteerbeamError };
@@ -26,11 +30,17 @@ export type GenerateOutcome = (GenerateResult & { readonly error?: undefined }) 
 export interface TextGenerator extends AsyncDisposable {
   /** With a Standard Schema, the result's `value` has its type. */
   generate<Value>(
-    source: string,
+    source: Source,
     options: GenerateOptions & { readonly schema: StandardSchema<Value> },
   ): Promise<GenerateResult & { readonly value: Value }>;
   /** Calls that overlap share the model's steps. A call does not wait behind the rows of `generateMany`. */
-  generate(source: string, options?: GenerateOptions): Promise<GenerateResult>;
+  generate(source: Source, options?: GenerateOptions): Promise<GenerateResult>;
+  /** As `generate`, with the text in pieces as it becomes sure. The work starts at once. */
+  stream<Value>(
+    source: Source,
+    options: GenerateOptions & { readonly schema: StandardSchema<Value> },
+  ): TextStream<GenerateResult & { readonly value: Value }>;
+  stream(source: Source, options?: GenerateOptions): TextStream;
   /** Results in the inputs' order, from a stream of any length. A bad input fails alone. */
   generateMany(
     inputs: Iterable<GenerateInput> | AsyncIterable<GenerateInput>,
@@ -48,6 +58,9 @@ const USUAL_BATCH = { inputs: 32, tokens: 3072 };
 /** Inputs to read ahead, so that one slow input at the head of a stream does not leave the batch half empty. */
 export const readAhead = (batch = USUAL_BATCH.inputs): number => 4 * batch;
 
+const hasOptions = (input: GenerateInput): input is Exclude<GenerateInput, Source> =>
+  typeof input === "object" && input !== null && !Array.isArray(input);
+
 export class EngineGenerator implements TextGenerator {
   readonly #engine: GeneratorEngine;
   readonly #model: ModelFacts;
@@ -63,16 +76,26 @@ export class EngineGenerator implements TextGenerator {
     this.#recorder = recorder;
     const most = batch ? { inputs: batch, tokens: Infinity } : USUAL_BATCH;
     const admission = new Admission({ ...most, bytes: model.memory.bytes });
-    this.#scheduler = new Scheduler(engine, admission, recorder);
+    const { cacheBytes = 0, tokenBytes } = model.memory;
+    this.#scheduler = new Scheduler(engine, admission, recorder, cacheBytes / (tokenBytes || 1));
   }
 
   generate<Value>(
-    source: string,
+    source: Source,
     options: GenerateOptions & { readonly schema: StandardSchema<Value> },
   ): Promise<GenerateResult & { readonly value: Value }>;
-  generate(source: string, options?: GenerateOptions): Promise<GenerateResult>;
-  generate(source: string, options?: GenerateOptions): Promise<GenerateResult> {
+  generate(source: Source, options?: GenerateOptions): Promise<GenerateResult>;
+  generate(source: Source, options?: GenerateOptions): Promise<GenerateResult> {
     return this.#generate("call", source, options, []);
+  }
+
+  stream<Value>(
+    source: Source,
+    options: GenerateOptions & { readonly schema: StandardSchema<Value> },
+  ): TextStream<GenerateResult & { readonly value: Value }>;
+  stream(source: Source, options?: GenerateOptions): TextStream;
+  stream(source: Source, options?: GenerateOptions): TextStream {
+    return streamOf((progress, signal) => this.#generate("call", source, options, [signal], progress));
   }
 
   async *generateMany(
@@ -92,7 +115,7 @@ export class EngineGenerator implements TextGenerator {
     }
     const reading = new AbortController();
     const attempt = async (input: GenerateInput): Promise<GenerateOutcome> => {
-      const { source, ...own } = typeof input === "object" && input !== null ? input : { source: input };
+      const { source, ...own } = hasOptions(input) ? input : { source: input };
       const given = Object.entries(own).filter(([, value]) => value !== undefined);
       try {
         return await this.#generate("row", source, { ...shared, ...Object.fromEntries(given) }, [
@@ -119,7 +142,7 @@ export class EngineGenerator implements TextGenerator {
       return this.#scheduler.run({
         ...job,
         ticket: { lane: "call", tokens: context.length, bytes },
-        open: (tree) => this.#engine.open(tree, context),
+        context,
         signal,
       });
     });
@@ -136,30 +159,39 @@ export class EngineGenerator implements TextGenerator {
 
   async #generate(
     lane: Lane,
-    source: string,
+    source: Source,
     given: GenerateOptions | undefined,
     signals: readonly (AbortSignal | undefined)[],
+    progress?: Progress,
   ) {
-    const options = checkOptions(given);
-    checkSource(source);
+    const { text: whole, options, conversation } = readSource(source, checkOptions(given), this.#model.shape);
+    const deadline = options.maxTime === undefined ? undefined : new Deadline(options.maxTime);
     return abortable([this.#life.signal, options.signal, ...signals], (signal) => {
       const write = async (text: string, own: GenerateOptions, standIns?: readonly StandIn[]) => {
-        const asked = { ...(await phrasesFor(text, own, signal)), standIns };
+        const asked = { ...(await phrasesFor(text, own, signal)), standIns, conversation, deadline };
         const request = await this.#recorder.wait("tokenize", () => prepareRequest(text, asked, own, this.#model));
-        return this.run(request, signal, lane);
+        return this.run(request, signal, lane, progress && standIns ? { ...progress, settled() {} } : progress);
       };
-      return isInPieces(options) ? inPieces(source, options, this.#model, write, signal) : write(source, options);
+      return isInPieces(options)
+        ? inPieces(whole, options, this.#model, write, signal, progress)
+        : write(whole, options);
     });
   }
 
   /** Runs a request that has been checked and tokenised. */
-  async run(request: Request, signal?: AbortSignal, lane: Lane = "call"): Promise<GenerateResult> {
-    const { context, copyGate, task, bytes } = request;
+  async run(request: Request, signal?: AbortSignal, lane: Lane = "call", progress?: Progress): Promise<GenerateResult> {
+    const { context, copyGate, task } = request;
+    const { shape, memory } = this.#model;
+    const sourceTokens = context.length + Number(shape.kind === "decoder-only");
+    const onAgreed = (rivals: readonly Hypothesis[]) =>
+      progress!.settled(() => settledText(agreedBy(rivals).node.tokens(), request, this.#model));
     const found = await this.#scheduler.run({
-      ticket: { lane, tokens: context.length, bytes },
+      ticket: { lane, tokens: context.length, bytes: request.bytes + context.length * memory.tokenBytes },
       rootToken: task.prefix.at(-1)!,
-      open: (tree) => this.#engine.open(tree, context, copyGate),
-      search: (tree) => search(request, tree),
+      context,
+      copyGate,
+      onOpen: (cachedTokens) => progress?.opened({ sourceTokens, cachedTokens }),
+      search: (tree) => search(request, tree, progress && onAgreed),
       commit: sentenceStream(request, this.#model.tokenizer),
       signal,
     });

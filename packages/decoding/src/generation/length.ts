@@ -9,6 +9,8 @@ import type { Bound } from "./shapes/shaping.js";
 
 /** The limit of a decoder-only model that has none of its own. */
 const CONTINUATION = 128;
+/** The same in a chat, where a model ends its answer by itself. */
+const ANSWER = 1024;
 const TOKENS_A_SENTENCE = 80;
 /** Fewer than most text has, so that `maxChars` binds before an unset limit does. */
 const CHARACTERS_A_TOKEN = 3;
@@ -86,6 +88,8 @@ export class LengthRules {
     if (max_new_tokens !== undefined) return max_new_tokens;
     // Older configs spell out transformers' default of 20, which says nothing about the model.
     if (max_length > prefix && max_length !== 20) return max_length - prefix;
+    const { system, chat = system !== undefined } = this.options;
+    if (chat && this.shape.kind === "decoder-only" && !this.bound && this.#sentences === 0) return ANSWER;
     // A translation can take twice its source's tokens.
     return this.shape.kind === "decoder-only" ? CONTINUATION : Math.max(64, 2 * sourceTokens);
   }

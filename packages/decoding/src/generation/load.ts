@@ -11,13 +11,15 @@ import { LOAD_SETTINGS, type LoadOptions, resolveLoadOptions } from "../runtime/
 import { NamedCheckers } from "../scorers/support/checker.js";
 import { callback, schemasOf, settings } from "../validate.js";
 import { EngineGenerator, type TextGenerator } from "./generator.js";
-import { DEFAULT_MAX_MEMORY } from "./memory.js";
+import { DEFAULT_MAX_MEMORY, DEFAULT_PROMPT_CACHE } from "./memory.js";
 
 export interface GeneratorOptions extends LoadOptions {
   /** Inputs decoded at once. Default: up to 32, and fewer when they are long. */
   readonly batch?: number;
   /** The MB that searches may take, beside the model. A request that would need more is refused. Default 4096. */
   readonly maxMemory?: number;
+  /** The MB of prompts that a decoder-only model keeps on the CPU, so that later ones which begin alike are read sooner. Default 256. */
+  readonly promptCache?: number;
   /** Called with each timed piece of work, as it ends. */
   readonly onProfile?: (event: ProfileEvent) => void;
 }
@@ -58,6 +60,7 @@ export async function openGenerator(
         checkers: new NamedCheckers({ precision, device, threads, onProgress: options.onProgress }),
         memory: {
           bytes: (options.maxMemory ?? DEFAULT_MAX_MEMORY) * 1e6,
+          cacheBytes: (options.promptCache ?? DEFAULT_PROMPT_CACHE) * 1e6,
           tokenBytes: engine.facts.keyValueWidth.tree * engine.valueBytes,
           rowBytes: shape.vocabularySize * Float32Array.BYTES_PER_ELEMENT,
         },

@@ -6,6 +6,8 @@ import type { Strategy } from "./strategy.js";
 export interface MemoryBudget {
   /** For all the searches under way. */
   readonly bytes: number;
+  /** For the K/V of prompts that are kept. */
+  readonly cacheBytes?: number;
   /** The K/V of one generated token. */
   readonly tokenBytes: number;
   /** One row of logits. */
@@ -14,6 +16,7 @@ export interface MemoryBudget {
 
 /** In MB. */
 export const DEFAULT_MAX_MEMORY = 4096;
+export const DEFAULT_PROMPT_CACHE = 256;
 /** The search's own record of a token. */
 const NODE_BYTES = 512;
 /** The hypotheses of a beam or a plan share all but about this many of their tokens. Samples share none. */

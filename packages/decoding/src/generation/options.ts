@@ -123,6 +123,11 @@ export interface GenerateOptions {
   /** The text ends with a whole sentence, whatever limits it. */
   readonly wholeSentences?: boolean;
 
+  /** The output ends before the first of these texts that the model writes. */
+  readonly stop?: readonly string[];
+  /** Seconds after which the search writes what it still owes, and ends. The source is read before they start. */
+  readonly maxTime?: number;
+
   /** When unset, required phrases widen the checkpoint's beam. */
   readonly beams?: number;
   /** Outputs to return: the best, and the others as its `alternatives`. Default 1. */
@@ -156,6 +161,8 @@ export interface GenerateOptions {
   readonly maxSourceTokens?: number;
   /** What a longer source gets. Default `cut`, with a warning. */
   readonly truncate?: "cut" | "error";
+  /** Adds `tokenLogProbs` to the result, with this many of the likeliest tokens at each place. */
+  readonly tokenLogProbs?: number;
   /** Adds an `explanation` to the result. The output is the same. */
   readonly explain?: boolean;
   readonly signal?: AbortSignal;
@@ -217,6 +224,12 @@ const schema = settings({
   extract: z.custom(isExtractor, "an extractor from loadExtractor(), or a function"),
   phrasesFrom: text,
   prefix: z.string(`a text of at most ${MOST.prefix} characters`).max(MOST.prefix),
+  stop: listOf(
+    z.string(`a list of texts, each of 1 to ${MOST.phraseLength} characters`).min(1).max(MOST.phraseLength),
+    0,
+    MOST.stops,
+    "texts",
+  ),
   to: language,
   from: language,
   protect: z.union([flag, listOf(z.custom(isPattern), 0, 100, "patterns")], {
@@ -258,6 +271,7 @@ function checkStructure(structure: StructureOptions, options: GenerateOptions): 
   if (options.sample) refuseClash("A plan mixes beam search and sampling by itself. Remove `sample`.");
   const bound = (["sentences", "maxChars"] as const).find((name) => options[name]);
   if (bound) refuseClash(`A plan ends with its last sentence. Remove \`${bound}\`, or change the plan.`);
+  if (options.stop?.length) refuseClash("A plan ends with its last sentence. Remove `stop`.");
   if (options.minNewTokens) refuseClash("A plan ends with its last sentence. Remove `minNewTokens`, or add labels.");
   if ((options.best ?? 1) > keep) {
     refuseClash(`\`best\` is ${options.best}, but only ${keep} drafts are kept. Raise \`structure.keep\`.`);
@@ -277,7 +291,8 @@ function checkPieces(options: GenerateOptions): void {
     const why = cause === "to" ? "compares words of one language" : "judges an output against the whole source";
     refuseClash(`\`grounded\` ${why}, so it cannot go with \`${cause}\`. Remove one of them.`);
   }
-  const whole = (options.best ?? 1) > 1 ? "best" : OF_ONE_SEARCH.find((name) => options[name]);
+  const ofTokens = options.stop?.length ? "stop" : options.tokenLogProbs !== undefined && "tokenLogProbs";
+  const whole = (options.best ?? 1) > 1 ? "best" : (OF_ONE_SEARCH.find((name) => options[name]) ?? ofTokens);
   if (whole && (options.to === undefined || options.by !== "text" || options.protect !== false)) {
     const fix = cause === "to" ? "Set `by` to text and turn off `protect`, or remove it." : "Remove one of them.";
     refuseClash(`\`${whole}\` acts on a text that is written whole, and \`${cause}\` takes it apart. ${fix}`);

@@ -53,8 +53,12 @@ export function* warningsAbout(
   request: Request,
   model: Decoder,
 ): Generator<GenerateWarning> {
-  const cutShort = request.shaping?.cutShort(found, request.task.maxNewTokens);
-  yield* cutShort ? [cutShort] : aboutLength(output, request);
+  const { deadline, maxNewTokens } = request.task;
+  const cutShort = request.shaping?.cutShort(found, maxNewTokens);
+  if (deadline?.missed) {
+    const message = `The search was stopped after ${deadline.seconds} s, and ends with what it still owed. Raise \`maxTime\` for more.`;
+    yield { code: "OUT_OF_TIME", message };
+  } else yield* cutShort ? [cutShort] : aboutLength(output, request);
   yield* aboutExtent(output.text, found.brokenOff ?? false, request.options, request.sentenceEnd);
   yield* aboutUnknown(output, request, model);
   yield* aboutPlan(output, found);

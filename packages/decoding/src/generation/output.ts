@@ -1,7 +1,9 @@
 // From what a search found to text.
+import type { Answer, Candidate } from "@steerbeam/core-native";
 import { sentencesIn } from "@steerbeam/metrics/text";
 import type { Tokenizer } from "../checkpoint/types.js";
 import { type Constraint, constraintsIn, forbiddenIn } from "../constraints/phrases/compile.js";
+import { cutAtStop } from "../constraints/stop.js";
 import { type PlannedSentence, planned } from "../scorers/guide.js";
 import type { GivenScore } from "../scorers/own.js";
 import type { SupportedSentence } from "../scorers/support/index.js";
@@ -20,8 +22,11 @@ export interface GeneratedText {
   readonly tokenIds: readonly number[];
   /** The sum of the model's log-probabilities of the tokens, before any rule. One that the checkpoint or `prefix` forces counts 0. */
   readonly logProb: number;
-  /** What ended it: the model, the length limit, the plan's last sentence, or the `bound` of a length in characters or sentences. */
-  readonly finish: "eos" | "length" | "plan" | "bound";
+  /**
+   * What ended it: the model, the length limit, the plan's last sentence, the `bound` of a length in characters or
+   * sentences, a text of `stop`, or `maxTime`.
+   */
+  readonly finish: "eos" | "length" | "plan" | "bound" | "stop" | "time";
   /** One for each required phrase, in order, then one for each that the source called for. */
   readonly constraints: readonly Constraint[];
   /** Empty without a plan. */
@@ -32,6 +37,16 @@ export interface GeneratedText {
   readonly scores?: readonly GivenScore[];
   /** With `schema`: the text, parsed. */
   readonly value?: unknown;
+  /** With `tokenLogProbs`: each token that adds to the text, and the model's likeliest in its place. */
+  readonly tokenLogProbs?: readonly (ScoredToken & { readonly top: readonly ScoredToken[] })[];
+}
+
+export interface ScoredToken {
+  readonly text: string;
+  /** In UTF-8. A token may hold only part of a character. */
+  readonly bytes: readonly number[];
+  /** The model's own, before any rule. */
+  readonly logProb: number;
 }
 
 /** What any search found. */
@@ -41,6 +56,8 @@ export interface Found extends Omit<Finished, "reason"> {
   /** The plan's last labels, where it ended short of them. */
   readonly unwritten: readonly string[];
   readonly choices?: readonly RankedChoice[];
+  /** From `rivalsAlong`. */
+  readonly answers?: readonly Answer[];
 }
 
 export type Decoder = Pick<ModelFacts, "tokenizer" | "vocabulary">;
@@ -51,7 +68,7 @@ const HALF_CHARACTER = /\s*\uFFFD+$/;
 const LAST_TOKENS = 8;
 
 /** A tokenizer may spoil a whole run of byte tokens whose end is cut, so it gets only those that end in a character. */
-async function decodeWhole(ids: readonly number[], { tokenizer, vocabulary }: Decoder): Promise<string> {
+export async function decodeWhole(ids: readonly number[], { tokenizer, vocabulary }: Decoder): Promise<string> {
   let end = ids.length;
   while (vocabulary.spell(ids.slice(Math.max(0, end - LAST_TOKENS), end)).endsWith("\uFFFD")) end--;
   return (await tokenizer.decode(ids.slice(0, end))) + vocabulary.spell(ids.slice(end)).replace(HALF_CHARACTER, "");
@@ -118,24 +135,43 @@ async function givenScores(
   return (await Promise.all(given)).flat();
 }
 
+function finishOf(found: Found, { shaping, task }: Request): GeneratedText["finish"] {
+  if (task.deadline?.missed && found.finish !== "eos") return "time";
+  if (!shaping) return found.finish;
+  return shaping.cutShort(found, task.maxNewTokens) ? "length" : "eos";
+}
+
+function scoredTokens(answers: readonly Answer[], { vocabulary }: Decoder): GeneratedText["tokenLogProbs"] {
+  const spelt = ({ token, logProb }: Candidate): ScoredToken => {
+    const bytes = [...vocabulary.bytes.subarray(vocabulary.start(token), vocabulary.end(token))];
+    return { text: vocabulary.spell([token]), bytes, logProb };
+  };
+  return answers
+    .map(({ scored, ranked }) => ({ ...spelt(scored[0]!), top: ranked.map(spelt) }))
+    .filter(({ text }) => text !== "");
+}
+
 export async function outputOf(found: Found, request: Request, decoder: Decoder): Promise<GeneratedText> {
   const { hypothesis, sentences } = found;
-  const { shaping, phrases, task } = request;
+  const { shaping, phrases, options } = request;
   const tokenIds = hypothesis.node.tokens();
   // A shaped text is exactly what its matcher read.
   const decoded = shaping?.textOf(tokenIds) ?? (await decodeWhole(tokenIds, decoder));
-  const cleanUp = shaping ? String : cleanUpFor(decoded, request, decoder.tokenizer);
-  const text = cleanUp(decoded);
+  const uncut = cutAtStop(decoded, options.stop);
+  const cleanUp = shaping ? String : cleanUpFor(uncut, request, decoder.tokenizer);
+  // The clean-up can make a stop text, as well as undo one.
+  const text = cutAtStop(cleanUp(uncut), options.stop);
   return {
     text,
     tokens: tokenIds.length,
     tokenIds,
     logProb: hypothesis.logProb,
-    finish: shaping ? (shaping.cutShort(found, task.maxNewTokens) ? "length" : "eos") : found.finish,
+    finish: uncut !== decoded || text !== cleanUp(uncut) ? "stop" : finishOf(found, request),
     // From the text itself, not from the search's account of it.
     constraints: withCosts((shaping?.constraintsIn ?? constraintsIn)(text, phrases), text, hypothesis, request),
     sentences: sentences.map((each) => planned(each, cleanUp(each.text))),
     ...(shaping?.parse && { value: await shaping.parse(text) }),
+    ...(found.answers && { tokenLogProbs: scoredTokens(found.answers, decoder) }),
     ...(request.support && { support: await request.support.report(text) }),
     ...(request.ownScorers.length > 0 && { scores: await givenScores(text, sentences, request) }),
   };

@@ -11,7 +11,8 @@ import type { GeneratorShape } from "../models/model.js";
 import { ownScorer } from "../scorers/own.js";
 import type { NamedCheckers } from "../scorers/support/checker.js";
 import type { SupportScorer } from "../scorers/support/index.js";
-import { all } from "../search/constraint.js";
+import { all, FREE } from "../search/constraint.js";
+import type { Deadline } from "../search/deadline.js";
 import type { RevisionSettings } from "../search/revision.js";
 import { combineRules, type LogitsRule } from "../search/rules.js";
 import type { Scorer } from "../search/scorer.js";
@@ -19,10 +20,11 @@ import type { SentenceEnd } from "../search/sentence-ending.js";
 import type { Task } from "../search/task.js";
 import { Trace } from "../search/trace.js";
 import { quote } from "../validate.js";
-import { encodePrefix, extentFor } from "./extent.js";
+import { encodePrefix, extentFor, stopsFor } from "./extent.js";
 import { factsFor, supportFor } from "./grounding.js";
 import { LengthRules } from "./length.js";
 import { type MemoryBudget, memoryFor } from "./memory.js";
+import type { Conversation } from "./messages.js";
 import { encodeOpeners } from "./openers.js";
 import type { GenerateOptions } from "./options.js";
 import { shapingFor } from "./shapes/index.js";
@@ -62,6 +64,8 @@ export interface Request {
   readonly strategy: Strategy;
   readonly sentenceEnd: SentenceEnd;
   readonly shaping: Shaping | undefined;
+  /** Whether a search that is stuck may go back over any of its text. */
+  readonly mayRetract: boolean;
   /** Set where sentences are scored with no plan. */
   readonly revision: RevisionSettings | undefined;
   /** Set where whole outputs are scored. */
@@ -144,9 +148,16 @@ function filterOf({ enforce, filterRank = 5, filterProbability = 0 }: GenerateOp
   return enforce === "filter" ? { rank: filterRank, probability: filterProbability } : undefined;
 }
 
+/** What a call has worked out before its request. */
+interface Asked extends Pick<Request, "phrases" | "warnings"> {
+  readonly standIns?: readonly StandIn[] | undefined;
+  readonly conversation?: Conversation | undefined;
+  readonly deadline?: Deadline | undefined;
+}
+
 export async function prepareRequest(
   source: string,
-  asked: Pick<Request, "phrases" | "warnings"> & { readonly standIns?: readonly StandIn[] },
+  asked: Asked,
   options: GenerateOptions,
   model: ModelFacts,
 ): Promise<Request> {
@@ -156,7 +167,7 @@ export async function prepareRequest(
   const seed = chooseSeed(options, defaults);
   const before = decoderOnly && !chat ? source : "";
   const filter = filterOf(options);
-  const { standIns = [] } = asked;
+  const { standIns = [], conversation, deadline } = asked;
   const bare = options.phrasesFrom ?? source;
   const shaping = await shapingFor(options, bare, model, before);
   const opening = await encodePrefix(options, asked.phrases, model, before);
@@ -170,7 +181,7 @@ export async function prepareRequest(
   const bound = shaping?.around(words, opening);
 
   const lengths = new LengthRules(options, defaults, shape, bound ? 0 : compulsory, opening.length, bound);
-  const { ids, warnings } = await encodeSource(source, options, model, lengths.reserve());
+  const { ids, warnings } = await encodeSource(source, { ...options, conversation }, model, lengths.reserve());
   const { minNewTokens, maxNewTokens } = lengths.limits(ids.length);
   const prefix = decoderOnly ? [...ids] : [defaults.decoder_start_token_id!];
   const support = await supportFor(bare, options, phrases, model, before);
@@ -194,6 +205,7 @@ export async function prepareRequest(
     options,
     sentenceEnd: bySentence.sentenceEnd,
     shaping,
+    mayRetract: shaping !== undefined && words !== FREE,
     phrases,
     seed,
     context: decoderOnly ? ids.slice(0, -1) : ids,
@@ -216,11 +228,12 @@ export async function prepareRequest(
       source: bare,
       constraint:
         bound?.constraint(maxNewTokens - Number(lengths.forcedLast !== undefined)) ??
-        all(words, extent, onceEach(standIns, vocabulary)),
+        all(words, extent, onceEach(standIns, vocabulary), await stopsFor(options, phrases, model)),
       allocation: allocationFor(options, best),
       fullStop: vocabulary.fullStop,
       filter,
       spell: (tokens) => vocabulary.spell(tokens),
+      deadline,
       trace: options.explain ? new Trace() : undefined,
     },
     warnings: [

@@ -1,23 +1,31 @@
 // A request's search, from its strategy and its scorers to what it found.
 import { type ChoiceStrategy, searchChoices } from "../search/choice.js";
+import { closedInHaste } from "../search/closing.js";
 import { lockstep, type Search, scoresOf } from "../search/effects.js";
 import { asRead, type Hypothesis } from "../search/hypothesis.js";
+import { rivalsAlong } from "../search/likelihood.js";
 import { type OutputStrategy, searchOutput } from "../search/output.js";
 import { type PlanStrategy, searchPlan } from "../search/plan.js";
 import { revised } from "../search/revision.js";
 import { totalOf } from "../search/scorer.js";
-import { type Task, wholeOutput } from "../search/task.js";
+import { emptyHypothesis, type Task, wholeOutput } from "../search/task.js";
 import type { Tree } from "../search/tree.js";
 import type { Found } from "./output.js";
 import type { Request } from "./request.js";
 
 function* planned(task: Task, strategy: PlanStrategy): Search<Found[]> {
-  return (yield* searchPlan(task, strategy)).map(({ hypothesis, sentences, place, cut }) => ({
-    hypothesis,
-    sentences,
-    finish: cut || place < strategy.plan.length - 1 ? "length" : "plan",
-    unwritten: strategy.plan.slice(place + 1),
-  }));
+  const drafts = yield* searchPlan(task, strategy);
+  const found = drafts.map(
+    ({ hypothesis, sentences, place, cut }): Found => ({
+      hypothesis,
+      sentences,
+      finish: cut || place < strategy.plan.length - 1 ? "length" : "plan",
+      unwritten: strategy.plan.slice(place + 1),
+    }),
+  );
+  if (!task.deadline?.missed) return found;
+  const [best = { hypothesis: emptyHypothesis(task), sentences: [], unwritten: strategy.plan }] = found;
+  return [{ ...best, finish: "length", hypothesis: (yield* closedInHaste(task, best.hypothesis))[0]!.hypothesis }];
 }
 
 function* chosen(task: Task, strategy: ChoiceStrategy): Search<Found[]> {
@@ -32,15 +40,19 @@ function* chosen(task: Task, strategy: ChoiceStrategy): Search<Found[]> {
 const textOf = (task: Task, { node }: Hypothesis): string => task.spell(node.tokens()).trim();
 
 function* unplanned(task: Task, strategy: OutputStrategy, { revision }: Request): Search<Found[]> {
-  let outputs = yield* searchOutput(task, strategy);
+  let outputs = yield* searchOutput(task, strategy, {
+    ...wholeOutput(task),
+    onAgreed: revision ? undefined : task.onAgreed,
+  });
   if (revision) {
-    const untraced = { ...task, trace: undefined };
+    const untraced = { ...task, trace: undefined, onAgreed: undefined };
+    const first = outputs.length > 1 ? { ...task, onAgreed: undefined } : task;
     const writeOn = function* (start: Hypothesis) {
       const one = strategy.kind === "greedy" ? strategy : { ...strategy, best: 1 };
       return (yield* searchOutput(untraced, one, { ...wholeOutput(task), start }))[0];
     };
     const all = yield* lockstep(
-      outputs.map((output, at) => revised(at === 0 ? task : untraced, revision, output, writeOn)),
+      outputs.map((output, at) => revised(at === 0 ? first : untraced, revision, output, writeOn)),
     );
     const seen = new Set<string>();
     outputs = all
@@ -80,9 +92,11 @@ function* ranked(
     .map(({ each }) => each);
 }
 
-export function* search(request: Request, tree: Tree): Search<Found[]> {
+export function* search(request: Request, tree: Tree, onAgreed?: Task["onAgreed"]): Search<Found[]> {
   const { strategy, ranking } = request;
-  const task = { ...request.task, tree };
+  // Scorers choose among finished outputs, and a shape that is stuck may have to take back any of its text.
+  const task = { ...request.task, tree, onAgreed: ranking || request.mayRetract ? undefined : onAgreed };
+  task.deadline?.start();
   const all = yield* strategy.kind === "plan"
     ? planned(task, strategy)
     : strategy.kind === "choice"
@@ -90,5 +104,8 @@ export function* search(request: Request, tree: Tree): Search<Found[]> {
       : unplanned(task, strategy, request);
   const found = ranking ? yield* ranked(task, all, ranking) : all;
   yield [{ kind: "commit", sentences: found[0]?.sentences ?? [] }];
-  return found;
+  const { tokenLogProbs: count } = request.options;
+  if (count === undefined) return found;
+  const scored = yield* lockstep(found.map(({ hypothesis }) => rivalsAlong(hypothesis.node, count)));
+  return found.map((each, at) => ({ ...each, answers: scored[at]! }));
 }

@@ -3,6 +3,7 @@ import { SteerbeamError } from "@steerbeam/core-native";
 import type { Encoding, Tokenizer } from "../checkpoint/types.js";
 import type { GeneratorShape } from "../models/model.js";
 import { quote, refuseClash } from "../validate.js";
+import type { Conversation } from "./messages.js";
 import type { GenerateOptions } from "./options.js";
 import type { GenerateWarning } from "./warning.js";
 
@@ -21,6 +22,7 @@ async function encodePrompt(
   return { ids: kept, dropped };
 }
 
+type SourceOptions = GenerateOptions & { readonly conversation?: Conversation | undefined };
 type Model = { readonly tokenizer: Tokenizer; readonly shape: GeneratorShape };
 
 /** A window of this many characters for each usable token nearly always holds them all. */
@@ -31,13 +33,13 @@ const EDGE = 64;
 const NAMED = 5;
 
 /** Tokenises a window on the part of the source that is kept, and widens it until the limit falls well inside. */
-async function encodeUsable(source: string, options: GenerateOptions, { tokenizer, shape }: Model, maxTokens: number) {
+async function encodeUsable(source: string, options: SourceOptions, { tokenizer, shape }: Model, maxTokens: number) {
   const { system, chat = system !== undefined } = options;
   const isPrompt = !chat && shape.kind === "decoder-only";
   for (let size = CHARACTERS_A_TOKEN * (maxTokens + EDGE); ; size *= 4) {
     const window = isPrompt ? source.slice(-size) : source.slice(0, size);
     const encoding = await (chat
-      ? tokenizer.encodeChat({ system, user: window }, { maxTokens })
+      ? tokenizer.encodeChat({ ...options.conversation, system, user: window }, { maxTokens })
       : isPrompt
         ? encodePrompt(window, tokenizer, maxTokens)
         : tokenizer.encode(window, { maxTokens }));
@@ -63,7 +65,7 @@ async function unreadableWarnings(text: string, ids: Int32Array, tokenizer: Toke
 /** `reserve` is the number of positions that a prompt must leave for the output. */
 export async function encodeSource(
   source: string,
-  options: GenerateOptions,
+  options: SourceOptions,
   model: Model,
   reserve: number,
 ): Promise<{ ids: Int32Array; warnings: GenerateWarning[] }> {

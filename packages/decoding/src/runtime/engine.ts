@@ -37,6 +37,16 @@ export interface Step {
   readonly queries: Float64Array;
 }
 
+/** Reads a decoder's prompts in parts, in place of `open`. A prompt's K/V are the same to the bit however it is divided. */
+export interface PromptReader {
+  /** Starts a tree, or starts it again, with the K/V of its first `shared` tokens copied from the tree `donor`. */
+  start(tree: number, prompt: Int32Array, donor: number, shared: number): Promise<void>;
+  /** Reads the next tokens of each, in one pass. */
+  read(parts: readonly { readonly tree: number; readonly tokens: Int32Array }[]): Promise<void>;
+  /** Frees all of a tree but its prompt. */
+  keep(tree: number): void;
+}
+
 export interface GeneratorEngine {
   readonly shape: GeneratorShape;
   readonly facts: GeneratorFacts;
@@ -51,8 +61,12 @@ export interface GeneratorEngine {
    * the tree's queries are answered from the mixture of the model's distribution and its attention to the source.
    */
   open(tree: number, context: Int32Array, copyGate?: Float32Array): Promise<void>;
+  /** Only with a decoder-only model on the native backend. */
+  readonly prompts?: PromptReader | undefined;
   /** Resolves to what `unpackAnswers` reads. */
   step(step: Step): Promise<Float64Array>;
+  /** The same, ahead of the calls made before it, between the layers of any source that is being read. Native backend only. */
+  readonly stepAtOnce?: ((step: Step) => Promise<Float64Array>) | undefined;
   /**
    * What a copy gate learns from, as the decoder reads each of `tokens` but the last. A row is the gate's inputs, the
    * next token's log-probability, and the attention on that token in the source.

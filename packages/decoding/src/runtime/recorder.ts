@@ -15,7 +15,10 @@ export interface Recorder {
   schedule<T>(work: () => T): T;
   /** Work that may go on elsewhere. */
   wait<T>(phase: "tokenize" | "guide" | "detokenize", work: () => Promise<T>): Promise<T>;
-  open(tree: number, contextTokens: number, work: () => Promise<void>): Promise<void>;
+  /** The reading of sources or prompts. */
+  encode(work: () => Promise<void>): Promise<void>;
+  /** For an input that has been read. `since` is when that began. */
+  open(tree: number, contextTokens: number, since: number): void;
   step<T>(step: Step, members: readonly Member[], work: () => Promise<T>): Promise<T>;
   close(tree: number): void;
 }
@@ -26,7 +29,8 @@ export const SILENT: Recorder = {
   gather: (work) => work(),
   schedule: (work) => work(),
   wait: (_phase, work) => work(),
-  open: (_tree, _contextTokens, work) => work(),
+  encode: (work) => work(),
+  open() {},
   step: (_step, _members, work) => work(),
   close() {},
 };

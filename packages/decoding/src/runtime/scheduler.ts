@@ -4,19 +4,19 @@ import { hasCode } from "../checkpoint/system.js";
 import type { Commit, Effect, Expand, Rate, Search } from "../search/effects.js";
 import type { Tree } from "../search/tree.js";
 import type { Admission, Lane, Ticket } from "./admission.js";
-import type { GeneratorEngine } from "./engine.js";
-import { Openings } from "./openings.js";
+import type { GeneratorEngine, Step } from "./engine.js";
+import { type Opener, type Opening, WholeOpener } from "./openings.js";
+import { PromptOpener } from "./prompts.js";
 import { type Recorder, SILENT } from "./recorder.js";
 import { StepBuilder, TokenTree } from "./token-tree.js";
 
-export interface Job<Result> {
+export interface Job<Result> extends Pick<Opening, "context" | "copyGate" | "signal"> {
   readonly ticket: Ticket;
   readonly rootToken: number;
-  /** Opens the tree of this number in the engine. */
-  readonly open: (tree: number) => Promise<void>;
+  /** Gets the number of the context's tokens that came from the prompt cache. */
+  readonly onOpen?: (cachedTokens: number) => void;
   readonly search: (tree: Tree) => Search<Result>;
   readonly commit?: (commit: Commit) => void;
-  readonly signal?: AbortSignal;
 }
 
 interface Waiting {
@@ -27,10 +27,17 @@ interface Waiting {
   readonly reject: (error: unknown) => void;
 }
 
+/** While a call is being written, a pass over other inputs' prompts takes about as long as this many of its steps. */
+const STEPS_A_PASS = 4;
+
 /** Runs searches on an engine. Each step serves every search that is waiting, so inputs join and leave at any step. */
 export class Scheduler {
   #waiting: Waiting[] = [];
-  readonly #openings = new Openings();
+  readonly #opener: Opener;
+  /** The length of a recent step, in milliseconds. */
+  #stepTime = 0;
+  /** Tells a pass that is under way that a search is waiting. */
+  #wake: (() => void) | undefined;
   #serving = false;
   #trees = 0;
 
@@ -38,35 +45,42 @@ export class Scheduler {
     private readonly engine: GeneratorEngine,
     private readonly admission: Admission,
     private readonly recorder: Recorder = SILENT,
-  ) {}
+    cacheTokens = 0,
+  ) {
+    const { prompts } = engine;
+    this.#opener = prompts
+      ? new PromptOpener(engine, prompts, recorder, cacheTokens)
+      : new WholeOpener(engine, recorder);
+  }
 
   /** An aborted job stops before its next step. */
   async run<Result>(job: Job<Result>): Promise<Result> {
     const { ticket, rootToken, search, signal } = job;
-    const { admission, engine, recorder } = this;
+    const { admission, recorder } = this;
     const tree = new TokenTree(this.#trees++ % 2 ** 31, rootToken);
     let open = false;
-    const close = () => {
+    const close = (keep: boolean) => {
       if (!open) return;
       open = false;
-      engine.close(tree.id);
+      this.#opener.close(tree.id, keep);
       recorder.close(tree.id);
     };
     const start = async () => {
       signal?.throwIfAborted();
-      await recorder.open(tree.id, ticket.tokens, () => job.open(tree.id));
+      const cached = await this.#served(this.#opener.open({ ...job, tree: tree.id, lane: ticket.lane }));
       open = true;
+      job.onOpen?.(cached);
     };
     // K/V are only a cache, so an input that runs out of memory gives up its own, waits for room and computes them again.
     const withRoom = async <T>(work: () => Promise<T>): Promise<T> => {
       for (let alone = false; ; alone = admission.single) {
         try {
-          if (!open) await this.#served(this.#openings.add(ticket, start));
+          if (!open) await start();
           signal?.throwIfAborted();
           return await work();
         } catch (error) {
           if (alone || !hasCode(error, "OUT_OF_MEMORY")) throw error;
-          close();
+          close(false);
           tree.forget();
           await admission.yield(ticket);
         }
@@ -85,7 +99,7 @@ export class Scheduler {
         state = recorder.search(() => running.next(replies));
       }
     } finally {
-      close();
+      close(true);
       admission.leave(ticket);
     }
   }
@@ -116,37 +130,57 @@ export class Scheduler {
 
   /** Sees to it that work which has just been queued is taken up. */
   #served<T>(work: Promise<T>): Promise<T> {
+    this.#wake?.();
     if (!this.#serving) void this.#serveWhileAnyWait();
     return work;
   }
 
-  /** Inputs are opened first, so that they share steps. But a call waits for at most one pass of rows for each step. */
+  /** Inputs are opened first, so that they share steps. But a call waits for at most one pass for each of its steps. */
   async #serveWhileAnyWait(): Promise<void> {
     this.#serving = true;
-    const openings = this.#openings;
-    for (let rowsMayOpen = true; ; ) {
+    for (let hasOpened = false; ; ) {
       // A turn of the event loop lets every search that was just answered ask again, and lets the caller's timers run.
       await this.recorder.gather(setImmediate);
-      if (openings.has("call")) await openings.pass("call");
-      else if (openings.has("row") && (rowsMayOpen || this.#waiting.every(({ lane }) => lane === "row"))) {
-        await openings.pass("row");
-        rowsMayOpen = false;
-      } else if (this.#waiting.length > 0) {
-        await this.#step(this.#waiting.splice(0));
-        rowsMayOpen = true;
-      } else break;
+      const lane = (["call", "row"] as const).find((each) => this.#opener.has(each));
+      hasOpened = lane !== undefined && !(hasOpened && this.#callWaits);
+      if (hasOpened) await this.#pass(lane!);
+      else if (this.#waiting.length > 0) await this.#step(this.#waiting.splice(0));
+      else break;
     }
     this.#serving = false;
   }
 
-  async #step(batch: readonly Waiting[]): Promise<void> {
+  get #callWaits(): boolean {
+    return this.#waiting.some(({ lane }) => lane === "call");
+  }
+
+  /** An encoder's pass cannot be divided, so calls step between its layers. */
+  async #pass(lane: Lane): Promise<void> {
+    const { stepAtOnce } = this.engine;
+    let over = false;
+    const pass = this.#opener.pass(lane, this.#callWaits ? STEPS_A_PASS * this.#stepTime : Infinity).then(() => {
+      over = true;
+      this.#wake?.();
+    });
+    while (stepAtOnce && !over) {
+      if (this.#callWaits) await this.#step(this.#waiting.splice(0), stepAtOnce);
+      else await new Promise<void>((wake) => (this.#wake = wake));
+      await setImmediate();
+    }
+    await pass;
+  }
+
+  async #step(batch: readonly Waiting[], run = (step: Step) => this.engine.step(step)): Promise<void> {
+    const started = performance.now();
     try {
       const step = this.recorder.schedule(() => {
         const builder = new StepBuilder();
         for (const { tree, expansions } of batch) tree.addTo(builder, expansions);
         return builder.build();
       });
-      const packed = await this.recorder.step(step, batch, () => this.engine.step(step));
+      const packed = await this.recorder.step(step, batch, () => run(step));
+      // It follows a fall at once, and a rise slowly.
+      this.#stepTime = Math.min(performance.now() - started, 1.1 * this.#stepTime || Infinity);
       this.recorder.schedule(() => {
         const answers = unpackAnswers(packed);
         for (const { expansions, resolve } of batch) resolve(answers.splice(0, expansions.length));

@@ -87,6 +87,11 @@ export function* beamSearch(task: Task, span: Span, settings: BeamSettings, pool
     if (next.length === 0) return live;
     live = next.map((move) => move.next).sort((a, b) => b.score - a.score);
     if (!span.ending) task.trace?.steps.push({ live, refused: refusedIn(rows, overall) });
-    if (pool.isSettled(live[0]!) || span.stops?.isSettled(live[0]!)) return live;
+    if (pool.isSettled(live[0]!) || span.stops?.isSettled(live[0]!) || task.deadline?.isUp()) return live;
+    if (span.onAgreed) {
+      // An output that is second can come first only where ranks change, or other places compete with it.
+      const outputs = pool.takesAll || span.stops ? pool.entries : pool.entries.slice(0, 1);
+      span.onAgreed([...live, ...[...outputs, ...(span.stops?.noted ?? [])].map(({ hypothesis }) => hypothesis)]);
+    }
   }
 }

@@ -24,10 +24,10 @@ export interface ConstraintState {
   readonly refuses: boolean;
   /** Whether a sentence ends here, if that text would follow. A constraint that has this may end the output before the model would. */
   readonly endsBefore?: (next: string) => boolean;
-
-  // A constraint that has these promises a whole output. It holds the others within it, and is never joined by `all`.
   /** Whether nothing may follow, so that the output ends with no end-of-text token. */
   readonly closed?: boolean;
+
+  // A constraint that has these promises a whole output. It holds the others within it, and is never joined by `all`.
   /** Tokens that it refuses here, where the output may end. If the model is set on those, its answer is over. */
   readonly enders?: readonly number[];
   /** `mask`, less the tokens that lead to `NO_ROOM`. It costs more, so it is asked for only once one of those came up. */
@@ -90,6 +90,7 @@ function both(a: ConstraintState, b: ConstraintState): ConstraintState {
     mask: a.mask && b.mask ? intersect(a.mask, b.mask) : (a.mask ?? b.mask),
     refuses: a.refuses || b.refuses,
     endsBefore: a.endsBefore ?? b.endsBefore,
+    closed: a.closed || b.closed,
   };
 }
 

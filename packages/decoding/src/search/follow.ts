@@ -2,10 +2,9 @@
 import type { Answer } from "@steerbeam/core-native";
 import { expand, type Search } from "./effects.js";
 import { forcedAt } from "./forced.js";
-import { type Finished, type Hypothesis, pathOf } from "./hypothesis.js";
+import type { Hypothesis } from "./hypothesis.js";
 import { judge, plainScale } from "./judge.js";
-import { logProbsAlong } from "./likelihood.js";
-import { emptyHypothesis, type Task } from "./task.js";
+import type { Task } from "./task.js";
 import type { TreeNode } from "./tree.js";
 
 /** What the model says of one token after each node, and its favourite there, in one step. */
@@ -64,20 +63,4 @@ export function along(start: Hypothesis, tokens: readonly number[], logProbs: re
     };
   }
   return last;
-}
-
-/** The output that a constraint's own completion makes of a stuck hypothesis, or else of an ever earlier part of it. */
-export function* completed(task: Task, stuck: Hypothesis): Search<Finished[]> {
-  if (!task.constraint.completion) return [];
-  const path = pathOf(stuck).slice(task.forcedFirst.length);
-  const zeros = task.forcedFirst.map(() => 0);
-  const opening = along(emptyHypothesis(task), task.forcedFirst, zeros);
-  for (let back = 1; ; back *= 2) {
-    const start = path.at(-back) ?? opening;
-    const tokens = start.constraint.completion!();
-    if (!tokens && start !== opening) continue;
-    if (!tokens) return [];
-    const [logProbs] = yield* logProbsAlong(start.node, [tokens.map((token) => [token])]);
-    return [{ hypothesis: along(start, tokens, logProbs!), reason: "length", flaws: 1, brokenOff: true }];
-  }
 }

@@ -51,6 +51,8 @@ export interface Stopping {
   /** `top` is the log-probability of the model's favourite. `leads` says that the row is the likeliest of its step. */
   note(row: Hypothesis, answer: Answer, top: number, leads: boolean): void;
   isSettled(best: Hypothesis): boolean;
+  /** The places that may yet be chosen. */
+  readonly noted: readonly Finished[];
 }
 
 /** The part of an output that one search writes: all of it, or a sentence. */
@@ -62,6 +64,8 @@ export interface Span {
   readonly final: boolean;
   readonly ending?: Ending;
   readonly stops?: Stopping;
+  /** Gets hypotheses of which one is sure to begin the output. */
+  readonly onAgreed?: ((rivals: readonly Hypothesis[]) => void) | undefined;
 }
 
 /** Equal for texts that a reader would not tell apart: "dollars ." and "dollars.". */
@@ -74,6 +78,25 @@ export function pathOf(last: Hypothesis, start?: Hypothesis): Hypothesis[] {
   return path.reverse();
 }
 
+/** The longest hypothesis that begins all of these, and that stands whatever follows. */
+export function agreedBy(rivals: readonly Hypothesis[]): Hypothesis {
+  let common = rivals.reduce((a, b) => {
+    let [one, other] = [a, b];
+    // Equal tokens are not always one node: the tree forgets a child that a step did not need.
+    let parting: Hypothesis | undefined;
+    while (one.node !== other.node) {
+      const [depth, otherDepth] = [one.node.depth, other.node.depth];
+      if (depth !== otherDepth || one.node.token !== other.node.token) parting = undefined;
+      else parting ??= one;
+      if (depth >= otherDepth) one = one.parent!;
+      if (otherDepth >= depth) other = other.parent!;
+    }
+    return parting ?? one;
+  });
+  while (common.constraint.atRisk) common = common.parent!;
+  return common;
+}
+
 /** Where a sentence's own tokens end. The model's wish to stop after it is not part of it. */
 export const endOf = ({ hypothesis, reason }: Finished): Hypothesis =>
-  reason === "eos" ? hypothesis.parent! : hypothesis;
+  reason === "eos" && !hypothesis.constraint.closed ? hypothesis.parent! : hypothesis;

@@ -1,5 +1,6 @@
 // The model's log-probabilities of sequences that are given. A prefix that several share is computed once.
-import { expand, type Search } from "./effects.js";
+import type { Answer } from "@steerbeam/core-native";
+import { type Expand, expand, type Search } from "./effects.js";
 import type { TreeNode } from "./tree.js";
 
 /** Bounds the logits that are held at once. */
@@ -41,6 +42,19 @@ export function* logProbsAlong(root: TreeNode, sequences: readonly Sequence[]): 
   return sequences.map((sequence) =>
     paths.get(sequence)!.map((logProbs, place) => logSumExp(sequence[place]!.map((token) => logProbs.get(token)!))),
   );
+}
+
+/** At each token on the way to a node: that token as `scored`, and the model's `count` likeliest as `ranked`. */
+export function* rivalsAlong(last: TreeNode, count: number): Search<Answer[]> {
+  const asked: Expand[] = [];
+  for (let node = last; node.parent; node = node.parent) {
+    asked.push({ kind: "expand", node: node.parent, query: { count, scored: [node.token] } });
+  }
+  asked.reverse();
+  const answers: Answer[] = [];
+  for (let at = 0; at < asked.length; at += ROWS_A_STEP)
+    answers.push(...(yield* expand(asked.slice(at, at + ROWS_A_STEP))));
+  return answers;
 }
 
 const logSumExp = (values: readonly number[]): number =>

@@ -1,9 +1,9 @@
 // The searches for a whole output with no plan.
 import { beamSearch } from "./beam.js";
+import { closedInHaste, completed } from "./closing.js";
 import { lockstep, type Search } from "./effects.js";
 import { FitPool } from "./fit-pool.js";
-import { completed } from "./follow.js";
-import { asRead, type Finished, type Span } from "./hypothesis.js";
+import { asRead, type Finished, type Hypothesis, type Span } from "./hypothesis.js";
 import { type Identity, OutputPool } from "./pool.js";
 import { deriveSeed } from "./seed.js";
 import { singlePath } from "./single.js";
@@ -47,7 +47,10 @@ function path(task: Task, whole: Span, randomness?: Randomness): Search<Finished
 
 function* samples(task: Task, span: Span, randomness: Randomness, count: number): Search<Finished[]> {
   const paths = Array.from({ length: count }, (_, index) =>
-    path(task, span, { ...randomness, seed: deriveSeed(randomness.seed, [index]) }),
+    path(task, count > 1 ? { ...span, onAgreed: undefined } : span, {
+      ...randomness,
+      seed: deriveSeed(randomness.seed, [index]),
+    }),
   );
   return (yield* lockstep(paths))
     .flat()
@@ -73,6 +76,10 @@ function beams(task: Task, whole: Span, strategy: Extract<OutputStrategy, { kind
   function* search(span: Span): Search<Finished[]> {
     const stranded = yield* beamSearch(task, span, strategy, pool);
     if (pool.entries.length > 0) return pool.entries.slice(0, best);
+    if (task.deadline?.missed) {
+      const owed = ({ constraint }: Hypothesis) => (task.filter ? 0 : constraint.owed);
+      return yield* closedInHaste(task, stranded.toSorted((a, b) => owed(a) - owed(b))[0]!);
+    }
     if (task.constraint.completion) return yield* completed(task, stranded[0]!);
     // Bans blocked every way to the end. What was written stands, and the result shows what it lacks.
     return stranded

@@ -46,7 +46,7 @@ const OFF_LABEL = -5;
 /** The log-probability of its label. */
 const fitOf = ({ scores }: DraftSentence): number => logOf([...scores].find(([{ labels }]) => labels)?.[1] ?? 1);
 
-function agreedBy([first, ...others]: readonly Draft[]): readonly DraftSentence[] {
+function sentencesAgreedBy([first, ...others]: readonly Draft[]): readonly DraftSentence[] {
   return first?.sentences.filter((sentence, at) => others.every(({ sentences }) => sentences[at] === sentence)) ?? [];
 }
 
@@ -68,14 +68,15 @@ class PlanSearch {
       let survivors: Draft[] = [];
       for (const attempt of ATTEMPTS) {
         survivors = yield* this.#play({ number, parents: drafts, attempt });
-        if (survivors.length > 0 || this.#done.length > 0) break;
+        if (survivors.length > 0 || this.#done.length > 0 || task.deadline?.missed) break;
       }
       if (survivors.length === 0) return this.#best(this.#done.length > 0 ? [] : drafts);
       drafts = survivors;
       if (drafts[0]!.cut) break;
       task.tree.held.clear();
       for (const { hypothesis } of drafts) task.tree.held.add(hypothesis.node);
-      yield [{ kind: "commit", sentences: agreedBy([...drafts, ...this.#done]) }];
+      yield [{ kind: "commit", sentences: sentencesAgreedBy([...drafts, ...this.#done]) }];
+      task.onAgreed?.([...drafts, ...this.#done].map(({ hypothesis }) => hypothesis));
     }
     return this.#best(drafts);
   }
@@ -166,7 +167,7 @@ class PlanSearch {
         const remedies = remediesIn(draft.sentences.at(-1)!.scores);
         return remedies ? [{ option, remedies }] : [];
       });
-      if (failures.length === 0) return;
+      if (failures.length === 0 || this.task.deadline?.missed) return;
       for (const { option, remedies } of failures) {
         const span = this.#span(option.parent, round);
         const written = yield* remedy({ task: this.task, span, failed: option.hypothesis, remedies });

@@ -50,7 +50,7 @@ class Revision {
     for (let output = first; ; ) {
       const last = endOf(output);
       const written = this.#firstSentence(last);
-      if (asRead(this.#textOf(written)) === "") return output;
+      if (asRead(this.#textOf(written)) === "" || task.deadline?.isUp()) return output;
       const own = yield* this.#judge(written);
       const better = totalOf(own.scores) < 0 ? yield* this.#better(own) : undefined;
       const ended = better && written === last ? yield* this.#endAt(better) : undefined;
@@ -68,6 +68,7 @@ class Revision {
       const kept = stands ? better : written;
       this.#settled.push(this.#textOf(kept));
       this.#start = kept;
+      task.onAgreed?.([kept]);
       task.tree.held.clear();
       task.tree.held.add(kept.node);
     }

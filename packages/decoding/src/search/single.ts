@@ -1,5 +1,5 @@
+import { closedInHaste, completed } from "./closing.js";
 import type { Search } from "./effects.js";
-import { completed } from "./follow.js";
 import type { Finished, Span } from "./hypothesis.js";
 import type { Move } from "./judge.js";
 import { movesFrom } from "./moves.js";
@@ -33,5 +33,8 @@ export function* singlePath(task: Task, span: Span, randomness?: Randomness): Se
     if (!move) return (yield* completed(task, current))[0];
     if (move.finished) return move.finished;
     current = move.next;
+    const waysBack = current.constraint.refuses ? untried.flat().map(({ next }) => next) : [];
+    span.onAgreed?.([current, ...waysBack, ...(span.stops?.noted.map(({ hypothesis }) => hypothesis) ?? [])]);
+    if (task.deadline?.isUp()) return span.ending ? undefined : (yield* closedInHaste(task, current))[0];
   }
 }

@@ -66,6 +66,10 @@ export class Stops implements Stopping {
     this.#add(closed, RELUCTANCE * reluctance, reluctance > IMPLAUSIBLE ? FLAWS.brokenOff : 0);
   }
 
+  get noted(): readonly Finished[] {
+    return this.#best;
+  }
+
   isSettled({ node }: Hypothesis): boolean {
     return node.depth > this.#cutAt + GRACE && this.#best[this.count - 1]?.flaws === 0;
   }

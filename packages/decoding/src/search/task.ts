@@ -1,6 +1,7 @@
 import type { Edits, Sampling } from "@steerbeam/core-native";
 import type { Allocation } from "./allocation.js";
 import type { ConstraintState } from "./constraint.js";
+import type { Deadline } from "./deadline.js";
 import type { Filter } from "./filter.js";
 import type { Hypothesis, Span } from "./hypothesis.js";
 import type { Trace } from "./trace.js";
@@ -32,6 +33,9 @@ export interface Task {
   /** The text that tokens add, with no clean-up. */
   readonly spell: (tokens: readonly number[]) => string;
   readonly trace: Trace | undefined;
+  readonly deadline?: Deadline | undefined;
+  /** Gets hypotheses of which one is sure to begin the best output. */
+  readonly onAgreed?: Span["onAgreed"];
 }
 
 export type Randomness = Omit<Sampling, "keep">;

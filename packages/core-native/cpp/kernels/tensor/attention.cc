@@ -54,9 +54,10 @@ std::span<Lookup> lookups_of(const Attention& attention, const Segment& segment,
 }
 
 void pack(const PackedHead& head, const Attention& attention, const Segment& segment, std::size_t key_head, Isa isa,
-          Scratch& scratch) {
+          Scratch& scratch, std::size_t offset = 0) {
+  const TokenRange range{offset, offset + segment.count};
   const std::size_t column = key_head * attention.head_size;
-  pack_head(head, attention.keys.from(segment.first, column), attention.values.from(segment.first, column), isa,
+  pack_head(head, range, attention.keys.from(segment.first, column), attention.values.from(segment.first, column), isa,
             scratch);
 }
 
@@ -154,16 +155,26 @@ void attend_with_positions(const Attention& attention, const PositionTables& tab
 void keep_context(const Attention& attention, std::span<const Segment> segments, std::size_t layer,
                   Workspace& workspace) {
   for_each_head(attention, segments, workspace, [&](const Segment& segment, std::size_t key_head, Scratch& scratch) {
-    pack(segment.tree->context(layer, key_head), attention, segment, key_head, workspace.isa, scratch);
+    pack(segment.tree->context(layer, key_head), attention, segment, key_head, workspace.isa, scratch, segment.offset);
   });
 }
 
-void attend_to_context(const Attention& attention, std::span<const Segment> segments, std::size_t layer,
+void attend_to_context(const Attention& attention, std::span<const Segment> whole, std::size_t layer, bool causal,
                        Workspace& workspace) {
+  // A model with few key heads would leave threads idle, so each gets a share of a prompt's rows.
+  std::vector<Segment> parts;
+  for (const Segment& each : causal ? whole : whole.first(0)) {
+    const std::size_t step = round_up(divide_up(each.count, workspace.pool.size()), kTileRows);
+    for (std::size_t at = 0; at < each.count; at += step)
+      parts.push_back({each.first + at, std::min(step, each.count - at), each.tree, each.offset + at});
+  }
+  const std::span<const Segment> segments = causal ? parts : whole;
   for_each_head(attention, segments, workspace, [&](const Segment& segment, std::size_t key_head, Scratch& scratch) {
     const PackedHead head = segment.tree->context(layer, key_head);
-    attend_to_head(head, lookups_of(attention, segment, key_head, head.tokens, scratch), attention.scale, workspace.isa,
-                   scratch);
+    const auto lookups = lookups_of(attention, segment, key_head, head.tokens, scratch);
+    for (std::size_t i = 0; causal && i < lookups.size(); ++i)
+      lookups[i].visible = segment.offset + i / attention.group() + 1;
+    attend_to_head(head, lookups, attention.scale, workspace.isa, scratch);
   });
 }
 

@@ -40,6 +40,7 @@ struct Segment {
   std::size_t first;
   std::size_t count;
   TreeCache* tree = nullptr;
+  std::size_t offset = 0;  // For rows of the tree's context: the place of the first.
 };
 
 // Each row attends to its whole sequence or, if `causal`, to itself and the rows before it.
@@ -54,8 +55,8 @@ void attend_with_positions(const Attention& attention, const PositionTables& tab
 void keep_context(const Attention& attention, std::span<const Segment> segments, std::size_t layer,
                   Workspace& workspace);
 
-// Each row attends to its tree's context, which is not empty.
-void attend_to_context(const Attention& attention, std::span<const Segment> segments, std::size_t layer,
+// Each row attends to its tree's context, which is not empty. If `causal`, it is a row of that, and sees no later one.
+void attend_to_context(const Attention& attention, std::span<const Segment> segments, std::size_t layer, bool causal,
                        Workspace& workspace);
 
 // Each row writes its key and value to the last slot of its path, and attends to the path. With `prompt`, it attends to

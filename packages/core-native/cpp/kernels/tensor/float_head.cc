@@ -54,18 +54,16 @@ void attend(const PackedHead& head, std::span<Lookup> lookups, float scale, Isa 
 
 }  // namespace
 
-void pack_float_head(const PackedHead& head, Rows<const float> keys, Rows<const float> values) {
-  const std::size_t whole_panels = head.tokens / kPanelColumns * head.key_panel_bytes();
-  std::memset(head.keys() + whole_panels, 0, head.key_bytes() - whole_panels);
-  if (head.size < head.padded_size()) std::memset(head.values(), 0, head.value_bytes());
+void pack_float_head(const PackedHead& head, TokenRange range, Rows<const float> keys, Rows<const float> values) {
   auto* key_panels = reinterpret_cast<float*>(head.keys());
   auto* value_panels = reinterpret_cast<float*>(head.values());
-  for (std::size_t token = 0; token < head.tokens; ++token) {
+  for (std::size_t token = range.first, row = 0; token < range.end; ++token, ++row) {
     float* column = key_panels + token / kPanelColumns * head.size * kPanelColumns + token % kPanelColumns;
-    for (std::size_t i = 0; i < head.size; ++i) column[i * kPanelColumns] = keys[token][i];
-    for (std::size_t i = 0; i < head.size; i += kPanelColumns) {
-      std::copy_n(values[token] + i, std::min(kPanelColumns, head.size - i),
-                  value_panels + i * head.tokens + token * kPanelColumns);
+    for (std::size_t i = 0; i < head.size; ++i) column[i * kPanelColumns] = keys[row][i];
+    for (std::size_t i = 0; i < head.padded_size(); i += kPanelColumns) {
+      float* line = value_panels + i * head.tokens + token * kPanelColumns;
+      const std::size_t count = i < head.size ? std::min(kPanelColumns, head.size - i) : 0;
+      std::fill(std::copy_n(values[row] + std::min(i, head.size), count, line), line + kPanelColumns, 0.0f);
     }
   }
 }

@@ -5,7 +5,7 @@
 
 namespace steerbeam {
 
-void pack_float_head(const PackedHead& head, Rows<const float> keys, Rows<const float> values);
+void pack_float_head(const PackedHead& head, TokenRange range, Rows<const float> keys, Rows<const float> values);
 
 void attend_to_float_head(const PackedHead& head, std::span<Lookup> lookups, float scale, Isa isa, Scratch& scratch);
 

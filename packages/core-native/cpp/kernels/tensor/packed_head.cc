@@ -62,21 +62,38 @@ void attend_tile(const PackedHead& head, std::span<Lookup> lookups, float scale,
 
 }  // namespace
 
-void pack_head(const PackedHead& head, Rows<const float> keys, Rows<const float> values, Isa isa, Scratch& scratch) {
-  if (head.floats) return pack_float_head(head, keys, values);
-  std::int16_t* words = scratch.words.hold<std::int16_t>(head.padded_size());
+void pack_head(const PackedHead& head, TokenRange range, Rows<const float> keys, Rows<const float> values, Isa isa,
+               Scratch& scratch) {
+  // Products read whole tiles, so the rest of the last one must hold numbers.
   const std::size_t groups = head.key_groups(), panel_bytes = head.key_panel_bytes();
-  const std::size_t whole_panels = head.tokens / kPanelColumns * panel_bytes;
-  std::fill_n(head.key_scales(), 2 * head.padded_tokens(), 0.0f);
-  std::memset(head.keys() + whole_panels, 0, head.key_bytes() - whole_panels);
-  for (std::size_t token = 0; token < head.tokens; ++token) {
-    if (token + kTokensAhead < head.tokens) prefetch(keys[token + kTokensAhead], head.size);
-    head.key_scales()[token] = STEERBEAM_FOR_ISA(isa, round_vector)(keys[token], head.size, words);
+  const std::size_t padded_end = round_up(range.end, kTileColumns);
+  const std::size_t fresh = std::max(divide_up(range.first, kPanelColumns), range.end / kPanelColumns);
+  std::memset(head.keys() + fresh * panel_bytes, 0, (padded_end / kPanelColumns - fresh) * panel_bytes);
+  if (head.floats) return pack_float_head(head, range, keys, values);
+
+  std::fill(head.key_scales() + range.end, head.key_scales() + padded_end, 0.0f);
+  std::fill(head.value_scales() + range.end, head.value_scales() + padded_end, 0.0f);
+  std::int16_t* words = scratch.words.hold<std::int16_t>(head.padded_size());
+  for (std::size_t token = range.first, row = 0; token < range.end; ++token, ++row) {
+    if (token + kTokensAhead < range.end) prefetch(keys[row + kTokensAhead], head.size);
+    head.key_scales()[token] = STEERBEAM_FOR_ISA(isa, round_vector)(keys[row], head.size, words);
     std::byte* column = head.keys() + token / kPanelColumns * panel_bytes + token % kPanelColumns * kGroupBytes;
     for (std::size_t group = 0; group < groups; ++group)
       std::memcpy(column + group * kCacheLine, words + 2 * group, kGroupBytes);
   }
-  STEERBEAM_FOR_ISA(isa, pack_values)(head, values);
+  STEERBEAM_FOR_ISA(isa, pack_values)(head, range, values);
+}
+
+void copy_tokens(const PackedHead& from, const PackedHead& to, std::size_t count) {
+  const std::size_t padded = round_up(count, kTileColumns);
+  std::memcpy(to.key_scales(), from.key_scales(), padded * sizeof(float));
+  std::memcpy(to.value_scales(), from.value_scales(), padded * sizeof(float));
+  std::memcpy(to.keys(), from.keys(), padded / kPanelColumns * from.key_panel_bytes());
+  const std::size_t line_bytes = PackedHead{count, from.size, from.floats}.value_panel_bytes();
+  for (std::size_t panel = 0; panel < from.padded_size() / kPanelColumns; ++panel) {
+    std::memcpy(to.values() + panel * to.value_panel_bytes(), from.values() + panel * from.value_panel_bytes(),
+                line_bytes);
+  }
 }
 
 void attend_to_head(const PackedHead& head, std::span<Lookup> lookups, float scale, Isa isa, Scratch& scratch) {

@@ -47,8 +47,19 @@ struct Lookup {
   float log_sum_exp = 0;  // Of the scores, on return: what is needed to merge this with attention over other tokens.
 };
 
-// keys, values: [head.tokens, head.size].
-void pack_head(const PackedHead& head, Rows<const float> keys, Rows<const float> values, Isa isa, Scratch& scratch);
+// Some tokens of a head.
+struct TokenRange {
+  std::size_t first;
+  std::size_t end;
+};
+
+// keys, values: a row of `head.size` for each token of the range. The tokens before it must be there already. A head is
+// the same to the bit however its tokens were divided.
+void pack_head(const PackedHead& head, TokenRange range, Rows<const float> keys, Rows<const float> values, Isa isa,
+               Scratch& scratch);
+
+// Copies the first tokens of a head that differs only in its length.
+void copy_tokens(const PackedHead& from, const PackedHead& to, std::size_t count);
 
 // A score is `scale` times the product of a query and a key.
 void attend_to_head(const PackedHead& head, std::span<Lookup> lookups, float scale, Isa isa, Scratch& scratch);

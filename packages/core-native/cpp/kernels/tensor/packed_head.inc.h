@@ -14,25 +14,22 @@ float round_vector(const float* vector, std::size_t size, std::int16_t* words) {
   return scale;
 }
 
-void pack_values(const PackedHead& head, Rows<const float> values) {
+void pack_values(const PackedHead& head, TokenRange range, Rows<const float> values) {
   const std::size_t size = head.size, panel_bytes = head.value_panel_bytes();
   float* scales = head.value_scales();
-  for (std::size_t even = 0; even < head.tokens; even += 2) {
-    // A last token with no partner is paired with itself. The copy gets a weight of 0.
-    const std::size_t odd = std::min(even + 1, head.tokens - 1);
-    for (std::size_t next = even + kTokensAhead; next < std::min(head.tokens, even + kTokensAhead + 2); ++next)
-      prefetch(values[next], size);
-    scales[even] = std::max(largest_magnitude(values[even], size), kTiny) / kLargestValue;
-    scales[odd] = std::max(largest_magnitude(values[odd], size), kTiny) / kLargestValue;
-    const Floats even_factor = splat(1 / scales[even]), odd_factor = splat(1 / scales[odd]);
-    std::byte* line = head.values() + even / 2 * kCacheLine;
+  for (std::size_t token = range.first; token < range.end; ++token) {
+    const float* row = values[token - range.first];
+    if (token + kTokensAhead < range.end) prefetch(row + kTokensAhead * values.stride, size);
+    scales[token] = std::max(largest_magnitude(row, size), kTiny) / kLargestValue;
+    const Floats factor = splat(1 / scales[token]);
+    // Two tokens share a line. Until the second comes, its half holds 0.
+    std::byte* line = head.values() + token / 2 * kCacheLine;
     for (std::size_t i = 0; i < head.padded_size(); i += kLanes) {
-      Ints pairs = {};
-      if (i < size) {
-        pairs = (round_to_ints(load(values[even] + i, size - i) * even_factor) & 0xFFFF) |
-                round_to_ints(load(values[odd] + i, size - i) * odd_factor) << 16;
-      }
-      store_ints(line + i / kPanelColumns * panel_bytes + i % kPanelColumns * kGroupBytes, pairs);
+      std::byte* pairs = line + i / kPanelColumns * panel_bytes + i % kPanelColumns * kGroupBytes;
+      Ints own = {};
+      if (i < size) own = round_to_ints(load(row + i, size - i) * factor);
+      if (token % 2 == 0) store_ints(pairs, own & 0xFFFF);
+      if (token % 2 == 1) store_ints(pairs, (load_ints(reinterpret_cast<std::int32_t*>(pairs)) & 0xFFFF) | own << 16);
     }
   }
 }
@@ -69,7 +66,9 @@ float weigh_tokens(const PackedHead& head, Lookup& lookup, const std::int32_t* p
   Floats mass = splat(0), total = splat(0), peak = splat(0);
   for (std::size_t i = 0; i < visible; i += kLanes) {
     const Floats share = power_of_two(load(scores + i) - splat(top));
-    const Floats weight = share * load(value_scales + i);
+    Floats weight = share * load(value_scales + i);
+    // Later tokens may or may not be there yet.
+    if (visible - i < kLanes) weight = load(kLaneNumbers) < splat(visible - i) ? weight : splat(0);
     store(scores + i, weight);
     mass += share;
     total += weight;

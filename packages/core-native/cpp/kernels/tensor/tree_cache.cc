@@ -14,6 +14,18 @@ TreeCache::TreeCache(const CacheShape& shape, std::size_t context_tokens)
       context_tokens_(context_tokens),
       context_(shape.layers * shape.heads * PackedHead{context_tokens, shape.head_size, shape.floats}.bytes()) {}
 
+void TreeCache::share(const TreeCache& other, std::size_t tokens, ThreadPool& pool) {
+  if (tokens > other.tokens_read || tokens > context_tokens_) throw std::invalid_argument("Too many tokens are shared.");
+  pool.for_each(tokens > 0 ? shape_.layers * shape_.heads : 0,
+                [&](std::size_t head, std::size_t) { copy_tokens(other.context(0, head), context(0, head), tokens); });
+  tokens_read = tokens;
+}
+
+void TreeCache::drop_slots() {
+  pages_.clear();
+  nodes_.clear();
+}
+
 void TreeCache::attach(std::int32_t slot, std::int32_t parent, Paths& paths) {
   if (slot < 0 || slot >= kMostSlots) throw std::invalid_argument("A row's slot is out of range.");
   if (parent < -1 || parent >= std::ssize(nodes_) || (parent >= 0 && nodes_[parent].depth < 0)) {

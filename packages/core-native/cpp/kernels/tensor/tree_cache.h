@@ -36,6 +36,13 @@ class TreeCache {
            (layer * shape_.heads + head);
   }
 
+  // How many tokens of the context have their keys and values.
+  std::size_t tokens_read = 0;
+  // Takes the first tokens of another's context, which has read them, in place of reading them.
+  void share(const TreeCache& other, std::size_t tokens, ThreadPool& pool);
+  // Frees all but the context.
+  void drop_slots();
+
   // Makes `slot` a child of `parent`, or a root for -1, and appends its path. Throws std::invalid_argument if the slot
   // is out of range, or the parent does not lead to a root.
   void attach(std::int32_t slot, std::int32_t parent, Paths& paths);

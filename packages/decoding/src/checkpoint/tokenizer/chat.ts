@@ -16,7 +16,10 @@ export interface ChatFormat {
 }
 
 /** The prompt for `turns`, with the template's own special tokens, and no others, spelt for a segmenter. */
-export async function renderChat(format: ChatFormat, { system, user }: ChatTurns): Promise<string> {
+export async function renderChat(
+  format: ChatFormat,
+  { system, user, earlier = [], later = [] }: ChatTurns,
+): Promise<string> {
   const specials = format.added.filter(({ special }) => special).sort((a, b) => b.content.length - a.content.length);
   const ids = new Map(specials.map(({ content, id }) => [content, id]));
   const escaped = specials.map(({ content }) => content.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
@@ -27,9 +30,11 @@ export async function renderChat(format: ChatFormat, { system, user }: ChatTurns
   const hidden: string[] = [];
   const hide = (text: string) => text.replace(anySpecial, (spelling) => `${mark}-${hidden.push(spelling) - 1}-`);
   const messages = [
-    ...(system === undefined ? [] : [{ role: "system", content: hide(system) }]),
-    { role: "user", content: hide(user) },
-  ];
+    ...(system === undefined ? [] : [{ role: "system", content: system }]),
+    ...earlier,
+    { role: "user", content: user },
+    ...later,
+  ].map(({ role, content }) => ({ role, content: hide(content) }));
   return (await render(format, messages))
     .replace(anySpecial, (spelling) => aliasOf(ids.get(spelling)!))
     .replace(new RegExp(`${mark}-(\\d+)-`, "g"), (_, index) => hidden[Number(index)]!);

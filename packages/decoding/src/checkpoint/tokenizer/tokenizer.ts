@@ -55,6 +55,10 @@ export function tokenizerOf(codec: Codec, chat: ChatFormat, config: TokenizerCon
     // The template's end asks for the answer, so the cut falls on the user's turn: keep its longest start that fits.
     const characters = [...turns.user];
     let best = await encodeWith("");
+    if (best.ids.length > maxTokens && (turns.earlier?.length || turns.later?.length)) {
+      const message = `The conversation has ${whole.ids.length} tokens, and the limit is ${maxTokens}. Leave out some messages.`;
+      throw new SteerbeamError("SOURCE_TOO_LONG", message);
+    }
     if (best.ids.length > maxTokens) {
       throw new SteerbeamError(
         "INVALID_OPTION",

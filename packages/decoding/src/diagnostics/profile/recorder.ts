@@ -19,6 +19,7 @@ export class ListeningRecorder implements Recorder {
   /** When the engine last answered. It serves calls in order, so a call made before then was only waiting. */
   #engineFree = 0;
   #turnStart: number | undefined;
+  #steps = 0;
   #warned = false;
 
   constructor(
@@ -64,15 +65,21 @@ export class ListeningRecorder implements Recorder {
     }
   }
 
-  async open(tree: number, contextTokens: number, work: () => Promise<void>): Promise<void> {
-    const start = performance.now();
+  async encode(work: () => Promise<void>): Promise<void> {
+    const [start, stepped] = [performance.now(), this.#steps];
     await work();
+    // A step that ran between its layers does not show that it was waiting.
+    const served = this.#answered(start);
+    this.#span("encode", this.#steps > stepped ? start : served, this.#engineFree);
+  }
+
+  open(tree: number, contextTokens: number, start: number): void {
     this.#inputs.set(tree, { start, contextTokens, depths: [] });
-    this.#span("encode", this.#answered(start), this.#engineFree);
   }
 
   async step<T>(step: Step, members: readonly Member[], work: () => Promise<T>): Promise<T> {
     const start = performance.now();
+    this.#steps++;
     const answering = work();
     // Counted while the engine works.
     const event = this.#count(step, members, start);

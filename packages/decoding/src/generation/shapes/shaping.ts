@@ -62,6 +62,7 @@ export function checkShape(options: GenerateOptions): void {
   const clash = second ?? OF_PROSE.find((each) => options[each]) ?? (by === "sentence" ? "by" : undefined);
   if (clash)
     refuseClash(`\`${name}\` sets the whole output's form, so it cannot go with \`${clash}\`. Remove one of them.`);
+  if (options.stop?.length) refuseClash(`\`${name}\` says where the output ends. Remove \`stop\`.`);
   if (enforce === "filter") refuseClash(`Under \`${name}\` a phrase is always written. Remove \`enforce\`.`);
   if (checker !== "none")
     refuseClash(`Under \`${name}\`, \`grounded\` keeps to facts and checks no sentence. Remove \`checker\`.`);

@@ -10,14 +10,19 @@ import { type GenerateOptions, globalPattern } from "../options.js";
 import { phrasesFor } from "../phrases.js";
 import type { ModelFacts } from "../request.js";
 import type { GenerateResult } from "../result.js";
+import type { Progress } from "../stream.js";
 import type { GenerateWarning } from "../warning.js";
 import { type Done, joined } from "./joining.js";
 import { type MaskedPiece, mask } from "./masking.js";
 import { piecesOf } from "./pieces.js";
 import { protectedSpans, refuseBranches } from "./spans.js";
 
-/** Generates for one source, with stand-ins that the output must hold. */
-export type Write = (source: string, options: GenerateOptions, standIns: readonly StandIn[]) => Promise<GenerateResult>;
+/** Generates for one source. A piece of a text has a list of the stand-ins that its output must hold. */
+export type Write = (
+  source: string,
+  options: GenerateOptions,
+  standIns?: readonly StandIn[],
+) => Promise<GenerateResult>;
 
 /** Enough pieces at once to fill a batch. */
 const UNDER_WAY = 64;
@@ -106,6 +111,7 @@ export async function inPieces(
   model: ModelFacts,
   write: Write,
   signal: AbortSignal,
+  progress?: Progress,
 ): Promise<GenerateResult> {
   const translates = given.to !== undefined;
   const { by = translates ? "sentence" : "text", protect = translates, require = [], ordered, ignoreCase } = given;
@@ -119,14 +125,14 @@ export async function inPieces(
     sample: given.sample ?? (translates ? false : undefined),
     seed: given.seed ?? randomInt(2 ** 32),
   };
-  const writePiece = (masked: MaskedPiece, each: GenerateOptions) => {
+  const writePiece = (masked: MaskedPiece, each: GenerateOptions, isWhole = false) => {
     // Phrases set their own width.
     const isFree = masked.standIns.length === 0 && !each.require?.length && !each.glossary && !each.extract;
     const usual = isFree && !each.sample && settings.beams ? Math.max(settings.beams, each.best ?? 1) : undefined;
-    return write(frame(masked.text), { ...each, beams: each.beams ?? usual }, masked.standIns);
+    return write(frame(masked.text), { ...each, beams: each.beams ?? usual }, isWhole ? undefined : masked.standIns);
   };
   const writer = new Pieces(options, writePiece, signal);
-  if (by === "text" && !protect) return writePiece({ text, standIns: [] }, { ...options, phrasesFrom: text });
+  if (by === "text" && !protect) return writePiece({ text, standIns: [] }, { ...options, phrasesFrom: text }, true);
 
   if (protect) refuseBranches(text);
   const lacking = protect ? await lackingIn(text, model.tokenizer) : new Set<string>();
@@ -136,17 +142,25 @@ export async function inPieces(
     refuseClash("`ordered` cannot span sentences that are written apart. Remove it, or set `by` to text.");
   }
 
-  const all = await pMap(
+  const matching = { ordered, ignoreCase, inflected: match === "inflected" };
+  const all: Done[] = [];
+  const textSoFar = () => {
+    const missing = pieces.findIndex((_, at) => !all[at]);
+    const first = all.slice(0, missing < 0 ? undefined : missing);
+    return joined(text.slice(0, first.at(-1)?.piece.end ?? 0), first, { ...matching, translates }, []).text;
+  };
+  await pMap(
     pieces,
-    async (piece): Promise<Done> => {
+    async (piece, at) => {
       const masked = mask(text, piece);
-      return { piece, masked, result: await writer.generate(masked, pieces.length === 1 ? require : []) };
+      all[at] = { piece, masked, result: await writer.generate(masked, pieces.length === 1 ? require : []) };
+      // Any piece may be written again to hold a phrase.
+      if (require.length === 0) progress?.settled(textSoFar);
     },
     { concurrency: UNDER_WAY },
   );
   if (all.length > 1) await writer.placeAll(all, require);
 
-  const matching = { ordered, ignoreCase, inflected: match === "inflected" };
   const result = joined(text, all, { ...matching, require, translates }, keptWarnings(lacking));
   if (all.length === 1 || given.enforce === "filter") return result;
   const unmet = result.constraints

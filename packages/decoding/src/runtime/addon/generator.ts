@@ -1,6 +1,6 @@
 import { nativeModel, SteerbeamError, type StepReport } from "@steerbeam/core-native";
 import type { GeneratorFacts, GeneratorShape } from "../../models/model.js";
-import { type GeneratorEngine, ROW, type Step } from "../engine.js";
+import { type GeneratorEngine, type PromptReader, ROW, type Step } from "../engine.js";
 import { checkIds, checkLength } from "../feeds.js";
 import { concatenate, TOKENS_PER_PASS } from "./batches.js";
 import type { AddonModel } from "./model.js";
@@ -19,6 +19,8 @@ export class AddonGenerator implements GeneratorEngine {
   readonly valueBytes: number;
   readonly facts: GeneratorFacts;
   readonly onDevice: boolean;
+  readonly prompts: PromptReader | undefined;
+  readonly stepAtOnce: GeneratorEngine["stepAtOnce"];
   readonly #model: AddonModel;
   /** The last call made, if it opens trees and has not started, so that more may join it. */
   #opening: Opening | undefined;
@@ -29,6 +31,9 @@ export class AddonGenerator implements GeneratorEngine {
     this.#model = model;
     this.onDevice = model.onDevice;
     this.valueBytes = model.valueBytes;
+    if (model.onDevice) return;
+    if (this.shape.kind === "decoder-only") this.prompts = this.#promptReader();
+    else this.stepAtOnce = (step) => this.step(step, true);
   }
 
   async open(tree: number, context: Int32Array, copyGate?: Float32Array): Promise<void> {
@@ -42,7 +47,7 @@ export class AddonGenerator implements GeneratorEngine {
     return this.#opening.done;
   }
 
-  async step(step: Step): Promise<Float64Array> {
+  async step(step: Step, atOnce = false): Promise<Float64Array> {
     this.#opening = undefined;
     // The caller may use its arrays again before this call's turn comes.
     const [rows, outputs, queries] = [step.rows.slice(), step.outputs.slice(), step.queries.slice()];
@@ -50,7 +55,7 @@ export class AddonGenerator implements GeneratorEngine {
       rows.filter((_, at) => at % ROW.width === ROW.token),
       this.shape.vocabularySize,
     );
-    return this.#model.call((handle) => nativeModel.step(handle, rows, outputs, queries).catch(rethrowStep));
+    return this.#model.call((handle) => nativeModel.step(handle, rows, outputs, queries).catch(rethrowStep), atOnce);
   }
 
   async observe(source: Int32Array, tokens: Int32Array): Promise<Float32Array> {
@@ -74,6 +79,23 @@ export class AddonGenerator implements GeneratorEngine {
   dispose(): Promise<void> {
     this.#opening = undefined;
     return this.#model.dispose();
+  }
+
+  #promptReader(): PromptReader {
+    const model = this.#model;
+    return {
+      start: async (tree, prompt, donor, shared) => {
+        this.#checkContext(prompt);
+        await model.call((handle) => nativeModel.startPrompt(handle, tree, prompt.length, donor, shared));
+      },
+      read(parts) {
+        const trees = Int32Array.from(parts, ({ tree }) => tree);
+        const lengths = Int32Array.from(parts, ({ tokens }) => tokens.length);
+        const tokens = concatenate(parts.map((part) => part.tokens));
+        return model.call((handle) => nativeModel.readPrompts(handle, trees, lengths, tokens));
+      },
+      keep: (tree) => void model.call((handle) => nativeModel.keepPrompt(handle, tree)).catch(() => {}),
+    };
   }
 
   #checkContext(context: Int32Array): void {

@@ -61,13 +61,16 @@ export class AddonModel {
     return nativeModel.stepReport(this.#handle);
   }
 
-  /** Starts `work` once every earlier call has ended. */
-  call<Result>(work: (handle: ModelHandle) => Promise<Result>): Promise<Result> {
+  /** Starts `work` once every earlier call has ended, or else `atOnce`. */
+  call<Result>(work: (handle: ModelHandle) => Promise<Result>, atOnce = false): Promise<Result> {
     if (this.disposed) {
       return Promise.reject(new SteerbeamError("DISPOSED", "The model was disposed of. Load it again to use it."));
     }
-    const result = this.#served.then(() => work(this.#handle)).catch((cause) => this.#rethrow(cause));
-    this.#served = result.catch(() => {});
+    const earlier = this.#served;
+    const result = (atOnce ? Promise.resolve() : earlier)
+      .then(() => work(this.#handle))
+      .catch((cause) => this.#rethrow(cause));
+    this.#served = result.catch(() => {}).then(() => earlier);
     return result;
   }
 

@@ -47,6 +47,7 @@ export class Pass {
   readonly #graph = nativeGraph();
   readonly #options: PassOptions;
   readonly #values = new Map<Operation, string>();
+  readonly #kept = new Map<Operation, { kept: string; layer: number }>();
   readonly #rotated = new Map<Operation, string>();
 
   constructor(options: PassOptions) {
@@ -66,7 +67,9 @@ export class Pass {
   async keep(reader: TreeAttention | CrossAttention, layer: number, previous = ""): Promise<string> {
     this.#graph.group = "attention";
     const source = reader.kind === "cross-attention" ? this.#value(reader.memory) : await this.#positioned(reader);
-    return this.#node("KeepContext", [source, previous], { ...(await this.#heads(reader)), layer });
+    const kept = this.#node("KeepContext", [source, previous], { ...(await this.#heads(reader)), layer });
+    this.#kept.set(reader, { kept, layer });
+    return kept;
   }
 
   /** `others` become outputs too. */
@@ -183,6 +186,9 @@ export class Pass {
         ? this.#node("ContextAttention", [queries], cached)
         : this.#node("TreeAttention", [queries, queries], { ...cached, prompt: Number(step.prompt) });
     }
+    // A prompt's rows attend to what its tree has kept, so they may be only a part of it.
+    const own = this.#kept.get(attention);
+    if (own) return this.#node("PromptAttention", [queries, own.kept], { ...heads, layer: own.layer });
     if (attention.kind === "attention" && attention.positions) {
       const positions = await this.#storePositions(attention.positions, attention.heads);
       return this.#node("DisentangledAttention", [queries, queries], { ...heads, ...positions });

@@ -1,0 +1,54 @@
+// The end of an output that a search could not finish, written by its constraint with no choice left to the model.
+import type { ConstraintState } from "./constraint.js";
+import type { Search } from "./effects.js";
+import { along } from "./follow.js";
+import { agreedBy, type Finished, type Hypothesis, pathOf } from "./hypothesis.js";
+import { logProbsAlong } from "./likelihood.js";
+import { emptyHypothesis, type Task } from "./task.js";
+
+function* closedBy(start: Hypothesis, tokens: readonly number[]): Search<Finished[]> {
+  const [logProbs] = yield* logProbsAlong(start.node, [tokens.map((token) => [token])]);
+  return [{ hypothesis: along(start, tokens, logProbs!), reason: "length", flaws: 1, brokenOff: true }];
+}
+
+function openingOf(task: Task): Hypothesis {
+  const zeros = task.forcedFirst.map(() => 0);
+  return along(emptyHypothesis(task), task.forcedFirst, zeros);
+}
+
+/** A part of a stuck hypothesis that its constraint can complete, and the tokens that do. It tries ever earlier parts. */
+export function wayOut(task: Task, stuck: Hypothesis): [Hypothesis, readonly number[]] | undefined {
+  const [path, opening] = [pathOf(stuck).slice(task.forcedFirst.length), openingOf(task)];
+  for (let back = 1; task.constraint.completion; back *= 2) {
+    const start = path.at(-back) ?? opening;
+    const tokens = start.constraint.completion!();
+    if (tokens) return [start, tokens];
+    if (start === opening) break;
+  }
+  return undefined;
+}
+
+export function* completed(task: Task, stuck: Hypothesis): Search<Finished[]> {
+  const way = wayOut(task, stuck);
+  return way ? yield* closedBy(...way) : [];
+}
+
+/** Proposals that bring what is owed down, as far as they can. */
+function paying(start: ConstraintState, room: number): number[] {
+  const tokens: number[] = [];
+  for (let state = start; state.owed > 0 && tokens.length < room; ) {
+    const moves = state.proposals.map((token) => ({ token, after: state.after(token) }));
+    const [best] = moves.filter(({ after }) => after.status !== "broken").sort((a, b) => a.after.owed - b.after.owed);
+    if (!best || best.after.owed > state.owed) break;
+    tokens.push(best.token);
+    state = best.after;
+  }
+  return tokens;
+}
+
+/** For a search whose time is up: what it has, and then what that still owes. */
+export function* closedInHaste(task: Task, last: Hypothesis): Search<Finished[]> {
+  if (task.constraint.completion) return yield* completed(task, last);
+  const start = last.node.depth < task.forcedFirst.length ? openingOf(task) : agreedBy([last]);
+  return yield* closedBy(start, task.filter ? [] : paying(start.constraint, task.maxNewTokens - start.node.depth));
+}
