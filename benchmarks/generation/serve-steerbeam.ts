@@ -3,6 +3,7 @@
 import { createInterface } from "node:readline";
 import type * as Steerbeam from "@steerbeam/decoding";
 import { peakBytes } from "../../tools/support/usage.ts";
+import { withoutPromptCache } from "./uncached.ts";
 
 export interface EngineSettings extends Pick<Steerbeam.GeneratorOptions, "precision" | "device" | "threads" | "batch"> {
   readonly model: string;
@@ -28,7 +29,9 @@ const { precision, device, threads, batch } = settings;
 const reply = (fields: Loaded | Generated) => console.log(JSON.stringify(fields));
 
 const { loadGenerator } = (await import(settings.entry)) as typeof Steerbeam;
-const model = await loadGenerator(settings.model, { precision, device, threads, batch });
+const model = await withoutPromptCache((more) =>
+  loadGenerator(settings.model, { precision, device, threads, batch, ...more }),
+);
 reply({ seconds: performance.now() / 1000 });
 
 for await (const line of createInterface({ input: process.stdin })) {

@@ -3,6 +3,7 @@ import { createInterface } from "node:readline";
 import type * as Steerbeam from "@steerbeam/decoding";
 import { SENTIMENT_GUIDE } from "../../tools/support/controls.ts";
 import { mean } from "../../tools/support/statistics.ts";
+import { withoutPromptCache } from "./uncached.ts";
 
 export interface TimingSettings extends Pick<Steerbeam.LoadOptions, "device" | "threads"> {
   readonly model: string;
@@ -29,7 +30,9 @@ export interface Timing {
 const { entry, model: name, device, threads } = JSON.parse(process.argv[2]!) as TimingSettings & { entry: string };
 const { loadGenerator, loadGuide, phaseTimes } = (await import(entry)) as typeof Steerbeam;
 let events: Steerbeam.ProfileEvent[] = [];
-const model = await loadGenerator(name, { device, threads, onProfile: (event) => events.push(event) });
+const model = await withoutPromptCache((more) =>
+  loadGenerator(name, { device, threads, onProfile: (event) => events.push(event), ...more }),
+);
 const guide = await loadGuide(SENTIMENT_GUIDE, { device, threads });
 
 async function time({ source, options, structure }: TimingRequest): Promise<Timing> {

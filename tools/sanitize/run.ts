@@ -13,7 +13,7 @@ const KERNEL_TESTS = [
   "device/generate.test",
 ];
 /** These use the default one. */
-const ENGINE_TESTS = ["bound/arguments.test", "bound/engine.test", "copying/mixture.test"];
+const ENGINE_TESTS = ["bound/arguments.test", "bound/engine.test", "copying/mixture.test", "runtime/prompts.test"];
 
 // Vitest ignores a name that matches no file, so a test that had moved would drop out unnoticed.
 const tracked = execFileSync("git", ["ls-files", "*.test.ts"], { cwd: inRoot(), encoding: "utf8" });

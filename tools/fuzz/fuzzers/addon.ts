@@ -165,6 +165,20 @@ async function decode(random: Random, call: Call, handle: ModelHandle, copies: b
   if (rejections.length > 0) throw rejections.find((error) => !isRejection(error)) ?? rejections[0];
 }
 
+/** Reads one prompt in parts, and copies the start of it for another. */
+async function readPrompts(random: Random, call: Call, handle: ModelHandle): Promise<void> {
+  const length = 2 + random.below(50);
+  for (const [tree, shared] of [0, random.below(length)].entries()) {
+    await call("startPrompt", handle, tree, length, 0, shared);
+    const first = random.below(length - shared);
+    for (const count of [first, length - shared - first]) {
+      await call("readPrompts", handle, ints([tree]), ints([count]), tokensOf(random, count, VOCABULARY));
+    }
+    await call("step", handle, ints([tree, 1, 0, -1]), ints([0]), queriesOf(random, 1, VOCABULARY));
+    await call("keepPrompt", handle, tree);
+  }
+}
+
 async function useModel(
   random: Random,
   options: NativeModelOptions | DeviceModelOptions,
@@ -176,6 +190,7 @@ async function useModel(
     const settings = { ...options, threads: random.pick([1, 1, 2]), isa: random.pick(supportedIsas) };
     await call("folder" in options ? "loadDeviceModel" : "loadModel", handle, settings);
     if (options.layers === 0 || random.oneIn(20)) await encode(random, call, handle);
+    else if (options.prompt && "weights" in options && flag(random)) await readPrompts(random, call, handle);
     else await decode(random, call, handle, "weights" in options && options.weights === COPYING.weights);
     await call("disposeModel", handle);
   } finally {

@@ -1,5 +1,5 @@
 import { basename, isAbsolute } from "node:path";
-import { type Context, Hono } from "hono";
+import { type Context, Hono, type MiddlewareHandler } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { matchedRoutes } from "hono/route";
 import type { GenerationFlags } from "../generate/flags.js";
@@ -29,6 +29,18 @@ function refuseBody(): never {
   throw new ApiError(413, "body_too_large", `A body may have at most ${LIMITS.bodyBytes} bytes. Send less.`);
 }
 
+const counting = bodyLimit({
+  maxSize: LIMITS.bodyBytes,
+  onError(context) {
+    context.header("Connection", "close");
+    return refuseBody();
+  },
+});
+
+/** A body that is refused untouched can be skipped, so that its connection serves the next request. */
+const limited: MiddlewareHandler = (context, next) =>
+  Number(context.req.header("content-length")) > LIMITS.bodyBytes ? refuseBody() : counting(context, next);
+
 export function createApp({ flags, searches, metrics, onLoopback, key }: Serving): Hono {
   // Clients have no need to know where a folder lies.
   const id = isAbsolute(flags.model) || /^[.~]/.test(flags.model) ? basename(flags.model) : flags.model;
@@ -51,7 +63,6 @@ export function createApp({ flags, searches, metrics, onLoopback, key }: Serving
   );
   if (key) app.use(needsKey(key));
 
-  const limited = bodyLimit({ maxSize: LIMITS.bodyBytes, onError: refuseBody });
   app.post("/v1/chat/completions", limited, completionRoute(askedOfChat, searches, flags, id));
   app.post("/v1/completions", limited, completionRoute(askedOfCompletion, searches, flags, id));
   app.get("/v1/models", (context) => context.json({ object: "list", data: [model] }));

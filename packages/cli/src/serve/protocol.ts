@@ -61,7 +61,7 @@ export type CommonBody = Pick<z.infer<typeof CHAT>, keyof typeof COMMON>;
 
 /** These cannot change a reply. */
 const IGNORED = new Set(
-  "user metadata store service_tier safety_identifier prompt_cache_key prompt_cache_retention prediction parallel_tool_calls".split(
+  "user metadata store service_tier safety_identifier prompt_cache_key prompt_cache_options prompt_cache_retention prediction parallel_tool_calls".split(
     " ",
   ),
 );

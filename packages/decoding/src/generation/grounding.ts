@@ -1,10 +1,11 @@
 // What `grounded` adds to a request: the constraint on facts, and the scorer of support.
 import { SteerbeamError } from "@steerbeam/core-native";
 import { onlyFactsOf } from "../constraints/facts.js";
+import { plainNumbers } from "../constraints/grammar/numerals.js";
 import { allOf, type Phrases } from "../constraints/phrases/compile.js";
 import type { NamedCheckers } from "../scorers/support/checker.js";
 import { SupportScorer } from "../scorers/support/index.js";
-import { type ConstraintState, FREE } from "../search/constraint.js";
+import { all, type ConstraintState, FREE } from "../search/constraint.js";
 import { encodeOpener, type ModelText } from "./openers.js";
 import type { GenerateOptions } from "./options.js";
 import { type Shaping, shapeNamedIn } from "./shapes/shaping.js";
@@ -32,8 +33,9 @@ export function factsFor(
     );
   }
   const texts = [source, prefix, ...allOf(asked).flat(), ...(shaping?.words ?? [])];
+  if (!shaping?.isJson) return onlyFactsOf(texts, vocabulary, shape.vocabularySize, before);
   // No value of JSON opens a sentence, so a capital there always begins a name.
-  return onlyFactsOf(texts, vocabulary, shape.vocabularySize, shaping?.isJson ? "value" : before);
+  return all(onlyFactsOf(texts, vocabulary, shape.vocabularySize, "value"), plainNumbers(texts, vocabulary));
 }
 
 export async function supportFor(

@@ -1,4 +1,5 @@
 import { SteerbeamError } from "@steerbeam/core-native";
+import { hasCode } from "../checkpoint/system.js";
 import type { RankedChoice } from "../search/choice.js";
 import { type Explanation, explain } from "./explanation.js";
 import { type Decoder, type Found, type GeneratedText, outputOf } from "./output.js";
@@ -21,7 +22,13 @@ export interface GenerateResult extends GeneratedText {
 }
 
 export async function resultOf(found: readonly Found[], request: Request, decoder: Decoder): Promise<GenerateResult> {
-  const [best, ...alternatives] = await Promise.all(found.map((each) => outputOf(each, request, decoder)));
+  const attempts = found.map((each, at) =>
+    outputOf(each, request, decoder).catch((error: unknown) => {
+      if (at > 0 && hasCode(error, "VALUE_REJECTED")) return [];
+      throw error;
+    }),
+  );
+  const [best, ...alternatives] = (await Promise.all(attempts)).flat();
   if (!best) {
     throw new SteerbeamError(
       "NO_OUTPUT",

@@ -29,6 +29,7 @@ interface Waiting {
 
 /** While a call is being written, a pass over other inputs' prompts takes about as long as this many of its steps. */
 const STEPS_A_PASS = 4;
+const LANES = ["call", "row"] as const;
 
 /** Runs searches on an engine. Each step serves every search that is waiting, so inputs join and leave at any step. */
 export class Scheduler {
@@ -135,17 +136,20 @@ export class Scheduler {
     return work;
   }
 
-  /** Inputs are opened first, so that they share steps. But a call waits for at most one pass for each of its steps. */
+  /** Inputs are opened first, so that they share steps. But a call waits for at most one pass of each lane a step. */
   async #serveWhileAnyWait(): Promise<void> {
     this.#serving = true;
-    for (let hasOpened = false; ; ) {
+    for (const opened = new Set<Lane>(); ; ) {
       // A turn of the event loop lets every search that was just answered ask again, and lets the caller's timers run.
       await this.recorder.gather(setImmediate);
-      const lane = (["call", "row"] as const).find((each) => this.#opener.has(each));
-      hasOpened = lane !== undefined && !(hasOpened && this.#callWaits);
-      if (hasOpened) await this.#pass(lane!);
-      else if (this.#waiting.length > 0) await this.#step(this.#waiting.splice(0));
-      else break;
+      const lane = LANES.find((each) => this.#opener.has(each) && !(opened.has(each) && this.#callWaits));
+      if (lane) {
+        await this.#pass(lane);
+        opened.add(lane);
+      } else if (this.#waiting.length > 0) {
+        await this.#step(this.#waiting.splice(0));
+        opened.clear();
+      } else break;
     }
     this.#serving = false;
   }

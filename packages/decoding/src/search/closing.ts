@@ -2,7 +2,7 @@
 import type { ConstraintState } from "./constraint.js";
 import type { Search } from "./effects.js";
 import { along } from "./follow.js";
-import { agreedBy, type Finished, type Hypothesis, pathOf } from "./hypothesis.js";
+import { agreedBy, type Finished, type Hypothesis, pathOf, type Span } from "./hypothesis.js";
 import { logProbsAlong } from "./likelihood.js";
 import { emptyHypothesis, type Task } from "./task.js";
 
@@ -17,7 +17,7 @@ function openingOf(task: Task): Hypothesis {
 }
 
 /** A part of a stuck hypothesis that its constraint can complete, and the tokens that do. It tries ever earlier parts. */
-export function wayOut(task: Task, stuck: Hypothesis): [Hypothesis, readonly number[]] | undefined {
+function wayOut(task: Task, stuck: Hypothesis): [Hypothesis, readonly number[]] | undefined {
   const [path, opening] = [pathOf(stuck).slice(task.forcedFirst.length), openingOf(task)];
   for (let back = 1; task.constraint.completion; back *= 2) {
     const start = path.at(-back) ?? opening;
@@ -28,9 +28,23 @@ export function wayOut(task: Task, stuck: Hypothesis): [Hypothesis, readonly num
   return undefined;
 }
 
-export function* completed(task: Task, stuck: Hypothesis): Search<Finished[]> {
-  const way = wayOut(task, stuck);
-  return way ? yield* closedBy(...way) : [];
+/**
+ * Takes a stuck search along its constraint's way out, and hands it back to the model. It goes twice as far each time
+ * that the search gets stuck again.
+ */
+export function* detoured(
+  task: Task,
+  span: Span,
+  stuck: Hypothesis,
+  resume: (span: Span) => Search<Finished[]>,
+): Search<Finished[]> {
+  const [from, tokens] = wayOut(task, stuck) ?? [];
+  if (!from || !tokens) return [];
+  const { detour = 1 } = span;
+  const closed = yield* closedBy(from, tokens.slice(0, detour));
+  if (detour >= tokens.length) return closed;
+  const found = yield* resume({ ...span, start: closed[0]!.hypothesis, detour: 2 * detour });
+  return found.map((each) => ({ ...each, flaws: 1, brokenOff: true }));
 }
 
 /** Proposals that bring what is owed down, as far as they can. */
@@ -48,7 +62,8 @@ function paying(start: ConstraintState, room: number): number[] {
 
 /** For a search whose time is up: what it has, and then what that still owes. */
 export function* closedInHaste(task: Task, last: Hypothesis): Search<Finished[]> {
-  if (task.constraint.completion) return yield* completed(task, last);
+  const way = wayOut(task, last);
+  if (way) return yield* closedBy(...way);
   const start = last.node.depth < task.forcedFirst.length ? openingOf(task) : agreedBy([last]);
   return yield* closedBy(start, task.filter ? [] : paying(start.constraint, task.maxNewTokens - start.node.depth));
 }

@@ -64,6 +64,8 @@ export interface Span {
   readonly final: boolean;
   readonly ending?: Ending;
   readonly stops?: Stopping;
+  /** How many tokens a constraint may write by itself, the next time that the search is stuck. Default 1. */
+  readonly detour?: number;
   /** Gets hypotheses of which one is sure to begin the output. */
   readonly onAgreed?: ((rivals: readonly Hypothesis[]) => void) | undefined;
 }

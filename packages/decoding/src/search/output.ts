@@ -1,12 +1,12 @@
 // The searches for a whole output with no plan.
 import { beamSearch } from "./beam.js";
-import { closedInHaste, completed } from "./closing.js";
+import { closedInHaste, detoured } from "./closing.js";
 import { lockstep, type Search } from "./effects.js";
 import { FitPool } from "./fit-pool.js";
 import { asRead, type Finished, type Hypothesis, type Span } from "./hypothesis.js";
 import { type Identity, OutputPool } from "./pool.js";
 import { deriveSeed } from "./seed.js";
-import { singlePath } from "./single.js";
+import { singlePaths } from "./single.js";
 import { Stops } from "./stops.js";
 import { type Randomness, type Task, wholeOutput } from "./task.js";
 
@@ -39,10 +39,7 @@ function* endingWell(
 }
 
 function path(task: Task, whole: Span, randomness?: Randomness): Search<Finished[]> {
-  return endingWell(task, whole, function* (span) {
-    const finished = yield* singlePath(task, span, randomness);
-    return finished ? [finished] : [];
-  });
+  return endingWell(task, whole, (span) => singlePaths(task, span, randomness));
 }
 
 function* samples(task: Task, span: Span, randomness: Randomness, count: number): Search<Finished[]> {
@@ -80,7 +77,7 @@ function beams(task: Task, whole: Span, strategy: Extract<OutputStrategy, { kind
       const owed = ({ constraint }: Hypothesis) => (task.filter ? 0 : constraint.owed);
       return yield* closedInHaste(task, stranded.toSorted((a, b) => owed(a) - owed(b))[0]!);
     }
-    if (task.constraint.completion) return yield* completed(task, stranded[0]!);
+    if (task.constraint.completion) return yield* detoured(task, span, stranded[0]!, search);
     // Bans blocked every way to the end. What was written stands, and the result shows what it lacks.
     return stranded
       .filter(({ node, constraint }) => node.depth > 0 && !constraint.atRisk)

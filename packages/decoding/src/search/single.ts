@@ -1,4 +1,4 @@
-import { closedInHaste, completed } from "./closing.js";
+import { closedInHaste, detoured } from "./closing.js";
 import type { Search } from "./effects.js";
 import type { Finished, Span } from "./hypothesis.js";
 import type { Move } from "./judge.js";
@@ -30,11 +30,17 @@ export function* singlePath(task: Task, span: Span, randomness?: Randomness): Se
       untried = [ranked.slice(1), ...untried, [first]];
     else untried = [ranked];
     const move = untried.findLast((left) => left.length > 0)?.shift();
-    if (!move) return (yield* completed(task, current))[0];
+    if (!move) return (yield* detoured(task, span, current, (rest) => singlePaths(task, rest, randomness)))[0];
     if (move.finished) return move.finished;
     current = move.next;
     const waysBack = current.constraint.refuses ? untried.flat().map(({ next }) => next) : [];
     span.onAgreed?.([current, ...waysBack, ...(span.stops?.noted.map(({ hypothesis }) => hypothesis) ?? [])]);
     if (task.deadline?.isUp()) return span.ending ? undefined : (yield* closedInHaste(task, current))[0];
   }
+}
+
+/** The same, as a list. */
+export function* singlePaths(task: Task, span: Span, randomness?: Randomness): Search<Finished[]> {
+  const finished = yield* singlePath(task, span, randomness);
+  return finished ? [finished] : [];
 }

@@ -165,6 +165,24 @@ test.each(SEARCHES)("%j stays valid where a rule bans the only way on", async (s
   expect([validate(result.value), codesOf(result)]).toEqual([true, ["SHAPE_CLOSED_EARLY"]]);
 });
 
+test("past a dead end the model writes again", async () => {
+  const rules = [() => ({ banned: [pieces.indexOf("0"), pieces.indexOf("1")] })];
+  const texts = await Promise.all(
+    [..."abcd"].map((source) => model.generate(source, { pattern: "[01][a-z]{6}", rules })),
+  );
+  expect(new Set(texts.map(({ text }) => text)).size).toBe(4);
+});
+
+test("a grounded number gets no sign or exponent that the source lacks", async () => {
+  const options = { schema: { type: "number" }, grounded: true, beams: 16, best: 16 };
+  const valuesFor = async (source) => {
+    const { text, alternatives } = await model.generate(source, options);
+    return [text, ...alternatives.map((each) => each.text)].sort();
+  };
+  expect(await valuesFor("It had 5 and 7.")).toEqual(["5", "7"]);
+  expect(await valuesFor("It fell to -5.")).toEqual(["-5", "5"]);
+});
+
 test("a checkpoint's minimum length and n-gram ban give way, and its markers are counted", async () => {
   const config = {
     min_length: 30,
@@ -185,6 +203,9 @@ test("a Standard Schema gives the value its type, defaults and transforms", asyn
   const { value } = await model.generate("x", { schema });
   expectTypeOf(value).toEqualTypeOf<{ size: number; n: 3 }>();
   expect(value).toEqual({ size: 2, n: 3 });
+  const edited = z.toJSONSchema(z.object({ a: z.string() }));
+  edited.properties.a = { enum: ["cat"] };
+  expect((await model.generate("x", { schema: edited })).value).toEqual({ a: "cat" });
   const refined = z.boolean().refine(() => false, "never");
   await expect(model.generate("x", { schema: refined })).rejects.toMatchObject({ code: "VALUE_REJECTED" });
 });

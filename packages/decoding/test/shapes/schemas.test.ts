@@ -37,6 +37,7 @@ test.each([
   { type: ["string", "null"] },
   { type: "string", nullable: true, minLength: 2, maxLength: 2 },
   { pattern: "b|\\n" },
+  { pattern: "^[\\w-.]\\_?b]?$" },
   { pattern: "^(?!a$)[a-z]+$" },
   { enum: [1, "a", null, [1, 2], { a: 1 }, 2.5], minimum: 2 },
   { const: 'a"\n' },
@@ -87,6 +88,17 @@ test("names that a schema does not list are written only where it invites them",
   expect(accepts(compileForBytes({ type: "object" }), extra)).toBe(true);
 });
 
+test("a needless escape leaves the rest of a pattern as it is", () => {
+  const compiled = compileForBytes({ type: "string", pattern: "^[\\p{L}\\'\\- ]{3}$" });
+  expect(["é'-", "p{L"].map((text) => accepts(compiled, text))).toEqual([true, false]);
+});
+
+test("a number from the source is one of its own, and a source with no span is not the schema's fault", () => {
+  const compiled = compileForBytes({ type: "number", "x-from-source": true }, "From 12 to 3.5, in 1999.");
+  expect([12, 3.5, 1999, 1, 3, 99].filter((value) => accepts(compiled, value))).toEqual([12, 3.5, 1999]);
+  expect(() => compileForBytes({ type: "integer", "x-from-source": true }, "none")).toThrow("The source has no span");
+});
+
 test("a span begins and ends with whole words and numbers", () => {
   const source = 'Ines said: "it cost 4,500 €".\nThe end';
   const span = (more) => compileForBytes({ type: "string", "x-from-source": true, ...more }, source);
@@ -124,6 +136,11 @@ test.each([
   [{ $ref: "other.json#/a" }, "no file or URL is fetched"],
   [{ $ref: "#/constructor" }, "which is no schema in it"],
   [{ anyOf: [{ $ref: "#" }] }, "leads back to itself"],
+  [{ pattern: "\\A\\d{,3}" }, "is not a regular expression"],
+  [{ name: "reply", strict: true, schema: integer }, "no keyword of JSON Schema"],
+  [{ type: "array", "x-from-source": true }, "is for a string or a number"],
+  [{ const: 2 ** 60 }, "too large to be read exactly"],
+  [{ type: "integer", format: "int64", minimum: 1e19 }, "No value fits"],
   [{ type: "text" }, '"type" at "#" must be one or more of'],
   [object({ a: { required: true } }), '"required" at "#/properties/a" must be a list of names'],
   [{ type: "string", minLength: 3, maxLength: 2 }, "No value fits"],

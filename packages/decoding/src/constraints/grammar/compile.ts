@@ -44,7 +44,13 @@ function rulesOf(given: GrammarSource): Rules {
     const document = new SchemaDocument(JSON.parse(given.text) as Schema);
     const values = new Values(document, given.source);
     const { builder, words } = values;
-    return { builder, words, bare: values.ruleOf([document.root]).entry, refuseEmpty: () => document.refuseEmpty() };
+    const refuseEmpty = () => {
+      if (!given.text.includes('"x-from-source":true')) document.refuseEmpty();
+      const message =
+        'The source has no span that fits a required "x-from-source" value. Make that optional or nullable.';
+      throw new SteerbeamError("NO_OUTPUT", message);
+    };
+    return { builder, words, bare: values.ruleOf([document.root]).entry, refuseEmpty };
   }
   const meter = new Meter("pattern");
   const refusal = (problem: string) => refuse("pattern", `The pattern ${problem}`);

@@ -13,7 +13,7 @@ export interface Reading {
 export const UNREAD: Reading = { open: "", within: "nothing", keyNext: false, escape: "" };
 
 /** Follows each value, so that no phrase runs from one into the next, and the next may begin with no space. */
-const SEPARATOR = "|(";
+export const SEPARATOR = "|(";
 
 /** Takes bytes or characters alike, as JSON's syntax is ASCII. `values` is what the text adds to them. */
 export function read(reading: Reading, text: string): { reading: Reading; values: string } {

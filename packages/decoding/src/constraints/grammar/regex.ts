@@ -19,18 +19,22 @@ export type Refusal = (problem: string) => never;
 /** Reading a class such as `\p{L}`, or any class without case, takes about as long as this many other steps. */
 const WORK_A_CLASS = 200;
 
-/** Many published schemas have escapes, such as `\_`, that only the syntax without the `u` flag allows. */
+/** Without the `u` flag these would be read as plain letters and signs, which is never what their writer meant. */
+const MISREAD = /\\(?![dDwWsSnrtfvbx])[a-zA-Z]|\[:|\{,/;
+
+/** Many published patterns escape a sign that needs none, as in `\_`, or leave a bracket bare. The `u` flag allows neither. */
 function parse({ source, flags }: Regex, refuse: Refusal): AST.Pattern {
-  let problem = "";
-  for (const unicode of [true, false]) {
+  const inHex = source.replace(/\\([ -/:-@[-`{-~])/g, (_, sign: string) => `\\x${sign.charCodeAt(0).toString(16)}`);
+  let problem: string | undefined;
+  for (const unicode of MISREAD.test(inHex) ? [true] : [true, false]) {
     try {
-      return new RegExpParser().parsePattern(source, 0, source.length, { unicode, unicodeSets: flags.includes("v") });
+      return new RegExpParser().parsePattern(inHex, 0, inHex.length, { unicode, unicodeSets: flags.includes("v") });
     } catch (error) {
       if (error instanceof RangeError) refuse(`nests more than ${GRAMMAR_LIMITS.depth} groups. Flatten it.`);
-      problem = (error as Error).message.split(": ").at(-1)!.toLowerCase();
+      problem ??= (error as Error).message.split(": ").at(-1)!.toLowerCase();
     }
   }
-  return refuse(`is not a regular expression: ${problem}. Correct it.`);
+  return refuse(`is not a regular expression in JavaScript's syntax: ${problem}. Correct it.`);
 }
 
 class Translator {

@@ -57,7 +57,7 @@ export function grammarShaping(
         opening.reduce<ConstraintState>((at, token) => at.after(token), start(within, Infinity));
       if (opened(FREE).status === "broken") {
         refuseClash(
-          `No output that fits \`${given.subject}\` begins with the \`prefix\` ${quote(options.prefix)}. Change it.`,
+          `No output that fits \`${given.subject}\` begins with the \`prefix\` ${quote(options.prefix)}. Change it${isJson ? ", with one space after each colon and comma" : ""}.`,
         );
       }
       const least = opened(inner).completion?.()?.length ?? refuseInner(given.subject);
@@ -68,13 +68,10 @@ export function grammarShaping(
     cutShort({ hypothesis: { hurried, constraint }, finish, brokenOff }, limit) {
       const isOpen = finish === "length" && !constraint.closed;
       if (!(hurried || brokenOff || isOpen)) return undefined;
-      const cause = brokenOff
-        ? "The model found no way to finish under the other controls, so the output ends in the shortest way that is valid."
-        : `The output is valid, but was closed early to fit its limit of ${limit} tokens.`;
-      return {
-        code: "SHAPE_CLOSED_EARLY",
-        message: `${cause} Its last values may be filler. Raise \`maxNewTokens\`${brokenOff ? ", or widen `beams`" : ""}.`,
-      };
+      const message = brokenOff
+        ? "The output is valid, but the other controls blocked what the model wanted, so a value may be filler. Widen `beams`, or loosen them."
+        : `The output is valid, but was closed early to fit its limit of ${limit} tokens, so its last values may be filler. Raise \`maxNewTokens\`.`;
+      return { code: "SHAPE_CLOSED_EARLY", message };
     },
     parse: isJson ? (text) => parseWith(schema, text) : undefined,
   };

@@ -18,13 +18,17 @@ interface Verdict {
   readonly issues?: readonly { readonly message: string; readonly path?: readonly unknown[] }[];
 }
 
-const standardOf = (schema: unknown) => (schema as Partial<StandardSchema> | null)?.["~standard"];
+const isPlain = (value: unknown): value is object =>
+  typeof value === "object" && value !== null && [Object.prototype, null].includes(Object.getPrototypeOf(value));
+
+/** Zod hides one in each JSON Schema that it gives. That would not show what was changed since. */
+const standardOf = (schema: unknown) =>
+  ((isPlain(schema) ? { ...schema } : schema) as Partial<StandardSchema> | null)?.["~standard"];
 
 export function isSchema(value: unknown): boolean {
   const standard = standardOf(value);
   if (standard) return typeof standard.jsonSchema?.input === "function";
-  if (typeof value !== "object" || value === null) return typeof value === "boolean";
-  return [Object.prototype, null].includes(Object.getPrototypeOf(value));
+  return typeof value === "boolean" || isPlain(value);
 }
 
 const converted = new WeakMap<object, string>();
@@ -38,7 +42,7 @@ export function jsonOf(schema: JsonSchema | StandardSchema): string {
     return text;
   } catch (cause) {
     const reason = cause instanceof RangeError ? "it is nested too deeply" : messageOf(cause).split("\n")[0];
-    const message = `The schema cannot be written as JSON Schema: ${reason}. Simplify it, and use "$ref" for recursion.`;
+    const message = `The schema cannot be written as JSON Schema: ${reason}. Use JSON's own types, such as a string for a date, and "$ref" for a cycle.`;
     throw new SteerbeamError("UNSUPPORTED_SCHEMA", message, { cause });
   }
 }
@@ -46,7 +50,8 @@ export function jsonOf(schema: JsonSchema | StandardSchema): string {
 /** A validator has the last word, so that its defaults and transforms apply. */
 export async function parseWith(schema: JsonSchema | StandardSchema, text: string): Promise<unknown> {
   const value: unknown = JSON.parse(text);
-  const verdict = ((await standardOf(schema)?.validate?.(value)) ?? { value }) as Verdict;
+  const validate = async () => ((await standardOf(schema)?.validate?.(value)) ?? { value }) as Verdict;
+  const verdict = await validate().catch((error): Verdict => ({ issues: [{ message: messageOf(error) }] }));
   const [issue] = verdict.issues ?? [];
   if (!issue) return verdict.value;
   const path = (issue.path ?? []).map((step) => String((step as { key?: unknown }).key ?? step));

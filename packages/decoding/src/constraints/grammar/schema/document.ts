@@ -16,6 +16,8 @@ interface Place {
   checked: boolean;
 }
 
+const ANNOTATION = /^(\$.*|id|const|title|description|default|definitions|examples)$/;
+
 /** Stands in for the address of a schema that has none. */
 const NOWHERE = "schema://local/";
 
@@ -31,7 +33,13 @@ export class SchemaDocument {
 
   constructor(readonly root: Schema) {
     if (!isSchema(root)) refuse("schema", `A schema is an object, true or false, but this is ${quote(root)}.`);
-    if (typeof root === "object") this.#index(root, { resource: root, base: NOWHERE }, 0);
+    if (typeof root === "boolean") return;
+    const keys = Object.keys(root);
+    if (keys.length > 0 && !keys.some((key) => FORM_OF.has(key) || NEVER_ENFORCED.has(key) || ANNOTATION.test(key))) {
+      const example = '{"type": "object", "properties": {"name": {"type": "string"}}}';
+      refuse("schema", `The schema has ${quote(keys)}, and no keyword of JSON Schema. Write it like ${example}.`);
+    }
+    this.#index(root, { resource: root, base: NOWHERE }, 0);
   }
 
   /** Equal for the same schemas in the same order. */
@@ -76,7 +84,10 @@ export class SchemaDocument {
 
   /** For a schema of which no value can be written. */
   refuseEmpty(): never {
-    if (!this.#doubt) refuse("schema", "No value fits the schema: its keywords rule one another out. Correct it.");
+    if (!this.#doubt) {
+      const causes = "such as bounds that cross, or a required name that is not allowed";
+      refuse("schema", `No value fits the schema: its keywords rule one another out, ${causes}. Correct it.`);
+    }
     const fix = 'Use "anyOf", or give each branch a constant of its own.';
     this.refuse(...this.#doubt, `cannot be decided within "oneOf", "not" or "if". ${fix}`);
   }

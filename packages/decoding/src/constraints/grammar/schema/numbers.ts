@@ -118,6 +118,7 @@ function factorsOf(parts: Alternative, document: SchemaDocument): number[] {
 }
 
 const INT32 = { type: "integer", minimum: -(2 ** 31), maximum: 2 ** 31 - 1 };
+const INT64 = { type: "integer", exclusiveMinimum: -(2 ** 63), exclusiveMaximum: 2 ** 63 };
 const EXACT = { type: "integer", minimum: Number.MIN_SAFE_INTEGER, maximum: Number.MAX_SAFE_INTEGER };
 
 export class Numbers {
@@ -133,7 +134,7 @@ export class Numbers {
     this.#factors = factorsOf(given, document);
     const parts = [
       ...given,
-      ...given.flatMap(({ format }) => (format === "int32" ? INT32 : format === "int64" ? { type: "integer" } : [])),
+      ...given.flatMap(({ format }) => (format === "int32" ? INT32 : format === "int64" ? INT64 : [])),
       ...(this.#factors.length > 0 ? [EXACT] : []),
     ];
     this.#kinds = kindsOf(parts) & NUMBER;

@@ -1,15 +1,18 @@
 // From a schema to rules: one for each set of schemas that some value must meet.
 import { GRAMMAR } from "@steerbeam/core-native";
 import { GrammarBuilder, type Rule } from "../builder.js";
-import { oneOfTexts } from "../language.js";
+import { ANY_TEXT, intersection, oneOfTexts } from "../language.js";
+import { spansOf } from "../spans.js";
 import { Alternatives } from "./alternatives.js";
 import { arrayRule } from "./arrays.js";
 import type { SchemaDocument } from "./document.js";
-import { KIND, kindOf, NUMBER, type Schema } from "./keywords.js";
+import { ANY_KIND, KIND, kindOf, listsOf, NUMBER, type Schema } from "./keywords.js";
 import { type Alternative, exceptionsOf, kindsOf, listedIn } from "./merged.js";
 import { Numbers } from "./numbers.js";
 import { objectRule } from "./objects.js";
 import { Strings } from "./strings.js";
+
+const COPIED = KIND.string | NUMBER | KIND.null;
 
 export class Values {
   readonly builder: GrammarBuilder;
@@ -48,9 +51,21 @@ export class Values {
     return invites || !parts.some((part) => lists(part) || part.patternProperties);
   }
 
+  #kindsToWrite(parts: Alternative): number {
+    const kinds = kindsOf(parts);
+    const marked = parts.find((part) => part["x-from-source"]);
+    if (marked) {
+      if (kinds & COPIED) return kinds & COPIED;
+      this.document.refuse(marked, "x-from-source", "is for a string or a number. Move it to those within.");
+    }
+    // Whoever lists properties and forgets the type means an object.
+    return kinds === ANY_KIND && parts.some((part) => part.properties) ? KIND.object : kinds;
+  }
+
   *#rulesOf(parts: Alternative): Generator<Rule | undefined> {
     const { builder } = this;
-    const [kinds, listed, except] = [kindsOf(parts), listedIn(parts), exceptionsOf(parts)];
+    const [kinds, listed, except] = [this.#kindsToWrite(parts), listedIn(parts), exceptionsOf(parts)];
+    const fromSource = parts.some((part) => part["x-from-source"]);
     this.document.meter.spend(20 * (parts.length + 1) + (listed?.length ?? 0));
     if (kinds & KIND.object) yield objectRule(parts, this);
     if (kinds & KIND.array) yield arrayRule(parts, this);
@@ -63,9 +78,12 @@ export class Values {
     const numbers = kinds & NUMBER ? new Numbers(parts, this.document) : undefined;
     if (numbers && !listed) {
       const write = (start: number) => {
-        for (const language of numbers.languages()) builder.text(start, language, GRAMMAR.end);
+        const within = fromSource ? spansOf(this.source) : ANY_TEXT;
+        for (const language of numbers.languages()) {
+          builder.text(start, intersection(within, language, this.document.meter), GRAMMAR.end);
+        }
       };
-      yield { entry: builder.rule(`number ${numbers.key}`, write), budget: Infinity };
+      yield { entry: builder.rule(`number ${fromSource} ${numbers.key}`, write), budget: Infinity };
     }
     const constants = (
       listed ?? [null, true, false].filter((value) => kindOf(value) & kinds && !except.includes(value))
@@ -73,6 +91,14 @@ export class Values {
       .filter((value) => (typeof value === "number" ? numbers?.allows(value) : typeof value !== "string"))
       .map((value) => JSON.stringify(value));
     if (constants.length === 0) return;
+    if (listed?.some((value) => Number.isInteger(value) && !Number.isSafeInteger(value))) {
+      const owner = parts.find((part) => listsOf(part).length > 0)!;
+      this.document.refuse(
+        owner,
+        owner.enum ? "enum" : "const",
+        "has a number too large to be read exactly. Make it a string.",
+      );
+    }
     for (const word of constants) this.words.add(word);
     const write = (start: number) => builder.text(start, oneOfTexts(constants, this.document.meter), GRAMMAR.end);
     yield { entry: builder.rule(`constants ${constants}`, write), budget: Infinity };
