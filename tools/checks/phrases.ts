@@ -1,6 +1,6 @@
-// Checks required phrases on two public test sets: terminology in translation, and sentences from concepts.
+// Checks required phrases on public test sets: terminology in translation, sentences from concepts, and names in summaries.
 //
-//   npx tsx tools/checks/phrases.ts [--data DIR] [--sets terms,concepts,off-topic] [--runs plain,dba,adaptive]
+//   npx tsx tools/checks/phrases.ts [--data DIR] [--sets terms,concepts,off-topic,names] [--runs plain,dba,adaptive]
 //                                   [--rows odd|even] [--count N] [--threads N] [--out DIR]
 //
 // The even rows are for tuning. A regular expression looks for the phrases, not the decoder's own matcher. Outputs are kept
@@ -9,10 +9,12 @@ import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { type GenerateInput, loadGenerator } from "@steerbeam/decoding";
-import { bleu } from "@steerbeam/metrics";
+import { bleu, rouge } from "@steerbeam/metrics";
 import { z } from "zod";
+import { namesIn } from "../support/controls.ts";
 import { DEFAULT_THREADS, lookUp, numberFlag, withDefault } from "../support/flags.ts";
 import { Pair, readOwnRows, readRows, writeRows } from "../support/rows.ts";
+import { mean } from "../support/statistics.ts";
 import { markdownTable, type TableRow } from "../support/table.ts";
 import { cpuSeconds } from "../support/usage.ts";
 
@@ -60,6 +62,15 @@ const SETS: Record<string, { model: string; file: string; item: z.ZodType<Item> 
       require: row.inflections,
     })),
   },
+  names: {
+    model: "facebook/bart-large-cnn",
+    file: "cnndm/test.jsonl",
+    item: Pair.transform(({ source, reference }) => ({
+      source,
+      references: [reference],
+      require: namesIn(reference).map((name) => [name]),
+    })),
+  },
   "off-topic": translating((_, source) => [OFF_TOPIC[source.length % OFF_TOPIC.length]!]),
 };
 
@@ -102,6 +113,21 @@ async function generate(name: string, run: string, items: readonly Item[]): Prom
   return outputs;
 }
 
+type Scored = { candidate: string; references: string[] }[];
+
+const byBleu = async (items: Scored, plain?: Scored) => ({
+  score: (await bleu.corpus(items)).score,
+  change: plain && (await bleu.compare(items, plain)).differences.bleu!,
+});
+
+async function byRouge(items: Scored, plain?: Scored) {
+  const change = plain && (await rouge.compare(items, plain, { stem: true })).differences.rougeL!;
+  return {
+    score: 100 * mean(items.map((item) => rouge(item, { stem: true }).rougeL.f1)),
+    change: change && { difference: 100 * change.difference, low: 100 * change.low, high: 100 * change.high },
+  };
+}
+
 mkdirSync(flags.out, { recursive: true });
 const table: TableRow[] = [];
 for (const set of flags.sets.split(",")) {
@@ -109,7 +135,7 @@ for (const set of flags.sets.split(",")) {
   const items = readRows(join(flags.data, file), item)
     .filter((_, at) => at % 2 === lookUp(flags.rows, { even: 0, odd: 1 }))
     .slice(0, numberFlag("count", flags.count));
-  let first: { candidate: string; references: string[] }[] | undefined;
+  let first: Scored | undefined;
   for (const run of flags.runs.split(",")) {
     const path = join(flags.out, `${set}-${run}-${flags.rows}-${items.length}.jsonl`);
     if (!existsSync(path)) writeRows(path, await generate(model, run, items));
@@ -117,13 +143,13 @@ for (const set of flags.sets.split(",")) {
     const scored = items.map(({ references }, at) => ({ candidate: outputs[at]!.text, references }));
     const found = items.flatMap(({ require }, at) => require.map((each) => contains(outputs[at]!.text, each)));
     if (run !== "plain" && found.includes(false)) process.exitCode = 1;
-    const change = first && (await bleu.compare(scored, first)).differences.bleu!;
+    const { score, change } = await (set === "names" ? byRouge : byBleu)(scored, first);
     first ??= scored;
     table.push({
       set,
       run,
       "phrases found": `${found.filter(Boolean).length} of ${found.length}`,
-      BLEU: (await bleu.corpus(scored)).score.toFixed(2),
+      "BLEU or ROUGE-L": score.toFixed(2),
       "change, 95%":
         change && `${change.difference.toFixed(2)} (${change.low.toFixed(2)} to ${change.high.toFixed(2)})`,
       padded: outputs.filter(({ text }) => PADDING.test(text)).length,

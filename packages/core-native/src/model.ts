@@ -90,7 +90,7 @@ export const nativeModel = addon as {
     tokens: Int32Array,
     gates?: readonly (Float32Array | undefined)[],
   ): Promise<void>;
-  /** Opens a tree whose prompt will be read in parts. It copies the first `shared` tokens' K/V from the tree `donor`. */
+  /** Opens a tree whose prompt will be read in parts. It takes the first `shared` tokens' K/V from the tree `donor`. */
   startPrompt(handle: ModelHandle, tree: number, length: number, donor: number, shared: number): Promise<void>;
   /** Reads the next tokens of some trees' prompts. */
   readPrompts(handle: ModelHandle, trees: Int32Array, lengths: Int32Array, tokens: Int32Array): Promise<void>;

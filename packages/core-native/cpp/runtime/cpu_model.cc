@@ -54,6 +54,7 @@ Values CpuModel::read(std::span<TreeCache* const> trees, const Sequences& parts,
   for (std::size_t i = 0; i < trees.size(); ++i) {
     const std::size_t first = trees[i]->tokens_read, end = first + parts.lengths[i];
     if (end > trees[i]->context_tokens()) throw std::invalid_argument("A part goes past the end of its prompt.");
+    trees[i]->make_room(end);
     for (std::size_t position = first; position < end; ++position) positions.push_back(static_cast<int>(position));
   }
   if (positions.empty()) return {};
@@ -70,7 +71,7 @@ Values CpuModel::read(std::span<TreeCache* const> trees, const Sequences& parts,
 Values CpuModel::open(Numbers trees, const Sequences& contexts, Names wanted) {
   check_opening(trees, contexts, decoder_);
   std::vector<TreeCache> caches;
-  for (const std::int32_t length : contexts.lengths) caches.emplace_back(state_.cache, length);
+  for (const std::int32_t length : contexts.lengths) caches.emplace_back(state_.cache, length, decoder_.prompt);
   std::vector<TreeCache*> pointers;
   for (TreeCache& cache : caches) pointers.push_back(&cache);
   Values encoded = read(pointers, contexts, wanted);
@@ -81,7 +82,7 @@ Values CpuModel::open(Numbers trees, const Sequences& contexts, Names wanted) {
 void CpuModel::start_prompt(std::int32_t tree, std::size_t length, std::int32_t donor, std::size_t shared) {
   if (!decoder_.prompt) throw std::invalid_argument("This model takes no prompt.");
   check_position(length, decoder_);
-  TreeCache cache(state_.cache, length);
+  TreeCache cache(state_.cache, length, true);
   if (shared > 0) cache.share(open_tree(trees_, donor), shared, state_.workspace.pool);
   trees_.insert_or_assign(tree, std::move(cache));
 }

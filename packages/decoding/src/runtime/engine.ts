@@ -39,7 +39,7 @@ export interface Step {
 
 /** Reads a decoder's prompts in parts, in place of `open`. A prompt's K/V are the same to the bit however it is divided. */
 export interface PromptReader {
-  /** Starts a tree, or starts it again, with the K/V of its first `shared` tokens copied from the tree `donor`. */
+  /** Starts a tree, or starts it again, with the K/V of its first `shared` tokens taken from the tree `donor`. */
   start(tree: number, prompt: Int32Array, donor: number, shared: number): Promise<void>;
   /** Reads the next tokens of each, in one pass. */
   read(parts: readonly { readonly tree: number; readonly tokens: Int32Array }[]): Promise<void>;

@@ -7,7 +7,7 @@ export interface HeldPrompt {
   read: number;
 }
 
-/** With fewer tokens than this, a copy saves next to nothing. */
+/** With fewer tokens than this, sharing saves next to nothing. */
 export const LEAST_SHARED = 16;
 /** Each new prompt is compared with all that are kept. */
 const MOST_KEPT = 256;

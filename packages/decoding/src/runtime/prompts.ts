@@ -18,7 +18,7 @@ interface Waiting extends HeldPrompt {
 /** A smaller pass would take as long, as reading the weights then sets the pace. */
 const FEWEST_TOKENS = 8;
 
-/** Reads prompts in parts, and copies what another prompt has in common with one. */
+/** Reads prompts in parts, and shares what another prompt has in common with one. */
 export class PromptOpener implements Opener {
   readonly #waiting: Record<Lane, Set<Waiting>> = { call: new Set(), row: new Set() };
   readonly #cache: PromptCache;

@@ -20,11 +20,11 @@ describe.each(["llama", "gpt2", "qwen2"])("%s", (name) => {
   test.each(["int8", "fp32"])("is the same to the bit in %s wherever a part or a copy ends", async (precision) => {
     const engine = await engineOf(name, precision);
     const { prompts } = engine;
-    const length = Math.min(101, engine.shape.maxPositions - 2);
+    const length = Math.min(301, engine.shape.maxPositions - 2);
     const prompt = tokensOf(length, 7);
     await engine.open(0, prompt);
     const whole = await engine.step(firstStep(0));
-    for (let cut = 1; cut < length; cut++) {
+    for (let cut = 1; cut < length; cut += cut % 128 < 3 || cut % 128 > 125 ? 1 : 7 - (cut % 7)) {
       // The donor goes on differently, and has another length.
       const other = Int32Array.of(...prompt.subarray(0, cut), ...tokensOf((cut * 5) % (length - cut), 11));
       await engine.open(1, other);

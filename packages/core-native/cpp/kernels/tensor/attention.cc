@@ -53,12 +53,15 @@ std::span<Lookup> lookups_of(const Attention& attention, const Segment& segment,
   return {lookups, segment.count * group};
 }
 
-void pack(const PackedHead& head, const Attention& attention, const Segment& segment, std::size_t key_head, Isa isa,
+void pack(HeadPages pages, const Attention& attention, const Segment& segment, std::size_t key_head, Isa isa,
           Scratch& scratch, std::size_t offset = 0) {
-  const TokenRange range{offset, offset + segment.count};
-  const std::size_t column = key_head * attention.head_size;
-  pack_head(head, range, attention.keys.from(segment.first, column), attention.values.from(segment.first, column), isa,
-            scratch);
+  const std::size_t column = key_head * attention.head_size, length = pages.front().tokens;
+  for (std::size_t row = 0; row < segment.count;) {
+    const std::size_t first = (offset + row) % length, count = std::min(length - first, segment.count - row);
+    pack_head(pages[(offset + row) / length], {first, first + count}, attention.keys.from(segment.first + row, column),
+              attention.values.from(segment.first + row, column), isa, scratch);
+    row += count;
+  }
 }
 
 // A head's biases depend on the offset alone, so each row reads a window of one list.
@@ -85,7 +88,7 @@ void attend_along_paths_of(const Attention& attention, std::span<const Segment> 
     const std::size_t padded = tree.padded_size(), prompt_tokens = prompt ? tree.context_tokens() : 0;
     const auto lookups = lookups_of(attention, segment, key_head, prompt_tokens, scratch);
     if (prompt_tokens > 0)
-      attend_to_head(tree.context(layer, key_head), lookups, attention.scale, workspace.isa, scratch);
+      attend_to_head(tree.context(layer, key_head, scratch.pages), lookups, attention.scale, workspace.isa, scratch);
 
     for (std::size_t i = 0; i < segment.count; ++i) {
       const std::size_t row = segment.first + i;
@@ -126,13 +129,13 @@ void attend_within(const Attention& attention, std::span<const Segment> segments
   for_each_head(attention, segments, workspace, [&](const Segment& segment, std::size_t key_head, Scratch& scratch) {
     PackedHead head{segment.count, attention.head_size, attention.floats};
     head.data = scratch.head.hold<std::byte>(head.bytes());
-    pack(head, attention, segment, key_head, workspace.isa, scratch);
+    pack({&head, 1}, attention, segment, key_head, workspace.isa, scratch);
     const auto lookups = lookups_of(attention, segment, key_head, segment.count, scratch);
     if (causal) {
       for (std::size_t i = 0; i < lookups.size(); ++i) lookups[i].visible = i / attention.group() + 1;
     }
     if (attention.bias.table) add_biases(attention, key_head, lookups, scratch);
-    attend_to_head(head, lookups, attention.scale, workspace.isa, scratch);
+    attend_to_head({&head, 1}, lookups, attention.scale, workspace.isa, scratch);
   });
 }
 
@@ -141,21 +144,21 @@ void attend_with_positions(const Attention& attention, const PositionTables& tab
   for_each_head(attention, segments, workspace, [&](const Segment& segment, std::size_t index, Scratch& scratch) {
     PackedHead head{segment.count, attention.head_size, attention.floats};
     head.data = scratch.head.hold<std::byte>(head.bytes());
-    pack(head, attention, segment, index, workspace.isa, scratch);
+    pack({&head, 1}, attention, segment, index, workspace.isa, scratch);
     const std::size_t column = index * attention.head_size;
     const HeadRows rows{index, segment.count, attention.queries.from(segment.first, column),
                         attention.keys.from(segment.first, column)};
     const auto scores = score_positions(tables, rows, attention.scale, workspace.isa, scratch);
     const auto lookups = lookups_of(attention, segment, index, segment.count, scratch);
     for (std::size_t row = 0; row < segment.count; ++row) lookups[row].bias = scores[row];
-    attend_to_head(head, lookups, attention.scale, workspace.isa, scratch);
+    attend_to_head({&head, 1}, lookups, attention.scale, workspace.isa, scratch);
   });
 }
 
 void keep_context(const Attention& attention, std::span<const Segment> segments, std::size_t layer,
                   Workspace& workspace) {
   for_each_head(attention, segments, workspace, [&](const Segment& segment, std::size_t key_head, Scratch& scratch) {
-    pack(segment.tree->context(layer, key_head), attention, segment, key_head, workspace.isa, scratch, segment.offset);
+    pack(segment.tree->context(layer, key_head, scratch.pages), attention, segment, key_head, workspace.isa, scratch, segment.offset);
   });
 }
 
@@ -170,11 +173,11 @@ void attend_to_context(const Attention& attention, std::span<const Segment> whol
   }
   const std::span<const Segment> segments = causal ? parts : whole;
   for_each_head(attention, segments, workspace, [&](const Segment& segment, std::size_t key_head, Scratch& scratch) {
-    const PackedHead head = segment.tree->context(layer, key_head);
-    const auto lookups = lookups_of(attention, segment, key_head, head.tokens, scratch);
+    const HeadPages pages = segment.tree->context(layer, key_head, scratch.pages);
+    const auto lookups = lookups_of(attention, segment, key_head, segment.tree->context_tokens(), scratch);
     for (std::size_t i = 0; causal && i < lookups.size(); ++i)
       lookups[i].visible = segment.offset + i / attention.group() + 1;
-    attend_to_head(head, lookups, attention.scale, workspace.isa, scratch);
+    attend_to_head(pages, lookups, attention.scale, workspace.isa, scratch);
   });
 }
 

@@ -12,20 +12,21 @@ namespace {
 constexpr std::size_t kQueriesAtOnce = 4 * kTileRows;
 constexpr std::size_t kValuesAtOnce = 256;
 
-void attend(const PackedHead& head, std::span<Lookup> lookups, float scale, Isa isa, Scratch& scratch) {
+void attend(HeadPages pages, std::span<Lookup> lookups, float scale, Isa isa, Scratch& scratch) {
+  const PackedHead& head = pages.front();
   const auto multiply = tile_kernels(isa).multiply_floats;
   const std::size_t count = lookups.size(), visible = std::ranges::max(lookups, {}, &Lookup::visible).visible;
   // The extra keeps rows out of each other's cache sets.
-  const std::size_t stride = head.padded_tokens() + kMostLanes;
+  const std::size_t stride = round_up(visible, kTileColumns) + kMostLanes;
   const Rows<float> queries{scratch.words.hold<float>(count * head.size), head.size};
   const Rows<float> scores{scratch.floats.hold<float>(count * stride), stride};
   for (std::size_t i = 0; i < count; ++i) std::copy_n(lookups[i].query, head.size, queries[i]);
 
-  const std::size_t key_panel = head.key_panel_bytes(), value_panel = head.value_panel_bytes();
+  const std::size_t key_panel = head.key_panel_bytes();
   for (std::size_t token = 0; token < visible; token += kTileColumns) {
     for (std::size_t i = 0; i < count; i += kTileRows) {
       multiply({queries[i], head.size * sizeof(float), std::min(kTileRows, count - i),
-                head.keys() + token / kPanelColumns * key_panel, key_panel, head.size, scores[i] + token, stride,
+                pages[token / head.tokens].keys() + token % head.tokens / kPanelColumns * key_panel, key_panel, head.size, scores[i] + token, stride,
                 i == 0 ? kTilePanels * key_panel : 0, i == 0 ? kCacheLine : 0});
     }
   }
@@ -34,14 +35,17 @@ void attend(const PackedHead& head, std::span<Lookup> lookups, float scale, Isa 
     factors[i] = 1 / STEERBEAM_FOR_ISA(isa, weigh_floats)(lookups[i], scale, visible, scores[i]);
 
   const auto add = STEERBEAM_FOR_ISA(isa, add_scaled);
+  const std::size_t at_once = pages.size() > 1 ? head.tokens : kValuesAtOnce;
   alignas(kCacheLine) float sums[kTileRows * kTileColumns];
   for (std::size_t column = 0; column < head.size; column += kTileColumns) {
-    for (std::size_t token = 0; token < visible; token += kValuesAtOnce) {
+    for (std::size_t token = 0; token < visible; token += at_once) {
+      const PackedHead& page = pages[token / head.tokens];
+      const std::size_t value_panel = page.value_panel_bytes();
       for (std::size_t i = 0; i < count; i += kTileRows) {
         const std::size_t rows = std::min(kTileRows, count - i);
         multiply({scores[i] + token, stride * sizeof(float), rows,
-                  head.values() + column / kPanelColumns * value_panel + token * kCacheLine, value_panel,
-                  std::min(kValuesAtOnce, visible - token), sums, kTileColumns, i == 0 ? kStreamAhead : 0,
+                  page.values() + column / kPanelColumns * value_panel + token % head.tokens * kCacheLine, value_panel,
+                  std::min(at_once, visible - token), sums, kTileColumns, i == 0 ? kStreamAhead : 0,
                   i == 0 ? kCacheLine : 0});
         for (std::size_t row = 0; row < rows; ++row) {
           add(sums + row * kTileColumns, std::min(kTileColumns, head.size - column), factors[i + row], token == 0,
@@ -68,9 +72,9 @@ void pack_float_head(const PackedHead& head, TokenRange range, Rows<const float>
   }
 }
 
-void attend_to_float_head(const PackedHead& head, std::span<Lookup> lookups, float scale, Isa isa, Scratch& scratch) {
+void attend_to_float_head(HeadPages pages, std::span<Lookup> lookups, float scale, Isa isa, Scratch& scratch) {
   for (std::size_t first = 0; first < lookups.size(); first += kQueriesAtOnce)
-    attend(head, lookups.subspan(first, std::min(kQueriesAtOnce, lookups.size() - first)), scale, isa, scratch);
+    attend(pages, lookups.subspan(first, std::min(kQueriesAtOnce, lookups.size() - first)), scale, isa, scratch);
 }
 
 }  // namespace steerbeam

@@ -1,5 +1,6 @@
 #include "kernels/tensor/packed_head.h"
 
+#include <functional>
 #include <numbers>
 
 #include "kernels/cpu/simd_convert.h"
@@ -19,6 +20,12 @@ constexpr std::size_t kTokensAhead = 8;
 constexpr float kTiny = 1e-12f;
 constexpr float kLaneNumbers[kMostLanes] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
 
+// Of all the tokens of a head.
+struct Scales {
+  const float* keys;
+  const float* values;
+};
+
 }  // namespace
 }  // namespace steerbeam
 
@@ -29,20 +36,21 @@ namespace steerbeam {
 namespace {
 
 // At most kTileRows lookups. The first tile to read a head finds it in memory, not in a cache, and so prefetches.
-void attend_tile(const PackedHead& head, std::span<Lookup> lookups, float scale, bool first, Isa isa,
+void attend_tile(HeadPages pages, const Scales& scales, std::span<Lookup> lookups, float scale, bool first, Isa isa,
                  Scratch& scratch) {
+  const PackedHead& head = pages.front();
   const auto multiply = tile_kernels(isa).multiply_words;
   const std::size_t count = lookups.size(), visible = std::ranges::max(lookups, {}, &Lookup::visible).visible;
   // Queries and then weights; products and then weighted sums. The extra keeps rows out of each other's cache sets.
-  const std::size_t stride = std::max(head.padded_tokens(), head.padded_size()) + 2 * kMostLanes;
+  const std::size_t stride = std::max(round_up(visible, kTileColumns), 2 * head.padded_size()) + 2 * kMostLanes;
   const Rows<std::int16_t> words{scratch.words.hold<std::int16_t>(kTileRows * stride), stride};
   const Rows<std::int32_t> sums{scratch.sums.hold<std::int32_t>(kTileRows * stride), stride};
   float* scores = scratch.floats.hold<float>(stride);
   const auto sweep = [&](const std::byte* panels, std::size_t panel_bytes, std::size_t groups, std::size_t columns,
-                         std::size_t ahead) {
+                         std::size_t ahead, const std::int16_t* left, std::int32_t* into) {
     for (std::size_t column = 0; column < columns; column += kTileColumns) {
-      multiply({words.data, stride * sizeof(std::int16_t), count, panels + column / kPanelColumns * panel_bytes,
-                panel_bytes, groups, sums.data + column, stride, first ? ahead : 0, first ? kCacheLine : 0});
+      multiply({left, stride * sizeof(std::int16_t), count, panels + column / kPanelColumns * panel_bytes,
+                panel_bytes, groups, into + column, stride, first ? ahead : 0, first ? kCacheLine : 0});
     }
   };
 
@@ -50,14 +58,36 @@ void attend_tile(const PackedHead& head, std::span<Lookup> lookups, float scale,
   for (std::size_t i = 0; i < count; ++i) {
     factors[i] = scale * STEERBEAM_FOR_ISA(isa, round_vector)(lookups[i].query, head.size, words[i]);
   }
-  sweep(head.keys(), head.key_panel_bytes(), head.key_groups(), visible, kTilePanels * head.key_panel_bytes());
+  for (std::size_t token = 0; token < visible; token += head.tokens) {
+    sweep(pages[token / head.tokens].keys(), head.key_panel_bytes(), head.key_groups(),
+          std::min(head.tokens, visible - token), kTilePanels * head.key_panel_bytes(), words.data, sums.data + token);
+  }
   for (std::size_t i = 0; i < count; ++i) {
-    factors[i] = STEERBEAM_FOR_ISA(isa, weigh_tokens)(head, lookups[i], sums[i], factors[i], scores, words[i]);
+    factors[i] = STEERBEAM_FOR_ISA(isa, weigh_tokens)(scales, lookups[i], sums[i], factors[i], scores, words[i]);
     std::fill(words[i] + lookups[i].visible, words[i] + round_up(visible, 2), 0);
   }
-  sweep(head.values(), head.value_panel_bytes(), divide_up(visible, 2), head.size, kStreamAhead);
+  for (std::size_t token = 0; token < visible; token += head.tokens) {
+    // A later page's sums land beside the totals.
+    const PackedHead& page = pages[token / head.tokens];
+    const std::size_t beside = token > 0 ? head.padded_size() : 0;
+    sweep(page.values(), page.value_panel_bytes(), divide_up(std::min(head.tokens, visible - token), 2), head.size,
+          kStreamAhead, words.data + token, sums.data + beside);
+    for (std::size_t i = 0; token > 0 && i < count; ++i)
+      std::transform(sums[i], sums[i] + head.size, sums[i] + beside, sums[i], std::plus{});
+  }
   for (std::size_t i = 0; i < count; ++i)
     STEERBEAM_FOR_ISA(isa, scale_sums)(sums[i], head.size, factors[i], lookups[i].output);
+}
+
+Scales scales_of(HeadPages pages, Scratch& scratch) {
+  if (pages.size() == 1) return {pages[0].key_scales(), pages[0].value_scales()};
+  const std::size_t tokens = pages.size() * pages[0].tokens;
+  float* all = scratch.head.hold<float>(2 * tokens);
+  for (std::size_t at = 0; at < pages.size(); ++at) {
+    std::copy_n(pages[at].key_scales(), pages[at].padded_tokens(), all + at * pages[0].tokens);
+    std::copy_n(pages[at].value_scales(), pages[at].padded_tokens(), all + tokens + at * pages[0].tokens);
+  }
+  return {all, all + tokens};
 }
 
 }  // namespace
@@ -96,14 +126,16 @@ void copy_tokens(const PackedHead& from, const PackedHead& to, std::size_t count
   }
 }
 
-void attend_to_head(const PackedHead& head, std::span<Lookup> lookups, float scale, Isa isa, Scratch& scratch) {
-  if (head.floats) return attend_to_float_head(head, lookups, scale, isa, scratch);
+void attend_to_head(HeadPages pages, std::span<Lookup> lookups, float scale, Isa isa, Scratch& scratch) {
+  const PackedHead& head = pages.front();
+  if (head.floats) return attend_to_float_head(pages, lookups, scale, isa, scratch);
+  const Scales scales = scales_of(pages, scratch);
   for (std::size_t first = 0; first < lookups.size(); first += kTileRows) {
     for (std::size_t next = first + kTileRows; next < std::min(lookups.size(), first + 2 * kTileRows); ++next) {
       prefetch(lookups[next].query, head.size);
       prefetch(lookups[next].output, head.size);
     }
-    attend_tile(head, lookups.subspan(first, std::min(kTileRows, lookups.size() - first)), scale, first == 0, isa,
+    attend_tile(pages, scales, lookups.subspan(first, std::min(kTileRows, lookups.size() - first)), scale, first == 0, isa,
                 scratch);
   }
 }

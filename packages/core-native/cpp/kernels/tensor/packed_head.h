@@ -61,7 +61,10 @@ void pack_head(const PackedHead& head, TokenRange range, Rows<const float> keys,
 // Copies the first tokens of a head that differs only in its length.
 void copy_tokens(const PackedHead& from, const PackedHead& to, std::size_t count);
 
+// A head in parts, which several trees may share. All but the last have one length, a multiple of kTileColumns.
+using HeadPages = std::span<const PackedHead>;
+
 // A score is `scale` times the product of a query and a key.
-void attend_to_head(const PackedHead& head, std::span<Lookup> lookups, float scale, Isa isa, Scratch& scratch);
+void attend_to_head(HeadPages pages, std::span<Lookup> lookups, float scale, Isa isa, Scratch& scratch);
 
 }  // namespace steerbeam

@@ -49,10 +49,10 @@ inline Floats power_of_two(Floats x) {
 
 // The softmax of one query's products with the keys, times the values' scales, rounded to `weights`. Returns what turns
 // a sum of weighted values into the output. `scores` is scratch. Scores are in bits, not nats.
-float weigh_tokens(const PackedHead& head, Lookup& lookup, const std::int32_t* products, float scale, float* scores,
+float weigh_tokens(const Scales& scales, Lookup& lookup, const std::int32_t* products, float scale, float* scores,
                    std::int16_t* weights) {
   const std::size_t visible = lookup.visible;
-  const float *key_scales = head.key_scales(), *value_scales = head.value_scales(), *bias = lookup.bias;
+  const float *key_scales = scales.keys, *value_scales = scales.values, *bias = lookup.bias;
   const Floats to_bits = splat(scale * std::numbers::log2e_v<float>);
   Floats tops = splat(-INFINITY);
   for (std::size_t i = 0; i < visible; i += kLanes) {

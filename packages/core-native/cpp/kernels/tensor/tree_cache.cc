@@ -9,16 +9,40 @@ constexpr std::int32_t kMostSlots = 1 << 22;
 
 }  // namespace
 
-TreeCache::TreeCache(const CacheShape& shape, std::size_t context_tokens)
+TreeCache::TreeCache(const CacheShape& shape, std::size_t context_tokens, bool prompt)
     : shape_(shape),
       context_tokens_(context_tokens),
-      context_(shape.layers * shape.heads * PackedHead{context_tokens, shape.head_size, shape.floats}.bytes()) {}
+      page_tokens_(prompt ? kPromptPage : std::max<std::size_t>(context_tokens, 1)) {}
+
+PackedHead TreeCache::page_at(std::size_t page, std::byte* data) const {
+  return {std::min(page_tokens_, context_tokens_ - page * page_tokens_), shape_.head_size, shape_.floats, data};
+}
+
+HeadPages TreeCache::context(std::size_t layer, std::size_t head, Buffer& room) const {
+  PackedHead* pages = room.hold<PackedHead>(context_.size());
+  for (std::size_t page = 0; page < context_.size(); ++page)
+    pages[page] = page_at(page, context_[page]->data()) + (layer * shape_.heads + head);
+  return {pages, context_.size()};
+}
+
+void TreeCache::make_room(std::size_t tokens) {
+  while (context_.size() < divide_up(tokens, page_tokens_)) {
+    const std::size_t bytes = page_at(context_.size(), nullptr).bytes();
+    context_.push_back(std::make_shared<Buffer>(shape_.layers * shape_.heads * bytes));
+  }
+}
 
 void TreeCache::share(const TreeCache& other, std::size_t tokens, ThreadPool& pool) {
   if (tokens > other.tokens_read || tokens > context_tokens_) throw std::invalid_argument("Too many tokens are shared.");
-  pool.for_each(tokens > 0 ? shape_.layers * shape_.heads : 0,
-                [&](std::size_t head, std::size_t) { copy_tokens(other.context(0, head), context(0, head), tokens); });
+  const std::size_t whole = tokens / page_tokens_, rest = tokens % page_tokens_;
+  context_.assign(other.context_.begin(), other.context_.begin() + whole);
+  make_room(tokens);
   tokens_read = tokens;
+  if (rest == 0) return;
+  const PackedHead from = other.page_at(whole, other.context_[whole]->data());
+  const PackedHead to = page_at(whole, context_[whole]->data());
+  pool.for_each(shape_.layers * shape_.heads,
+                [&](std::size_t head, std::size_t) { copy_tokens(from + head, to + head, rest); });
 }
 
 void TreeCache::drop_slots() {

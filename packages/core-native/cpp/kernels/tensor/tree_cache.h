@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -28,17 +29,20 @@ struct Paths {
 
 class TreeCache {
  public:
-  TreeCache(const CacheShape& shape, std::size_t context_tokens);
+  // A prompt lies in pages of this many tokens, which trees with the same beginning share.
+  static constexpr std::size_t kPromptPage = 128;
+
+  TreeCache(const CacheShape& shape, std::size_t context_tokens, bool prompt = false);
 
   std::size_t context_tokens() const { return context_tokens_; }
-  PackedHead context(std::size_t layer, std::size_t head) const {
-    return PackedHead{context_tokens_, shape_.head_size, shape_.floats, context_.data()} +
-           (layer * shape_.heads + head);
-  }
+  // The pages that have been given room. It lasts until `room` is used again.
+  HeadPages context(std::size_t layer, std::size_t head, Buffer& room) const;
 
   // How many tokens of the context have their keys and values.
   std::size_t tokens_read = 0;
-  // Takes the first tokens of another's context, which has read them, in place of reading them.
+  // Gives room to the context's first tokens. Fresh memory is slow to touch, so a long prompt gets it as it is read.
+  void make_room(std::size_t tokens);
+  // Takes the first tokens of another's prompt, which has read them, in place of reading them.
   void share(const TreeCache& other, std::size_t tokens, ThreadPool& pool);
   // Frees all but the context.
   void drop_slots();
@@ -64,9 +68,13 @@ class TreeCache {
     std::int32_t depth = -1;  // Until it is attached.
   };
 
+  // The first head of a page of the context.
+  PackedHead page_at(std::size_t page, std::byte* data) const;
+
   CacheShape shape_;
   std::size_t context_tokens_;
-  Buffer context_;
+  std::size_t page_tokens_;
+  std::vector<std::shared_ptr<Buffer>> context_;  // Each [layers, heads] of `PackedHead`. Only full ones are shared.
   std::vector<Buffer> pages_;  // Each [layers, heads, kPageSlots, 2, padded size].
   std::vector<Node> nodes_;    // By slot.
 };

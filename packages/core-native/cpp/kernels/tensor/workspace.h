@@ -25,7 +25,7 @@ struct Rows {
 
 // One thread's working memory, kept between calls so that a step allocates nothing.
 struct alignas(kCacheLine) Scratch {
-  Buffer floats, sums, words, head, lookups, bias, slots;
+  Buffer floats, sums, words, head, lookups, bias, slots, pages;
 };
 
 struct Workspace {
