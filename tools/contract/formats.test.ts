@@ -1,4 +1,4 @@
-// Files that version 0.1.0 wrote, with the figures that it gave for them. Every later version must pass these as they are.
+// Files that releases wrote, with the figures that they gave for them. Every later version must pass these as they are.
 import { cpSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { createProgram, readProfile } from "@steerbeam/cli/internal";
@@ -97,4 +97,17 @@ test("another version's run is still refused if an option has changed", async ()
   const { status, stderr } = await resume("0.0.1", (record) => delete record.fingerprint["--sample"]);
   expect([status, stderr]).toEqual([2, expect.stringContaining("Cannot resume run.csv: --sample has changed.")]);
   expect(shop.read("run.csv")).toBe(readFileSync(stored("run.csv"), "utf8"));
+});
+
+test("a guide of version 2, which learnt that a text opens with one label and goes on with another", async () => {
+  await using guide = await loadGuide(join(import.meta.dirname, "fixtures/version-2/places.guide"), EXACT);
+  const [own] = await guide.classify(["The boat is here."]);
+  expect([own, guide.inContext(own, []), guide.inContext(own, [own])].map(({ first }) => first)).toEqual(
+    [0.33642, 0.99243, 0.00234].map(near),
+  );
+
+  await using model = await loadGenerator(fixtureModel("t5"), EXACT);
+  const structure = { plan: ["first", "later"], guide, sentenceEnd: (text) => (text.length > 6 ? 5 : undefined) };
+  const { sentences } = await model.generate("say rain", { structure });
+  expect(sentences.map(({ predicted }) => predicted)).toEqual(structure.plan);
 });
