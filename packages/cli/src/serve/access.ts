@@ -4,8 +4,6 @@ import { BlockList, isIP } from "node:net";
 import type { MiddlewareHandler } from "hono";
 import { ApiError } from "./errors.js";
 
-export const KEY_VARIABLE = "STEERBEAM_API_KEY";
-
 const LOOPBACK = new BlockList();
 LOOPBACK.addSubnet("127.0.0.0", 8);
 LOOPBACK.addAddress("::1", "ipv6");

@@ -10,7 +10,7 @@ import { refuseUsage } from "../exit.js";
 import type { GenerationFlags } from "../generate/flags.js";
 import { Job } from "../generate/job.js";
 import { inform } from "../messages.js";
-import { isLoopback, KEY_VARIABLE } from "./access.js";
+import { isLoopback } from "./access.js";
 import { createApp } from "./app.js";
 import { Metrics } from "./metrics.js";
 import { Searches } from "./searches.js";
@@ -62,9 +62,9 @@ export async function serve({ host, port, maxQueue, ...given }: ServeFlags): Pro
   if (!Number.isInteger(maxQueue) || maxQueue < 0) refuseUsage("--max-queue must be a whole number, 0 or more.");
   if (host === "") refuseUsage("--host is empty. Give an address, such as 127.0.0.1.");
   const { address, family } = await lookup(host).catch((cause) => cannotListen(host, cause));
-  const [onLoopback, key] = [isLoopback(address), process.env[KEY_VARIABLE]?.trim()];
+  const [onLoopback, key] = [isLoopback(address), process.env.STEERBEAM_API_KEY?.trim()];
   if (!onLoopback && !key)
-    refuseUsage(`Other machines could reach ${host}. Set a key in ${KEY_VARIABLE}, or leave out --host.`);
+    refuseUsage(`Other machines could reach ${host}. Set a key in STEERBEAM_API_KEY, or leave out --host.`);
 
   const flags = { ...given, batch: given.batch ?? BATCH };
   const metrics = new Metrics();

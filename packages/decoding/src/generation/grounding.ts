@@ -8,7 +8,8 @@ import { SupportScorer } from "../scorers/support/index.js";
 import { all, type ConstraintState, FREE } from "../search/constraint.js";
 import { encodeOpener, type ModelText } from "./openers.js";
 import type { GenerateOptions } from "./options.js";
-import { type Shaping, shapeNamedIn } from "./shapes/shaping.js";
+import { shapeNamedIn } from "./shapes/checks.js";
+import type { Shaping } from "./shapes/shaping.js";
 
 interface Model extends ModelText {
   readonly shape: { readonly vocabularySize: number };

@@ -1,7 +1,14 @@
 // Tokens that close a shape and also meet the constraints within it. What each owes does not add up: the shortest way
 // to close may have no string for a phrase, or need a number that the source lacks. So this searches, best first.
-import { BROKEN, NO_ROOM } from "../../search/constraint.js";
-import type { ShapeState } from "./state.js";
+import { BROKEN, type ConstraintState, NO_ROOM } from "../../search/constraint.js";
+import type { Grammar } from "./grammars.js";
+
+/** A grammar's state. Each that follows it is one too, unless it is broken. */
+interface Closable extends ConstraintState {
+  readonly grammar: Grammar;
+  readonly progress: { readonly state: number; readonly inner: ConstraintState };
+  readonly toClose: number;
+}
 
 /** It gives up after trying this many tokens. */
 const MOST_TRIES = 200_000;
@@ -11,7 +18,7 @@ const WEIGHT = { toClose: 2, goals: 8, detour: 4 };
 const BYTES = Array.from({ length: 256 }, (_, at) => String.fromCharCode((at + 0x20) % 256));
 
 interface Path {
-  readonly state: ShapeState;
+  readonly state: Closable;
   readonly before?: Path;
   readonly token: number;
   readonly length: number;
@@ -27,7 +34,7 @@ function tokensOf(last: Path): number[] {
   return tokens.reverse();
 }
 
-export function completionOf(start: ShapeState): number[] | undefined {
+export function completionOf(start: Closable): number[] | undefined {
   const { matcher, model } = start.grammar;
   let bytes: number[] | undefined;
   const nextTokens = ({ state, detours }: Path): readonly number[] => {
@@ -62,7 +69,7 @@ export function completionOf(start: ShapeState): number[] | undefined {
       tries++;
       const after = path.state.after(token);
       if (after === BROKEN || after === NO_ROOM) continue;
-      const state = after as ShapeState;
+      const state = after as Closable;
       const risked = state.atRisk ? `${path.risked} ${token}` : "";
       const key = `${state.progress.state} ${state.owed} ${state.unmetKey} ${state.progress.inner.proposals}${risked}`;
       if (seen.size < seen.add(key).size) offer({ state, before: path, token, length: path.length + 1, risked });

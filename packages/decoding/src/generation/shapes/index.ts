@@ -1,14 +1,15 @@
-import { dropsFirstSpace } from "../openers.js";
+import type { GrammarModel } from "../../constraints/grammar/grammars.js";
+import { dropsFirstSpace, type ModelText } from "../openers.js";
 import type { GenerateOptions } from "../options.js";
-import type { ModelFacts } from "../request.js";
+import { shapeNamedIn } from "./checks.js";
 import { choiceShaping } from "./choice.js";
-import { type Shaping, shapeNamedIn } from "./shaping.js";
+import type { Shaping } from "./shaping.js";
 
 /** `source` is the text itself, and `before` the text that the output continues: a prompt, or nothing. */
 export async function shapingFor(
   options: GenerateOptions,
   source: string,
-  model: ModelFacts,
+  model: GrammarModel & ModelText,
   before: string,
 ): Promise<Shaping | undefined> {
   if (!shapeNamedIn(options)) return undefined;

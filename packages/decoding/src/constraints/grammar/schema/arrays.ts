@@ -1,12 +1,12 @@
 import { GRAMMAR } from "@steerbeam/core-native";
 import type { Rule } from "../builder.js";
+import type { Compiler } from "./compiler.js";
 import { itemsOf } from "./keywords.js";
 import { type Alternative, countsOf } from "./merged.js";
-import type { Values } from "./values.js";
 
 /** `[1, 2]`. Its commas spend its budget. */
-export function arrayRule(parts: Alternative, values: Values): Rule | undefined {
-  const { builder, document } = values;
+export function arrayRule(parts: Alternative, compiler: Compiler): Rule | undefined {
+  const { builder, document } = compiler;
   const { least, most } = countsOf(parts, "Items");
   if (least > most) return undefined;
   for (const part of parts) {
@@ -23,7 +23,7 @@ export function arrayRule(parts: Alternative, values: Values): Rule | undefined 
     if (least === 0) builder.literal(before, "]", GRAMMAR.end);
     for (let at = 0; at <= alike && at < most; at++) {
       const after = builder.state();
-      builder.call(before, values.ruleOf(items.map(([first, rest]) => first[at] ?? rest)), after);
+      builder.call(before, compiler.ruleOf(items.map(([first, rest]) => first[at] ?? rest)), after);
       if (at + 1 >= least) builder.literal(after, "]", GRAMMAR.end);
       before = builder.literal(after, ", ", at === alike ? before : builder.state(), true);
     }

@@ -1,10 +1,10 @@
 import { GRAMMAR } from "@steerbeam/core-native";
 import type { Rule } from "../builder.js";
 import { complement, intersection, isEmpty, type Language, oneOfTexts } from "../language.js";
+import type { Compiler } from "./compiler.js";
 import { type Keywords, KIND, type Schema } from "./keywords.js";
 import { type Alternative, countsOf, kindsOf, requiredBy, schemasOfProperty } from "./merged.js";
 import type { Strings } from "./strings.js";
-import type { Values } from "./values.js";
 
 /** Names that the schema does not list, and that the same patterns match. */
 interface Region {
@@ -12,7 +12,7 @@ interface Region {
   readonly matched: readonly (readonly [Keywords, Schema])[];
 }
 
-function regionsOf(parts: Alternative, listed: readonly string[], { document }: Values): Region[] {
+function regionsOf(parts: Alternative, listed: readonly string[], { document }: Compiler): Region[] {
   const { meter } = document;
   let regions: Region[] = [{ names: complement(oneOfTexts(listed, meter), meter), matched: [] }];
   for (const part of parts) {
@@ -28,11 +28,23 @@ function regionsOf(parts: Alternative, listed: readonly string[], { document }: 
   return regions;
 }
 
-function member(values: Values, key: unknown, writeName: (from: number) => number, schemas: readonly Schema[]): Rule {
-  const { builder } = values;
+function member(
+  compiler: Compiler,
+  key: unknown,
+  writeName: (from: number) => number,
+  schemas: readonly Schema[],
+): Rule {
+  const { builder } = compiler;
   const write = (entry: number) =>
-    builder.call(builder.literal(writeName(entry), ": "), values.ruleOf(schemas), GRAMMAR.end);
+    builder.call(builder.literal(writeName(entry), ": "), compiler.ruleOf(schemas), GRAMMAR.end);
   return { entry: builder.rule(key, write), budget: Infinity };
+}
+
+/** Whether to write names that the schema neither lists nor has a pattern for. Left free to, a model makes them up. */
+function writesUnlisted(parts: Alternative): boolean {
+  const lists = ({ properties = {} }: Alternative[number]) => Object.values(properties).some((each) => each !== false);
+  const invites = parts.some((part) => part.additionalProperties || part.propertyNames || part.minProperties);
+  return invites || !parts.some((part) => lists(part) || part.patternProperties);
 }
 
 /** A rule for each kind of member whose name is not listed. */
@@ -40,14 +52,14 @@ function unlistedMembers(
   parts: Alternative,
   listed: readonly string[],
   names: readonly Strings[],
-  values: Values,
+  compiler: Compiler,
 ): Rule[] {
-  const { builder } = values;
+  const { builder } = compiler;
   const isClosed = (part: Keywords) => part.additionalProperties === false && !part.patternProperties;
   if (parts.some(isClosed)) return [];
-  const invited = values.writesUnlisted(parts);
+  const invited = writesUnlisted(parts);
   if (!invited && !parts.some((part) => part.patternProperties)) return [];
-  return regionsOf(parts, listed, values).flatMap((region) => {
+  return regionsOf(parts, listed, compiler).flatMap((region) => {
     const schemas = parts.flatMap((part) => {
       const own = region.matched.flatMap(([owner, schema]) => (owner === part ? [schema] : []));
       return own.length > 0 ? own : [part.additionalProperties ?? true];
@@ -60,14 +72,14 @@ function unlistedMembers(
         builder.call(from, { entry, budget: strings.most }, to);
         return to;
       };
-      return member(values, {}, writeName, schemas);
+      return member(compiler, {}, writeName, schemas);
     });
   });
 }
 
 /** `{"a": 1, "b": 2}`: the listed names in the schema's order, and then any others. Its commas spend its budget. */
-export function objectRule(parts: Alternative, values: Values): Rule | undefined {
-  const { builder, document } = values;
+export function objectRule(parts: Alternative, compiler: Compiler): Rule | undefined {
+  const { builder, document } = compiler;
   const { least, most } = countsOf(parts, "Properties");
   const required = requiredBy(parts);
   if (Math.max(least, required.size) > most) return undefined;
@@ -77,15 +89,15 @@ export function objectRule(parts: Alternative, values: Values): Rule | undefined
 
   const entry = builder.rule(`object ${document.keyOf(parts)}`, (start) => {
     const listed = [...new Set([...parts.flatMap((part) => Object.keys(part.properties ?? {})), ...required])];
-    const names = values.alternatives
+    const names = compiler.alternatives
       .of(parts.map((part) => part.propertyNames ?? true))
-      .flatMap((each) => (kindsOf(each) & KIND.string ? [values.stringsOf(each)] : []));
+      .flatMap((each) => (kindsOf(each) & KIND.string ? [compiler.stringsOf(each)] : []));
     const members = listed.map((name) => {
       const schemas = names.some((each) => each.allows(name)) ? schemasOfProperty(parts, name, document) : [false];
       const spelt = JSON.stringify(name);
-      return member(values, `${spelt} ${document.keyOf(schemas)}`, (from) => builder.literal(from, spelt), schemas);
+      return member(compiler, `${spelt} ${document.keyOf(schemas)}`, (from) => builder.literal(from, spelt), schemas);
     });
-    const others = unlistedMembers(parts, listed, names, values);
+    const others = unlistedMembers(parts, listed, names, compiler);
     // A name that is not listed may come twice, so only the first counts.
     if (others.length > 0 && least > listed.length + 1) {
       const problem = "needs several names that the schema does not list. List them, or lower it.";

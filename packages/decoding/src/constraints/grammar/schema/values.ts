@@ -5,6 +5,7 @@ import { ANY_TEXT, intersection, oneOfTexts } from "../language.js";
 import { spansOf } from "../spans.js";
 import { Alternatives } from "./alternatives.js";
 import { arrayRule } from "./arrays.js";
+import type { Compiler } from "./compiler.js";
 import type { SchemaDocument } from "./document.js";
 import { ANY_KIND, KIND, kindOf, listsOf, NUMBER, type Schema } from "./keywords.js";
 import { type Alternative, exceptionsOf, kindsOf, listedIn } from "./merged.js";
@@ -14,7 +15,7 @@ import { Strings } from "./strings.js";
 
 const COPIED = KIND.string | NUMBER | KIND.null;
 
-export class Values {
+export class Values implements Compiler {
   readonly builder: GrammarBuilder;
   readonly alternatives: Alternatives;
   /** The constants that the schema lists. */
@@ -41,14 +42,6 @@ export class Values {
 
   stringsOf(parts: Alternative): Strings {
     return new Strings(parts, this.document, this.source);
-  }
-
-  /** Whether to write names that the schema neither lists nor has a pattern for. Left free to, a model makes them up. */
-  writesUnlisted(parts: Alternative): boolean {
-    const lists = ({ properties = {} }: Alternative[number]) =>
-      Object.values(properties).some((each) => each !== false);
-    const invites = parts.some((part) => part.additionalProperties || part.propertyNames || part.minProperties);
-    return invites || !parts.some((part) => lists(part) || part.patternProperties);
   }
 
   #kindsToWrite(parts: Alternative): number {
