@@ -75,7 +75,9 @@ def sample(model, tokenizer, vocabulary, rows):
 
     limit = 1 + max(row["limit"] for row in rows)
     model.generate(**prompts, do_sample=True, top_k=50, max_new_tokens=limit, logits_processor=[constrain])
-    return [tokenizer.decode(tokens, skip_special_tokens=True, clean_up_tokenization_spaces=False) for tokens in written]
+    return [
+        tokenizer.decode(tokens, skip_special_tokens=True, clean_up_tokenization_spaces=False) for tokens in written
+    ]
 
 
 def outputs(job, vocabulary, tokenizer):

@@ -20,7 +20,7 @@ export { readOperatorTimes } from "./diagnostics/profile/operators.js";
 export { readAhead } from "./generation/generator.js";
 export { openGenerator, type Setup } from "./generation/load.js";
 export { checkOptions, isInPieces } from "./generation/options.js";
-export { shapeNamedIn } from "./generation/shapes/checks.js";
+export { shapeNamedIn } from "./generation/shape-checks.js";
 export { withoutSpans } from "./generation/translation/spans.js";
 export { identify } from "./heads/base-model.js";
 export { loadCopyGateFor } from "./heads/copy-gate/gate.js";

@@ -234,11 +234,12 @@ Napi::Value open_trees(const Napi::CallbackInfo& info) {
 
 // startPrompt(handle, tree, length, donor, shared)
 Napi::Value start_prompt(const Napi::CallbackInfo& info) {
-  return ModelCall::start(info, [tree = integer(info[1], "tree"), length = integer(info[2], "length", 0, 1 << 17),
-                                 donor = integer(info[3], "donor"), shared = integer(info[4], "shared")](ModelSlot& slot) {
-    slot.prompts().start_prompt(tree, length, donor, shared);
-    return Result();
-  });
+  return ModelCall::start(info,
+                          [tree = integer(info[1], "tree"), length = integer(info[2], "length", 0, 1 << 17),
+                           donor = integer(info[3], "donor"), shared = integer(info[4], "shared")](ModelSlot& slot) {
+                            slot.prompts().start_prompt(tree, length, donor, shared);
+                            return Result();
+                          });
 }
 
 // readPrompts(handle, trees, lengths, tokens)
@@ -260,15 +261,18 @@ Napi::Value keep_prompt(const Napi::CallbackInfo& info) {
 
 // step(handle, rows, outputs, queries)
 Napi::Value step(const Napi::CallbackInfo& info) {
-  return ModelCall::start(info, [rows = copy(info[1], "rows"), outputs = copy(info[2], "outputs"),
-                                 queries = copy<double>(info[3], "queries")](ModelSlot& slot) {
-    StepReport report;
-    std::vector<double> packed;
-    for (const Answer& answer : slot.trees().step(rows, outputs, queries, report)) pack_answer(answer, packed);
-    const std::lock_guard lock(slot.report_mutex);
-    slot.report = report;
-    return Result(std::move(packed));
-  }, Turns::Kind::kBrief);
+  return ModelCall::start(
+      info,
+      [rows = copy(info[1], "rows"), outputs = copy(info[2], "outputs"),
+       queries = copy<double>(info[3], "queries")](ModelSlot& slot) {
+        StepReport report;
+        std::vector<double> packed;
+        for (const Answer& answer : slot.trees().step(rows, outputs, queries, report)) pack_answer(answer, packed);
+        const std::lock_guard lock(slot.report_mutex);
+        slot.report = report;
+        return Result(std::move(packed));
+      },
+      Turns::Kind::kBrief);
 }
 
 // observe(handle, source, tokens)

@@ -232,9 +232,9 @@ Kernel context_attention(OperatorState& state, const Attributes& attributes) {
   const std::size_t layer = node.cache_layer(attributes);
   return [=, &state](const Call& call) {
     for (const Segment& segment : state.segments)
-      require(segment.tree && segment.tree->tokens_read > 0 &&
-                  segment.tree->tokens_read == segment.tree->context_tokens(),
-              "A tree has no source.");
+      require(
+          segment.tree && segment.tree->tokens_read > 0 && segment.tree->tokens_read == segment.tree->context_tokens(),
+          "A tree has no source.");
     attend_to_context(node.with_queries(call), state.segments, layer, false, state.workspace);
   };
 }

@@ -1,5 +1,6 @@
 import { SteerbeamError } from "@steerbeam/core-native";
 import { pMapIterable } from "p-map";
+import type { ChatMessage } from "../checkpoint/types.js";
 import type { StandIn } from "../constraints/stand-ins.js";
 import { Admission, type Lane } from "../runtime/admission.js";
 import type { GeneratorEngine } from "../runtime/engine.js";
@@ -17,12 +18,15 @@ import { type ModelFacts, prepareRequest, type Request } from "./request.js";
 import { type GenerateResult, resultOf } from "./result.js";
 import { search } from "./search.js";
 import { settledText } from "./settled-text.js";
-import type { StandardSchema } from "./shapes/standard-schema.js";
+import type { StandardSchema } from "./standard-schema.js";
 import { type Progress, streamOf, type TextStream } from "./stream.js";
 import { inPieces } from "./translation/index.js";
 
 /** A source, alone or with options of its own that override the shared ones. */
-export type GenerateInput = Source | (Omit<GenerateOptions, "signal"> & { readonly source: Source });
+export type GenerateInput = string | (Omit<GenerateOptions, "signal"> & { readonly source: string });
+
+/** The same for a conversation. */
+export type ChatInput = readonly ChatMessage[] | (Omit<GenerateOptions, "signal"> & { readonly source: Source });
 
 /** One input's result, or why it failed. */
 export type GenerateOutcome = (GenerateResult & { readonly error?: undefined }) | { readonly error: SteerbeamError };
@@ -43,7 +47,7 @@ export interface TextGenerator extends AsyncDisposable {
   stream(source: Source, options?: GenerateOptions): TextStream;
   /** Results in the inputs' order, from a stream of any length. A bad input fails alone. */
   generateMany(
-    inputs: Iterable<GenerateInput> | AsyncIterable<GenerateInput>,
+    inputs: Iterable<GenerateInput | ChatInput> | AsyncIterable<GenerateInput | ChatInput>,
     options?: GenerateOptions,
   ): AsyncIterable<GenerateOutcome>;
   /** How likely each text is as the output for a source. A decoder-only model takes an empty source too. */
@@ -58,7 +62,7 @@ const USUAL_BATCH = { inputs: 32, tokens: 3072 };
 /** Inputs to read ahead, so that one slow input at the head of a stream does not leave the batch half empty. */
 export const readAhead = (batch = USUAL_BATCH.inputs): number => 4 * batch;
 
-const hasOptions = (input: GenerateInput): input is Exclude<GenerateInput, Source> =>
+const hasOptions = (input: GenerateInput | ChatInput): input is Exclude<GenerateInput | ChatInput, Source> =>
   typeof input === "object" && input !== null && !Array.isArray(input);
 
 export class EngineGenerator implements TextGenerator {
@@ -99,7 +103,7 @@ export class EngineGenerator implements TextGenerator {
   }
 
   async *generateMany(
-    inputs: Iterable<GenerateInput> | AsyncIterable<GenerateInput>,
+    inputs: Iterable<GenerateInput | ChatInput> | AsyncIterable<GenerateInput | ChatInput>,
     options?: GenerateOptions,
   ): AsyncIterable<GenerateOutcome> {
     const shared = checkOptions(options);
@@ -114,7 +118,7 @@ export class EngineGenerator implements TextGenerator {
       );
     }
     const reading = new AbortController();
-    const attempt = async (input: GenerateInput): Promise<GenerateOutcome> => {
+    const attempt = async (input: GenerateInput | ChatInput): Promise<GenerateOutcome> => {
       const { source, ...own } = hasOptions(input) ? input : { source: input };
       const given = Object.entries(own).filter(([, value]) => value !== undefined);
       try {

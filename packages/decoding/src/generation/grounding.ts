@@ -8,7 +8,7 @@ import { SupportScorer } from "../scorers/support/index.js";
 import { all, type ConstraintState, FREE } from "../search/constraint.js";
 import { encodeOpener, type ModelText } from "./openers.js";
 import type { GenerateOptions } from "./options.js";
-import { shapeNamedIn } from "./shapes/checks.js";
+import { shapeNamedIn } from "./shape-checks.js";
 import type { Shaping } from "./shapes/shaping.js";
 
 interface Model extends ModelText {

@@ -14,8 +14,8 @@ import type { LogitsRule } from "../search/rules.js";
 import type { SentenceEnd } from "../search/sentence-ending.js";
 import type { Mix } from "../search/sentence-options.js";
 import { abortSignal, callback, flag, refuseClash, schemasOf, settings, text, validate } from "../validate.js";
-import { checkShape, SHAPE_SETTINGS } from "./shapes/checks.js";
-import type { JsonSchema, StandardSchema } from "./shapes/standard-schema.js";
+import { checkShape, SHAPE_SETTINGS } from "./shape-checks.js";
+import type { JsonSchema, StandardSchema } from "./standard-schema.js";
 
 /** Which kind of sentence comes where. */
 export interface StructureOptions {

@@ -27,7 +27,7 @@ import { type MemoryBudget, memoryFor } from "./memory.js";
 import type { Conversation } from "./messages.js";
 import { encodeOpeners } from "./openers.js";
 import type { GenerateOptions } from "./options.js";
-import { shapeNamedIn } from "./shapes/checks.js";
+import { shapeNamedIn } from "./shape-checks.js";
 import { shapingFor } from "./shapes/index.js";
 import type { Shaping } from "./shapes/shaping.js";
 import { encodeSource } from "./source.js";

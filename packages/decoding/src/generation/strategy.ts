@@ -14,7 +14,7 @@ import { deriveSeed } from "../search/seed.js";
 import type { Randomness } from "../search/task.js";
 import { refuseClash } from "../validate.js";
 import { DEFAULT_KEEP, type GenerateOptions, isInPieces, outlineOf, type StructureOptions } from "./options.js";
-import { shapeNamedIn } from "./shapes/checks.js";
+import { shapeNamedIn } from "./shape-checks.js";
 
 export type Strategy = OutputStrategy | PlanStrategy | ChoiceStrategy;
 

@@ -207,7 +207,8 @@ Automaton::StateId Automaton::intern(State state) {
     std::fill(&row[0x80], &row[0xc0], kUnknown);
   } else {
     bool wide = false;
-    for_each_edge(state, [&](const Thread&, const Edge& edge) { wide |= grammar_.set_of(edge).ranges.back().last > 127; });
+    for_each_edge(state,
+                  [&](const Thread&, const Edge& edge) { wide |= grammar_.set_of(edge).ranges.back().last > 127; });
     std::fill(&row[0], &row[0x80], kUnknown);
     if (wide) std::fill(&row[0xc2], &row[0xf5], kUnknown);
   }

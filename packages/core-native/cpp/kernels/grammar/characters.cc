@@ -43,11 +43,8 @@ std::optional<std::int32_t> first_in_both(const Ranges& set, const Ranges& other
 }
 
 const Ranges& plain_characters() {
-  static const Ranges plain{{' ', '!'},
-                            {'#', '['},
-                            {']', 0x2027},
-                            {0x202a, kFirstSurrogate - 1},
-                            {kLastSurrogate + 1, kLastCodePoint}};
+  static const Ranges plain{
+      {' ', '!'}, {'#', '['}, {']', 0x2027}, {0x202a, kFirstSurrogate - 1}, {kLastSurrogate + 1, kLastCodePoint}};
   return plain;
 }
 

@@ -158,7 +158,8 @@ void attend_with_positions(const Attention& attention, const PositionTables& tab
 void keep_context(const Attention& attention, std::span<const Segment> segments, std::size_t layer,
                   Workspace& workspace) {
   for_each_head(attention, segments, workspace, [&](const Segment& segment, std::size_t key_head, Scratch& scratch) {
-    pack(segment.tree->context(layer, key_head, scratch.pages), attention, segment, key_head, workspace.isa, scratch, segment.offset);
+    pack(segment.tree->context(layer, key_head, scratch.pages), attention, segment, key_head, workspace.isa, scratch,
+         segment.offset);
   });
 }
 

@@ -26,8 +26,8 @@ void attend(HeadPages pages, std::span<Lookup> lookups, float scale, Isa isa, Sc
   for (std::size_t token = 0; token < visible; token += kTileColumns) {
     for (std::size_t i = 0; i < count; i += kTileRows) {
       multiply({queries[i], head.size * sizeof(float), std::min(kTileRows, count - i),
-                pages[token / head.tokens].keys() + token % head.tokens / kPanelColumns * key_panel, key_panel, head.size, scores[i] + token, stride,
-                i == 0 ? kTilePanels * key_panel : 0, i == 0 ? kCacheLine : 0});
+                pages[token / head.tokens].keys() + token % head.tokens / kPanelColumns * key_panel, key_panel,
+                head.size, scores[i] + token, stride, i == 0 ? kTilePanels * key_panel : 0, i == 0 ? kCacheLine : 0});
     }
   }
   float factors[kQueriesAtOnce];

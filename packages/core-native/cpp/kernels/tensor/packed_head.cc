@@ -49,8 +49,8 @@ void attend_tile(HeadPages pages, const Scales& scales, std::span<Lookup> lookup
   const auto sweep = [&](const std::byte* panels, std::size_t panel_bytes, std::size_t groups, std::size_t columns,
                          std::size_t ahead, const std::int16_t* left, std::int32_t* into) {
     for (std::size_t column = 0; column < columns; column += kTileColumns) {
-      multiply({left, stride * sizeof(std::int16_t), count, panels + column / kPanelColumns * panel_bytes,
-                panel_bytes, groups, into + column, stride, first ? ahead : 0, first ? kCacheLine : 0});
+      multiply({left, stride * sizeof(std::int16_t), count, panels + column / kPanelColumns * panel_bytes, panel_bytes,
+                groups, into + column, stride, first ? ahead : 0, first ? kCacheLine : 0});
     }
   };
 
@@ -135,8 +135,8 @@ void attend_to_head(HeadPages pages, std::span<Lookup> lookups, float scale, Isa
       prefetch(lookups[next].query, head.size);
       prefetch(lookups[next].output, head.size);
     }
-    attend_tile(pages, scales, lookups.subspan(first, std::min(kTileRows, lookups.size() - first)), scale, first == 0, isa,
-                scratch);
+    attend_tile(pages, scales, lookups.subspan(first, std::min(kTileRows, lookups.size() - first)), scale, first == 0,
+                isa, scratch);
   }
 }
 

@@ -33,7 +33,8 @@ void TreeCache::make_room(std::size_t tokens) {
 }
 
 void TreeCache::share(const TreeCache& other, std::size_t tokens, ThreadPool& pool) {
-  if (tokens > other.tokens_read || tokens > context_tokens_) throw std::invalid_argument("Too many tokens are shared.");
+  if (tokens > other.tokens_read || tokens > context_tokens_)
+    throw std::invalid_argument("Too many tokens are shared.");
   const std::size_t whole = tokens / page_tokens_, rest = tokens % page_tokens_;
   context_.assign(other.context_.begin(), other.context_.begin() + whole);
   make_room(tokens);

@@ -75,8 +75,8 @@ class TreeCache {
   std::size_t context_tokens_;
   std::size_t page_tokens_;
   std::vector<std::shared_ptr<Buffer>> context_;  // Each [layers, heads] of `PackedHead`. Only full ones are shared.
-  std::vector<Buffer> pages_;  // Each [layers, heads, kPageSlots, 2, padded size].
-  std::vector<Node> nodes_;    // By slot.
+  std::vector<Buffer> pages_;                     // Each [layers, heads, kPageSlots, 2, padded size].
+  std::vector<Node> nodes_;                       // By slot.
 };
 
 }  // namespace steerbeam

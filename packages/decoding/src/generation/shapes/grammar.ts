@@ -7,8 +7,8 @@ import { constraintsIn } from "../../constraints/phrases/compile.js";
 import { type ConstraintState, FREE } from "../../search/constraint.js";
 import { quote, refuseClash } from "../../validate.js";
 import type { GenerateOptions } from "../options.js";
+import { jsonOf, parseWith } from "../standard-schema.js";
 import { refuseInner, type Shaping } from "./shaping.js";
-import { jsonOf, parseWith } from "./standard-schema.js";
 
 /** An unset limit allows this many tokens, and as many again for each that the shortest output takes. */
 const USUAL = { tokens: 256, times: 3 };

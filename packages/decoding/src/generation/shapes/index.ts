@@ -1,7 +1,7 @@
 import type { GrammarModel } from "../../constraints/grammar/grammars.js";
 import { dropsFirstSpace, type ModelText } from "../openers.js";
 import type { GenerateOptions } from "../options.js";
-import { shapeNamedIn } from "./checks.js";
+import { shapeNamedIn } from "../shape-checks.js";
 import { choiceShaping } from "./choice.js";
 import type { Shaping } from "./shaping.js";
 

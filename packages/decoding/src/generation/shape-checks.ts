@@ -1,7 +1,7 @@
 // The checks of `schema`, `pattern` and `choice`, alone and beside other options.
 import { z } from "zod";
-import { MOST } from "../../options.js";
-import { refuseClash } from "../../validate.js";
+import { MOST } from "../options.js";
+import { refuseClash } from "../validate.js";
 import { isSchema } from "./standard-schema.js";
 
 const SHAPES = ["schema", "pattern", "choice"] as const;

@@ -1,6 +1,6 @@
 // A JSON Schema, or a validator that gives one: https://standardschema.dev.
 import { SteerbeamError } from "@steerbeam/core-native";
-import { messageOf } from "../../checkpoint/system.js";
+import { messageOf } from "../checkpoint/system.js";
 
 export type JsonSchema = boolean | object;
 
