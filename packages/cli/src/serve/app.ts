@@ -83,7 +83,7 @@ export function createApp({ flags, searches, metrics, onLoopback, key }: Serving
   });
   app.onError((error, context) => {
     if (context.req.raw.signal.aborted) return new Response(null, { status: LEFT });
-    const { body, status } = asApiError(error);
+    const { body, status } = asApiError(error, (message) => message.replaceAll(flags.model, id));
     return context.json(body, status, status === 429 ? { "Retry-After": "1" } : {});
   });
   return app;

@@ -3,6 +3,7 @@ import type { GeneratedText, TextStream } from "@steerbeam/decoding";
 import type { Context } from "hono";
 import { streamSSE } from "hono/streaming";
 import type { GenerationFlags } from "../generate/flags.js";
+import { lastUserText } from "../generate/messages.js";
 import { ApiError, asApiError, refuseField } from "./errors.js";
 import { LIMITS } from "./limits.js";
 import { callOf } from "./options.js";
@@ -74,6 +75,13 @@ export const completionRoute =
     const call = callOf(body, logProbs, flags);
     if (prompts.length * call.count > LIMITS.outputs) {
       refuseField("prompt", `and "n" together may ask for at most ${LIMITS.outputs} outputs.`);
+    }
+    const texts = prompts.map((prompt) => (typeof prompt === "string" ? prompt : lastUserText(prompt)));
+    if (call.inPieces && texts.join("").length > LIMITS.charactersInPieces) {
+      refuseField(
+        "steerbeam",
+        `may translate or divide at most ${LIMITS.charactersInPieces} characters at once. Split the text.`,
+      );
     }
     // It fires when the client leaves, and when one of its prompts fails.
     const stop = new AbortController();

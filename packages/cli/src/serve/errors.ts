@@ -31,11 +31,12 @@ const FIELDS = new Map(
   Object.entries({ maxNewTokens: "max_tokens", best: "n", topP: "top_p", tokenLogProbs: "logprobs" }),
 );
 
-export function asApiError(error: unknown): ApiError {
+/** `rename` gets the library's message. */
+export function asApiError(error: unknown, rename = (message: string) => message): ApiError {
   if (error instanceof ApiError) return error;
   if (!(error instanceof SteerbeamError)) return new ApiError(500, "internal_error", "The server failed.");
-  if (OF_THE_SERVER.includes(error.code)) return new ApiError(500, error.code, error.message);
-  const message = error.message.replace(/`(\w+)`/g, (found, name: string) => FIELDS.get(name) ?? found);
+  if (OF_THE_SERVER.includes(error.code)) return new ApiError(500, error.code, rename(error.message));
+  const message = rename(error.message).replace(/`(\w+)`/g, (found, name: string) => FIELDS.get(name) ?? found);
   // Clients shorten a conversation when they see this code.
   return new ApiError(400, error.code === "SOURCE_TOO_LONG" ? "context_length_exceeded" : error.code, message);
 }

@@ -1,5 +1,12 @@
 /** What one request may ask. */
-export const LIMITS = { bodyBytes: 2 ** 20, outputs: 16, tokens: 4096, sentences: 48 };
+export const LIMITS = {
+  bodyBytes: 2 ** 20,
+  outputs: 16,
+  tokens: 4096,
+  sentences: 48,
+  depth: 256,
+  charactersInPieces: 5000,
+};
 
 /** By the name of the option. */
 export const MOST_OF: Readonly<Record<string, number>> = {

@@ -1,5 +1,6 @@
 // From a request's fields to the options of `generate`. A request holds data only: nothing in it names what to load.
 import type { GenerateOptions, LogitsRule } from "@steerbeam/decoding";
+import { isInPieces } from "@steerbeam/decoding/internal";
 import { OPTIONS, type OptionSpec } from "@steerbeam/decoding/options";
 import { type Controls, type GenerationFlags, isForLoading } from "../generate/flags.js";
 import type { Extras } from "../generate/job.js";
@@ -18,8 +19,8 @@ const AS_DATA: Readonly<Record<string, (value: unknown) => boolean>> = {
   checker: (value) => value === "overlap" || value === "none",
   phrasesFrom: () => true,
   structure: () => true,
-  maxPhrases: () => true,
-  minScore: () => true,
+  maxPhrases: Number.isFinite,
+  minScore: Number.isFinite,
 };
 
 function checkOwn(name: string, value: unknown): void {
@@ -33,7 +34,7 @@ function checkOwn(name: string, value: unknown): void {
     refuseField(field, "is no option of a request.", "unsupported_parameter");
   // A pattern can be written to take hours.
   if (name === "protect" && typeof value !== "boolean") refuseField(field, "must be true or false here.");
-  if (Number(value) > (MOST_OF[name] ?? Infinity))
+  if (typeof value === "number" && value > (MOST_OF[name] ?? Infinity))
     refuseField(field, `may be at most ${MOST_OF[name]} on this server.`);
 }
 
@@ -89,6 +90,8 @@ export interface Call {
   readonly extras: Extras;
   /** How many outputs are wanted. */
   readonly count: number;
+  /** Whether each sentence gets a search of its own. */
+  readonly inPieces: boolean;
 }
 
 /** `loaded` are the server's flags. An option under "steerbeam" overrides the protocol's field for it. */
@@ -98,7 +101,7 @@ export function callOf(body: CommonBody, logProbs: number | undefined, loaded: G
     ...samplingOf(body, own),
     maxNewTokens: body.max_tokens,
     best: body.n ?? 1,
-    stop: body.stop === undefined ? undefined : [body.stop].flat(),
+    stop: body.stop === undefined ? undefined : [body.stop].flat().filter(Boolean),
     tokenLogProbs: logProbs,
     schema: schemaOf(body),
     ...own,
@@ -110,6 +113,8 @@ export function callOf(body: CommonBody, logProbs: number | undefined, loaded: G
       'needs a checker. Start the server with --checker, or set "checker" to overlap or none.',
     );
   }
+  if (structure && loaded.guide === undefined)
+    refuseField("steerbeam.structure", "needs a guide. Start the server with --guide.");
   const adjust = (options: GenerateOptions): GenerateOptions => ({
     ...options,
     checker: checker ?? (isShaped ? undefined : options.checker),
@@ -119,6 +124,7 @@ export function callOf(body: CommonBody, logProbs: number | undefined, loaded: G
   return {
     controls: { require, forbid, structure, glossary, schema, pattern, choice },
     extras: { row: {}, flags: { ...plain, ...loaded, input: "-" } as GenerationFlags, adjust },
-    count: Number(plain.best),
+    count: typeof plain.best === "number" ? plain.best : 1,
+    inPieces: isInPieces(plain),
   };
 }

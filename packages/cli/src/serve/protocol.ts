@@ -18,7 +18,8 @@ const message = z.object({
     .enum(["system", "developer", "user", "assistant"])
     .transform((role) => (role === "developer" ? "system" : role)),
   tool_calls: none("tool calls"),
-  content,
+  function_call: z.null("function calls are not supported").optional(),
+  content: content.nullish().transform((text) => text ?? ""),
 });
 
 const COMMON = {
@@ -30,11 +31,11 @@ const COMMON = {
   frequency_penalty: between(-2, 2),
   presence_penalty: between(-2, 2),
   logit_bias: z.record(z.string().regex(/^\d+$/), z.number().min(-100).max(100)).optional(),
-  seed: z.int().optional(),
+  seed: z.number().refine(Number.isInteger, "expected a whole number").optional(),
   stop: z.union([z.string(), z.array(z.string())]).optional(),
   response_format: z
     .discriminatedUnion("type", [
-      z.object({ type: z.enum(["text", "json_object"]) }),
+      z.strictObject({ type: z.enum(["text", "json_object"]) }),
       z.object({ type: z.literal("json_schema"), json_schema: z.object({ schema: object.optional() }) }),
     ])
     .optional(),
@@ -81,9 +82,14 @@ const IDLE = new Map<string, readonly unknown[]>(
   }),
 );
 
+const isShallow = (value: unknown, depth = 0): boolean =>
+  typeof value !== "object" ||
+  (depth < LIMITS.depth && Object.values(value ?? {}).every((each) => isShallow(each, depth + 1)));
+
 /** A null counts as unset. */
 export function parseBody<Body>(form: z.ZodType<Body>, json: unknown): Body {
   if (!object.safeParse(json).success) throw new ApiError(400, "invalid_json", "The body must be a JSON object.");
+  if (!isShallow(json)) throw new ApiError(400, "invalid_json", `The body may nest at most ${LIMITS.depth} levels.`);
   const isIdle = (name: string, value: unknown) => IDLE.get(name)?.some((each) => isDeepStrictEqual(each, value));
   const given = Object.entries(json as object).filter(
     ([name, value]) => value !== null && !IGNORED.has(name) && !isIdle(name, value),

@@ -74,7 +74,11 @@ export async function serve({ host, port, maxQueue, ...given }: ServeFlags): Pro
   try {
     const searches = new Searches(job, flags.batch + maxQueue, metrics);
     const app = createApp({ flags, searches, metrics, onLoopback, key });
-    const timeouts = { requestTimeout: PATIENCE_MS.request, keepAliveTimeout: KEEP_ALIVE_MS };
+    const timeouts = {
+      requestTimeout: PATIENCE_MS.request,
+      keepAliveTimeout: KEEP_ALIVE_MS,
+      connectionsCheckingInterval: 1000,
+    };
     const server = createServer(timeouts, getRequestListener(app.fetch, { overrideGlobalObjects: false }));
     server.maxConnections = MOST_CONNECTIONS;
     await once(server.listen(port, address), "listening").catch((cause) => cannotListen(`${host}:${port}`, cause));

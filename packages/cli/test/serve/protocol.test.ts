@@ -168,6 +168,8 @@ test.each([
   ],
   [{ messages: [{ role: "tool", content: "a" }] }, "messages[0].role"],
   [{ n: 17 }, "n"],
+  [{ response_format: { type: "json_object", schema: {} } }, "schema"],
+  [{ messages: [{ role: "user", content: "A. ".repeat(2000) }], steerbeam: { by: "sentence" } }, "steerbeam"],
   [{ max_tokens: 5000 }, "max_tokens"],
   [{ steerbeam: { beams: 64 } }, "steerbeam.beams"],
   [{ steerbeam: { maxNewTokens: 5000 } }, "steerbeam.maxNewTokens"],
@@ -189,12 +191,13 @@ test.each([false, true])("the library's refusals have a status of their own, wit
     code: "context_length_exceeded",
   });
   await expect(chat({ stream, steerbeam: { schema: "a-file.json" } })).rejects.toMatchObject({ status: 400 });
+  await expect(chat({ stream, steerbeam: { beams: { toString: 1 } } })).rejects.toMatchObject({ status: 400 });
   const response_format = { type: "json_schema", json_schema: { name: "a", schema: { $ref: "other.json" } } };
   await expect(chat({ stream, response_format })).rejects.toMatchObject({ status: 400, code: "UNSUPPORTED_SCHEMA" });
 });
 
 test("fields that ask for nothing are let through", async () => {
-  const idle = { tools: [], tool_choice: "none", user: "u", stop: null, frequency_penalty: 0, store: false };
+  const idle = { tools: [], tool_choice: "none", user: "u", stop: "", n: null, frequency_penalty: 0, store: false };
   expect((await chat(idle)).choices).toEqual((await chat({})).choices);
 });
 

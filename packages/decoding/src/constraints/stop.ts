@@ -1,22 +1,33 @@
 // Texts at which the output ends. They are no part of it.
-import { type ConstraintState, FREE } from "../search/constraint.js";
-import { toByteString, type Vocabulary } from "./vocabulary.js";
+import { BROKEN, type ConstraintState, FREE } from "../search/constraint.js";
+import { fromByteString, toByteString, type Vocabulary } from "./vocabulary.js";
 
 const STOPPED: ConstraintState = { ...FREE, closed: true, after: () => STOPPED };
 
-/** The state before any token. With `dropsSpace`, a space that begins the text is no part of it. */
-export function untilAny(stops: readonly string[], vocabulary: Vocabulary, dropsSpace: boolean): ConstraintState {
+/**
+ * The state before any token. With `dropsSpace`, a space that begins the text is no part of it. `mayEnd` judges the text
+ * that a stop would leave, which other constraints do not see.
+ */
+export function untilAny(
+  stops: readonly string[],
+  vocabulary: Vocabulary,
+  dropsSpace: boolean,
+  mayEnd?: (text: string) => boolean,
+): ConstraintState {
   const wanted = stops.map(toByteString);
   const longest = Math.max(...wanted.map(({ length }) => length));
-  const at = (tail: string, drops: boolean): ConstraintState => ({
+  const at = (head: string, tail: string, drops: boolean): ConstraintState => ({
     ...FREE,
+    refuses: mayEnd !== undefined,
     after(token) {
       const bytes = vocabulary.byteString(token);
       const text = tail + (drops ? bytes.replace(/^ /, "") : bytes);
-      return wanted.some((stop) => text.includes(stop)) ? STOPPED : at(text.slice(-longest), drops && bytes === "");
+      const kept = cutAtStop(text, wanted);
+      if (kept === text) return at(head + text.slice(0, -longest), text.slice(-longest), drops && bytes === "");
+      return (mayEnd?.(fromByteString(head + kept)) ?? true) ? STOPPED : BROKEN;
     },
   });
-  return at("", dropsSpace);
+  return at("", "", dropsSpace);
 }
 
 /** The text before the first of them. */

@@ -2,7 +2,7 @@
 import { SteerbeamError } from "@steerbeam/core-native";
 import { alternativesOf, findPhrases, type Phrase } from "@steerbeam/metrics/text";
 import { endsSentence, within } from "../constraints/extent.js";
-import { allOf, forbiddenIn, type Phrases } from "../constraints/phrases/compile.js";
+import { allOf, constraintsIn, forbiddenIn, type Phrases } from "../constraints/phrases/compile.js";
 import { cutAtStop, untilAny } from "../constraints/stop.js";
 import { type ConstraintState, FREE } from "../search/constraint.js";
 import type { SentenceEnd } from "../search/sentence-ending.js";
@@ -78,14 +78,18 @@ export async function extentFor(
 }
 
 export async function stopsFor(
-  { stop = [] }: GenerateOptions,
+  { stop = [], enforce }: GenerateOptions,
   phrases: Phrases,
   model: ModelText,
 ): Promise<ConstraintState> {
   if (stop.length === 0) return FREE;
   const clash = allOf(phrases).find((phrase) => alternativesOf(phrase).every((each) => cutAtStop(each, stop) !== each));
   if (clash) refuseClash(`${quote(clash)} is required, but holds a text of \`stop\`. Change one of them.`);
-  return untilAny(stop, model.vocabulary, await dropsFirstSpace(model));
+  const mayEnd = (text: string) =>
+    forbiddenIn(text, phrases).length === 0 &&
+    (enforce === "filter" || constraintsIn(text, phrases).every(({ met }) => met));
+  const hasPhrases = allOf(phrases).length + phrases.forbid.length > 0;
+  return untilAny(stop, model.vocabulary, await dropsFirstSpace(model), hasPhrases ? mayEnd : undefined);
 }
 
 function sentencesOf(text: string, sentenceEnd: SentenceEnd): string[] {

@@ -11,6 +11,8 @@ import type { Bound } from "./shapes/shaping.js";
 const CONTINUATION = 128;
 /** The same in a chat, where a model ends its answer by itself. */
 const ANSWER = 1024;
+/** A shape that needs more gets it only if the caller asks. */
+const LONGEST_SHAPE = 4096;
 const TOKENS_A_SENTENCE = 80;
 /** Fewer than most text has, so that `maxChars` binds before an unset limit does. */
 const CHARACTERS_A_TOKEN = 3;
@@ -99,7 +101,7 @@ export class LengthRules {
     const { grounded, checker, maxChars, minNewTokens = 0 } = this.options;
     const forSupport = grounded && checker !== "none" ? SUPPORT_ROOM * this.owed : 0;
     const forChars = Math.ceil((maxChars ?? 0) / CHARACTERS_A_TOKEN);
-    const forShape = this.bound ? this.bound.usual + this.#forcedTokens() : 0;
+    const forShape = this.bound ? Math.min(this.bound.usual + this.#forcedTokens(), LONGEST_SHAPE) : 0;
     return (
       this.opening +
       Math.max(limit + forSupport, forPlan, forChars, forShape, PHRASE_ROOM * this.owed, 2 * minNewTokens)
@@ -129,7 +131,7 @@ export class LengthRules {
       ...(forced > 0 ? [`the model's own markers take ${forced}`] : []),
     ];
     const fix =
-      this.options.maxNewTokens === undefined
+      this.options.maxNewTokens === undefined && !this.bound
         ? "Ask for less."
         : `Raise \`maxNewTokens\`${this.bound ? ` to ${needed} or more` : ""}, or ask for less.`;
     throw new SteerbeamError(

@@ -5,7 +5,7 @@ import type { ChatMessage, ChatTurns } from "../checkpoint/types.js";
 import type { GeneratorShape } from "../models/model.js";
 import { MOST } from "../options.js";
 import { checkSource, quote, refuseClash } from "../validate.js";
-import { type GenerateOptions, isInPieces } from "./options.js";
+import type { GenerateOptions } from "./options.js";
 
 export type Source = string | readonly ChatMessage[];
 
@@ -36,7 +36,7 @@ export function readSource(
   const last = messages.findLastIndex(({ role }) => role === "user");
   const text = messages[last]?.content ?? refuse('The messages have none with the role "user". Add one.');
   checkSource(text);
-  if (kind !== "decoder-only" || isInPieces(options)) return { text, options };
+  if (kind !== "decoder-only") return { text, options };
   if (options.chat === false) refuseClash("Messages go through the chat template. Remove `chat`, or give one text.");
   const conversation = { earlier: messages.slice(0, last), later: messages.slice(last + 1) };
   return { text, options: { ...options, chat: true }, conversation };

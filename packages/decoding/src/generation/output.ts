@@ -135,20 +135,32 @@ async function givenScores(
   return (await Promise.all(given)).flat();
 }
 
-function finishOf(found: Found, { shaping, task }: Request): GeneratedText["finish"] {
-  if (task.deadline?.missed && found.finish !== "eos") return "time";
+function finishOf(found: Found, { shaping, task }: Request, stopped: boolean): GeneratedText["finish"] {
+  if (task.deadline?.missed) return "time";
+  if (stopped) return "stop";
   if (!shaping) return found.finish;
   return shaping.cutShort(found, task.maxNewTokens) ? "length" : "eos";
 }
 
-function scoredTokens(answers: readonly Answer[], { vocabulary }: Decoder): GeneratedText["tokenLogProbs"] {
+/** With the text that was `kept` before a stop, only the tokens that begin within it. */
+function scoredTokens(
+  answers: readonly Answer[],
+  { vocabulary }: Decoder,
+  kept?: string,
+): GeneratedText["tokenLogProbs"] {
+  const isInk = (byte: number) => byte > 0x20;
+  let left = kept === undefined ? Infinity : Buffer.from(kept).filter(isInk).length;
   const spelt = ({ token, logProb }: Candidate): ScoredToken => {
     const bytes = [...vocabulary.bytes.subarray(vocabulary.start(token), vocabulary.end(token))];
     return { text: vocabulary.spell([token]), bytes, logProb };
   };
   return answers
     .map(({ scored, ranked }) => ({ ...spelt(scored[0]!), top: ranked.map(spelt) }))
-    .filter(({ text }) => text !== "");
+    .filter(({ bytes }) => {
+      const isKept = bytes.length > 0 && left > 0;
+      left -= bytes.filter(isInk).length;
+      return isKept;
+    });
 }
 
 export async function outputOf(found: Found, request: Request, decoder: Decoder): Promise<GeneratedText> {
@@ -161,17 +173,18 @@ export async function outputOf(found: Found, request: Request, decoder: Decoder)
   const cleanUp = shaping ? String : cleanUpFor(uncut, request, decoder.tokenizer);
   // The clean-up can make a stop text, as well as undo one.
   const text = cutAtStop(cleanUp(uncut), options.stop);
+  const stopped = uncut !== decoded || text !== cleanUp(uncut);
   return {
     text,
     tokens: tokenIds.length,
     tokenIds,
     logProb: hypothesis.logProb,
-    finish: uncut !== decoded || text !== cleanUp(uncut) ? "stop" : finishOf(found, request),
+    finish: finishOf(found, request, stopped),
     // From the text itself, not from the search's account of it.
     constraints: withCosts((shaping?.constraintsIn ?? constraintsIn)(text, phrases), text, hypothesis, request),
     sentences: sentences.map((each) => planned(each, cleanUp(each.text))),
     ...(shaping?.parse && { value: await shaping.parse(text) }),
-    ...(found.answers && { tokenLogProbs: scoredTokens(found.answers, decoder) }),
+    ...(found.answers && { tokenLogProbs: scoredTokens(found.answers, decoder, stopped ? text : undefined) }),
     ...(request.support && { support: await request.support.report(text) }),
     ...(request.ownScorers.length > 0 && { scores: await givenScores(text, sentences, request) }),
   };

@@ -25,7 +25,7 @@ function* planned(task: Task, strategy: PlanStrategy): Search<Found[]> {
   );
   if (!task.deadline?.missed) return found;
   const [best = { hypothesis: emptyHypothesis(task), sentences: [], unwritten: strategy.plan }] = found;
-  return [{ ...best, finish: "length", hypothesis: (yield* closedInHaste(task, best.hypothesis))[0]!.hypothesis }];
+  return [{ ...best, finish: "length", hypothesis: closedInHaste(task, best.hypothesis).hypothesis }];
 }
 
 function* chosen(task: Task, strategy: ChoiceStrategy): Search<Found[]> {

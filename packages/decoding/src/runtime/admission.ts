@@ -1,3 +1,5 @@
+import { setMaxListeners } from "node:events";
+
 /** A `call` has someone waiting for it alone. A `row` is one of a stream, in which throughput is what counts. */
 export type Lane = "call" | "row";
 
@@ -34,10 +36,25 @@ export class Admission {
     return this.#limit < 2 && this.#running.size < 2;
   }
 
-  /** Resolves when there is room. */
-  enter(ticket: Ticket): Promise<void> {
-    return new Promise((admit) => {
-      this.#waiting[ticket.lane].push({ ticket, admit });
+  /** Resolves when there is room. An input that is aborted gives up its place in the line. */
+  enter(ticket: Ticket, signal?: AbortSignal): Promise<void> {
+    signal?.throwIfAborted();
+    const waiting = this.#waiting[ticket.lane];
+    return new Promise((resolve, reject) => {
+      const leave = () => {
+        waiting.splice(waiting.indexOf(place), 1);
+        reject(signal!.reason);
+        this.#admit();
+      };
+      const admit = () => {
+        signal?.removeEventListener("abort", leave);
+        resolve();
+      };
+      const place = { ticket, admit };
+      // The pieces of one text share a signal.
+      if (signal) setMaxListeners(0, signal);
+      signal?.addEventListener("abort", leave);
+      waiting.push(place);
       this.#admit();
     });
   }

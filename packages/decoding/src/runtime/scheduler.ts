@@ -88,7 +88,7 @@ export class Scheduler {
       }
     };
 
-    await admission.enter(ticket);
+    await admission.enter(ticket, signal);
     try {
       await withRoom(async () => {});
       const running = search(tree);

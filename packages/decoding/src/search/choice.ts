@@ -36,8 +36,7 @@ export function* searchChoices(
   strategy: ChoiceStrategy,
 ): Search<(Finished & { choices: RankedChoice[] })[]> {
   const { forcedFirst: markers, eos } = task;
-  const zeros = markers.map(() => 0);
-  const start = along(emptyHypothesis(task), markers, zeros);
+  const start = along(emptyHypothesis(task), markers);
   const end = strategy.ended && eos.length > 0 ? [eos] : [];
   const sequences = strategy.choices.map(({ tokens }) => [...tokens.map((token) => [token]), ...end]);
   const byToken = yield* logProbsAlong(start.node, sequences);

@@ -11,10 +11,7 @@ function* closedBy(start: Hypothesis, tokens: readonly number[]): Search<Finishe
   return [{ hypothesis: along(start, tokens, logProbs!), reason: "length", flaws: 1, brokenOff: true }];
 }
 
-function openingOf(task: Task): Hypothesis {
-  const zeros = task.forcedFirst.map(() => 0);
-  return along(emptyHypothesis(task), task.forcedFirst, zeros);
-}
+const openingOf = (task: Task): Hypothesis => along(emptyHypothesis(task), task.forcedFirst);
 
 /** A part of a stuck hypothesis that its constraint can complete, and the tokens that do. It tries ever earlier parts. */
 function wayOut(task: Task, stuck: Hypothesis): [Hypothesis, readonly number[]] | undefined {
@@ -60,10 +57,10 @@ function paying(start: ConstraintState, room: number): number[] {
   return tokens;
 }
 
-/** For a search whose time is up: what it has, and then what that still owes. */
-export function* closedInHaste(task: Task, last: Hypothesis): Search<Finished[]> {
-  const way = wayOut(task, last);
-  if (way) return yield* closedBy(...way);
+/** For a search whose time is up: what it has, and then what that still owes, at no cost. */
+export function closedInHaste(task: Task, last: Hypothesis): Finished {
   const start = last.node.depth < task.forcedFirst.length ? openingOf(task) : agreedBy([last]);
-  return yield* closedBy(start, task.filter ? [] : paying(start.constraint, task.maxNewTokens - start.node.depth));
+  const room = task.maxNewTokens - start.node.depth;
+  const [from, tokens] = wayOut(task, last) ?? [start, task.filter ? [] : paying(start.constraint, room)];
+  return { hypothesis: along(from, tokens), reason: "length", flaws: 1, brokenOff: true };
 }

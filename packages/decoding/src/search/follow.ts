@@ -46,11 +46,11 @@ export function* follow(task: Task, start: Hypothesis, given: readonly number[])
   return end;
 }
 
-/** The hypothesis after these tokens, whatever bans them, from their log-probabilities. */
-export function along(start: Hypothesis, tokens: readonly number[], logProbs: readonly number[]): Hypothesis {
+/** The hypothesis after these tokens, whatever bans them, from their log-probabilities. Forced ones have none. */
+export function along(start: Hypothesis, tokens: readonly number[], logProbs: readonly number[] = []): Hypothesis {
   let last = start;
   for (const [at, token] of tokens.entries()) {
-    const own = logProbs[at]!;
+    const own = logProbs[at] ?? 0;
     last = {
       node: last.node.child(token),
       parent: last,

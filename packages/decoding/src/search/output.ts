@@ -72,11 +72,15 @@ function beams(task: Task, whole: Span, strategy: Extract<OutputStrategy, { kind
         );
   function* search(span: Span): Search<Finished[]> {
     const stranded = yield* beamSearch(task, span, strategy, pool);
-    if (pool.entries.length > 0) return pool.entries.slice(0, best);
     if (task.deadline?.missed) {
       const owed = ({ constraint }: Hypothesis) => (task.filter ? 0 : constraint.owed);
-      return yield* closedInHaste(task, stranded.toSorted((a, b) => owed(a) - owed(b))[0]!);
+      const [live] = stranded.toSorted((a, b) => owed(a) - owed(b)) as [Hypothesis];
+      // An output that happened to end early is seldom the one that the beam would have chosen.
+      const mean = ({ score, node }: Hypothesis) => score / Math.max(1, node.depth);
+      const [done] = pool.entries;
+      if (!done || (owed(live) === 0 && mean(live) > mean(done.hypothesis))) return [closedInHaste(task, live)];
     }
+    if (pool.entries.length > 0) return pool.entries.slice(0, best);
     if (task.constraint.completion) return yield* detoured(task, span, stranded[0]!, search);
     // Bans blocked every way to the end. What was written stands, and the result shows what it lacks.
     return stranded

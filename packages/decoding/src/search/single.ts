@@ -35,7 +35,7 @@ export function* singlePath(task: Task, span: Span, randomness?: Randomness): Se
     current = move.next;
     const waysBack = current.constraint.refuses ? untried.flat().map(({ next }) => next) : [];
     span.onAgreed?.([current, ...waysBack, ...(span.stops?.noted.map(({ hypothesis }) => hypothesis) ?? [])]);
-    if (task.deadline?.isUp()) return span.ending ? undefined : (yield* closedInHaste(task, current))[0];
+    if (task.deadline?.isUp()) return span.ending ? undefined : closedInHaste(task, current);
   }
 }
 

@@ -41,11 +41,11 @@ test.each(["int8", "fp32"])(
   },
 );
 
-test("with no listener, no clock is read", async () => {
+test("with no listener, the clock is read only to time each step and the wait for a row", async () => {
   const generator = await loadGenerator(modelFolder("bart"), { threads: 1 });
   const clock = vi.spyOn(performance, "now");
   await generator.generate(SOURCE, { require: ["boat"], ...exactly(12) });
-  expect(clock).not.toHaveBeenCalled();
+  expect(clock.mock.calls.length).toBeLessThanOrEqual(2 * 13 + 1);
   await generator.dispose();
 });
 

@@ -100,6 +100,7 @@ test("messages go through the chat template, and an encoder-decoder takes the us
   await using chat = await loadGenerator(folderOf("llama"), { threads: 1 });
   const short = await chat.generate(messages, options);
   expect(short).toEqual(await chat.generate("the rain", { ...options, system: "be brief" }));
+  expect((await chat.generate(messages, { ...options, by: "sentence" })).logProb).toBe(short.logProb);
   const longer = [...messages, { role: "assistant", content: "fell" }, messages[1]];
   expect((await chat.generate(longer, options)).logProb).not.toBe(short.logProb);
   await expect(chat.generate(longer, { ...options, maxSourceTokens: 8 })).rejects.toThrow("Leave out some messages");

@@ -14,7 +14,7 @@ test("a glossary's terms count toward the limit on phrases, each once", async ()
   const run = (terms, require = []) => model.generate("x", { glossary, require, phrasesFrom: `s${terms.join(" s")}` });
   await expect(run(words)).rejects.toMatchObject({
     code: "TOO_MANY_PHRASES",
-    message: expect.stringMatching(/1500 of the glossary's terms.*256 phrases.*Split/),
+    message: expect.stringMatching(/1500 of the glossary's terms.*256 phrases.*Set `by` to sentence/),
   });
   await expect(run(words.slice(1, 257), ["w0"])).rejects.toMatchObject({ code: "TOO_MANY_PHRASES" });
   expect(stats.steps).toBe(0);

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { EngineGenerator } from "../../src/generation/generator.js";
+import { Admission } from "../../src/runtime/admission.js";
 import { scrambled, tableModel } from "./table-model.js";
 
 const WORDS = [" a", " b", " c", " d", " e", "."];
@@ -132,4 +133,16 @@ test("rows go on beside calls that never let up", async () => {
   expect(await collect(model.generateMany(["a", "b", "c"], { maxNewTokens: 5 }))).toHaveLength(3);
   streaming = false;
   await Promise.all(callers);
+});
+
+test("an input that is aborted while it waits for a place leaves the line at once", async () => {
+  const admission = new Admission({ inputs: 1, tokens: Infinity, bytes: Infinity });
+  const [running, leaving, next] = [1, 2, 3].map((tokens) => ({ lane: "call", tokens, bytes: 0 }));
+  const controller = new AbortController();
+  await admission.enter(running);
+  const [left, entered] = [admission.enter(leaving, controller.signal), admission.enter(next)];
+  controller.abort();
+  await expect(left).rejects.toMatchObject({ name: "AbortError" });
+  admission.leave(running);
+  await expect(entered).resolves.toBeUndefined();
 });

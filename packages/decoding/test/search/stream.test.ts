@@ -98,6 +98,8 @@ test.each([{}, { beams: 3 }])("%j ends before a stop text, across tokens and wit
   const write = (...stop) => model.generate("x", { ...search, stop });
   expect(await write("at o", "mat")).toMatchObject({ text: " The cat s", finish: "stop", tokens: 4, warnings: [] });
   expect(await write("dog")).toMatchObject({ text: " The cat sat on a mat.", finish: "eos" });
+  const { tokenLogProbs } = await model.generate("x", { ...search, stop: ["at on a"], tokenLogProbs: 0 });
+  expect(tokenLogProbs.map(({ text }) => text)).toEqual([" The", " cat", " sat"]);
   const before = stats.steps;
   expect((await write("The")).text).toBe(" ");
   if (!search.beams) expect(stats.steps - before).toBe(1);
@@ -109,6 +111,11 @@ test("a required phrase comes before the stop", async () => {
     const { text } = await model.generate(source, { stop: ["."], require: ["mat"] });
     expect([occurrences(text, "mat") > 0, text.includes(".")]).toEqual([true, false]);
   }
+  const { text } = await scriptedModel([
+    [" a", " mat", "."],
+    [" a", " mat", "!", " t", "."],
+  ]).model.generate("x", { stop: ["t."], require: ["mat"] });
+  expect(text).toBe(" a mat! ");
   await expect(model.generate("x", { stop: ["a"], require: ["mat"] })).rejects.toThrow("holds a text of `stop`");
 });
 

@@ -63,7 +63,7 @@ export function tokenizerOf(codec: Codec, chat: ChatFormat, config: TokenizerCon
       throw new SteerbeamError(
         "INVALID_OPTION",
         `The chat template and system prompt take ${best.ids.length} tokens, over the limit of ${maxTokens} for the ` +
-          "whole prompt. Raise the limit or shorten the system prompt.",
+          "whole prompt. Raise the limit, lower `maxNewTokens`, or shorten any system prompt.",
       );
     }
     for (let fits = 0, overflows = characters.length; overflows - fits > 1; ) {
