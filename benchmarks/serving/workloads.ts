@@ -10,8 +10,11 @@ export type Figures = Readonly<Record<string, number>>;
 const WORDS = "the ferry left port at noon and people on deck watched town grow small while rain fell over boats".split(
   " ",
 );
-/** SmolLM2's end tokens are kept out, so that every reply is as long as it may be. */
-const ENDLESS = { 0: -100, 2: -100 };
+/**
+ * SmolLM2's end tokens are kept out, so that every reply is as long as it may be. So are its line breaks: white space
+ * is sent with the word after it, and each piece must be one step.
+ */
+const ENDLESS = { 0: -100, 2: -100, 198: -100, 1116: -100 };
 
 const filler = (tokens: number, seed: number): string =>
   Array.from({ length: tokens }, (_, at) => WORDS[((at + 1) ** 2 * seed + (at >> 3)) % WORDS.length]).join(" ");
