@@ -52,6 +52,7 @@ const HEADS = {
   key_column: 0,
   value_column: 0,
   bias_reach: 0,
+  window: 0,
 };
 const NONE = new Int32Array();
 

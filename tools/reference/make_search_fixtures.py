@@ -12,6 +12,7 @@ from make_generations import load_model
 
 FIXTURES = Path(__file__).parents[2] / "packages/decoding/test/fixtures"
 
+FAMILIES = ["gemma3", "m2m-100", "mbart", "mistral", "mt5", "pegasus", "phi3", "qwen3", "smollm3"]
 TINY_SOURCES = ["The ferry leaves at noon.", "Rain fell on the old harbour, and the boats stayed in."]
 SETTINGS = [
     {},
@@ -62,6 +63,17 @@ def tiny_cases(name):
             yield {"model": name, "source": source, "settings": settings, "outputs": outputs}
 
 
+def family_cases(name):
+    """Greedy and beam search, on a source that is longer than any window."""
+    folder = FIXTURES / "models" / name
+    model, tokenizer = load_model(folder), transformers.AutoTokenizer.from_pretrained(folder)
+    source = " ".join(2 * TINY_SOURCES)
+    for beams in (1, 4):
+        settings = {"num_beams": beams, "max_new_tokens": 16}
+        outputs = outputs_of(model, tokenizer, source, settings)
+        yield {"model": name, "source": source, "settings": settings, "outputs": outputs}
+
+
 def hub_cases(name, sources):
     model, tokenizer = load_model(name), transformers.AutoTokenizer.from_pretrained(name)
     for source in sources:
@@ -77,4 +89,5 @@ def write(name, cases):
 
 with torch.inference_mode():
     write("searches.jsonl", (case for name in ("bart", "flan-t5", "gpt2", "llama") for case in tiny_cases(name)))
+    write("family-searches.jsonl", (case for name in FAMILIES for case in family_cases(name)))
     write("hub-outputs.jsonl", (case for name, sources in HUB_SOURCES.items() for case in hub_cases(name, sources)))

@@ -20,6 +20,7 @@ import sentencepiece
 import torch
 import transformers as tf
 from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors, trainers
+from transformers.models.gemma3.modeling_gemma3 import Gemma3RMSNorm
 
 # transformers' DeBERTa still asks for TorchScript, which PyTorch has removed. Its functions run as they are.
 torch.jit.script = lambda function: function
@@ -137,6 +138,12 @@ def rope(kind, **options):
     return {"rope_parameters": None, "rope_theta": 500.0, "rope_scaling": {"rope_type": kind, **options}}
 
 
+def long_rope(trained, **options):
+    factors = {"short_factor": [1.0, 1.2, 1.5], "long_factor": [1.1, 3.0, 9.0]}
+    lengths = {"original_max_position_embeddings": trained, "max_position_embeddings": POSITIONS + 40}
+    return rope("longrope", **factors, **options) | lengths | {"partial_rotary_factor": 0.75}
+
+
 def catalogue():
     roberta_template = ("<s> $A </s>", "<s> $A </s> </s> $B </s>")
     roberta_pairs = byte_pairs(ROBERTA_TOKENS, roberta_template)
@@ -160,7 +167,62 @@ def catalogue():
     sentiment, moods = labelled("NEGATIVE", "POSITIVE"), labelled("negative", "neutral", "positive")
     entities = labelled("O", "B-PER", "I-PER", "B-LOC", "I-LOC")
     original = {"original_max_position_embeddings": 40}
+    # Windows end inside a tile, and inside a page of the prompt.
+    small = llama | {"num_hidden_layers": 3, "head_dim": 8, "tie_word_embeddings": True}
+    gemma = small | {"sliding_window": 9, "sliding_window_pattern": 2, "query_pre_attn_scalar": 12}
+    eye = {"hidden_size": 4, "intermediate_size": 4, "num_hidden_layers": 1, "num_attention_heads": 1}
+    modern = bert | {"num_hidden_layers": 3, "local_attention": 4, "cls_token_id": 0, "sep_token_id": 2}
     return [
+        Tiny("mbart", tf.MBartForConditionalGeneration, roberta_pairs, bart | {"decoder_start_token_id": 2}, {
+            "scaled embeddings": {"scale_embedding": True, "activation_function": "relu"},
+        }),
+        Tiny("m2m-100", tf.M2M100ForConditionalGeneration, roberta_unigrams, bart | {"scale_embedding": False}, {
+            "scaled embeddings": {"scale_embedding": True, "activation_function": "gelu"},
+        }),
+        Tiny("pegasus", tf.PegasusForConditionalGeneration, t5_unigrams, bart, {
+            "as published": {"scale_embedding": True, "activation_function": "relu", "normalize_before": True},
+        }),
+        Tiny("mt5", tf.MT5ForConditionalGeneration, t5_unigrams, t5, {
+            "as published": {"tie_word_embeddings": False},
+        }),
+        Tiny("mistral", tf.MistralForCausalLM, chat_pairs, small | {"sliding_window": 45}, {
+            "a window of 1": {"sliding_window": 1},
+            "no window": {"sliding_window": None},
+        }),
+        Tiny("qwen3", tf.Qwen3ForCausalLM, chat_pairs, small | {"attention_bias": True}, {
+            "late windows": {"use_sliding_window": True, "sliding_window": 7, "max_window_layers": 1, "layer_types": None},
+        }),
+        Tiny("smollm3", tf.SmolLM3ForCausalLM, chat_pairs, small | {"no_rope_layer_interval": 2}, {
+            "windows": {"use_sliding_window": True, "sliding_window": 20, "layer_types": None, "no_rope_layers": [0, 1, 1]},
+        }),
+        Tiny("phi3", tf.Phi3ForCausalLM, chat_pairs, llama | {"hidden_size": 32, "tie_word_embeddings": True}, {
+            "partial rope and a window": {
+                "rope_parameters": None, "rope_theta": 500.0, "partial_rotary_factor": 0.75, "sliding_window": 30,
+            },
+            "long rope, within its trained length": long_rope(POSITIONS),
+            "long rope, past it": long_rope(4, attention_factor=1.1),
+        }),
+        Tiny("gemma3", tf.Gemma3ForCausalLM, chat_pairs, gemma, {
+            "as published": rope("linear", factor=8.0) | {
+                "rope_local_base_freq": 50.0, "layer_types": None, "sliding_window_pattern": 3,
+                "hidden_activation": "gelu",
+            },
+        }),
+        Tiny("gemma3-outliers", tf.Gemma3ForCausalLM, chat_pairs, gemma),
+        Tiny("gemma3-images", tf.Gemma3ForConditionalGeneration, chat_pairs, {
+            "text_config": gemma | {"vocab_size": len(chat_pairs), "num_hidden_layers": 2},
+            "vision_config": eye | {"image_size": 2, "patch_size": 1}, "mm_tokens_per_image": 1,
+        }),
+        Tiny("modernbert", tf.ModernBertForSequenceClassification, roberta_pairs, modern | moods, {
+            "as published": {
+                "classifier_pooling": "mean", "rope_parameters": None, "global_rope_theta": 300.0,
+                "local_rope_theta": 20.0, "layer_types": None, "global_attn_every_n_layers": 2,
+                "classifier_activation": "silu",
+            },
+        }),
+        Tiny("modernbert-ner", tf.ModernBertForTokenClassification, roberta_pairs, modern | entities | {
+            "norm_bias": True, "attention_bias": True, "mlp_bias": True, "classifier_bias": True, "local_attention": 7,
+        }),
         Tiny("bart", tf.BartForConditionalGeneration, roberta_pairs, bart, {
             "scaled embeddings": {"scale_embedding": True, "activation_function": "relu"},
         }),
@@ -224,22 +286,35 @@ def randomise(model):
         if name.endswith("bias"):
             weight.normal_(0, 0.1)
         elif weight.dim() == 1:
-            weight.normal_(1, 0.2)
+            weight.normal_(0 if isinstance(owner, Gemma3RMSNorm) else 1, 0.2)
         elif isinstance(owner, torch.nn.Embedding):
-            weight.normal_(0, 2 if model.config.model_type == "t5" else 0.6)
+            weight.normal_(0, 2 if model.config.model_type in ("t5", "mt5") else 0.6)
         else:
             inputs = weight.shape[0 if isinstance(owner, tf.Conv1D) else 1]
             # T5 leaves the scaling of attention to its query weights.
             weight.normal_(0, (0.5 if name.endswith(".q.weight") else 1.4) / inputs**0.5)
 
 
+def plant_outliers(model):
+    """As in the real Gemma 3: inputs with one value far above the rest, and states that pass fp16's range."""
+    for layer in model.model.layers:
+        layer.mlp.gate_proj.weight[0] *= 10
+        layer.mlp.up_proj.weight[0] *= 10
+        layer.mlp.up_proj.weight *= 2e4
+        layer.mlp.down_proj.weight[:, 0] /= 10
+        layer.post_attention_layernorm.weight += 3e4
+        layer.post_feedforward_layernorm.weight += 3e4
+
+
 def write_checkpoint(tiny, folder):
     torch.manual_seed(zlib.crc32(tiny.name.encode()))
     ids = {f"{kind}_token_id": getattr(tiny.tokenizer, f"{kind}_token_id") for kind in ("pad", "bos", "eos")}
     model = tiny.family(tiny.family.config_class(**{"vocab_size": len(tiny.tokenizer), **ids, **tiny.config}))
-    if tiny.name == "flan-t5":
+    if tiny.name in ("flan-t5", "mt5"):
         model.lm_head.weight = torch.nn.Parameter(model.lm_head.weight.clone())
     randomise(model)
+    if tiny.name == "gemma3-outliers":
+        plant_outliers(model)
     if tiny.name == "bart":
         model.generation_config.update(forced_bos_token_id=0, max_length=40)
     shutil.rmtree(folder, ignore_errors=True)
@@ -261,7 +336,7 @@ def generator_outputs(model):
     rng = random.Random(1)
 
     def draw(count):
-        return [rng.randrange(4, model.config.vocab_size - 1) for _ in range(count)]
+        return [rng.randrange(4, model.config.get_text_config().vocab_size - 1) for _ in range(count)]
 
     seq2seq = model.config.is_encoder_decoder
     long_context = 1100 if getattr(model.config, "max_position_embeddings", 0) > 1100 else 140

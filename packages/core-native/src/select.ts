@@ -6,7 +6,11 @@ export interface Sampling {
   /** 0 for no limit. Tokens that tie with the last one stay. */
   readonly topK: number;
   readonly topP: number;
-  /** Tokens that stay whatever `topK` and `topP` say. */
+  /** A token stays if it is at least this many times as likely as the best. */
+  readonly minP?: number;
+  /** The probability that typical sampling keeps. */
+  readonly typicalP?: number;
+  /** Tokens that stay whatever those filters say. */
   readonly keep: number;
   /** A whole number below 2^53. A token's noise depends on this and on its id alone. */
   readonly seed: number;
@@ -74,9 +78,9 @@ export function packQueries(queries: Iterable<readonly [row: number, query: Quer
     for (const value of values) packed.push(value);
   };
   for (const [row, { count, normalise, penalty, sampling, banned, biases, mask, scored }] of queries) {
-    const { temperature, topK, topP, keep, seed } = sampling ?? NO_SAMPLING;
+    const { temperature, topK, topP, minP = 0, typicalP = 1, keep, seed } = sampling ?? NO_SAMPLING;
     packed.push(row, count, normalise ? 1 : 0, penalty?.factor ?? 1);
-    packed.push(sampling ? 1 : 0, temperature, topK, topP, keep, seed);
+    packed.push(sampling ? 1 : 0, temperature, topK, topP, minP, typicalP, keep, seed);
     list(penalty?.tokens);
     list(banned);
     list(biases?.flat(), biases?.length);

@@ -13,6 +13,8 @@ export function queriesOver(size: number, { temperature, topK, topP, unsampled }
     temperature: fc.constantFrom(...temperature),
     topK: fc.constantFrom(...topK),
     topP: fc.constantFrom(...topP),
+    minP: fc.constantFrom(0, 0, 0.0313, 1),
+    typicalP: fc.constantFrom(1, 1, 0.4173),
     keep: fc.constantFrom(1, 2),
     seed: fc.maxSafeNat(),
   });

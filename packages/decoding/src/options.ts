@@ -72,6 +72,7 @@ export const OPTION_GROUPS = {
       ...whole(0, 1e7, "the MB of prompts that a decoder-only model keeps, to share their beginnings; default: 256"),
       value: "mb",
     }),
+    longContext: loading(toggle("use the long positions of a model with LongRoPE, such as Phi-4-mini")),
   },
   Input: {
     field: rows(text("name", "the field that holds the source; default: source, or text")),
@@ -184,6 +185,8 @@ export const OPTION_GROUPS = {
     repetitionPenalty: real(0.01, 100, "above 1, tokens seen before are less likely"),
     topK: whole(0, 2 ** 30, "draw from the n likeliest tokens; 0 for all"),
     topP: real(0, 1, "draw from the likeliest tokens that hold this share of the probability"),
+    minP: real(0, 1, "draw from tokens that have at least this share of the likeliest one's probability"),
+    typicalP: real(0.001, 1, "draw from the tokens of most typical surprise that hold this share of the probability"),
     temperature: real(0.001, 1000, "below 1, draws favour likely tokens more"),
     seed: whole(
       0,

@@ -161,7 +161,7 @@ Values DeviceModel::run_rows(std::span<const Row> rows, Numbers picked, std::vec
   settle();
 
   PagedInputs paged(groups);
-  // Only a model with a relative bias reads each key's position less its query's.
+  // Only a model with a relative bias or a window reads each key's position less its query's.
   offsets.resize(step_graph_->declares("offsets") ? rows.size() * paged.columns() : 0);
   for (std::size_t i = 0; i < rows.size(); ++i) {
     paged.range.locate(*rows[i].tree->pages, rows[i].slot, written);

@@ -94,15 +94,40 @@ Kernel norm(OperatorState& state, const Attributes& attributes) {
   };
 }
 
+Kernel head_norm(OperatorState& state, const Attributes& attributes) {
+  const std::size_t heads = attributes.size("heads", 1), size = attributes.size("head_size", 1);
+  const Norm settings{size, floats(state, attributes, "gains", heads * size), nullptr, attributes.number("epsilon"), false};
+  return [=, &state](const Call& call) {
+    const auto input = call.input(0);
+    require(heads * size <= input.width, "The heads to normalise do not fit the input.");
+    normalise_heads(settings, heads, input.rows, input.width, input.data, call.output(input.rows, input.width), state.workspace);
+  };
+}
+
+Kernel mean(OperatorState& state, const Attributes&) {
+  return [&state](const Call& call) {
+    const auto input = call.input(0);
+    float* output = call.output(state.segments.size(), input.width);
+    for (const Segment& segment : state.segments) {
+      require(segment.first + segment.count <= input.rows, "The rows are not of whole sequences.");
+      std::vector<double> sums(input.width);
+      for (std::size_t row = segment.first; row < segment.first + segment.count; ++row)
+        for (std::size_t i = 0; i < input.width; ++i) sums[i] += input.data[row * input.width + i];
+      for (const double sum : sums) *output++ = static_cast<float>(sum / segment.count);
+    }
+  };
+}
+
 Kernel rotary(OperatorState& state, const Attributes& attributes) {
-  const std::size_t heads = attributes.size("heads"), pairs = attributes.size("pairs", 1);
+  const std::size_t heads = attributes.size("heads"), size = attributes.size("head_size", 2), pairs = attributes.size("pairs", 1, size / 2);
+  const float gain = attributes.number("gain");
   const std::span frequencies(floats(state, attributes, "frequencies", pairs), pairs);
   return [=, &state](const Call& call) {
     const auto input = call.input(0);
     const auto positions = call.input<std::int32_t>(1).values();
-    require(positions.size() == input.rows && heads * 2 * pairs <= input.width,
+    require(positions.size() == input.rows && heads * size <= input.width,
             "The heads to rotate do not fit the input.");
-    rotate({input.width, heads, frequencies}, positions, input.data, call.output(input.rows, input.width),
+    rotate({input.width, heads, size, frequencies, gain}, positions, input.data, call.output(input.rows, input.width),
            state.workspace);
   };
 }
@@ -113,7 +138,7 @@ class AttentionNode {
   AttentionNode(const OperatorState& state, const Attributes& attributes)
       : state_(state),
         heads_{attributes.size("heads", 1, 1 << 12), attributes.size("key_heads", 1),
-               attributes.size("head_size", 1, 1 << 12), attributes.number("scale"), state.cache.floats},
+               attributes.size("head_size", 1, 1 << 12), attributes.number("scale"), state.cache.floats, attributes.size("window")},
         key_column_(attributes.size("key_column")),
         value_column_(attributes.size("value_column")) {
     require(heads_.heads % heads_.key_heads == 0, "heads must be a multiple of key_heads.");
@@ -203,7 +228,7 @@ std::vector<std::int32_t> read_buckets(const OperatorState& state, const Attribu
 Kernel disentangled_attention(OperatorState& state, const Attributes& attributes) {
   const AttentionNode node(state, attributes);
   const Attention& heads = node.heads();
-  require(heads.group() == 1 && !heads.bias.table, "Disentangled attention takes no grouped heads or relative bias.");
+  require(heads.group() == 1 && !heads.bias.table && heads.window == 0, "Disentangled attention takes no grouped heads, relative bias or window.");
   PositionTables stored{attributes.size("positions", 1), heads.head_size};
   stored.keys = floats(state, attributes, "position_keys", heads.heads * stored.head_floats());
   stored.queries = floats(state, attributes, "position_queries", heads.heads * stored.head_floats());
@@ -274,6 +299,8 @@ std::vector<ort::Operator> make_operators(OperatorState& state) {
       {"Linear", {kFloat, kFloat, kFloat}, 1, with_state(linear)},
       {"FloatLinear", {kFloat, kFloat, kFloat}, 1, with_state(float_linear)},
       {"Norm", {kFloat}, 1, with_state(norm)},
+      {"HeadNorm", {kFloat}, 1, with_state(head_norm)},
+      {"Mean", {kFloat}, 1, with_state(mean)},
       {"Rotary", {kFloat, kInt32}, 2, with_state(rotary)},
       {"SequenceAttention", {kFloat, kFloat}, 2, with_state(sequence_attention)},
       {"DisentangledAttention", {kFloat, kFloat}, 2, with_state(disentangled_attention)},

@@ -31,6 +31,25 @@ function shortlist(ranked, { temperature, topK, topP, keep }) {
   });
 }
 
+function likely(ranked, { temperature, minP = 0, keep }) {
+  return ranked.filter(({ score }, rank) => rank < keep || Math.exp((score - ranked[0].score) / temperature) >= minP);
+}
+
+function typical(ranked, { temperature, typicalP = 1, keep }) {
+  if (typicalP === 1 || ranked.length === 0) return ranked;
+  const total = logSumExp(ranked.map(({ score }) => score / temperature));
+  const logProb = ({ score }) => score / temperature - total;
+  const entropy = ranked.reduce((sum, each) => sum - Math.exp(logProb(each)) * logProb(each), 0);
+  const distance = (each) => Math.abs(-logProb(each) - entropy);
+  const nearest = ranked.toSorted((a, b) => distance(a) - distance(b));
+  let mass = 0;
+  const last = nearest.find((each) => {
+    mass += Math.exp(logProb(each));
+    return mass >= typicalP;
+  });
+  return nearest.filter((each, rank) => rank < keep || distance(each) <= distance(last ?? nearest.at(-1)));
+}
+
 export function selectTwin(row, { count, normalise, penalty, banned = [], biases = [], mask, scored = [], sampling }) {
   const logits = Array.from(row);
   const total = logSumExp(logits);
@@ -46,7 +65,9 @@ export function selectTwin(row, { count, normalise, penalty, banned = [], biases
   let ranked = all.filter(({ score }) => score > -Infinity).sort(byKey);
   if (sampling) {
     const noisy = (each) => ({ ...each, key: each.score / sampling.temperature + gumbel(sampling.seed, each.token) });
-    ranked = shortlist(ranked, sampling).map(noisy).sort(byKey);
+    ranked = typical(likely(shortlist(ranked, sampling), sampling), sampling)
+      .map(noisy)
+      .sort(byKey);
   }
   return {
     logSumExp: total,

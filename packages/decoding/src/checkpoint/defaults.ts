@@ -6,8 +6,6 @@ import type { Checkpoint } from "./types.js";
 
 /** Settings that change the output and that no search here implements, each with the value that turns it off. */
 const UNSUPPORTED: Readonly<Record<string, unknown>> = {
-  typical_p: 1,
-  min_p: 0,
   top_h: undefined,
   epsilon_cutoff: 0,
   eta_cutoff: 0,
@@ -35,10 +33,14 @@ function schemaFor(vocabularySize: number) {
     .max(vocabularySize - 1);
   const tokens = z.union([token.transform((id) => [id]), z.array(token)]);
   const count = z.int().min(0);
+  // The model can never write an end token that is outside its vocabulary, and transformers lets that pass.
+  const ends = z
+    .union([z.int().transform((id) => [id]), z.array(z.int())])
+    .transform((ids) => ids.filter((id) => id >= 0 && id < vocabularySize));
   return z.object({
     bos_token_id: z.int().optional(),
     decoder_start_token_id: token.optional(),
-    eos_token_id: tokens.default([]),
+    eos_token_id: ends.default([]),
     forced_bos_token_id: token.optional(),
     forced_eos_token_id: tokens.default([]),
     min_length: count.default(0),
@@ -58,6 +60,8 @@ function schemaFor(vocabularySize: number) {
     do_sample: z.boolean().default(false),
     top_k: count.default(50),
     top_p: z.number().min(0).max(1).default(1),
+    min_p: z.number().min(0).max(1).default(0),
+    typical_p: z.number().positive().max(1).default(1),
     temperature: z.number().min(0).default(1),
   });
 }
@@ -65,6 +69,11 @@ function schemaFor(vocabularySize: number) {
 export type Defaults = Readonly<z.infer<ReturnType<typeof schemaFor>>>;
 
 const SPECIAL_TOKENS = ["bos_token_id", "decoder_start_token_id", "eos_token_id"];
+
+/** Refuses what can be refused before the weights are fetched. */
+export function checkDefaults(checkpoint: Pick<Checkpoint, "name" | "config" | "generationConfig">): void {
+  readDefaults(checkpoint, { kind: "decoder-only", vocabularySize: 2 ** 31 });
+}
 
 export function readDefaults(
   { name, config, generationConfig }: Pick<Checkpoint, "name" | "config" | "generationConfig">,

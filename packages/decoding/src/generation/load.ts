@@ -1,4 +1,4 @@
-import { readDefaults } from "../checkpoint/defaults.js";
+import { checkDefaults, readDefaults } from "../checkpoint/defaults.js";
 import { resolveCheckpoint } from "../checkpoint/index.js";
 import { translatorOf } from "../checkpoint/languages.js";
 import { Vocabulary } from "../constraints/vocabulary.js";
@@ -20,6 +20,8 @@ export interface GeneratorOptions extends LoadOptions {
   readonly maxMemory?: number;
   /** The MB of prompts that a decoder-only model keeps on the CPU, so that later ones which begin alike are read sooner. Default 256. */
   readonly promptCache?: number;
+  /** For a model with LongRoPE, such as Phi-4-mini: use its positions for long texts, which lift the limit of its short ones. */
+  readonly longContext?: boolean;
   /** Called with each timed piece of work, as it ends. */
   readonly onProfile?: (event: ProfileEvent) => void;
 }
@@ -42,6 +44,7 @@ export async function openGenerator(
 ): Promise<{ generator: TextGenerator; setup: Setup }> {
   const resolved = resolveLoadOptions(name, options, schema);
   const checkpoint = await resolveCheckpoint(name, resolved);
+  checkDefaults(checkpoint);
   const engine = await loadGeneratorEngine(checkpoint, { ...resolved, ...internal });
   try {
     const { shape } = engine;

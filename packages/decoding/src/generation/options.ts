@@ -144,6 +144,10 @@ export interface GenerateOptions {
   /** 0 for no limit. */
   readonly topK?: number;
   readonly topP?: number;
+  /** A token is drawn only if it has at least this share of the likeliest one's probability. */
+  readonly minP?: number;
+  /** The share of the probability that typical sampling keeps. */
+  readonly typicalP?: number;
   readonly temperature?: number;
   /**
    * One seed and one source give one output. Default: random with `sample`, and 0 for a plan. Any search takes a seed, so

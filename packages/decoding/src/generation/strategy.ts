@@ -45,7 +45,9 @@ export function allocationFor(options: GenerateOptions, best = 1): Allocation {
 export function chooseSeed(options: GenerateOptions, defaults: Defaults): number | undefined {
   if (options.structure) return options.seed ?? 0;
   if (options.sample ?? (defaults.do_sample && !options.choice)) return options.seed ?? randomInt(2 ** 32);
-  const unused = (["topK", "topP", "temperature"] as const).find((name) => options[name] !== undefined);
+  const unused = (["topK", "topP", "minP", "typicalP", "temperature"] as const).find(
+    (name) => options[name] !== undefined,
+  );
   if (unused) refuseClash(`\`${unused}\` acts only on sampling. Add \`sample\`, or remove it.`);
   return undefined;
 }
@@ -61,6 +63,8 @@ export function randomnessFor(
     seed: deriveSeed(seed, source),
     topK: options.topK ?? defaults.top_k,
     topP: options.topP ?? defaults.top_p,
+    minP: options.minP ?? defaults.min_p,
+    typicalP: options.typicalP ?? defaults.typical_p,
     temperature: options.temperature ?? Math.max(defaults.temperature, 0.001),
   };
 }

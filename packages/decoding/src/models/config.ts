@@ -54,6 +54,11 @@ export function parseConfig<Schema extends z.ZodType>(source: ConfigSource, sche
   throw unsupported(source, path, message.replace(/^Invalid \w+( value)?[:.] /, ""));
 }
 
+/** With the values that a family's configs may leave out. */
+export function withDefaults(source: ConfigSource, defaults: ConfigSource["config"]): ConfigSource {
+  return { ...source, config: { ...defaults, ...source.config } };
+}
+
 /** The usual heads, which split `width` between them. `field` is where the config counts them. */
 export function evenHeads(source: ConfigSource, field: string, count: number, width: number): Heads {
   if (width % count !== 0) throw unsupported(source, [field], `it must divide the model's width, ${width}`);

@@ -51,6 +51,8 @@ export interface Architecture {
 export interface ConfigSource {
   readonly name: string;
   readonly config: Readonly<Record<string, unknown>>;
+  /** Whether to use LongRoPE's frequencies for long texts. */
+  readonly longContext?: boolean;
 }
 
 /** The weight products of one pass, for a roofline. */

@@ -3,7 +3,8 @@
 
 import type { Tensor } from "../checkpoint/weights/tensor.js";
 
-export type Operation = Embed | Linear | Norm | Attention | TreeAttention | CrossAttention | Pick;
+export type Operation =
+  Embed | Linear | Norm | HeadNorm | Add | Attention | TreeAttention | CrossAttention | Pick | Mean;
 
 /** The profiler sums the time of operations by group. ONNX node names start with it. */
 export type Group = "embedding" | "norm" | "attention" | "feed-forward" | "output";
@@ -57,6 +58,23 @@ export interface Norm {
   readonly bias?: Tensor;
 }
 
+/** Root-mean-square norm of each of a row's first heads. The rest of the row stays as it is. */
+export interface HeadNorm {
+  readonly kind: "head-norm";
+  readonly width: number;
+  readonly input: Operation;
+  readonly epsilon: number;
+  /** `[heads, size]`. */
+  readonly gains: Tensor;
+}
+
+export interface Add {
+  readonly kind: "add";
+  readonly width: number;
+  readonly input: Operation;
+  readonly residual: Operation;
+}
+
 export interface Heads {
   readonly count: number;
   /** Heads of keys and values. Each serves `count / keyCount` neighbouring query heads. */
@@ -68,7 +86,10 @@ export interface Heads {
   readonly largeScores?: boolean;
 }
 
-/** Values `i` and `i + size / 2` of a query's or key's head rotate by `position × frequencies[i]`, times `gain`. */
+/**
+ * Values `i` and `i + frequencies.length` of a query's or key's head rotate by `position × frequencies[i]`, times `gain`.
+ * Any values after those stay as they are.
+ */
 export interface Rotary {
   readonly frequencies: Float32Array;
   readonly gain: number;
@@ -84,6 +105,9 @@ interface SelfAttention {
    * within the table. Layers that share a bias share this object.
    */
   readonly relativeBias?: Tensor;
+  readonly rotary?: Rotary;
+  /** A row attends only to tokens that are fewer places than this from it. Not with a `relativeBias`. */
+  readonly window?: number;
 }
 
 /**
@@ -102,14 +126,13 @@ export interface RelativePositions {
 export interface Attention extends SelfAttention {
   readonly kind: "attention";
   readonly causal?: boolean;
-  /** Not with `causal`, a `relativeBias` or grouped heads. */
+  /** Not with `causal`, a `relativeBias`, a `window` or grouped heads. */
   readonly positions?: RelativePositions;
 }
 
 /** The rows are nodes of a token tree. Each attends to its ancestors and itself, and stores its keys and values. */
 export interface TreeAttention extends SelfAttention {
   readonly kind: "tree-attention";
-  readonly rotary?: Rotary;
 }
 
 /** The rows of `input` are queries. Each row of `memory`, one for each source token, is its keys and then its values. */
@@ -128,10 +151,17 @@ export interface Pick {
   readonly input: Operation;
 }
 
+/** One row for each text: the mean of its own. */
+export interface Mean {
+  readonly kind: "mean";
+  readonly width: number;
+  readonly input: Operation;
+}
+
 /** What an operation reads, less a cross-attention's memory. */
 export function inputsOf(operation: Operation): Operation[] {
   if (operation.kind === "embed") return [];
-  return operation.kind === "linear" && operation.residual ? [operation.residual, operation.input] : [operation.input];
+  return "residual" in operation && operation.residual ? [operation.residual, operation.input] : [operation.input];
 }
 
 /**
@@ -157,8 +187,11 @@ export function groupOf(operation: Operation): Group {
     case "linear":
       return operation.group;
     case "norm":
+    case "head-norm":
+    case "add":
       return "norm";
     case "pick":
+    case "mean":
       return "output";
     default:
       return "attention";

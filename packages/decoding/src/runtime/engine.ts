@@ -10,6 +10,7 @@ export interface EngineOptions {
   readonly precision: Precision;
   readonly device: Device;
   readonly threads: number;
+  readonly longContext?: boolean;
   /** For tests where there is no GPU: the CUDA backend's graphs even in fp32, and a limit on the bytes of its K/V. */
   readonly backend?: "cuda";
   readonly cacheLimit?: number;

@@ -16,7 +16,7 @@ export interface LoadOptions extends CheckpointOptions {
   readonly threads?: number;
 }
 
-const { batch: _, maxMemory: __, promptCache: ___, ...everyModel } = schemasOf("load");
+const { batch: _, maxMemory: __, promptCache: ___, longContext: ____, ...everyModel } = schemasOf("load");
 
 export const LOAD_SETTINGS = {
   ...everyModel,

@@ -8,7 +8,7 @@ import { FP32, useScratch } from "../runtime/support.js";
 import { fixtureRows } from "./support.js";
 
 const scratch = useScratch();
-const cases = fixtureRows("searches.jsonl");
+const cases = ["searches.jsonl", "family-searches.jsonl"].flatMap((file) => fixtureRows(file));
 
 test.each([...new Set(cases.map(({ model }) => model))])(
   "%s decodes as transformers does, under each config",

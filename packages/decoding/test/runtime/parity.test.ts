@@ -43,7 +43,8 @@ describe("generators", () => {
 
   it.each(inEach(generators))("$model, $variant, gives transformers' logits in $name", async (setup) => {
     const { model, config, scored, trees, options, tolerance } = setup;
-    const engine = await generator(copyOf(model, config), options);
+    const longContext = setup.variant === "long rope, past it";
+    const engine = await generator(copyOf(model, config), { ...options, longContext });
     await Promise.all(trees.map(({ context }, tree) => engine.open(tree, Int32Array.from(context))));
 
     // Both trees' long paths in one step, each row the child of the row before.
@@ -130,6 +131,8 @@ describe("encoders", () => {
     ["roberta", 1],
     ["deberta-v3", undefined],
     ["deberta-ner", 1],
+    ["modernbert", undefined],
+    ["modernbert-ner", 2],
   ])("%s gives transformers' states at layer %s", async (model, layer) => {
     const { texts } = encoders.find((reference) => reference.model === model);
     const expected = texts.flatMap(({ lastTokenStates }) => lastTokenStates.at(layer ?? -1));

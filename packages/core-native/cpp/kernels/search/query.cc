@@ -73,6 +73,8 @@ Query read_query(Reader& in, std::size_t rows, std::size_t vocabulary, Masks& ma
   query.temperature = in.real("temperature", kSmallest, 1 / kSmallest);
   query.top_k = in.below("topK");
   query.top_p = in.real("topP", 0, 1);
+  query.min_p = in.real("minP", 0, 1);
+  query.typical_p = in.real("typicalP", 0, 1);
   query.keep = in.below("keep");
   query.seed = static_cast<std::uint64_t>(in.real("seed", 0, 0x1p53));
   for (auto left = in.below("penalised tokens"); left > 0; --left) {

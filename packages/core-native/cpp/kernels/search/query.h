@@ -26,6 +26,8 @@ struct Query {
   double temperature = 1;
   std::int32_t top_k = 0;
   double top_p = 1;
+  double min_p = 0;
+  double typical_p = 1;
   std::int32_t keep = 1;
   std::uint64_t seed = 0;
   std::vector<Edit> edits;  // Ascending by token, each token once.

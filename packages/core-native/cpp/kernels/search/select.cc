@@ -30,25 +30,60 @@ std::optional<std::size_t> nucleus_size(std::span<const Scored> ranked, double l
   return std::nullopt;
 }
 
-// The tokens that top-k and then top-p leave. At least one of the two is in force.
+// Of scores that come best first, over the temperature.
+double log_mass_of(std::span<const Scored> ranked, const Query& query) {
+  double sum = 0;
+  for (const Scored& each : ranked) sum += std::exp((each.score - ranked[0].score) / query.temperature);
+  return ranked[0].score / query.temperature + std::log(sum);
+}
+
+// The length of the prefix that min-p (Nguyen et al., 2025) leaves, if it removes any.
+std::optional<std::size_t> likely_size(std::span<const Scored> ranked, const Query& query) {
+  for (std::size_t i = query.keep; query.min_p > 0 && i < ranked.size(); ++i) {
+    if (std::exp((ranked[i].score - ranked[0].score) / query.temperature) < query.min_p) return i;
+  }
+  return std::nullopt;
+}
+
+// The tokens that top-k, top-p and min-p leave, best first.
+template <typename Row>
+std::vector<Scored> likeliest(Row& row, const Query& query) {
+  const bool limited = query.top_k > 0;
+  const double whole_mass = !limited && query.top_p < 1 ? row.log_mass(query.temperature) : 0;
+  const std::size_t usual = query.top_p < 1 || query.min_p > 0 ? kUsualNucleus : row.size();
+  for (std::size_t count = limited ? std::max(query.top_k, query.keep) : usual;; count *= 4) {
+    auto ranked = row.best(count, limited);
+    if (ranked.empty()) return ranked;
+    auto size = likely_size(ranked, query);
+    if (query.top_p < 1) {
+      const auto nucleus = nucleus_size(ranked, limited ? log_mass_of(ranked, query) : whole_mass, query);
+      if (nucleus) size = std::min(*nucleus, size.value_or(*nucleus));
+    }
+    if (size) ranked.resize(*size);
+    if (size || limited || count >= row.size()) return ranked;
+  }
+}
+
+// Keeps the tokens whose surprise is nearest the entropy, until they hold `typical_p` (Meister et al., 2023).
+void keep_typical(std::vector<Scored>& ranked, const Query& query) {
+  const double log_mass = log_mass_of(ranked, query);
+  const auto surprise = [&](const Scored& each) { return log_mass - each.score / query.temperature; };
+  double entropy = 0, mass = 0;
+  for (const Scored& each : ranked) entropy += std::exp(-surprise(each)) * surprise(each);
+  const auto distance = [&](const Scored& each) { return std::abs(surprise(each) - entropy); };
+  std::ranges::stable_sort(ranked, {}, distance);
+  std::size_t last = 0;
+  while (last + 1 < ranked.size() && (mass += std::exp(-surprise(ranked[last]))) < query.typical_p) ++last;
+  const auto end = std::ranges::upper_bound(ranked, distance(ranked[last]), {}, distance);
+  ranked.resize(std::min<std::size_t>(ranked.size(), std::max<std::ptrdiff_t>(end - ranked.begin(), query.keep)));
+}
+
+// The tokens that the filters leave, in transformers' order. At least one is in force.
 template <typename Row>
 std::vector<Scored> shortlist(Row& row, const Query& query) {
-  if (query.top_k > 0) {
-    auto ranked = row.best(std::max(query.top_k, query.keep), true);
-    if (query.top_p == 1 || ranked.empty()) return ranked;
-    double sum = 0;
-    for (const Scored& each : ranked) sum += std::exp((each.score - ranked[0].score) / query.temperature);
-    const double log_mass = ranked[0].score / query.temperature + std::log(sum);
-    ranked.resize(nucleus_size(ranked, log_mass, query).value_or(ranked.size()));
-    return ranked;
-  }
-  const double log_mass = row.log_mass(query.temperature);
-  for (std::size_t count = kUsualNucleus;; count *= 4) {
-    auto ranked = row.best(count);
-    const auto size = nucleus_size(ranked, log_mass, query);
-    if (size) ranked.resize(*size);
-    if (size || count >= row.size()) return ranked;
-  }
+  auto ranked = likeliest(row, query);
+  if (query.typical_p < 1 && !ranked.empty()) keep_typical(ranked, query);
+  return ranked;
 }
 
 // Draws without replacement: the largest of score / temperature + Gumbel noise. The results hold those keys.
@@ -167,7 +202,7 @@ std::size_t usual_excerpt(const Query& query) {
   return (query.top_k > 0 ? std::max(query.top_k, query.keep) : 4 * kUsualNucleus) + kSpare;
 }
 
-bool draws_from_all(const Query& query) { return query.sample && query.top_k == 0 && query.top_p == 1; }
+bool draws_from_all(const Query& query) { return query.sample && query.top_k == 0 && query.top_p == 1 && query.min_p == 0 && query.typical_p == 1; }
 
 void write_noise(const Query& query, std::span<float> noise) {
   for (TokenId token = 0; token < std::ssize(noise); ++token)

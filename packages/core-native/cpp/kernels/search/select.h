@@ -33,7 +33,7 @@ std::optional<Answer> select(const Excerpt& excerpt, const Query& query);
 // A count of best tokens that is nearly always enough.
 std::size_t usual_excerpt(const Query& query);
 
-// Whether the query samples with neither top-k nor top-p, so that a token of any rank may be drawn.
+// Whether the query samples with no filter, so that a token of any rank may be drawn.
 bool draws_from_all(const Query& query);
 // Each token's noise, times the temperature.
 void write_noise(const Query& query, std::span<float> noise);

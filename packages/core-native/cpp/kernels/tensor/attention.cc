@@ -87,12 +87,18 @@ void attend_along_paths_of(const Attention& attention, std::span<const Segment> 
     const TreeCache& tree = *segment.tree;
     const std::size_t padded = tree.padded_size(), prompt_tokens = prompt ? tree.context_tokens() : 0;
     const auto lookups = lookups_of(attention, segment, key_head, prompt_tokens, scratch);
-    if (prompt_tokens > 0)
+    const auto hidden_from = [&](std::size_t i) {
+      return attention.hidden_at(prompt_tokens + paths[segment.first + i].size() - 1);
+    };
+    if (prompt_tokens > 0) {
+      // A row whose window has left the prompt looks at its last token, and ignores the result.
+      for (std::size_t i = 0; i < lookups.size(); ++i) lookups[i].hidden = std::min(hidden_from(i / group), prompt_tokens - 1);
       attend_to_head(tree.context(layer, key_head, scratch.pages), lookups, attention.scale, workspace.isa, scratch);
+    }
 
     for (std::size_t i = 0; i < segment.count; ++i) {
       const std::size_t row = segment.first + i;
-      const auto path = paths[row];
+      const auto path = paths[row].subspan(attention.hidden_at(paths[row].size() - 1));
       const std::ptrdiff_t length = std::ssize(path);
       Value** slots = scratch.slots.hold<Value*>(length);
       for (std::ptrdiff_t j = 0; j < length; ++j) slots[j] = tree.key_and_value<Value>(layer, key_head, path[j]);
@@ -114,7 +120,7 @@ void attend_along_paths_of(const Attention& attention, std::span<const Segment> 
                         padded,
                         lookup.query,
                         attention.scale,
-                        prompt_tokens > 0 ? lookup.log_sum_exp : -INFINITY,
+                        hidden_from(i) < prompt_tokens ? lookup.log_sum_exp : -INFINITY,
                         lookup.output,
                         scores,
                         scratch.floats.hold<float>(padded)});
@@ -131,8 +137,10 @@ void attend_within(const Attention& attention, std::span<const Segment> segments
     head.data = scratch.head.hold<std::byte>(head.bytes());
     pack({&head, 1}, attention, segment, key_head, workspace.isa, scratch);
     const auto lookups = lookups_of(attention, segment, key_head, segment.count, scratch);
-    if (causal) {
-      for (std::size_t i = 0; i < lookups.size(); ++i) lookups[i].visible = i / attention.group() + 1;
+    for (std::size_t i = 0; i < lookups.size(); ++i) {
+      const std::size_t position = i / attention.group(), ahead = causal ? 1 : attention.window;
+      lookups[i].hidden = attention.hidden_at(position);
+      if (ahead > 0) lookups[i].visible = std::min(position + ahead, segment.count);
     }
     if (attention.bias.table) add_biases(attention, key_head, lookups, scratch);
     attend_to_head({&head, 1}, lookups, attention.scale, workspace.isa, scratch);
@@ -176,8 +184,11 @@ void attend_to_context(const Attention& attention, std::span<const Segment> whol
   for_each_head(attention, segments, workspace, [&](const Segment& segment, std::size_t key_head, Scratch& scratch) {
     const HeadPages pages = segment.tree->context(layer, key_head, scratch.pages);
     const auto lookups = lookups_of(attention, segment, key_head, segment.tree->context_tokens(), scratch);
-    for (std::size_t i = 0; causal && i < lookups.size(); ++i)
-      lookups[i].visible = segment.offset + i / attention.group() + 1;
+    for (std::size_t i = 0; causal && i < lookups.size(); ++i) {
+      const std::size_t position = segment.offset + i / attention.group();
+      lookups[i].hidden = attention.hidden_at(position);
+      lookups[i].visible = position + 1;
+    }
     attend_to_head(pages, lookups, attention.scale, workspace.isa, scratch);
   });
 }

@@ -26,6 +26,7 @@ struct Attention {
   std::size_t head_size;
   float scale = 1;
   bool floats = false;  // Whether keys and values stay floats, and are not rounded to 16 bits.
+  std::size_t window = 0;  // A row sees only tokens that are fewer places than this from it. 0 for all.
   RelativeBias bias = {};
   Rows<const float> queries = {};  // [rows, heads * head_size]
   Rows<const float> keys = {};     // [rows, key_heads * head_size]
@@ -33,6 +34,8 @@ struct Attention {
   Rows<float> output = {};         // Like the queries.
 
   std::size_t group() const { return heads / key_heads; }
+  // The tokens at the start that are outside the window of the row at `position`.
+  std::size_t hidden_at(std::size_t position) const { return window > 0 && position >= window ? position + 1 - window : 0; }
 };
 
 // The rows of one sequence, or of one tree.

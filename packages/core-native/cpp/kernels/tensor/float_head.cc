@@ -22,8 +22,8 @@ void attend(HeadPages pages, std::span<Lookup> lookups, float scale, Isa isa, Sc
   const Rows<float> scores{scratch.floats.hold<float>(count * stride), stride};
   for (std::size_t i = 0; i < count; ++i) std::copy_n(lookups[i].query, head.size, queries[i]);
 
-  const std::size_t key_panel = head.key_panel_bytes();
-  for (std::size_t token = 0; token < visible; token += kTileColumns) {
+  const std::size_t key_panel = head.key_panel_bytes(), begin = first_seen(lookups);
+  for (std::size_t token = begin; token < visible; token += kTileColumns) {
     for (std::size_t i = 0; i < count; i += kTileRows) {
       multiply({queries[i], head.size * sizeof(float), std::min(kTileRows, count - i),
                 pages[token / head.tokens].keys() + token % head.tokens / kPanelColumns * key_panel, key_panel,
@@ -32,23 +32,24 @@ void attend(HeadPages pages, std::span<Lookup> lookups, float scale, Isa isa, Sc
   }
   float factors[kQueriesAtOnce];
   for (std::size_t i = 0; i < count; ++i)
-    factors[i] = 1 / STEERBEAM_FOR_ISA(isa, weigh_floats)(lookups[i], scale, visible, scores[i]);
+    factors[i] = 1 / STEERBEAM_FOR_ISA(isa, weigh_floats)(lookups[i], scale, {begin, visible}, scores[i]);
 
   const auto add = STEERBEAM_FOR_ISA(isa, add_scaled);
   const std::size_t at_once = pages.size() > 1 ? head.tokens : kValuesAtOnce;
   alignas(kCacheLine) float sums[kTileRows * kTileColumns];
   for (std::size_t column = 0; column < head.size; column += kTileColumns) {
-    for (std::size_t token = 0; token < visible; token += at_once) {
+    for (std::size_t token = begin, end; token < visible; token = end) {
+      end = std::min((token / at_once + 1) * at_once, visible);
       const PackedHead& page = pages[token / head.tokens];
       const std::size_t value_panel = page.value_panel_bytes();
       for (std::size_t i = 0; i < count; i += kTileRows) {
         const std::size_t rows = std::min(kTileRows, count - i);
         multiply({scores[i] + token, stride * sizeof(float), rows,
                   page.values() + column / kPanelColumns * value_panel + token % head.tokens * kCacheLine, value_panel,
-                  std::min(at_once, visible - token), sums, kTileColumns, i == 0 ? kStreamAhead : 0,
+                  end - token, sums, kTileColumns, i == 0 ? kStreamAhead : 0,
                   i == 0 ? kCacheLine : 0});
         for (std::size_t row = 0; row < rows; ++row) {
-          add(sums + row * kTileColumns, std::min(kTileColumns, head.size - column), factors[i + row], token == 0,
+          add(sums + row * kTileColumns, std::min(kTileColumns, head.size - column), factors[i + row], token == begin,
               lookups[i + row].output + column);
         }
       }

@@ -41,6 +41,8 @@ void attend_tile(HeadPages pages, const Scales& scales, std::span<Lookup> lookup
   const PackedHead& head = pages.front();
   const auto multiply = tile_kernels(isa).multiply_words;
   const std::size_t count = lookups.size(), visible = std::ranges::max(lookups, {}, &Lookup::visible).visible;
+  const std::size_t begin = first_seen(lookups);
+  const auto page_end = [&](std::size_t token) { return std::min((token / head.tokens + 1) * head.tokens, visible); };
   // Queries and then weights; products and then weighted sums. The extra keeps rows out of each other's cache sets.
   const std::size_t stride = std::max(round_up(visible, kTileColumns), 2 * head.padded_size()) + 2 * kMostLanes;
   const Rows<std::int16_t> words{scratch.words.hold<std::int16_t>(kTileRows * stride), stride};
@@ -58,21 +60,23 @@ void attend_tile(HeadPages pages, const Scales& scales, std::span<Lookup> lookup
   for (std::size_t i = 0; i < count; ++i) {
     factors[i] = scale * STEERBEAM_FOR_ISA(isa, round_vector)(lookups[i].query, head.size, words[i]);
   }
-  for (std::size_t token = 0; token < visible; token += head.tokens) {
-    sweep(pages[token / head.tokens].keys(), head.key_panel_bytes(), head.key_groups(),
-          std::min(head.tokens, visible - token), kTilePanels * head.key_panel_bytes(), words.data, sums.data + token);
+  for (std::size_t token = begin; token < visible; token = page_end(token)) {
+    sweep(pages[token / head.tokens].keys() + token % head.tokens / kPanelColumns * head.key_panel_bytes(),
+          head.key_panel_bytes(), head.key_groups(), page_end(token) - token, kTilePanels * head.key_panel_bytes(),
+          words.data, sums.data + token);
   }
   for (std::size_t i = 0; i < count; ++i) {
     factors[i] = STEERBEAM_FOR_ISA(isa, weigh_tokens)(scales, lookups[i], sums[i], factors[i], scores, words[i]);
+    std::fill(words[i] + begin, words[i] + lookups[i].hidden, 0);
     std::fill(words[i] + lookups[i].visible, words[i] + round_up(visible, 2), 0);
   }
-  for (std::size_t token = 0; token < visible; token += head.tokens) {
+  for (std::size_t token = begin; token < visible; token = page_end(token)) {
     // A later page's sums land beside the totals.
     const PackedHead& page = pages[token / head.tokens];
-    const std::size_t beside = token > 0 ? head.padded_size() : 0;
-    sweep(page.values(), page.value_panel_bytes(), divide_up(std::min(head.tokens, visible - token), 2), head.size,
-          kStreamAhead, words.data + token, sums.data + beside);
-    for (std::size_t i = 0; token > 0 && i < count; ++i)
+    const std::size_t beside = token > begin ? head.padded_size() : 0;
+    sweep(page.values() + token % head.tokens / 2 * kCacheLine, page.value_panel_bytes(),
+          divide_up(page_end(token) - token, 2), head.size, kStreamAhead, words.data + token, sums.data + beside);
+    for (std::size_t i = 0; token > begin && i < count; ++i)
       std::transform(sums[i], sums[i] + head.size, sums[i] + beside, sums[i], std::plus{});
   }
   for (std::size_t i = 0; i < count; ++i)

@@ -5,6 +5,7 @@
 // conversion. In an fp32 model they are floats in the same panels, and the scales are not used.
 #pragma once
 
+#include <algorithm>
 #include <span>
 
 #include "kernels/tensor/tile.h"
@@ -42,10 +43,16 @@ struct PackedHead {
 struct Lookup {
   const float* query;     // [size]
   float* output;          // [size]
-  std::size_t visible;    // It sees this many tokens from the first, and at least one.
+  std::size_t visible;    // It sees no token from this one on.
   const float* bias;      // [visible], added to the scores, or null.
+  std::size_t hidden = 0;  // Nor this many at the start, which is less than `visible`.
   float log_sum_exp = 0;  // Of the scores, on return: what is needed to merge this with attention over other tokens.
 };
+
+// Where the first tile of tokens that any of them sees begins.
+inline std::size_t first_seen(std::span<const Lookup> lookups) {
+  return std::ranges::min(lookups, {}, &Lookup::hidden).hidden / kTileColumns * kTileColumns;
+}
 
 // Some tokens of a head.
 struct TokenRange {

@@ -51,20 +51,21 @@ inline Floats power_of_two(Floats x) {
 // a sum of weighted values into the output. `scores` is scratch. Scores are in bits, not nats.
 float weigh_tokens(const Scales& scales, Lookup& lookup, const std::int32_t* products, float scale, float* scores,
                    std::int16_t* weights) {
-  const std::size_t visible = lookup.visible;
+  const std::size_t visible = lookup.visible, hidden = lookup.hidden, first = hidden / kLanes * kLanes;
   const float *key_scales = scales.keys, *value_scales = scales.values, *bias = lookup.bias;
   const Floats to_bits = splat(scale * std::numbers::log2e_v<float>);
   Floats tops = splat(-INFINITY);
-  for (std::size_t i = 0; i < visible; i += kLanes) {
+  for (std::size_t i = first; i < visible; i += kLanes) {
     Floats score = to_floats(load_ints(products + i)) * (load(key_scales + i) * to_bits);
     if (bias) score = multiply_add(load(bias + i, visible - i), splat(std::numbers::log2e_v<float>), score);
     if (visible - i < kLanes) score = load(kLaneNumbers) < splat(visible - i) ? score : splat(-INFINITY);
+    if (i < hidden) score = load(kLaneNumbers) < splat(hidden - i) ? splat(-INFINITY) : score;
     store(scores + i, score);
     tops = max(tops, score);
   }
   const float top = max_of(tops);
   Floats mass = splat(0), total = splat(0), peak = splat(0);
-  for (std::size_t i = 0; i < visible; i += kLanes) {
+  for (std::size_t i = first; i < visible; i += kLanes) {
     const Floats share = power_of_two(load(scores + i) - splat(top));
     Floats weight = share * load(value_scales + i);
     // Later tokens may or may not be there yet.
@@ -76,7 +77,7 @@ float weigh_tokens(const Scales& scales, Lookup& lookup, const std::int32_t* pro
   }
   const float unit = std::max(max_of(peak) / kLargestWeight, sum_of(total) / kTotalWeight);
   const Floats factor = splat(1 / unit);
-  for (std::size_t i = 0; i < visible; i += kLanes) store_words(weights + i, round_to_ints(load(scores + i) * factor));
+  for (std::size_t i = first; i < visible; i += kLanes) store_words(weights + i, round_to_ints(load(scores + i) * factor));
   lookup.log_sum_exp = top * std::numbers::ln2_v<float> + std::log(sum_of(mass));
   return unit / sum_of(mass);
 }

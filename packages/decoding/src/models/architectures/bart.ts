@@ -22,12 +22,17 @@ export const bartFields = {
   activation_function: activation.prefault("gelu"),
   scale_embedding: z.boolean().default(false),
   tie_word_embeddings: z.boolean().default(true),
-  // With these, early configs described mBART and Pegasus under BART's name.
-  normalize_before: only(false),
-  add_final_layer_norm: only(false),
 };
 
-const Config = z.object({ ...bartFields, static_position_embeddings: only(false), normalize_embedding: only(true) });
+/** With these, early configs described mBART and Pegasus under BART's name. */
+export const normAfter = { normalize_before: only(false), add_final_layer_norm: only(false) };
+
+const Config = z.object({
+  ...bartFields,
+  ...normAfter,
+  static_position_embeddings: only(false),
+  normalize_embedding: only(true),
+});
 const HeadConfig = z.object({
   ...labelFields,
   eos_token_id: z.int().default(2),
@@ -43,15 +48,21 @@ export function withHeads<T extends Omit<Settings, "heads">>(source: ConfigSourc
   return { ...config, heads: { encoder: heads("encoder"), decoder: heads("decoder") } };
 }
 
-/** The layers of BART and of Marian, which differ in their embeddings alone. */
+/** The layers of BART and its kin, which differ in their embeddings and in where the norms are. */
 export class BartBody {
   readonly layers: Layers;
 
   constructor(
     private readonly parameters: Parameters,
     private readonly config: Settings,
+    private readonly norms: "after" | "before" = "after",
   ) {
-    this.layers = new Layers(parameters, { norm: "layer", epsilon: 1e-5, bias: true });
+    this.layers = new Layers(parameters, {
+      norm: "layer",
+      epsilon: 1e-5,
+      bias: true,
+      needs: norms === "before" ? "wide-input" : "int8",
+    });
   }
 
   tokens(names: readonly string[], vocabularySize: number, index: RowIndex = "tokens") {
@@ -64,7 +75,11 @@ export class BartBody {
   stack(input: Operation, source?: Operation, over: "tree" | "text" = "text"): Operation {
     const { layers, config } = this;
     const side = source ? "decoder" : "encoder";
+    const before = this.norms === "before";
     let x = input;
+    const sublayer = (norm: string, apply: (input: Operation) => Operation) => {
+      x = before ? apply(layers.norm(x, norm)) : layers.norm(apply(x), norm);
+    };
     for (let index = 0; index < config[`${side}_layers`]; index++) {
       const at = `${side}.layers.${index}`;
       const attention = (name: string) =>
@@ -74,25 +89,29 @@ export class BartBody {
           heads: config.heads[side],
           residual: x,
         }) as const;
-      const self = attention("self_attn");
-      x =
-        over === "tree" ? layers.treeAttention(x, self) : layers.attention(x, { ...self, causal: side === "decoder" });
-      x = layers.norm(x, `${at}.self_attn_layer_norm`);
+      const self = { ...attention("self_attn"), causal: side === "decoder" };
+      sublayer(`${at}.self_attn_layer_norm`, (rows) =>
+        layers[over === "tree" ? "treeAttention" : "attention"](rows, self),
+      );
       if (source) {
-        x = layers.norm(layers.crossAttention(x, source, attention("encoder_attn")), `${at}.encoder_attn_layer_norm`);
+        sublayer(`${at}.encoder_attn_layer_norm`, (rows) =>
+          layers.crossAttention(rows, source, attention("encoder_attn")),
+        );
       }
-      x = layers.feedForward(x, {
-        inputs: [`${at}.fc1`],
-        // The norm after cross-attention leaves a few large values in each row.
-        inputNeeds: source ? "wide-input" : "int8",
-        output: `${at}.fc2`,
-        width: config[`${side}_ffn_dim`],
-        activation: config.activation_function,
-        residual: x,
-      });
-      x = layers.norm(x, `${at}.final_layer_norm`);
+      sublayer(`${at}.final_layer_norm`, (rows) =>
+        layers.feedForward(rows, {
+          inputs: [`${at}.fc1`],
+          // The norm after cross-attention leaves a few large values in each row.
+          inputNeeds: source && "wide-input",
+          output: `${at}.fc2`,
+          largeOutput: before,
+          width: config[`${side}_ffn_dim`],
+          activation: config.activation_function,
+          residual: x,
+        }),
+      );
     }
-    return x;
+    return before ? layers.norm(x, `${side}.layer_norm`) : x;
   }
 
   generator(inputs: Record<Side, Operation>, tiedTo: readonly string[], vocabularySize: number): GeneratorModel {
@@ -116,7 +135,13 @@ export const SHARED = ["shared.weight", "encoder.embed_tokens.weight", "decoder.
 /** BART's tables of positions begin with two rows that it never uses. */
 const UNUSED_POSITIONS = 2;
 
-function embedding(parameters: Parameters, body: BartBody, config: Settings, side: Side, index?: RowIndex): Operation {
+export function embedding(
+  parameters: Parameters,
+  body: BartBody,
+  config: Settings,
+  side: Side,
+  index?: RowIndex,
+): Operation {
   const shape = [config.max_position_embeddings + UNUSED_POSITIONS, config.d_model];
   const table = dropRows(parameters.get(`${side}.embed_positions.weight`, shape), UNUSED_POSITIONS);
   const tokens = body.tokens([`${side}.embed_tokens.weight`, ...SHARED], config.vocab_size, index);

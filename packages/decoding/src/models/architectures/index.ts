@@ -4,10 +4,15 @@ import type { Architecture, ConfigSource } from "../model.js";
 import { bart } from "./bart.js";
 import { bert, distilbert, roberta } from "./bert.js";
 import { deberta } from "./deberta.js";
+import { gemma3, gemma3Text } from "./gemma3.js";
 import { gpt2 } from "./gpt2.js";
-import { llama, qwen2 } from "./llama.js";
+import { llama, mistral, smollm3 } from "./llama.js";
 import { marian } from "./marian.js";
-import { t5 } from "./t5.js";
+import { m2m100, mbart, pegasus } from "./mbart.js";
+import { modernbert } from "./modernbert.js";
+import { phi3 } from "./phi3.js";
+import { qwen2, qwen3 } from "./qwen.js";
+import { mt5, t5 } from "./t5.js";
 
 /** By the `model_type` of config.json. */
 const ARCHITECTURES = new Map<unknown, Architecture>(
@@ -16,11 +21,22 @@ const ARCHITECTURES = new Map<unknown, Architecture>(
     bert,
     "deberta-v2": deberta,
     distilbert,
+    gemma3,
+    gemma3_text: gemma3Text,
     gpt2,
     llama,
+    m2m_100: m2m100,
     marian,
+    mbart,
+    mistral,
+    modernbert,
+    mt5,
+    pegasus,
+    phi3,
     qwen2,
+    qwen3,
     roberta,
+    smollm3,
     t5,
     "xlm-roberta": roberta,
   }),

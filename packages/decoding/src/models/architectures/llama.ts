@@ -1,103 +1,67 @@
-// Llama (Touvron et al., 2023) and SmolLM2: a decoder with rotary positions, grouped heads and gated feed-forwards.
+// Llama and SmolLM2, and two families that change only what a layer attends to.
 
 import { z } from "zod";
-import { activation, only, parseConfig, size, unsupported } from "../config.js";
-import { embed, Layers, outputLayer, outputNames, pick } from "../layers.js";
-import type { Architecture, ConfigSource, GeneratorModel } from "../model.js";
-import type { Parameters } from "../parameters.js";
-import { readRotary } from "../rotary.js";
+import { parseConfig, size, unsupported, withDefaults } from "../config.js";
+import type { Architecture } from "../model.js";
+import { readWindows } from "../windows.js";
+import { decoder, readDecoder } from "./decoder.js";
 
-const Config = z.object({
-  vocab_size: size,
-  hidden_size: size,
-  intermediate_size: size,
-  num_hidden_layers: size,
-  num_attention_heads: size,
-  num_key_value_heads: size.nullish(),
-  head_dim: size.nullish(),
-  max_position_embeddings: size.default(2048),
-  hidden_act: activation.prefault("silu"),
-  rms_norm_eps: z.number().default(1e-6),
-  tie_word_embeddings: z.boolean().default(false),
-});
-
-const BiasConfig = z.object({ attention_bias: z.boolean().default(false), mlp_bias: z.boolean().default(false) });
-
-/** Which products have biases. */
-interface Biases {
-  readonly attentionInputs: boolean;
-  readonly attentionOutput: boolean;
-  readonly feedForward: boolean;
-}
-
-function llamaGenerator(source: ConfigSource, biases: Biases): (parameters: Parameters) => GeneratorModel {
-  const config = parseConfig(source, Config);
-  const { hidden_size: width, num_attention_heads: count, max_position_embeddings: positions } = config;
-  const headSize = config.head_dim ?? width / count;
-  const keyCount = config.num_key_value_heads ?? count;
-  const heads = { count, keyCount, size: headSize, scale: headSize ** -0.5, largeScores: true };
-  if (count % keyCount !== 0) throw unsupported(source, ["num_key_value_heads"], `it must divide ${count}`);
-  if (headSize % 2 !== 0) {
-    throw unsupported(source, [config.head_dim ? "head_dim" : "num_attention_heads"], "a head's size must be even");
-  }
-  const rotary = readRotary(source, headSize, positions);
-  return (parameters) => {
-    const layers = new Layers(parameters, {
-      norm: "rms",
-      epsilon: config.rms_norm_eps,
-      bias: biases.attentionOutput,
-      needs: "wide-input",
-    });
-    const vocabulary = [config.vocab_size, width];
-    let x = embed({ table: parameters.get(["embed_tokens.weight", "lm_head.weight"], vocabulary), index: "tokens" });
-    for (let index = 0; index < config.num_hidden_layers; index++) {
-      const at = `layers.${index}`;
-      x = layers.treeAttention(layers.norm(x, `${at}.input_layernorm`), {
-        inputs: [`${at}.self_attn.q_proj`, `${at}.self_attn.k_proj`, `${at}.self_attn.v_proj`],
-        inputBias: biases.attentionInputs,
-        output: `${at}.self_attn.o_proj`,
-        heads,
-        rotary,
-        residual: x,
-      });
-      x = layers.feedForward(layers.norm(x, `${at}.post_attention_layernorm`), {
-        inputs: [`${at}.mlp.gate_proj`, `${at}.mlp.up_proj`],
-        output: `${at}.mlp.down_proj`,
-        bias: biases.feedForward,
-        width: config.intermediate_size,
-        activation: config.hidden_act,
-        residual: x,
-      });
-    }
-    const weight = parameters.get(outputNames(config.tie_word_embeddings, ["embed_tokens.weight"]), vocabulary);
-    return {
-      shape: { kind: "decoder-only", maxSourceTokens: positions, maxPositions: positions },
-      logits: outputLayer(layers.norm(pick(x), "norm"), weight),
-    };
-  };
-}
+const Biases = z.object({ attention_bias: z.boolean().default(false), mlp_bias: z.boolean().default(false) });
 
 export const llama: Architecture = {
   prefix: "model",
 
   generator(source) {
-    const { attention_bias: attention, mlp_bias: feedForward } = parseConfig(source, BiasConfig);
-    return llamaGenerator(source, { attentionInputs: attention, attentionOutput: attention, feedForward });
+    const { attention_bias, mlp_bias } = parseConfig(source, Biases);
+    return decoder(source, { bias: attention_bias, feedForward: () => ({ bias: mlp_bias }) });
   },
 };
 
-const QwenConfig = z.object({
-  max_position_embeddings: size,
-  use_sliding_window: only(false),
-  layer_types: z.array(z.literal("full_attention")).nullish(),
-});
+const MistralConfig = z.object({ sliding_window: size.nullable().default(4096) });
 
-/** Qwen2 and Qwen2.5 (Yang et al., 2024): Llama, with biases on the queries, keys and values. */
-export const qwen2: Architecture = {
+/** Mistral (Jiang et al., 2023): a sliding window in every layer. */
+export const mistral: Architecture = {
   prefix: "model",
 
-  generator(source) {
-    parseConfig(source, QwenConfig);
-    return llamaGenerator(source, { attentionInputs: true, attentionOutput: false, feedForward: false });
+  generator(given) {
+    const source = withDefaults(given, { max_position_embeddings: 131_072, num_key_value_heads: 8 });
+    const { sliding_window } = parseConfig(source, MistralConfig);
+    const windowOf = readWindows(source, readDecoder(source).num_hidden_layers, sliding_window, () => true);
+    return decoder(source, { attention: (_, index) => ({ window: windowOf(index) }) });
+  },
+};
+
+const SmolConfig = Biases.extend({
+  use_sliding_window: z.boolean().default(false),
+  sliding_window: size.nullish(),
+  // Despite its name, this has 1 for a layer that has positions.
+  no_rope_layers: z.array(z.literal([0, 1])).nullish(),
+  no_rope_layer_interval: size.default(4),
+});
+
+const SMOL = { max_position_embeddings: 32_768, num_key_value_heads: 4, tie_word_embeddings: true, rope_theta: 2e6 };
+
+/** SmolLM3 (Bakouch et al., 2025): some layers have no positions. */
+export const smollm3: Architecture = {
+  prefix: "model",
+
+  generator(given) {
+    const source = withDefaults(given, SMOL);
+    const config = parseConfig(source, SmolConfig);
+    const [layers, listed] = [readDecoder(source).num_hidden_layers, config.no_rope_layers];
+    if (listed && listed.length < layers) throw unsupported(source, ["no_rope_layers"], `expected ${layers} of them`);
+    const isBare = (index: number) =>
+      listed ? listed[index] === 0 : (index + 1) % config.no_rope_layer_interval === 0;
+    const windowOf = readWindows(
+      source,
+      layers,
+      config.sliding_window,
+      (at) => config.use_sliding_window && isBare(at),
+    );
+    return decoder(source, {
+      bias: config.attention_bias,
+      attention: (_, index) => ({ window: windowOf(index), ...(isBare(index) && { rotary: undefined }) }),
+      feedForward: () => ({ bias: config.mlp_bias }),
+    });
   },
 };

@@ -2,7 +2,7 @@
 
 import { z } from "zod";
 import { type Tensor, tabulate } from "../../checkpoint/weights/tensor.js";
-import { activation, parseConfig, size } from "../config.js";
+import { activation, parseConfig, size, withDefaults } from "../config.js";
 import { embed, Layers, outputLayer, outputNames, pick } from "../layers.js";
 import type { Architecture } from "../model.js";
 import type { Activation, Operation } from "../operations.js";
@@ -115,5 +115,15 @@ export const t5: Architecture = {
         logits: outputLayer(states, parameters.get(names, [config.vocab_size, config.d_model])),
       };
     };
+  },
+};
+
+/** mT5 (Xue et al., 2021): T5 1.1, whose decoder's outputs are never scaled. */
+export const mt5: Architecture = {
+  ...t5,
+
+  generator(source) {
+    const config = { ...source.config, scale_decoder_outputs: false, tie_word_embeddings: true };
+    return t5.generator!(withDefaults({ ...source, config }, { feed_forward_proj: "gated-gelu" }));
   },
 };

@@ -11,13 +11,16 @@ import { WEIGHTS_FILE, WeightFile } from "./weight-file.js";
 
 export interface BuildOptions extends Pick<CheckpointOptions, "signal" | "onProgress"> {
   readonly precision: Precision;
+  readonly longContext?: boolean;
 }
 
 /** Checks the config at once. The function that it returns fetches the weights and builds, unless the cache has it. */
 export function generatorBuilder(checkpoint: Checkpoint, lowering: Lowering, options: BuildOptions) {
   const { generator, prefix } = architectureFor(checkpoint, "generator");
-  const describe = generator!(checkpoint);
-  return builder(checkpoint, { task: "generator", prefix }, lowering, options, async (parameters, build) => {
+  const { longContext } = options;
+  const describe = generator!({ ...checkpoint, longContext });
+  const task = longContext ? "long-generator" : "generator";
+  return builder(checkpoint, { task, prefix }, lowering, options, async (parameters, build) => {
     const model = describe(parameters);
     await lowering.generator(model, build);
     return generatorFacts(model, options.precision);

@@ -13,6 +13,7 @@ const LAYOUT = {
   key_column: 4,
   value_column: 8,
   bias_reach: 0,
+  window: 0,
   layer: 0,
 };
 const CACHE = { layers: 1, keyHeads: 2, headSize: 2 };

@@ -32,6 +32,7 @@ function randomHeads(heads, keyHeads, size) {
     key_column: heads * size,
     value_column: (heads + keyHeads) * size,
     bias_reach: 0,
+    window: 0,
   };
   const biases = random(heads, 2 * REACH + 1);
   return {

@@ -32,6 +32,7 @@ function randomLayer(heads, size, positions, reach) {
     key_column: width,
     value_column: 2 * width,
     bias_reach: 0,
+    window: 0,
   };
   const part = (row, head) => row.slice(head * size, (head + 1) * size);
   return {

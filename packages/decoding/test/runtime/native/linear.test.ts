@@ -169,7 +169,13 @@ describe.each(supportedIsas)("on %s", (isa) => {
     const rows = randomMatrices(5)(7, 3 * 2 * pairs);
     const frequencies = range(pairs).map((i) => 0.8 ** i);
     const load = await build(async ({ node, store, table }) =>
-      node("Rotary", [await table(rows), "positions"], { heads: 2, pairs, frequencies: await store(frequencies) }),
+      node("Rotary", [await table(rows), "positions"], {
+        heads: 2,
+        head_size: 2 * pairs,
+        pairs,
+        gain: { float: 1 },
+        frequencies: await store(frequencies),
+      }),
     );
     const expected = rows.map((row, position) => rotate(row, position, 2, frequencies));
     expect(largestError(await (await load({ isa })).encode(range(7)), expected)).toBeLessThan(1e-5);

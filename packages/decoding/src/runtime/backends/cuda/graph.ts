@@ -22,6 +22,13 @@ export class DeviceGraph extends OnnxGraph {
     return this.node("Gather", [table, places], { axis: 1 });
   }
 
+  /** 0 at each of `offsets` that is within a window, and else `NEVER`. */
+  windowAt(window: number, offsets: string): string {
+    const number = (value: number) => this.constant("float32", value);
+    const near = this.node("Less", [this.node("Abs", [this.toFloats(offsets)]), number(window)]);
+    return this.node("Where", [near, number(0), number(NEVER)]);
+  }
+
   narrow(value: string, to: FloatType): string {
     if (to === "float32") return value;
     return this.node("Cast", [value], { to: DATA_TYPES[to] });

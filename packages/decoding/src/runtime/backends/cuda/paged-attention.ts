@@ -13,8 +13,9 @@
 //   updated.N, source.N                             the same on output, and for the sources, which a step only reads
 
 import type { Tensor } from "../../../checkpoint/weights/tensor.js";
-import type { CrossAttention, Heads, Rotary, TreeAttention } from "../../../models/operations.js";
+import type { CrossAttention, Heads, TreeAttention } from "../../../models/operations.js";
 import { DeviceGraph, type FloatType, NEVER } from "./graph.js";
+import { rotate } from "./rotary.js";
 import type { Storage } from "./storage.js";
 
 /** Tokens in a page, as in `cpp/runtime/device_cache.h`. */
@@ -65,14 +66,14 @@ export class PagedAttention {
     return this.#attend("source", queries, tables, heads, this.#mask("source", heads));
   }
 
-  async overTree({ width, heads, rotary, relativeBias }: TreeAttention, input: string): Promise<string> {
+  async overTree({ width, heads, rotary, relativeBias, window }: TreeAttention, input: string): Promise<string> {
     const { count, keyCount, size } = heads;
     const [queries, keys, values] = this.graph.split(input, [width, keyCount * size, keyCount * size]);
-    const turned = (part: string, headCount: number) => (rotary ? this.#rotate(part, rotary, headCount, size) : part);
+    const turned = (part: string, headCount: number) => rotate(this.graph, part, rotary, headCount, size);
     const tables = this.write([turned(keys!, keyCount), values!], heads);
     const bias = relativeBias
       ? await this.graph.once(relativeBias, () => this.#bias(relativeBias, heads))
-      : this.#mask("tree", heads);
+      : this.#mask("tree", heads, window);
     return this.#attend("tree", turned(queries!, count), tables, heads, bias);
   }
 
@@ -152,8 +153,13 @@ export class PagedAttention {
     );
   }
 
-  #mask(kind: Kind, heads: Heads): string {
-    return this.graph.once(`${kind}.mask`, () => this.#masked(kind, heads, this.graph.constant("float32", 0)));
+  #mask(kind: Kind, heads: Heads, window?: number): string {
+    const { graph } = this;
+    return graph.once(`${kind}.mask ${window}`, () => {
+      if (!window) return this.#masked(kind, heads, graph.constant("float32", 0));
+      const offsets = graph.reshape(graph.indices("offsets", "rows", "tree.columns"), [0, 1, -1]);
+      return this.#masked(kind, heads, graph.windowAt(window, offsets));
+    });
   }
 
   async #bias(table: Tensor, heads: Heads): Promise<string> {
@@ -161,20 +167,5 @@ export class PagedAttention {
     const offsets = graph.indices("offsets", "rows", "tree.columns");
     const byHead = graph.biasAt(await this.storage.tensor(graph, table), (table.shape[1]! - 1) / 2, offsets);
     return this.#masked("tree", heads, graph.node("Transpose", [byHead], { perm: [1, 0, 2] }));
-  }
-
-  #rotate(value: string, rotary: Rotary, count: number, size: number): string {
-    const { graph } = this;
-    const [cosines, sines] = graph.once(rotary, () => {
-      const positions = graph.reshape(graph.toFloats(graph.indices("positions", "rows")), [-1, 1, 1]);
-      const frequencies = [...rotary.frequencies];
-      // The first half of a head turns against the second, so its angles are negated.
-      const signed = graph.constant("float32", [...frequencies.map((each) => -each), ...frequencies]);
-      const angles = graph.node("Mul", [positions, signed]);
-      return ["Cos", "Sin"].map((operator) => graph.times(graph.node(operator, [angles]), rotary.gain));
-    });
-    const heads = graph.reshape(value, [0, count, size]);
-    const swapped = graph.node("Concat", graph.split(heads, [size / 2, size / 2]).toReversed(), { axis: -1 });
-    return graph.node("Add", [graph.node("Mul", [heads, cosines!]), graph.node("Mul", [swapped, sines!])]);
   }
 }

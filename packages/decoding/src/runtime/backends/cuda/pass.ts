@@ -5,6 +5,7 @@ import {
   type CrossAttention,
   type Embed,
   groupOf,
+  type HeadNorm,
   type Linear,
   type Norm,
   type Operation,
@@ -64,6 +65,12 @@ export class Pass {
         return this.#linear(operation, input);
       case "norm":
         return this.#norm(operation, input);
+      case "head-norm":
+        return this.#headNorm(operation, input);
+      case "add":
+        return this.#graph.node("Add", [input, this.#values.get(operation.residual)!]);
+      case "mean":
+        return this.#text.mean(input, operation.width);
       case "attention":
         return this.#text.overText(operation, input);
       case "tree-attention":
@@ -101,6 +108,16 @@ export class Pass {
     }
     if (gated) y = graph.node("Mul", [y, gated]);
     return linear.residual ? graph.node("Add", [y, this.#values.get(linear.residual)!]) : y;
+  }
+
+  async #headNorm({ width, epsilon, gains }: HeadNorm, input: string): Promise<string> {
+    const graph = this.#graph;
+    const [count, size] = gains.shape as [number, number];
+    const [heads, rest] = graph.split(input, [count * size, width - count * size]);
+    const inputs = [graph.reshape(heads!, [0, count, size]), graph.constant("float32", Array(size).fill(1))];
+    const normed = graph.node("SimplifiedLayerNormalization", inputs, { epsilon: { float: epsilon } });
+    const scaled = graph.node("Mul", [normed, await this.storage.tensor(graph, gains)]);
+    return graph.node("Concat", [graph.reshape(scaled, [0, -1]), rest!], { axis: -1 });
   }
 
   async #norm({ centred, epsilon, gain, bias }: Norm, input: string): Promise<string> {

@@ -7,6 +7,7 @@
 import { scaled, type Tensor } from "../../../checkpoint/weights/tensor.js";
 import type { Attention, CrossAttention, Heads, RelativePositions } from "../../../models/operations.js";
 import { type DeviceGraph, NEVER } from "./graph.js";
+import { rotate } from "./rotary.js";
 import type { Storage } from "./storage.js";
 
 /** From `[texts, length, heads, size]` to a matrix for each text and head, with a row or a column for each token. */
@@ -22,16 +23,26 @@ export class TextAttention {
     private readonly storage: Storage,
   ) {}
 
-  async overText({ width, heads, causal, relativeBias, positions }: Attention, input: string): Promise<string> {
-    const kind = relativeBias ?? (causal ? "causal" : undefined);
+  async overText(attention: Attention, input: string): Promise<string> {
+    const { width, heads, causal, relativeBias, rotary, window, positions } = attention;
+    const kind = relativeBias ?? (causal ? "causal" : window);
     const bias = kind ? await this.graph.once(kind, () => this.#bias(kind)) : this.#mask();
-    const parts = this.graph.split(input, [width, width, width]);
+    const parts = this.graph
+      .split(input, [width, width, width])
+      .map((part, at) => (at < 2 ? rotate(this.graph, part, rotary, heads.count, heads.size) : part));
     return this.#attend(parts, heads, bias, positions && (await this.#positionScores(positions, heads)));
   }
 
   /** Cross-attention to a memory of the same rows, which the same graph computes. */
   overMemory({ width, heads }: CrossAttention, queries: string, memory: string): string {
     return this.#attend([queries, ...this.graph.split(memory, [width, width])], heads, this.#mask());
+  }
+
+  /** Even attention to all of a text's rows is their mean. */
+  mean(rows: string, width: number): string {
+    const { graph } = this;
+    const shares = graph.node("Softmax", [graph.reshape(this.#mask(), [0, 1, -1])]);
+    return graph.reshape(graph.node("MatMul", [shares, this.#grouped(rows)]), [-1, width]);
   }
 
   #attend([queries, keys, values]: readonly string[], heads: Heads, bias: string, added?: Scorer): string {
@@ -100,10 +111,14 @@ export class TextAttention {
     return this.graph.input("mask", "float32", ["texts", 1, 1, "length"]);
   }
 
-  /** The mask, plus whatever depends on a key's position less the query's. */
-  async #bias(kind: Tensor | "causal"): Promise<string> {
+  /** The mask, plus whatever depends on a key's position less the query's. A number is a window. */
+  async #bias(kind: Tensor | "causal" | number): Promise<string> {
     const { graph } = this;
     const offsets = this.#offsets(this.#grouped(graph.indices("positions", "rows")));
+    if (typeof kind === "number") {
+      const byText = graph.reshape(graph.windowAt(kind, offsets), [0, 0, 0, 1]);
+      return graph.node("Add", [graph.node("Transpose", [byText], { perm: [0, 3, 1, 2] }), this.#mask()]);
+    }
     const byHead =
       kind === "causal"
         ? graph.biasAt(graph.reshape(graph.constant("float32", [0, 0, NEVER]), [1, -1]), 1, offsets)

@@ -7,6 +7,7 @@ import {
   type CrossAttention,
   type Embed,
   groupOf,
+  type HeadNorm,
   type Heads,
   type Linear,
   type Norm,
@@ -99,6 +100,12 @@ export class Pass {
         return this.#linear(operation);
       case "norm":
         return this.#norm(operation);
+      case "head-norm":
+        return this.#headNorm(operation);
+      case "add":
+        return this.#graph.node("Add", [this.#value(operation.input), this.#value(operation.residual)]);
+      case "mean":
+        return this.#node("Mean", [this.#value(operation.input)], {});
       case "pick":
         return this.#graph.node("Gather", [this.#value(operation.input), PICKED]);
       default:
@@ -124,6 +131,12 @@ export class Pass {
       biased: Number(bias !== undefined),
       biases: bias ? await this.#offset(bias) : 0,
     });
+  }
+
+  async #headNorm({ input, epsilon, gains }: HeadNorm): Promise<string> {
+    const [heads, size] = gains.shape as [number, number];
+    const attributes = { heads, head_size: size, epsilon: { float: epsilon }, gains: await this.#offset(gains) };
+    return this.#node("HeadNorm", [this.#value(input)], attributes);
   }
 
   async #linear(linear: Linear): Promise<string> {
@@ -212,12 +225,14 @@ export class Pass {
   /** An attention's input, with its queries and keys turned if positions are rotary. */
   async #positioned(attention: AnyAttention): Promise<string> {
     const input = this.#value(attention.input);
-    if (attention.kind !== "tree-attention" || !attention.rotary) return input;
+    if (attention.kind === "cross-attention" || !attention.rotary) return input;
     if (!this.#rotated.has(attention)) {
       const { heads, rotary } = attention;
       const attributes = {
         heads: heads.count + heads.keyCount,
-        pairs: heads.size / 2,
+        head_size: heads.size,
+        pairs: rotary.frequencies.length,
+        gain: { float: rotary.gain },
         frequencies: await this.#offset(rotary.frequencies),
       };
       this.#rotated.set(attention, this.#node("Rotary", [input, "positions"], attributes));
@@ -228,14 +243,14 @@ export class Pass {
   async #heads(attention: AnyAttention): Promise<Attributes> {
     const { count, keyCount, size, scale } = attention.heads;
     const keyColumn = attention.kind === "cross-attention" ? 0 : count * size;
-    const bias = attention.kind === "cross-attention" ? undefined : attention.relativeBias;
-    // A rotary gain multiplies both the query and the key.
-    const gain = attention.kind === "tree-attention" ? (attention.rotary?.gain ?? 1) : 1;
+    const { relativeBias: bias, window = 0 } =
+      attention.kind === "cross-attention" ? ({} as Partial<Attention>) : attention;
     return {
       heads: count,
       key_heads: keyCount,
       head_size: size,
-      scale: { float: scale * gain ** 2 },
+      scale: { float: scale },
+      window,
       key_column: keyColumn,
       value_column: keyColumn + keyCount * size,
       bias: bias ? await this.#offset(bias) : 0,
