@@ -1,22 +1,27 @@
 """Writes a tiny tokenizer of each class and form, and what transformers' AutoTokenizer makes of awkward texts.
 
-    python tools/reference/make_tokenizers.py
+    python tools/reference/make_tokenizers.py [NAME...]
 
 Tokenizers go to `packages/decoding/test/fixtures/tokenizers/`, each with an `expected.json`. The same record for the
 tokenizers of some hub models goes to `packages/decoding/test/hub/fixtures/tokenizers.jsonl`.
+With names, of fixtures or of hub models, only those are written: training breaks ties at random.
 """
 
 import contextlib
 import io
 import json
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
 import sentencepiece
 import transformers as tf
 from make_tiny_models import FIXTURES, LETTERS, TEXT, deberta_pieces
-from tokenizers import AddedToken, BertWordPieceTokenizer, ByteLevelBPETokenizer
+from tokenizers import AddedToken, BertWordPieceTokenizer, ByteLevelBPETokenizer, Tokenizer, normalizers, processors
+from transformers.models.m2m_100.tokenization_m2m_100 import FAIRSEQ_LANGUAGE_CODES as M2M_CODES
+from transformers.models.mbart50.tokenization_mbart50 import FAIRSEQ_LANGUAGE_CODES as MBART_50_CODES
+from transformers.models.nllb.tokenization_nllb import FAIRSEQ_LANGUAGE_CODES as NLLB_CODES
 
 HUB_MODELS = [
     "facebook/bart-large-cnn",
@@ -30,6 +35,8 @@ HUB_MODELS = [
     "FacebookAI/roberta-base",
     "FacebookAI/xlm-roberta-base",
     "cross-encoder/nli-deberta-v3-small",
+    "answerdotai/ModernBERT-base",
+    "HuggingFaceTB/SmolLM3-3B",
 ]
 TEXTS = [
     "",
@@ -76,7 +83,7 @@ def write_json(path, value):
 
 
 def start(name, model_type, **config):
-    folder = FIXTURES / "tokenizers" / name
+    folder = Path(name)
     folder.mkdir(parents=True)
     write_json(folder / "config.json", {"model_type": model_type})
     if config:
@@ -166,8 +173,98 @@ def write_deberta_tokenizers():
         resave(folder, added=["<ship>"])
 
 
+def edit_json(path, **changes):
+    write_json(path, json.loads(path.read_text()) | changes)
+
+
+def write_decoder_tokenizers():
+    """Mistral, Phi-3 and ModernBERT name a class that transformers ignores. The others here name none."""
+    qwen3 = byte_pairs(start("qwen3", "qwen3", chat_template=CHAT_TEMPLATE), "<|endoftext|>")
+    write_json(qwen3 / "added_tokens.json", {"<ship>": 320})
+
+    pieces = {"model_type": "bpe", "byte_fallback": True, "vocab_size": 400}
+    for name in ("mistral", "phi3"):
+        folder = start(name, "llama", tokenizer_class="LlamaTokenizer", add_bos_token=name == "mistral")
+        train_pieces(folder / "tokenizer.model", **pieces)
+        resave(folder, added=[AddedToken("<ship>", rstrip=True, normalized=False)], template=CHAT_TEMPLATE)
+        write_json(folder / "config.json", {"model_type": name})
+        # As Llama 2's: a space goes before each run of text, whether or not it has one.
+        steps = [
+            {"type": "Prepend", "prepend": "\u2581"},
+            {"type": "Replace", "pattern": {"String": " "}, "content": "\u2581"},
+        ]
+        edit_json(folder / "tokenizer.json", normalizer={"type": "Sequence", "normalizers": steps}, pre_tokenizer=None)
+
+    gemma = start("gemma3", "gemma3_text", chat_template=CHAT_TEMPLATE, extra_special_tokens={"boi_token": "<image>"})
+    names = {"bos_piece": "<bos>", "eos_piece": "<eos>", "pad_id": 0, "eos_id": 1, "bos_id": 2, "unk_id": 3}
+    whole = ["<mask>", "<image>", "\n", "\n\n", "\u2581\u2581"]
+    vocab = train_pieces(Path("gemma.model"), user_defined_symbols=whole, **pieces, **names)
+    vocab = {piece: index for index, piece in enumerate(vocab)}
+    tokenizer = tf.GemmaTokenizer(vocab, tf.tokenization_utils_base.generate_merges(vocab), add_bos_token=True)
+    tokenizer.add_tokens([AddedToken(token, normalized=False) for token in whole[2:]])
+    # With no decoder in the file, only the class can supply one.
+    write_json(gemma / "tokenizer.json", json.loads(tokenizer.backend_tokenizer.to_str()) | {"decoder": None})
+
+    modernbert = start(
+        "modernbert", "modernbert", tokenizer_class="BertTokenizer", cls_token="[CLS]", sep_token="[SEP]"
+    )
+    tokenizer = ByteLevelBPETokenizer()
+    tokenizer.train_from_iterator([TEXT], vocab_size=320, show_progress=False)
+    tokenizer = Tokenizer.from_str(tokenizer.to_str())
+    tokenizer.normalizer = normalizers.NFC()
+    tokenizer.add_tokens(["  "])
+    tokenizer.add_special_tokens(["[CLS]", "[SEP]"])
+    ids = [(token, tokenizer.token_to_id(token)) for token in ("[CLS]", "[SEP]")]
+    tokenizer.post_processor = processors.TemplateProcessing("[CLS] $A [SEP]", "[CLS] $A [SEP] $B [SEP]", ids)
+    write_json(modernbert / "tokenizer.json", json.loads(tokenizer.to_str()))
+
+
+def write_translator_tokenizers():
+    """With the files that these models are published with, which for most is a SentencePiece model alone."""
+    like_t5 = {"pad_id": 0, "eos_id": 1, "unk_id": 2, "bos_id": -1}
+    mt5 = start("mt5", "mt5", extra_ids=0)
+    train_pieces(mt5 / "spiece.model", byte_fallback=True, vocab_size=420, user_defined_symbols=["<ship>"], **like_t5)
+
+    pegasus = start("pegasus-spiece", "pegasus")
+    train_pieces(pegasus / "spiece.model", user_defined_symbols=["<n>"], **like_t5)
+    short = start("pegasus", "pegasus", offset=6, mask_token="<mask_2>", mask_token_sent="<mask_1>")
+    shutil.copy(pegasus / "spiece.model", short)
+    resave(short, added=["<ship>"])
+
+    mbart = start("mbart-spiece", "mbart")
+    train_pieces(mbart / "sentencepiece.bpe.model")
+    resave(mbart, start("mbart", "mbart"), src_lang="ro_RO")
+
+    mbart50 = start("mbart50", "mbart", language_codes="ML50", src_lang=None)
+    edit_json(mbart50 / "config.json", tokenizer_class="MBart50Tokenizer")
+    write_json(mbart50 / "special_tokens_map.json", {"additional_special_tokens": MBART_50_CODES})
+    shutil.copy(mbart / "sentencepiece.bpe.model", mbart50)
+
+    m2m = start("m2m100", "m2m_100", src_lang=None)
+    pieces = train_pieces(m2m / "sentencepiece.bpe.model", model_type="bpe", vocab_size=220)
+    # Its vocabulary has an order of its own, lacks a piece, and has a character that the model lacks.
+    ordered = ["<s>", "<pad>", "</s>", "<unk>", *sorted({*pieces[3:], "\u00eb"} - {"$"})]
+    write_json(m2m / "vocab.json", {piece: index for index, piece in enumerate(ordered)})
+    languages = [f"__{code}__" for code in M2M_CODES["m2m100"]]
+    write_json(m2m / "special_tokens_map.json", {"additional_special_tokens": languages})
+
+    nllb = start("nllb", "m2m_100", tokenizer_class="NllbTokenizer", additional_special_tokens=NLLB_CODES)
+    shutil.copy(m2m / "sentencepiece.bpe.model", nllb)
+    resave(nllb)
+    write_json(nllb / "tokenizer_config.json", {"tokenizer_class": "NllbTokenizer", "src_lang": None})
+    file = json.loads((nllb / "tokenizer.json").read_text())
+    # A few languages keep this one small.
+    few = [token for token in file["added_tokens"] if token["content"] not in NLLB_CODES[4:]]
+    legacy = start("nllb-legacy", "m2m_100", tokenizer_class="NllbTokenizer", legacy_behaviour=True)
+    edit_json(legacy / "tokenizer_config.json", src_lang=NLLB_CODES[1], additional_special_tokens=NLLB_CODES[:4])
+    write_json(legacy / "tokenizer.json", file | {"added_tokens": few, "post_processor": None})
+
+
 def expectations(name):
     tokenizer = tf.AutoTokenizer.from_pretrained(name)
+
+    if isinstance(tokenizer, tf.M2M100Tokenizer):
+        tokenizer.tgt_lang = "de"
 
     def decode(ids):
         return tokenizer.decode(ids, skip_special_tokens=True, clean_up_tokenization_spaces=False)
@@ -194,11 +291,13 @@ def expectations(name):
         pair(PAIR[0], PAIR[0], 14),
         pair(PAIR[0], None, 6),
     ]
-    if isinstance(tokenizer, tf.MarianTokenizer):
+    if isinstance(tokenizer, (tf.MarianTokenizer, tf.M2M100Tokenizer)):
         # A translator reads one text, and its tokenizer's pairs follow rules of their own.
         pairs = [row for row in pairs if row["pair"] is None]
+    # SentencePiece's user-defined pieces are listed as special, yet are written.
+    specials = {token: tokenizer.convert_tokens_to_ids(token) for token in tokenizer.all_special_tokens[:8]}
     return {
-        "specials": {token: tokenizer.convert_tokens_to_ids(token) for token in tokenizer.all_special_tokens[:8]},
+        "specials": {token: index for token, index in specials.items() if decode([index]) == ""},
         "texts": [single(text) for text in TEXTS],
         "scattered": {"ids": scattered, "decoded": decode(scattered)},
         "pairs": [{key: value for key, value in row.items() if key != "attention_mask"} for row in pairs],
@@ -212,18 +311,25 @@ def expectations(name):
 
 def main():
     tf.logging.set_verbosity_error()
-    shutil.rmtree(FIXTURES / "tokenizers", ignore_errors=True)
+    names = sys.argv[1:]
     # SentencePiece writes the character map's path into its models, so the path is a relative one.
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         Path("characters.tsv").write_text(CHARACTER_MAP)
         write_tokenizers()
-    write_deberta_tokenizers()
-    for folder in sorted((FIXTURES / "tokenizers").iterdir()):
-        write_json(folder / "expected.json", expectations(folder))
+        write_deberta_tokenizers()
+        write_decoder_tokenizers()
+        write_translator_tokenizers()
+        for folder in sorted(Path().iterdir()):
+            if folder.is_dir() and (not names or folder.name in names):
+                write_json(folder / "expected.json", expectations(folder))
+                shutil.rmtree(FIXTURES / "tokenizers" / folder, ignore_errors=True)
+                shutil.copytree(folder, FIXTURES / "tokenizers" / folder)
     hub = FIXTURES.parent / "hub/fixtures/tokenizers.jsonl"
-    hub.parent.mkdir(parents=True, exist_ok=True)
-    records = [json.dumps({"model": name, **expectations(name)}, separators=(",", ":")) for name in HUB_MODELS]
-    hub.write_text("\n".join(records) + "\n")
+    records = {json.loads(line)["model"]: line for line in hub.read_text().splitlines()} if names else {}
+    for name in HUB_MODELS:
+        if not names or name in names:
+            records[name] = json.dumps({"model": name, **expectations(name)}, separators=(",", ":"))
+    hub.write_text("\n".join(records.values()) + "\n")
 
 
 if __name__ == "__main__":

@@ -150,7 +150,8 @@ export const targets: Fuzzer["targets"] = {
   },
 
   sentencepiece(random) {
-    const files = filesOf(`tokenizers/${random.pick(["marian", "marian-separate", "t5-spiece"])}`);
+    const names = ["marian", "marian-separate", "t5-spiece", "mt5", "pegasus-spiece", "mbart50", "m2m100"];
+    const files = filesOf(`tokenizers/${random.pick(names)}`);
     return useTokenizer(random, mutatedFolder(random, files, /\.(spm|model)$/));
   },
 

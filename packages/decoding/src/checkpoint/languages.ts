@@ -1,7 +1,8 @@
 // How a checkpoint is told to translate, and between which languages it can.
 import { SteerbeamError } from "@steerbeam/core-native";
 import { quote } from "../validate.js";
-import type { Checkpoint, JsonObject } from "./types.js";
+import { type LanguagePair, languagePair } from "./language-tokens.js";
+import type { Checkpoint, JsonObject, Tokenizer } from "./types.js";
 
 export interface Direction {
   readonly to: string;
@@ -13,6 +14,8 @@ export interface Translating {
   readonly marker?: string;
   /** What goes before the text, unless the caller has a prompt. */
   readonly prompt?: string;
+  /** For a tokenizer that has a token for each language. */
+  readonly languages?: LanguagePair;
   readonly chat?: boolean;
   readonly beams?: number;
 }
@@ -40,7 +43,7 @@ function refuse({ name }: Checkpoint, { from, to }: Direction, has: string): nev
 }
 
 const isSame = (asked: string | undefined, own: unknown) =>
-  asked === undefined || languageOf(asked) === languageOf(own);
+  asked === undefined || (languageOf(asked) ?? asked) === languageOf(own);
 
 /** T5's config lists its tasks, each with a prefix. */
 function byTask(checkpoint: Checkpoint, direction: Direction): Translating | undefined {
@@ -74,14 +77,18 @@ async function marian(checkpoint: Checkpoint, direction: Direction): Promise<Tra
   return refuse(checkpoint, direction, `It has ${own.source_lang} to ${targets}. Use a model for that pair.`);
 }
 
-export function translatorOf(checkpoint: Checkpoint, chats: boolean): Translator {
+export function translatorOf(
+  checkpoint: Checkpoint,
+  { hasChatTemplate, languages }: Pick<Tokenizer, "hasChatTemplate" | "languages">,
+): Translator {
   const known = new Map<string, Promise<Translating>>();
   const find = async (direction: Direction, hasPrompt: boolean): Promise<Translating> => {
+    if (languages) return { languages: languagePair(checkpoint.name, languages, direction.from, direction.to) };
     if (checkpoint.config.model_type === "marian") return marian(checkpoint, direction);
     if (hasPrompt) return {};
     const task = byTask(checkpoint, direction);
     if (task) return task;
-    if (!chats)
+    if (!hasChatTemplate)
       refuse(checkpoint, direction, "It lists no languages. Use a translation or chat model, or give it a prompt.");
     const from = direction.from ? ` from ${languageName(direction.from)}` : "";
     const prompt = `Translate this text${from} into ${languageName(direction.to)}. Give only the translation.\n\n`;

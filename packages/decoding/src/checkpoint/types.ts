@@ -49,6 +49,18 @@ export interface EncodeOptions {
   readonly maxTokens?: number;
   /** The second text of a pair. */
   readonly pair?: string;
+  /** The token of the text's language, for a tokenizer that has `languages`. Default: the config's, or else English. */
+  readonly language?: number;
+}
+
+/** The tokens by which a multilingual model is told its languages. */
+export interface LanguageTokens {
+  /** By the model's own codes, such as `deu_Latn`. */
+  readonly ids: ReadonlyMap<string, number>;
+  /** The token of the source's language, where the tokenizer's config names one. */
+  readonly source: number | undefined;
+  /** Whether the target's token replaces the decoder's start token. Otherwise it is forced after that. */
+  readonly startsDecoder: boolean;
 }
 
 /** What each token adds to the text in mid-sentence, as UTF-8: token `t` is `bytes[offsets[t]..offsets[t + 1])`. */
@@ -77,6 +89,7 @@ export interface Tokenizer {
   /** The longest input that the tokenizer's config allows (`model_max_length`), where it names a real limit. */
   readonly maxLength: number | undefined;
   readonly hasChatTemplate: boolean;
+  readonly languages?: LanguageTokens;
   /** Special tokens add no bytes; a word-start marker is a space; a byte token is its byte. */
   readonly tokenBytes: TokenBytes;
   /** The spelling of a special token in `text` is ordinary text. */

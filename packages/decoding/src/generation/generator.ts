@@ -171,9 +171,9 @@ export class EngineGenerator implements TextGenerator {
     const { text: whole, options, conversation } = readSource(source, checkOptions(given), this.#model.shape);
     const deadline = options.maxTime === undefined ? undefined : new Deadline(options.maxTime);
     return abortable([this.#life.signal, options.signal, ...signals], (signal) => {
-      const write = async (text: string, own: GenerateOptions, standIns?: readonly StandIn[]) => {
+      const write = async (text: string, own: GenerateOptions, standIns?: readonly StandIn[], model = this.#model) => {
         const asked = { ...(await phrasesFor(text, own, signal)), standIns, conversation, deadline };
-        const request = await this.#recorder.wait("tokenize", () => prepareRequest(text, asked, own, this.#model));
+        const request = await this.#recorder.wait("tokenize", () => prepareRequest(text, asked, own, model));
         return this.run(request, signal, lane, progress && standIns ? { ...progress, settled() {} } : progress);
       };
       return isInPieces(options)

@@ -58,7 +58,7 @@ export async function openGenerator(
         defaults,
         tokenizer,
         vocabulary: new Vocabulary(tokenizer.tokenBytes),
-        translator: translatorOf(checkpoint, tokenizer.hasChatTemplate),
+        translator: translatorOf(checkpoint, tokenizer),
         readGate: gateReader(checkpoint),
         checkers: new NamedCheckers({ precision, device, threads, onProgress: options.onProgress }),
         memory: {

@@ -1,5 +1,6 @@
 import type { Entailment, Phrase } from "@steerbeam/metrics";
 import { z } from "zod";
+import { isModelCode } from "../checkpoint/language-tokens.js";
 import { languageOf } from "../checkpoint/languages.js";
 import type { Constraint } from "../constraints/phrases/compile.js";
 import { type Glossary, indexGlossary } from "../constraints/phrases/glossary.js";
@@ -191,7 +192,7 @@ const isExtractor = (value: unknown): boolean =>
 const isChecker = (value: unknown): boolean =>
   typeof value === "string" ? value !== "" : typeof (value as Partial<Entailment> | null)?.entails === "function";
 
-const language = z.custom(languageOf, "a language's code, such as de or pt-BR");
+const language = z.custom((code) => languageOf(code) ?? isModelCode(code), "a language's code, such as de or pt-BR");
 
 export const globalPattern = (pattern: string | RegExp): RegExp =>
   new RegExp(pattern, typeof pattern === "string" ? "gu" : `${pattern.flags.replace(/[gy]/g, "")}g`);

@@ -215,7 +215,7 @@ test.each([
   [MANY, { to: "de" }, /fra/],
   [checkpoint({}), { to: "de" }, /lists no languages/],
 ])("direction %# gets the model's own prompt, or is refused", async (model, direction, expected) => {
-  const asked = translatorOf(model, false)(direction, false);
+  const asked = translatorOf(model, { hasChatTemplate: false })(direction, false);
   if (expected instanceof RegExp)
     await expect(asked).rejects.toMatchObject({
       code: "UNSUPPORTED_LANGUAGE",

@@ -3,7 +3,13 @@ import { findJson, type ModelFiles, readText } from "../files.js";
 import { type AddedToken, checkedId, type TokenizerFile, tokenSchema } from "./spec.js";
 
 /** Clients fetch these after the tokenizer's configs. */
-export const VOCABULARY_FILES = ["tokenizer.json", "vocab.txt", "vocab.json", "spiece.model"];
+export const VOCABULARY_FILES = [
+  "tokenizer.json",
+  "vocab.txt",
+  "vocab.json",
+  "spiece.model",
+  "sentencepiece.bpe.model",
+];
 
 const spelling = z.union([z.string(), z.object({ content: z.string() }).transform((token) => token.content)]);
 const ROLES = ["bos_token", "eos_token", "unk_token", "sep_token", "pad_token", "cls_token", "mask_token"] as const;
@@ -36,6 +42,11 @@ const configSchema = specialTokensSchema.extend({
   unk_id: z.int().nonnegative().nullish(),
   extra_ids: z.int().min(0).max(100_000).nullish(),
   separate_vocabs: z.boolean().nullish(),
+  src_lang: z.string().nullish(),
+  language_codes: z.unknown().optional(),
+  legacy_behaviour: z.boolean().nullish(),
+  mask_token_sent: spelling.nullish(),
+  offset: z.int().min(0).max(100_000).nullish(),
 });
 
 export type TokenizerConfig = z.infer<typeof configSchema> & {
@@ -72,17 +83,26 @@ export function namedTokens(config: TokenizerConfig, defaults: NamedTokens): Nam
   return Object.fromEntries(entries.filter(([, content]) => content));
 }
 
-/** Every token that is matched whole, before the model sees the text. Special ones with no id yet get the next. */
+/**
+ * Every token that is matched whole, before the model sees the text. Special ones with no id yet get the next.
+ * `extras` are those that the tokenizer's class makes special.
+ */
 export function addedTokens(
   config: TokenizerConfig,
   file: Pick<TokenizerFile, "added_tokens">,
   named: NamedTokens,
   pieces: readonly string[],
+  extras: readonly string[] = [],
 ): AddedToken[] {
   const roles = Object.values(named);
-  const specials = [...roles, ...(config.extra_special_tokens ?? []), ...(config.additional_special_tokens ?? [])];
+  const specials = new Set([
+    ...roles,
+    ...(config.extra_special_tokens ?? []),
+    ...(config.additional_special_tokens ?? []),
+    ...extras,
+  ]);
   const plain = (content: string, id: number) => ({
-    ...tokenSchema.parse({ content, special: specials.includes(content) }),
+    ...tokenSchema.parse({ content, special: specials.has(content) }),
     id,
   });
   const listed = config.added_tokens_decoder
@@ -92,11 +112,10 @@ export function addedTokens(
   const tokens = new Map(inOrderOfTrust.flat().map((token) => [token.content, token]));
 
   let nextId = [...tokens.values()].reduce((next, { id }) => Math.max(next, id + 1), pieces.length);
-  for (const content of specials) {
-    if (tokens.has(content)) continue;
-    const id = pieces.indexOf(content);
-    tokens.set(content, plain(content, id >= 0 ? id : nextId++));
-  }
+  pieces.forEach((piece, id) => {
+    if (specials.has(piece) && !tokens.has(piece)) tokens.set(piece, plain(piece, id));
+  });
+  for (const content of specials) if (!tokens.has(content)) tokens.set(content, plain(content, nextId++));
   return [...tokens.values()]
     .filter(({ content }) => content !== "")
     .map((token) => ({

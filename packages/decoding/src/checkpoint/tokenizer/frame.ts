@@ -2,13 +2,17 @@ import { SteerbeamError } from "@steerbeam/core-native";
 import type { EncodeOptions, Encoding } from "../types.js";
 import { checkedId, flatten, type Step } from "./spec.js";
 
-/** One of the two texts, or a special token's id; and the type id of its tokens. */
-type Part = readonly [content: "A" | "B" | number, typeId: number];
+/** A special token's id, or the place of the token of the text's language. */
+type Marker = number | "language";
+/** One of the two texts, or a marker; and the type id of its tokens. */
+type Part = readonly [content: "A" | "B" | Marker, typeId: number];
 
 /** The special tokens that a model expects around a text or a pair. */
 export interface Frame {
   readonly single: readonly Part[];
   readonly pair: readonly Part[];
+  /** The language's token, where the caller gives none. */
+  readonly language?: number;
 }
 
 const typed = (typeId: number, ...contents: Part[0][]) => contents.map((content): Part => [content, typeId]);
@@ -28,8 +32,9 @@ export function plainFrame(before: readonly number[], after: readonly number[], 
   return { single, pair: [...single, ...typed(pairType, ...before, "B", ...after)] };
 }
 
-export function marianFrame(eos: number): Frame {
-  return { single: typed(0, "A", eos), pair: typed(0, "A", "B", eos) };
+/** A pair's texts run on as one. */
+export function joinedFrame(before: readonly Marker[], after: readonly Marker[]): Frame {
+  return { single: typed(0, ...before, "A", ...after), pair: typed(0, ...before, "A", "B", ...after) };
 }
 
 type TemplateItem =
@@ -63,11 +68,11 @@ export function applyFrame(
   frame: Frame,
   first: readonly number[],
   second: readonly number[] | undefined,
-  { specialTokens = true, maxTokens = Number.POSITIVE_INFINITY }: EncodeOptions,
+  { specialTokens = true, maxTokens = Number.POSITIVE_INFINITY, language = frame.language }: EncodeOptions,
 ): Encoding {
-  const parts = (second ? frame.pair : frame.single).filter(
-    ([content]) => specialTokens || typeof content === "string",
-  );
+  const parts = (second ? frame.pair : frame.single)
+    .map(([content, typeId]) => [content === "language" ? language! : content, typeId] as const)
+    .filter(([content]) => specialTokens || typeof content === "string");
   const reserved = parts.filter(([content]) => typeof content === "number").length;
   if (!(maxTokens >= reserved)) {
     throw new SteerbeamError(

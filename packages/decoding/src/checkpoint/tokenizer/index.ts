@@ -11,7 +11,9 @@ import {
 } from "./config.js";
 import { classOf, type Family, familyOf } from "./families.js";
 import { plainFrame } from "./frame.js";
+import { loadM2m100Codec, M2M_100_TOKENS } from "./m2m100.js";
 import { loadMarianCodec, MARIAN_TOKENS } from "./marian.js";
+import { multilingual } from "./multilingual.js";
 import { inMidSentence, Segmenter } from "./segmenter.js";
 import { piecesOf, tokenizerFileSchema } from "./spec.js";
 import { blameOn, type Codec, tokenizerOf } from "./tokenizer.js";
@@ -21,12 +23,17 @@ import { readFallback } from "./vocabulary.js";
 export async function loadTokenizer(files: ModelFiles, modelConfig: JsonObject): Promise<Tokenizer> {
   const config = await readTokenizerConfig(files);
   const template = await readChatTemplate(files, config);
-  const className = classOf(config, modelConfig);
-  const family = className === "marian" ? undefined : familyOf(className);
-  const named = namedTokens(config, family?.tokens ?? MARIAN_TOKENS);
-  const loading = family ? loadCodec(files, family, config, named) : loadMarianCodec(files, config, named);
-  const codec = await loading.catch(blameOn(files.name));
+  const { tokens, load } = loaderOf(classOf(config, modelConfig));
+  const named = namedTokens(config, tokens);
+  const codec = await load(files, config, named).catch(blameOn(files.name));
   return tokenizerOf(codec, { name: files.name, template, named, added: codec.added }, config);
+}
+
+function loaderOf(className: string): { tokens: NamedTokens; load: typeof loadMarianCodec } {
+  if (className === "marian") return { tokens: MARIAN_TOKENS, load: loadMarianCodec };
+  if (className === "m2m100") return { tokens: M2M_100_TOKENS, load: loadM2m100Codec };
+  const family = familyOf(className);
+  return { tokens: family.tokens, load: (files, config, named) => loadCodec(files, family, config, named) };
 }
 
 async function loadCodec(
@@ -36,11 +43,11 @@ async function loadCodec(
   named: NamedTokens,
 ): Promise<Codec> {
   const found = await findJson(files, "tokenizer.json", tokenizerFileSchema, VOCABULARY_FILES);
-  const file = found ?? (await readFallback(files, family, config));
+  const file = found ?? (await readFallback(files, family, config, named));
   const pipeline = family.pipeline(file, config, named);
   const pieces = piecesOf(pipeline.model.vocab);
-  const added = addedTokens(config, file, named, pieces);
-  const find = (content: string | null | undefined) => added.find((token) => token.content === content)?.id;
+  const listed = addedTokens(config, file, named, pieces, family.extras?.(config));
+  const find = (content: string | null | undefined) => listed.find((token) => token.content === content)?.id;
   const idOf = (role: keyof NamedTokens) => {
     const id = find(named[role]);
     if (id === undefined) throw new Error(`its config names no ${role}`);
@@ -50,6 +57,10 @@ async function loadCodec(
   // transformers heeds add_bos_token and add_eos_token only where there is no tokenizer.json.
   const ends = (role: "bos_token" | "eos_token") =>
     !found && config[`add_${role}`] && named[role] ? [idOf(role)] : [];
+  const own =
+    family.languages &&
+    multilingual(family.languages, config, listed, { eos: idOf("eos_token"), unknown: idOf("unk_token") });
+  const added = own?.added ?? listed;
 
   const source = new Segmenter(pipeline, added);
   const targetPipeline = inMidSentence(pipeline);
@@ -58,6 +69,7 @@ async function loadCodec(
     unknownId: pipeline.model.unk_id ?? find(pipeline.model.unk_token),
     frame: frame.single.length > 1 || file.post_processor ? frame : plainFrame(ends("bos_token"), ends("eos_token")),
     added,
+    ...own,
     pieces,
     decoder: pipeline.decoder,
     // BPE keeps the spaces that the model wrote, so transformers leaves its text alone whatever the config says.

@@ -1,11 +1,11 @@
 import { damaged, type ModelFiles } from "../files.js";
 import { addedTokens, type NamedTokens, type TokenizerConfig } from "./config.js";
-import { marianFrame } from "./frame.js";
+import { joinedFrame } from "./frame.js";
 import { inMidSentence, Segmenter } from "./segmenter.js";
-import { readSentencePiece, type SentencePieceModel } from "./sentencepiece.js";
-import { metaspace, type Pipeline, piecesOf, type Step, WORD_START } from "./spec.js";
+import { joinPieces, pipelineOf, readSentencePiece } from "./sentencepiece.js";
+import { metaspace, piecesOf } from "./spec.js";
 import type { Codec } from "./tokenizer.js";
-import { needFile, readIds } from "./vocabulary.js";
+import { needFile, numbering, readIds } from "./vocabulary.js";
 
 export const MARIAN_TOKENS: NamedTokens = { eos_token: "</s>", unk_token: "<unk>", pad_token: "<pad>" };
 
@@ -20,16 +20,15 @@ export async function loadMarianCodec(files: ModelFiles, config: TokenizerConfig
   if (unknownId === undefined || eosId === undefined) throw damaged(vocabularyPath, "it lacks <unk> or </s>");
 
   const added = addedTokens(config, { added_tokens: [] }, named, piecesOf(sourceIds));
-  const wholeIds = new Map(added.filter(({ special }) => !special).map(({ content, id }) => [content, id]));
-  const numbering = (ids: Record<string, number>) => (piece: string) =>
-    wholeIds.get(piece) ?? (Object.hasOwn(ids, piece) ? ids[piece]! : ids[named.unk_token!]!);
-  const sourceId = numbering(sourceIds);
+  const sourceId = numbering(sourceIds, added, unknownId);
+  const targetId = numbering(targetIds, added, targetIds[named.unk_token!]!);
+  const targetPipeline = inMidSentence(pipelineOf(targetModel));
   const source = new Segmenter(pipelineOf(sourceModel), added, sourceId);
   let target: Segmenter | undefined;
   return {
     unknownId,
     unknownTargetId: targetIds[named.unk_token!],
-    frame: marianFrame(eosId),
+    frame: joinedFrame([], [eosId]),
     // With separate vocabularies, an added token's id belongs to the source's.
     added: added.flatMap((token) => {
       const id = config.separate_vocabs ? targetIds[token.content] : token.id;
@@ -44,26 +43,9 @@ export async function loadMarianCodec(files: ModelFiles, config: TokenizerConfig
       return code ? [sourceId(code), ...(await source.segment(text.slice(code.length)))] : source.segment(text);
     },
     async segmentTarget(text) {
-      target ??= new Segmenter(inMidSentence(pipelineOf(targetModel)), added, numbering(targetIds));
+      target ??= new Segmenter(targetPipeline, added, targetId);
       return target.segment(text);
     },
-    join: (pieces) => pieces.join("").replaceAll(WORD_START, " ").trim(),
-  };
-}
-
-function pipelineOf(model: SentencePieceModel): Pipeline {
-  const normalizers: Step[] = model.characterMap ? [model.characterMap] : [];
-  if (model.collapsesSpaces) {
-    normalizers.push(
-      { type: "Replace", pattern: { Regex: " {2,}" }, content: " " },
-      { type: "Strip", strip_left: true, strip_right: true },
-    );
-  }
-  if (model.addsWordStart) normalizers.push({ type: "Prepend", prepend: " " });
-  return {
-    normalizer: { type: "Sequence", normalizers },
-    pre_tokenizer: metaspace("never"),
-    model: { type: "Unigram", vocab: model.vocab, unk_id: model.unknownId },
-    decoder: null,
+    join: joinPieces,
   };
 }

@@ -2,10 +2,15 @@ import { BinaryReader } from "@bufbuild/protobuf/wire";
 import { SteerbeamError } from "@steerbeam/core-native";
 import { damaged, readBytes } from "../files.js";
 import { messageOf } from "../system.js";
-import type { Step } from "./spec.js";
+import { type Model, metaspace, type Pipeline, type Step, WORD_START } from "./spec.js";
 
 export interface SentencePieceModel {
+  readonly path: string;
   readonly vocab: [piece: string, score: number][];
+  /** `undefined` for one that `pipelineOf` cannot follow. */
+  readonly algorithm: "Unigram" | "BPE" | undefined;
+  /** The pieces that are never cut, nor made of others. */
+  readonly markers: readonly { readonly id: number; readonly content: string; readonly special: boolean }[];
   readonly unknownId: number;
   /** The model's character map, as a normalizer. */
   readonly characterMap: Step | null;
@@ -18,8 +23,10 @@ const MODEL = { pieces: 1, trainer: 2, normalizer: 3 };
 const PIECE = { text: 1, score: 2, type: 3 };
 const TRAINER = { algorithm: 3, spaceAsSuffix: 24, byteFallback: 35 };
 const NORMALIZER = { characterMap: 2, addDummyPrefix: 3, removeExtraSpaces: 4 };
-const UNIGRAM = 1;
-const UNKNOWN_PIECE = 2;
+const ALGORITHMS = [undefined, "Unigram", "BPE"] as const;
+const KIND = { unknown: 2, control: 3, userDefined: 4 };
+/** The longest piece that SentencePiece trains. */
+const LONGEST_PIECE = 512;
 
 /** A protobuf message: each field's values, still encoded. */
 class Message {
@@ -42,13 +49,13 @@ class Message {
   }
 }
 
-/** Reads a `.spm` or `.model` file of the Unigram kind. */
+/** Reads a `.spm` or `.model` file. */
 export async function readSentencePiece(path: string): Promise<SentencePieceModel> {
   const bytes = await readBytes(path);
   try {
     return parse(new Message(bytes), path);
   } catch (error) {
-    throw error instanceof SteerbeamError ? error : damaged(path, `it is no SentencePiece model (${messageOf(error)})`);
+    throw damaged(path, `it is no SentencePiece model (${messageOf(error)})`);
   }
 }
 
@@ -58,25 +65,73 @@ function parse(model: Message, path: string): SentencePieceModel {
   if (normalizerBytes === undefined) throw new Error("it has no normalizer");
   const normalizer = new Message(normalizerBytes);
   const trainer = new Message(model.one(MODEL.trainer)?.bytes());
-  const isUnigram = (trainer.one(TRAINER.algorithm)?.int32() ?? UNIGRAM) === UNIGRAM;
-  if (!isUnigram || trainer.one(TRAINER.spaceAsSuffix)?.bool() || trainer.one(TRAINER.byteFallback)?.bool()) {
-    throw new SteerbeamError(
-      "UNSUPPORTED_TOKENIZER",
-      `${path} is not a plain Unigram model: it uses BPE, byte fallback or word-end markers, which are read only ` +
-        "from a tokenizer.json. Use a checkpoint that has one.",
-    );
-  }
-  const pieces = model.all(MODEL.pieces).map((reader) => new Message(reader.bytes()));
+  const isPlain = !trainer.one(TRAINER.spaceAsSuffix)?.bool() && !trainer.one(TRAINER.byteFallback)?.bool();
+  const pieces = model.all(MODEL.pieces).map((reader) => {
+    const piece = new Message(reader.bytes());
+    return {
+      // Buffer keeps a leading U+FEFF, which a TextDecoder would drop from its piece.
+      content: Buffer.from(piece.one(PIECE.text)?.bytes() ?? []).toString(),
+      score: piece.one(PIECE.score)?.float() ?? 0,
+      kind: piece.one(PIECE.type)?.int32(),
+    };
+  });
   const characterMap = Buffer.from(normalizer.one(NORMALIZER.characterMap)?.bytes() ?? []).toString("base64");
   return {
-    // Buffer keeps a leading U+FEFF, which a TextDecoder would drop from its piece.
-    vocab: pieces.map((piece) => [
-      Buffer.from(piece.one(PIECE.text)?.bytes() ?? []).toString(),
-      piece.one(PIECE.score)?.float() ?? 0,
-    ]),
-    unknownId: pieces.findIndex((piece) => piece.one(PIECE.type)?.int32() === UNKNOWN_PIECE),
+    path,
+    vocab: pieces.map(({ content, score }) => [content, score]),
+    algorithm: isPlain ? ALGORITHMS[trainer.one(TRAINER.algorithm)?.int32() ?? 1] : undefined,
+    markers: pieces.flatMap(({ content, kind }, id) =>
+      kind === KIND.control || kind === KIND.userDefined ? { id, content, special: kind === KIND.control } : [],
+    ),
+    unknownId: pieces.findIndex(({ kind }) => kind === KIND.unknown),
     characterMap: characterMap ? { type: "Precompiled", precompiled_charsmap: characterMap } : null,
     addsWordStart: normalizer.one(NORMALIZER.addDummyPrefix)?.bool() ?? true,
     collapsesSpaces: normalizer.one(NORMALIZER.removeExtraSpaces)?.bool() ?? true,
   };
 }
+
+/** SentencePiece joins the neighbours that make the piece of the highest score, so every split of a piece is a merge. */
+function bytePairs({ vocab, unknownId }: SentencePieceModel, others: readonly string[]): Model {
+  const known = new Set(vocab.map(([piece]) => piece));
+  const merges: [string, string][] = [];
+  for (const [piece] of vocab.toSorted((a, b) => b[1] - a[1])) {
+    for (let at = 1; at < piece.length && piece.length <= LONGEST_PIECE; at++) {
+      const [left, right] = [piece.slice(0, at), piece.slice(at)];
+      if (known.has(left) && known.has(right)) merges.push([left, right]);
+    }
+  }
+  // SentencePiece passes on a character that it lacks, and the library would lose it.
+  const pieces = new Set([...known, ...others.filter((piece) => /^.$/su.test(piece))]);
+  const ids = Object.fromEntries(Array.from(pieces, (piece, id) => [piece, id]));
+  return { type: "BPE", vocab: ids, merges, unk_token: vocab[unknownId]?.[0], fuse_unk: true };
+}
+
+/** The steps by which SentencePiece itself cuts a text. `others` are the pieces of the vocabulary that numbers the result. */
+export function pipelineOf(model: SentencePieceModel, others: readonly string[] = []): Pipeline {
+  if (model.algorithm === undefined) {
+    throw new SteerbeamError(
+      "UNSUPPORTED_TOKENIZER",
+      `${model.path} is not a plain Unigram or BPE model: it uses byte fallback, word-end markers or another ` +
+        "algorithm. Use another checkpoint.",
+    );
+  }
+  const normalizers: Step[] = model.characterMap ? [model.characterMap] : [];
+  if (model.collapsesSpaces) {
+    normalizers.push(
+      { type: "Replace", pattern: { Regex: " {2,}" }, content: " " },
+      { type: "Strip", strip_left: true, strip_right: true },
+    );
+  }
+  if (model.addsWordStart) normalizers.push({ type: "Prepend", prepend: " " });
+  return {
+    normalizer: { type: "Sequence", normalizers },
+    pre_tokenizer: metaspace("never"),
+    model:
+      model.algorithm === "BPE"
+        ? bytePairs(model, others)
+        : { type: "Unigram", vocab: model.vocab, unk_id: model.unknownId },
+    decoder: null,
+  };
+}
+
+export const joinPieces = (pieces: readonly string[]): string => pieces.join("").replaceAll(WORD_START, " ").trim();

@@ -1,7 +1,7 @@
 import { SteerbeamError } from "@steerbeam/core-native";
 import { damaged } from "../files.js";
 import { messageOf } from "../system.js";
-import type { ChatTurns, EncodeOptions, Encoding, TokenBytes, Tokenizer } from "../types.js";
+import type { ChatTurns, EncodeOptions, Encoding, LanguageTokens, TokenBytes, Tokenizer } from "../types.js";
 import { tokenBytesOf } from "./bytes.js";
 import { type ChatFormat, renderChat } from "./chat.js";
 import { maxLengthOf, type TokenizerConfig } from "./config.js";
@@ -14,6 +14,7 @@ export interface Codec {
   /** Where the decoder has a vocabulary of its own. */
   readonly unknownTargetId?: number;
   readonly frame: Frame;
+  readonly languages?: LanguageTokens;
   readonly added: readonly AddedToken[];
   /** The decoder's vocabulary by id, without added tokens. */
   readonly pieces: readonly string[];
@@ -80,6 +81,7 @@ export function tokenizerOf(codec: Codec, chat: ChatFormat, config: TokenizerCon
     unknownTargetId: codec.unknownTargetId ?? codec.unknownId,
     maxLength: maxLengthOf(config),
     hasChatTemplate: chat.template !== undefined,
+    languages: codec.languages,
     get tokenBytes() {
       tokenBytes ??= tokenBytesOf(written, codec.decoder);
       return tokenBytes;

@@ -1,8 +1,8 @@
 import { type ModelFiles, readJson, readText } from "../files.js";
-import type { TokenizerConfig } from "./config.js";
+import type { NamedTokens, TokenizerConfig } from "./config.js";
 import type { Family } from "./families.js";
 import { readSentencePiece } from "./sentencepiece.js";
-import { type TokenizerFile, tokenizerFileSchema, unchecked } from "./spec.js";
+import { type AddedToken, type TokenizerFile, tokenizerFileSchema, unchecked } from "./spec.js";
 
 const FIX = "Save the tokenizer beside the model, with AutoTokenizer's save_pretrained() in transformers 5.";
 
@@ -16,11 +16,18 @@ export function readIds(path: string): Promise<Record<string, number>> {
   return readJson(path, unchecked<Record<string, number>>());
 }
 
+/** Gives a piece's id in a vocabulary that is kept apart from the model that cuts the text. */
+export function numbering(ids: Record<string, number>, added: readonly AddedToken[], unknownId: number) {
+  const wholeIds = new Map(added.filter(({ special }) => !special).map(({ content, id }) => [content, id]));
+  return (piece: string): number => wholeIds.get(piece) ?? (Object.hasOwn(ids, piece) ? ids[piece]! : unknownId);
+}
+
 /** What the older files of a family hold, in the form of a `tokenizer.json`. */
 export async function readFallback(
   files: ModelFiles,
-  { fallback }: Family,
+  { fallback, arrange }: Family,
   config: TokenizerConfig,
+  named: NamedTokens,
 ): Promise<TokenizerFile> {
   const path = fallback && (await files.find(fallback));
   if (path === undefined) throw files.missing(fallback ? `tokenizer.json or ${fallback}` : "tokenizer.json", FIX);
@@ -35,12 +42,11 @@ export async function readFallback(
       );
       return tokenizerFileSchema.parse({ model: { vocab: await readIds(path), merges } });
     }
-    case "spiece.model": {
-      const { vocab, characterMap } = await readSentencePiece(path);
-      // T5's sentinels follow the pieces, counting down.
-      const sentinels = Array.from({ length: config.extra_ids ?? 100 }, (_, n) => `<extra_id_${n}>`).reverse();
-      const added_tokens = sentinels.map((content, i) => ({ content, id: vocab.length + i, special: true }));
-      return tokenizerFileSchema.parse({ model: { vocab }, normalizer: characterMap, added_tokens });
+    case "spiece.model":
+    case "sentencepiece.bpe.model": {
+      const model = await readSentencePiece(path);
+      const { vocab, added_tokens } = arrange!(model, config, named);
+      return tokenizerFileSchema.parse({ model: { vocab }, normalizer: model.characterMap, added_tokens });
     }
   }
 }

@@ -2,6 +2,7 @@
 import { randomInt } from "node:crypto";
 import { findPhrases, type Phrase } from "@steerbeam/metrics/text";
 import pMap from "p-map";
+import type { LanguagePair } from "../../checkpoint/language-tokens.js";
 import type { Tokenizer } from "../../checkpoint/types.js";
 import { constraintsIn } from "../../constraints/phrases/compile.js";
 import type { StandIn } from "../../constraints/stand-ins.js";
@@ -22,6 +23,7 @@ export type Write = (
   source: string,
   options: GenerateOptions,
   standIns?: readonly StandIn[],
+  model?: ModelFacts,
 ) => Promise<GenerateResult>;
 
 /** Enough pieces at once to fill a batch. */
@@ -56,6 +58,17 @@ async function framed(source: string, options: GenerateOptions, { translator }: 
     ...settings
   } = to === undefined ? {} : await translator({ to, from }, hasPrompt);
   return { text, settings, frame: (piece: string) => marker + prompt + piece + after };
+}
+
+/** The model as it would be had it been saved for this pair of languages, which is all that a request need know. */
+function setTo({ source, target }: LanguagePair, model: ModelFacts): ModelFacts {
+  const { tokenizer, defaults } = model;
+  const setting = tokenizer.languages!.startsDecoder ? "decoder_start_token_id" : "forced_bos_token_id";
+  return {
+    ...model,
+    defaults: { ...defaults, [setting]: target },
+    tokenizer: { ...tokenizer, encode: (text, options) => tokenizer.encode(text, { ...options, language: source }) },
+  };
 }
 
 class Pieces {
@@ -117,6 +130,7 @@ export async function inPieces(
   const { by = translates ? "sentence" : "text", protect = translates, require = [], ordered, ignoreCase } = given;
   const { match = translates ? "inflected" : "words" } = given;
   const { text, settings, frame } = await framed(source, given, model);
+  const directed = settings.languages ? setTo(settings.languages, model) : model;
   const options: GenerateOptions = {
     ...given,
     by,
@@ -129,7 +143,8 @@ export async function inPieces(
     // Phrases set their own width.
     const isFree = masked.standIns.length === 0 && !each.require?.length && !each.glossary && !each.extract;
     const usual = isFree && !each.sample && settings.beams ? Math.max(settings.beams, each.best ?? 1) : undefined;
-    return write(frame(masked.text), { ...each, beams: each.beams ?? usual }, isWhole ? undefined : masked.standIns);
+    const standIns = isWhole ? undefined : masked.standIns;
+    return write(frame(masked.text), { ...each, beams: each.beams ?? usual }, standIns, directed);
   };
   const writer = new Pieces(options, writePiece, signal);
   if (by === "text" && !protect) return writePiece({ text, standIns: [] }, { ...options, phrasesFrom: text }, true);
