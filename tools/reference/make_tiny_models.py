@@ -170,6 +170,7 @@ def catalogue():
     # Windows end inside a tile, and inside a page of the prompt.
     small = llama | {"num_hidden_layers": 3, "head_dim": 8, "tie_word_embeddings": True}
     gemma = small | {"sliding_window": 9, "sliding_window_pattern": 2, "query_pre_attn_scalar": 12}
+    by_rule = {"use_sliding_window": True, "layer_types": None}
     eye = {"hidden_size": 4, "intermediate_size": 4, "num_hidden_layers": 1, "num_attention_heads": 1}
     modern = bert | {"num_hidden_layers": 3, "local_attention": 4, "cls_token_id": 0, "sep_token_id": 2}
     return [
@@ -190,10 +191,10 @@ def catalogue():
             "no window": {"sliding_window": None},
         }),
         Tiny("qwen3", tf.Qwen3ForCausalLM, chat_pairs, small | {"attention_bias": True}, {
-            "late windows": {"use_sliding_window": True, "sliding_window": 7, "max_window_layers": 1, "layer_types": None},
+            "late windows": by_rule | {"sliding_window": 7, "max_window_layers": 1},
         }),
         Tiny("smollm3", tf.SmolLM3ForCausalLM, chat_pairs, small | {"no_rope_layer_interval": 2}, {
-            "windows": {"use_sliding_window": True, "sliding_window": 20, "layer_types": None, "no_rope_layers": [0, 1, 1]},
+            "windows": by_rule | {"sliding_window": 20, "no_rope_layers": [0, 1, 1]},
         }),
         Tiny("phi3", tf.Phi3ForCausalLM, chat_pairs, llama | {"hidden_size": 32, "tie_word_embeddings": True}, {
             "partial rope and a window": {

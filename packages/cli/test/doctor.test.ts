@@ -43,6 +43,30 @@ beforeAll(() => {
 });
 afterAll(() => rmSync(home, { recursive: true }));
 
+it("forecasts a model from its config alone", () => {
+  const config = JSON.parse(readFileSync(join(MODEL, "config.json"), "utf8"));
+  const folder = mkdtempSync(join(home, "config-"));
+  const forecast = (changes, ...words) => {
+    writeFileSync(join(folder, "config.json"), JSON.stringify({ ...config, ...changes }));
+    return steerbeam("doctor", "--model", folder, ...words);
+  };
+  // GPT-2 has 124,439,808 parameters, and its table of 50,257 tokens is stored again as its output layer.
+  const gpt2 = { vocab_size: 50257, n_positions: 1024, n_embd: 768, n_layer: 12, n_head: 12, n_inner: null };
+  const { runs, task, precisions } = JSON.parse(forecast(gpt2, "--json").stdout);
+  expect([runs, task]).toEqual([true, "generator"]);
+  expect(precisions.fp32.weightBytes / (4 * (124_439_808 + 50257 * 768))).toBeCloseTo(1, 2);
+  expect(precisions.int8.keyValueBytes).toEqual({ token: 12 * 2 * 768 * 2, sourceToken: 0 });
+  expect(forecast({ model_type: "bert", architectures: ["BertModel"] }, "--json")).toMatchObject({
+    status: 1,
+    stdout: expect.stringContaining('"UNSUPPORTED_CONFIG"'),
+  });
+  expect(forecast({ model_type: "mamba" })).toMatchObject({
+    status: 1,
+    stdout: expect.stringMatching(/not run.*mamba/),
+  });
+  expect(forecast({ n_layer: 1e9 }).stdout).toContain("number of layers");
+});
+
 it("reports the machine and the cached models, but not the token", () => {
   const { stdout, status } = steerbeam("doctor", "--json");
   const { cpu, onnxRuntime, cuda, hub, folders, models } = JSON.parse(stdout);

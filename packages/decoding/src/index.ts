@@ -15,6 +15,7 @@ export type { GeneratedText, ScoredToken } from "./generation/output.js";
 export type { GenerateResult } from "./generation/result.js";
 export type { JsonSchema, StandardSchema } from "./generation/standard-schema.js";
 export type { TextStream, Usage } from "./generation/stream.js";
+export type { Thinking } from "./generation/thinking.js";
 export type { GenerateWarning } from "./generation/warning.js";
 export { type CopyGate, loadCopyGate } from "./heads/copy-gate/gate.js";
 export type { CutOff, ExtractedPhrase, ExtractOptions, Extractor } from "./heads/extractor/extractor.js";

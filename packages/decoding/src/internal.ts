@@ -5,6 +5,7 @@ export { resolveCheckpoint } from "./checkpoint/index.js";
 export { languageName, languageOf } from "./checkpoint/languages.js";
 export { termsIn } from "./constraints/phrases/glossary.js";
 export { extractProviders, installCudaProvider } from "./diagnostics/doctor/cuda.js";
+export { type Forecast, forecastModel } from "./diagnostics/doctor/forecast.js";
 export { describeMachine, examineMachine, type MachineReport } from "./diagnostics/doctor/machine.js";
 export {
   type CachedModel,

@@ -85,7 +85,8 @@ export const OPTION_GROUPS = {
     ),
     chat: toggle("wrap the source in the checkpoint's chat template"),
     system: text("text", "a system turn for the chat template"),
-    maxSourceTokens: whole(4, MOST.tokens, "default: the model's limit"),
+    chatVariables: text("json", 'variables for the chat template, such as {"enable_thinking": false}'),
+    maxSourceTokens: whole(4, MOST.tokens, "default: the model's limit, or the length that T5 was trained on"),
     truncate: choice("how", ["cut", "error"], "what a longer source gets; default: cut"),
   },
   Phrases: {

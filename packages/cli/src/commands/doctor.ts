@@ -1,10 +1,14 @@
-import type { CachedModel, CacheReport, MachineReport, Removal, Verdict } from "@steerbeam/decoding/internal";
+import { totalmem } from "node:os";
+import type { CachedModel, CacheReport, Forecast, MachineReport, Removal, Verdict } from "@steerbeam/decoding/internal";
 import { type Command, Option } from "commander";
 import { EXIT, refuseUsage } from "../exit.js";
+import { printable } from "../messages.js";
 import { tableLines } from "../table.js";
 
 interface Flags {
   readonly json?: boolean;
+  readonly model?: string;
+  readonly revision?: string;
   readonly remove?: string;
   readonly verify?: string | true;
   readonly withDownload?: boolean;
@@ -14,8 +18,17 @@ interface Flags {
 export function addDoctorCommand(program: Command): void {
   program
     .command("doctor")
-    .description("show what this machine offers and which models are cached, or verify or remove one")
+    .description(
+      "show what this machine offers and which models are cached, verify or remove one, or see whether one will run",
+    )
     .option("--json", "print one JSON object")
+    .addOption(
+      new Option(
+        "--model <name|dir>",
+        "say from its config whether a model will run, and in how much memory",
+      ).conflicts(["remove", "installCuda", "verify"]),
+    )
+    .option("--revision <name>", "with --model: a branch, tag or commit of a hub model")
     .option("--remove <model>", "remove the graphs built for a model; they are built again when needed")
     .option("--with-download", "with --remove: its download too, which Python's transformers shares")
     .addOption(new Option("--install-cuda", "download ONNX Runtime's CUDA provider into the cache").conflicts("remove"))
@@ -28,13 +41,29 @@ export function addDoctorCommand(program: Command): void {
     .action(doctor);
 }
 
-async function doctor({ json, remove, verify, withDownload = false, installCuda }: Flags): Promise<void> {
+async function doctor({
+  json,
+  model,
+  revision,
+  remove,
+  verify,
+  withDownload = false,
+  installCuda,
+}: Flags): Promise<void> {
   if (withDownload && remove === undefined) {
     refuseUsage("--with-download needs --remove MODEL, to say which download.");
   }
-  const { examineCaches, examineMachine, installCudaProvider, removeModel, verifyModels } = await import(
+  if (revision !== undefined && model === undefined)
+    refuseUsage("--revision needs --model NAME, to say of which model.");
+  const { examineCaches, examineMachine, forecastModel, installCudaProvider, removeModel, verifyModels } = await import(
     "@steerbeam/decoding/internal"
   );
+  if (model !== undefined) {
+    const forecast = await forecastModel(model, { revision });
+    console.log(json ? JSON.stringify(forecast) : describeForecast(forecast));
+    if (!forecast.runs) process.exitCode = EXIT.failed;
+    return;
+  }
   if (remove !== undefined) {
     const removal = await removeModel(remove, { withDownload });
     console.log(json ? JSON.stringify(removal) : describeRemoval(removal));
@@ -65,6 +94,29 @@ function describeVerdict({ name, intact, damaged: { download, graphs } }: Verdic
   const flags = download.length > 0 ? "--remove and --with-download" : "--remove";
   const fix = `  Remove the model with ${flags}. Its next load replaces what was removed.`;
   return [`${name}: DAMAGED`, ...paths.map((path) => `  ${path}`), fix].join("\n");
+}
+
+const USES = {
+  generator: "generate text",
+  sequence: "classify texts",
+  tokens: "label tokens",
+  hidden: "embed texts",
+};
+
+function describeForecast(forecast: Forecast): string {
+  if (!forecast.runs) return printable(`${forecast.name} will not run. ${forecast.refusal.message}`);
+  const { name, task, precisions } = forecast;
+  const columns = ["Precision", "Memory", "Graphs"];
+  if (precisions.int8.keyValueBytes) columns.push("K/V a token");
+  if (precisions.int8.keyValueBytes?.sourceToken) columns.push("K/V a source token");
+  const rows = Object.entries(precisions).map(([precision, { memoryBytes, weightBytes, keyValueBytes }]) => [
+    precision === "fp16" ? "fp16 (GPU)" : precision,
+    ...[memoryBytes, weightBytes, keyValueBytes?.token, keyValueBytes?.sourceToken].flatMap((bytes) =>
+      bytes ? size(bytes) : [],
+    ),
+  ]);
+  const note = `These are estimates. This machine has ${size(totalmem())} of memory.`;
+  return [`${name} will run, and can ${USES[task]}.`, table([columns, ...rows]), note].join("\n\n");
 }
 
 function machineRows({ system, cpu, threads, onnxRuntime, cuda }: MachineReport): string[][] {

@@ -1,9 +1,10 @@
 // The flags that say what to generate, and the library options that they stand for.
-import type { ChatMessage, Glossary, Phrase } from "@steerbeam/decoding";
+import type { ChatMessage, GenerateOptions, Glossary, Phrase } from "@steerbeam/decoding";
 import { type Flags, OPTION_GROUPS, type OptionSpec, optionsWhere } from "@steerbeam/decoding/options";
 import type { Command } from "commander";
 import { refuseUsage } from "../exit.js";
 import { listField } from "../io/fields.js";
+import { parseLiteral } from "../io/literal.js";
 import { addReadFlags, INPUT_HELP, type ReadFlags, readFlagOf } from "../io/read-flags.js";
 import { addFlag } from "../model-options.js";
 import { parseSchema, type Shapes, schemaText } from "./shapes.js";
@@ -86,10 +87,17 @@ export function shapesOf({ schema, pattern, choice }: GenerationFlags): Shapes {
   };
 }
 
+/** A flag has JSON, where a server's request has the object itself. The library refuses anything else. */
+function variablesOf(value: unknown): GenerateOptions["chatVariables"] {
+  return (typeof value === "string" ? (parseLiteral(value) ?? value) : value) as GenerateOptions["chatVariables"];
+}
+
 /** The flags that are library options as they stand. */
-export function decodingOf(flags: GenerationFlags): Omit<Flags<"generate">, keyof Controls> {
+export function decodingOf(
+  flags: GenerationFlags,
+): Omit<Flags<"generate">, keyof Controls | "chatVariables"> & Pick<GenerateOptions, "chatVariables"> {
   const { require, forbid, schema, pattern, choice, ...plain } = flagsWhere(flags, ({ of }) => of === "generate");
-  return plain;
+  return plain.chatVariables === undefined ? plain : { ...plain, chatVariables: variablesOf(plain.chatVariables) };
 }
 
 export const planningOf = (flags: GenerationFlags): Flags<"structure"> =>

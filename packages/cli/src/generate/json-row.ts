@@ -12,7 +12,7 @@ import { SHAPE_OF_CELL } from "./shapes.js";
 const RESULT_FIELDS =
   "text tokens logProb finish constraints sentences truncated seed alternatives warnings error candidate".split(" ");
 /** A row's own field of one of these names keeps it, unless the result has one too. */
-const OPTIONAL_FIELDS = ["support", "value", "choices", "tokenLogProbs"];
+const OPTIONAL_FIELDS = ["thinking", "support", "value", "choices", "tokenLogProbs"];
 
 const withoutTokenIds = ({ tokenIds: _, ...output }: GeneratedText) => output;
 

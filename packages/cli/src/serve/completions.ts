@@ -1,5 +1,5 @@
 // The two routes that generate.
-import type { GeneratedText, TextStream } from "@steerbeam/decoding";
+import type { TextStream } from "@steerbeam/decoding";
 import type { Context } from "hono";
 import { streamSSE } from "hono/streaming";
 import type { GenerationFlags } from "../generate/flags.js";
@@ -8,7 +8,7 @@ import { ApiError, asApiError, refuseField } from "./errors.js";
 import { LIMITS } from "./limits.js";
 import { callOf } from "./options.js";
 import { CHAT, COMPLETION, type CommonBody, parseBody } from "./protocol.js";
-import { CHAT_DIALECT, COMPLETION_DIALECT, type Dialect, outputsOf, Reply, usageOf } from "./replies.js";
+import { CHAT_DIALECT, COMPLETION_DIALECT, type Dialect, type Output, outputsOf, Reply, usageOf } from "./replies.js";
 import type { Prompt, Searches } from "./searches.js";
 
 interface Asked {
@@ -19,11 +19,20 @@ interface Asked {
 }
 
 export function askedOfChat(json: unknown): Asked {
-  const { messages, max_completion_tokens, logprobs, top_logprobs, ...body } = parseBody(CHAT, json);
+  const { messages, max_completion_tokens, logprobs, top_logprobs, chat_template_kwargs, ...body } = parseBody(
+    CHAT,
+    json,
+  );
+  const isEffortless = (json as { reasoning_effort?: unknown }).reasoning_effort === "none";
+  const chatVariables = isEffortless ? { enable_thinking: false, ...chat_template_kwargs } : chat_template_kwargs;
   if (top_logprobs && !logprobs) refuseField("top_logprobs", 'needs "logprobs" to be true.');
   return {
     dialect: CHAT_DIALECT,
-    body: { ...body, max_tokens: max_completion_tokens ?? body.max_tokens },
+    body: {
+      ...body,
+      max_tokens: max_completion_tokens ?? body.max_tokens,
+      steerbeam: { chatVariables, ...body.steerbeam },
+    },
     prompts: [messages],
     logProbs: logprobs ? (top_logprobs ?? 0) : undefined,
   };
@@ -36,7 +45,7 @@ export function askedOfCompletion(json: unknown): Asked {
 
 /** Each prompt's choices in turn. Only the best of each comes in pieces. */
 async function* chunksOf(streams: readonly TextStream[], count: number, reply: Reply, withUsage: boolean) {
-  const all: GeneratedText[] = [];
+  const all: Output[] = [];
   for (const stream of streams) {
     for await (const { text } of stream) yield reply.piece(all.length, text);
     for (const [at, output] of outputsOf(await stream.result, count).entries()) {

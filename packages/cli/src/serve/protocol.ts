@@ -48,6 +48,7 @@ export const CHAT = z.strictObject({
   ...COMMON,
   messages: z.array(message).min(1),
   max_completion_tokens: COMMON.max_tokens,
+  chat_template_kwargs: object.optional(),
   logprobs: z.boolean().optional(),
   top_logprobs: count(0, 20),
 });

@@ -2,11 +2,14 @@
 import { randomUUID } from "node:crypto";
 import type { GeneratedText, GenerateResult, ScoredToken, Usage } from "@steerbeam/decoding";
 
+/** A choice. All of one prompt's follow the same thinking, whose tokens count once. */
+export type Output = GeneratedText & Pick<GenerateResult, "thinking">;
+
 /** What differs between the two routes. */
 export interface Dialect {
   readonly prefix: string;
   readonly object: { readonly whole: string; readonly chunk: string };
-  whole(text: string): object;
+  whole(output: Output): object;
   /** `opens` says that it is a choice's first chunk. */
   piece(text: string, opens: boolean): object;
   logProbs(tokens: NonNullable<GeneratedText["tokenLogProbs"]>): object;
@@ -17,7 +20,9 @@ const scored = ({ text, logProb, bytes }: ScoredToken) => ({ token: text, logpro
 export const CHAT_DIALECT: Dialect = {
   prefix: "chatcmpl",
   object: { whole: "chat.completion", chunk: "chat.completion.chunk" },
-  whole: (content) => ({ message: { role: "assistant", content, refusal: null } }),
+  whole: ({ text: content, thinking }) => ({
+    message: { role: "assistant", content, reasoning_content: thinking?.text, refusal: null },
+  }),
   piece: (content, opens) => ({ delta: opens ? { role: "assistant", content } : content === "" ? {} : { content } }),
   logProbs: (tokens) => ({
     content: tokens.map((token) => ({ ...scored(token), top_logprobs: token.top.map(scored) })),
@@ -28,7 +33,7 @@ export const CHAT_DIALECT: Dialect = {
 export const COMPLETION_DIALECT: Dialect = {
   prefix: "cmpl",
   object: { whole: "text_completion", chunk: "text_completion" },
-  whole: (text) => ({ text }),
+  whole: ({ text }) => ({ text }),
   piece: (text) => ({ text }),
   logProbs(tokens) {
     let offset = 0;
@@ -45,20 +50,23 @@ export const COMPLETION_DIALECT: Dialect = {
 };
 
 /** `count` of them. A search may find fewer that differ, and the last then stands for the rest. */
-export function outputsOf({ alternatives, ...best }: GenerateResult, count: number): GeneratedText[] {
-  const all = [best, ...alternatives];
+export function outputsOf({ alternatives, ...best }: GenerateResult, count: number): Output[] {
+  const all = [best, ...alternatives.map((each) => ({ ...each, thinking: best.thinking }))];
   return Array.from({ length: count }, (_, at) => all[Math.min(at, all.length - 1)]!);
 }
 
-export function usageOf(usages: readonly Usage[], outputs: readonly GeneratedText[]) {
+export function usageOf(usages: readonly Usage[], outputs: readonly Output[]) {
   const sum = <Each>(all: readonly Each[], of: (each: Each) => number) =>
     all.reduce((total, each) => total + of(each), 0);
-  const [prompt, completion] = [sum(usages, (each) => each.sourceTokens), sum(outputs, (each) => each.tokens)];
+  const reasoning = sum([...new Set(outputs.map(({ thinking }) => thinking))], (each) => each?.tokens ?? 0);
+  const prompt = sum(usages, (each) => each.sourceTokens);
+  const completion = reasoning + sum(outputs, (each) => each.tokens);
   return {
     prompt_tokens: prompt,
     completion_tokens: completion,
     total_tokens: prompt + completion,
     prompt_tokens_details: { cached_tokens: sum(usages, (each) => each.cachedTokens) },
+    ...(reasoning > 0 && { completion_tokens_details: { reasoning_tokens: reasoning } }),
   };
 }
 
@@ -73,10 +81,10 @@ export class Reply {
     this.#head = { id: `${dialect.prefix}-${randomUUID()}`, created: Math.floor(Date.now() / 1000), model };
   }
 
-  whole(outputs: readonly GeneratedText[], usage: object): object {
+  whole(outputs: readonly Output[], usage: object): object {
     const choices = outputs.map((output, index) => ({
       index,
-      ...this.dialect.whole(output.text),
+      ...this.dialect.whole(output),
       ...this.#ending(output),
     }));
     return { ...this.#head, object: this.dialect.object.whole, choices, usage };

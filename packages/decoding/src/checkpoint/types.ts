@@ -80,6 +80,14 @@ export interface ChatTurns {
   readonly user: string;
   readonly earlier?: readonly ChatMessage[];
   readonly later?: readonly ChatMessage[];
+  /** For the template, such as `enable_thinking`. */
+  readonly variables?: JsonObject;
+}
+
+/** The tokens `<think>` and `</think>`. */
+export interface ThinkingTokens {
+  readonly open: number;
+  readonly close: number;
 }
 
 export interface Tokenizer {
@@ -90,6 +98,7 @@ export interface Tokenizer {
   readonly maxLength: number | undefined;
   readonly hasChatTemplate: boolean;
   readonly languages?: LanguageTokens;
+  readonly thinkingTokens: ThinkingTokens | undefined;
   /** Special tokens add no bytes; a word-start marker is a space; a byte token is its byte. */
   readonly tokenBytes: TokenBytes;
   /** The spelling of a special token in `text` is ordinary text. */

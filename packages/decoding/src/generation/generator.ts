@@ -5,9 +5,10 @@ import type { StandIn } from "../constraints/stand-ins.js";
 import { Admission, type Lane } from "../runtime/admission.js";
 import type { GeneratorEngine } from "../runtime/engine.js";
 import { type Recorder, SILENT } from "../runtime/recorder.js";
-import { Scheduler } from "../runtime/scheduler.js";
+import { type Job, Scheduler } from "../runtime/scheduler.js";
 import { Deadline } from "../search/deadline.js";
 import { agreedBy, type Hypothesis } from "../search/hypothesis.js";
+import type { Tree } from "../search/tree.js";
 import { abortable } from "./abort.js";
 import { checkLikelihood, type Likelihood, type LikelihoodOptions, prepareLikelihood } from "./likelihood.js";
 import { readSource, type Source } from "./messages.js";
@@ -20,6 +21,7 @@ import { search } from "./search.js";
 import { settledText } from "./settled-text.js";
 import type { StandardSchema } from "./standard-schema.js";
 import { type Progress, streamOf, type TextStream } from "./stream.js";
+import { Thinker } from "./thinking.js";
 import { inPieces } from "./translation/index.js";
 
 /** A source, alone or with options of its own that override the shared ones. */
@@ -172,9 +174,20 @@ export class EngineGenerator implements TextGenerator {
     const deadline = options.maxTime === undefined ? undefined : new Deadline(options.maxTime);
     return abortable([this.#life.signal, options.signal, ...signals], (signal) => {
       const write = async (text: string, own: GenerateOptions, standIns?: readonly StandIn[], model = this.#model) => {
-        const asked = { ...(await phrasesFor(text, own, signal)), standIns, conversation, deadline };
+        const thinker = await Thinker.of(own, model);
+        const asked = {
+          ...(await phrasesFor(text, own, signal)),
+          standIns,
+          conversation,
+          deadline,
+          spare: thinker?.spare,
+        };
         const request = await this.#recorder.wait("tokenize", () => prepareRequest(text, asked, own, model));
-        return this.run(request, signal, lane, progress && standIns ? { ...progress, settled() {} } : progress);
+        const shown = progress && standIns ? { ...progress, settled() {} } : progress;
+        if (!thinker?.mayThink(request)) return this.run(request, signal, lane, shown);
+        const written = await this.#schedule(request, { ...thinker.job(request), signal }, lane, shown);
+        // The prompt has been counted once.
+        return this.run(await thinker.answerAfter(request, written), signal, lane, shown && { ...shown, opened() {} });
       };
       return isInPieces(options)
         ? inPieces(whole, options, this.#model, write, signal, progress)
@@ -184,21 +197,34 @@ export class EngineGenerator implements TextGenerator {
 
   /** Runs a request that has been checked and tokenised. */
   async run(request: Request, signal?: AbortSignal, lane: Lane = "call", progress?: Progress): Promise<GenerateResult> {
-    const { context, copyGate, task } = request;
-    const { shape, memory } = this.#model;
-    const sourceTokens = context.length + Number(shape.kind === "decoder-only");
     const onAgreed = (rivals: readonly Hypothesis[]) =>
       progress!.settled(() => settledText(agreedBy(rivals).node.tokens(), request, this.#model));
-    const found = await this.#scheduler.run({
-      ticket: { lane, tokens: context.length, bytes: request.bytes + context.length * memory.tokenBytes },
+    const job = {
+      bytes: request.bytes,
+      search: (tree: Tree) => search(request, tree, progress && onAgreed),
+      commit: sentenceStream(request, this.#model.tokenizer),
+      signal,
+    };
+    const found = await this.#schedule(request, job, lane, progress);
+    return this.#recorder.wait("detokenize", () => resultOf(found, request, this.#model));
+  }
+
+  /** Runs a search that starts from a request's prompt or source. */
+  #schedule<Result>(
+    { context, copyGate, task }: Request,
+    { bytes, ...job }: Pick<Job<Result>, "search" | "commit" | "signal"> & { readonly bytes: number },
+    lane: Lane,
+    progress: Progress | undefined,
+  ): Promise<Result> {
+    const { shape, memory } = this.#model;
+    const sourceTokens = context.length + Number(shape.kind === "decoder-only");
+    return this.#scheduler.run({
+      ...job,
+      ticket: { lane, tokens: context.length, bytes: bytes + context.length * memory.tokenBytes },
       rootToken: task.prefix.at(-1)!,
       context,
       copyGate,
       onOpen: (cachedTokens) => progress?.opened({ sourceTokens, cachedTokens }),
-      search: (tree) => search(request, tree, progress && onAgreed),
-      commit: sentenceStream(request, this.#model.tokenizer),
-      signal,
     });
-    return this.#recorder.wait("detokenize", () => resultOf(found, request, this.#model));
   }
 }

@@ -62,7 +62,7 @@ export class LengthRules {
       maxNewTokens ??
       Math.max(
         minNewTokens,
-        Math.min(this.bound ? this.#needed() : 0, maxPositions - 1),
+        Math.min(this.bound ? this.needed() : 0, maxPositions - 1),
         Math.min(wanted, Math.floor(maxPositions / 2)),
       );
     if (reserve >= maxPositions) {
@@ -113,13 +113,14 @@ export class LengthRules {
     return Number(first) + Number(this.forcedLast !== undefined);
   }
 
-  #needed(): number {
+  /** The fewest tokens that are sure to hold what was asked for. */
+  needed(): number {
     const forShape = this.bound?.least ?? 0;
     return this.opening + this.owed + forShape + this.#sentences * SHORTEST_SENTENCE + this.#forcedTokens();
   }
 
   #checkFit(limit: number): void {
-    const [forced, needed] = [this.#forcedTokens(), this.#needed()];
+    const [forced, needed] = [this.#forcedTokens(), this.needed()];
     if (needed <= limit || needed === forced) return;
     const parts = [
       ...(this.opening > 0 ? [`the prefix takes ${this.opening}`] : []),

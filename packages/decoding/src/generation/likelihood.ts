@@ -6,13 +6,14 @@ import type { Search } from "../search/effects.js";
 import { logProbsAlong, ROWS_A_STEP } from "../search/likelihood.js";
 import type { Tree } from "../search/tree.js";
 import { abortSignal, flag, quote, schemasOf, settings, validate } from "../validate.js";
+import { CHAT_VARIABLES } from "./messages.js";
 import { dropsFirstSpace } from "./openers.js";
 import type { GenerateOptions } from "./options.js";
 import type { ModelFacts } from "./request.js";
 import { encodeSource } from "./source.js";
 
 export interface LikelihoodOptions
-  extends Pick<GenerateOptions, "chat" | "system" | "maxSourceTokens" | "truncate" | "signal"> {
+  extends Pick<GenerateOptions, "chat" | "system" | "chatVariables" | "maxSourceTokens" | "truncate" | "signal"> {
   /** Whether the end-of-text token after a text counts. Default: true, unless the text continues a plain prompt. */
   readonly ended?: boolean;
 }
@@ -29,6 +30,7 @@ export interface Likelihood {
 const OF_THE_SOURCE = ["chat", "system", "maxSourceTokens", "truncate"];
 const schema = settings({
   ...Object.fromEntries(Object.entries(schemasOf("generate")).filter(([name]) => OF_THE_SOURCE.includes(name))),
+  chatVariables: CHAT_VARIABLES,
   ended: flag,
   signal: abortSignal,
 }).partial();

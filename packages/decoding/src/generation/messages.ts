@@ -14,6 +14,22 @@ export type Conversation = Pick<ChatTurns, "earlier" | "later">;
 
 const MESSAGE = z.object({ role: z.enum(["system", "user", "assistant"]), content: z.string() });
 
+const RESERVED = ["messages", "add_generation_prompt"];
+
+function areVariables(value: unknown): boolean {
+  try {
+    const variables = z.record(z.string(), z.unknown()).parse(value);
+    return JSON.stringify(variables).startsWith("{") && RESERVED.every((name) => variables[name] === undefined);
+  } catch {
+    return false;
+  }
+}
+
+/** Gives a copy, as JSON would have it. */
+export const CHAT_VARIABLES = z
+  .custom(areVariables, `an object of JSON data that sets neither ${RESERVED.join(" nor ")}`)
+  .transform((value): unknown => JSON.parse(JSON.stringify(value)));
+
 function refuse(problem: string): never {
   throw new SteerbeamError("INVALID_SOURCE", problem);
 }
@@ -36,7 +52,7 @@ export function readSource(
   const last = messages.findLastIndex(({ role }) => role === "user");
   const text = messages[last]?.content ?? refuse('The messages have none with the role "user". Add one.');
   checkSource(text);
-  if (kind !== "decoder-only") return { text, options };
+  if (kind !== "decoder-only") return { text, options: { ...options, chatVariables: undefined } };
   if (options.chat === false) refuseClash("Messages go through the chat template. Remove `chat`, or give one text.");
   const conversation = { earlier: messages.slice(0, last), later: messages.slice(last + 1) };
   return { text, options: { ...options, chat: true }, conversation };

@@ -15,6 +15,7 @@ import type { LogitsRule } from "../search/rules.js";
 import type { SentenceEnd } from "../search/sentence-ending.js";
 import type { Mix } from "../search/sentence-options.js";
 import { abortSignal, callback, flag, refuseClash, schemasOf, settings, text, validate } from "../validate.js";
+import { CHAT_VARIABLES } from "./messages.js";
 import { checkShape, SHAPE_SETTINGS } from "./shape-checks.js";
 import type { JsonSchema, StandardSchema } from "./standard-schema.js";
 
@@ -162,7 +163,9 @@ export interface GenerateOptions {
   readonly chat?: boolean;
   /** A system turn for the chat template. Implies `chat`. */
   readonly system?: string;
-  /** Default: the model's limit. */
+  /** Variables for the chat template, such as `{ enable_thinking: false }`. They are JSON data. */
+  readonly chatVariables?: Readonly<Record<string, unknown>>;
+  /** Default: the model's limit or, for T5, the length that it was trained on. */
   readonly maxSourceTokens?: number;
   /** What a longer source gets. Default `cut`, with a warning. */
   readonly truncate?: "cut" | "error";
@@ -228,6 +231,7 @@ const schema = settings({
   glossary: z.custom(isPlainObject, "an object from terms to their targets"),
   extract: z.custom(isExtractor, "an extractor from loadExtractor(), or a function"),
   phrasesFrom: text,
+  chatVariables: CHAT_VARIABLES,
   prefix: z.string(`a text of at most ${MOST.prefix} characters`).max(MOST.prefix),
   stop: listOf(
     z.string(`a list of texts, each of 1 to ${MOST.phraseLength} characters`).min(1).max(MOST.phraseLength),

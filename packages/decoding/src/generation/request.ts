@@ -11,7 +11,7 @@ import type { GeneratorShape } from "../models/model.js";
 import { ownScorer } from "../scorers/own.js";
 import type { NamedCheckers } from "../scorers/support/checker.js";
 import type { SupportScorer } from "../scorers/support/index.js";
-import { all, FREE } from "../search/constraint.js";
+import { all, type ConstraintState, FREE } from "../search/constraint.js";
 import type { Deadline } from "../search/deadline.js";
 import type { RevisionSettings } from "../search/revision.js";
 import { combineRules, type LogitsRule } from "../search/rules.js";
@@ -41,6 +41,7 @@ import {
   type Strategy,
   sentenceSettings,
 } from "./strategy.js";
+import type { Thinking } from "./thinking.js";
 import type { GenerateWarning } from "./warning.js";
 
 /** What a request needs to know of a model. */
@@ -62,6 +63,11 @@ export interface Request {
   readonly context: Int32Array;
   readonly copyGate: Float32Array | undefined;
   readonly task: Omit<Task, "tree">;
+  /** The lowest that the task's limit may be set, and its constraint under another limit. */
+  readonly fewestTokens: number;
+  readonly constraintWithin: (maxNewTokens: number) => ConstraintState;
+  /** Set where the prompt ends with the model's thinking. */
+  readonly thinking?: Thinking;
   readonly strategy: Strategy;
   readonly sentenceEnd: SentenceEnd;
   readonly shaping: Shaping | undefined;
@@ -106,7 +112,7 @@ function guarded(rule: LogitsRule, vocabularySize: number): LogitsRule {
   };
 }
 
-function rulesFor(
+export function rulesFor(
   options: GenerateOptions,
   { defaults, shape, tokenizer }: ModelFacts,
   minNewTokens: number,
@@ -154,6 +160,8 @@ interface Asked extends Pick<Request, "phrases" | "warnings"> {
   readonly standIns?: readonly StandIn[] | undefined;
   readonly conversation?: Conversation | undefined;
   readonly deadline?: Deadline | undefined;
+  /** Positions that neither the prompt nor the output may take. */
+  readonly spare?: number | undefined;
 }
 
 export async function prepareRequest(
@@ -168,7 +176,7 @@ export async function prepareRequest(
   const seed = chooseSeed(options, defaults);
   const before = decoderOnly && !chat ? source : "";
   const filter = filterOf(options);
-  const { standIns = [], conversation, deadline } = asked;
+  const { standIns = [], conversation, deadline, spare = 0 } = asked;
   const bare = options.phrasesFrom ?? source;
   const shaping = await shapingFor(options, bare, model, before);
   const opening = await encodePrefix(options, asked.phrases, model, before);
@@ -182,8 +190,8 @@ export async function prepareRequest(
   const bound = shaping?.around(words, opening);
 
   const lengths = new LengthRules(options, defaults, shape, bound ? 0 : compulsory, opening.length, bound);
-  const { ids, warnings } = await encodeSource(source, { ...options, conversation }, model, lengths.reserve());
-  const { minNewTokens, maxNewTokens } = lengths.limits(ids.length);
+  const { ids, warnings } = await encodeSource(source, { ...options, conversation }, model, lengths.reserve() + spare);
+  const { minNewTokens, maxNewTokens } = lengths.limits(ids.length + spare);
   const prefix = decoderOnly ? [...ids] : [defaults.decoder_start_token_id!];
   const support = await supportFor(bare, options, phrases, model, before);
   const ownScorers = (options.scorers ?? []).map(ownScorer);
@@ -201,9 +209,16 @@ export async function prepareRequest(
       : outputStrategy({ ...options, best }, defaults, randomness, constraint.owedAfresh, ids.length);
   const extent = await extentFor(options, phrases, model, before, bySentence.sentenceEnd);
   const marker = prefix.length === 1 ? defaults.forced_bos_token_id : undefined;
+  const unshaped = bound
+    ? FREE
+    : all(words, extent, onceEach(standIns, vocabulary), await stopsFor(options, phrases, model));
+  const constraintWithin = (limit: number) =>
+    bound?.constraint(limit - Number(lengths.forcedLast !== undefined)) ?? unshaped;
 
   return {
     options,
+    fewestTokens: Math.max(lengths.needed(), minNewTokens),
+    constraintWithin,
     sentenceEnd: bySentence.sentenceEnd,
     shaping,
     mayRetract: shaping !== undefined && words !== FREE,
@@ -227,9 +242,7 @@ export async function prepareRequest(
       edits: rulesFor(options, model, minNewTokens),
       renormalise: defaults.renormalize_logits,
       source: bare,
-      constraint:
-        bound?.constraint(maxNewTokens - Number(lengths.forcedLast !== undefined)) ??
-        all(words, extent, onceEach(standIns, vocabulary), await stopsFor(options, phrases, model)),
+      constraint: constraintWithin(maxNewTokens),
       allocation: allocationFor(options, best),
       fullStop: vocabulary.fullStop,
       filter,

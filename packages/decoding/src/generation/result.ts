@@ -5,9 +5,12 @@ import { type Explanation, explain } from "./explanation.js";
 import { type Decoder, type Found, type GeneratedText, outputOf } from "./output.js";
 import { warningsAbout } from "./output-warnings.js";
 import type { Request } from "./request.js";
+import type { Thinking } from "./thinking.js";
 import type { GenerateWarning } from "./warning.js";
 
 export interface GenerateResult extends GeneratedText {
+  /** What a reasoning model wrote before its answer. The other fields are the answer's alone. */
+  readonly thinking?: Thinking;
   /** Whether the source was cut to fit. */
   readonly truncated: boolean;
   /** The next best outputs, when `best` is above 1. */
@@ -38,6 +41,7 @@ export async function resultOf(found: readonly Found[], request: Request, decode
   const explanation = explain(best.text, found[0]!, request.task);
   return {
     ...best,
+    ...(request.thinking && { thinking: request.thinking }),
     truncated: request.warnings.some(({ code }) => code === "SOURCE_CUT"),
     alternatives,
     ...(found[0]!.choices && { choices: found[0]!.choices }),

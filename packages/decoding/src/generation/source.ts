@@ -34,12 +34,13 @@ const NAMED = 5;
 
 /** Tokenises a window on the part of the source that is kept, and widens it until the limit falls well inside. */
 async function encodeUsable(source: string, options: SourceOptions, { tokenizer, shape }: Model, maxTokens: number) {
-  const { system, chat = system !== undefined } = options;
+  const { system, chat = system !== undefined, chatVariables: variables } = options;
+  if (variables && !chat) refuseClash("`chatVariables` needs `chat`. Add it, or remove the variables.");
   const isPrompt = !chat && shape.kind === "decoder-only";
   for (let size = CHARACTERS_A_TOKEN * (maxTokens + EDGE); ; size *= 4) {
     const window = isPrompt ? source.slice(-size) : source.slice(0, size);
     const encoding = await (chat
-      ? tokenizer.encodeChat({ ...options.conversation, system, user: window }, { maxTokens })
+      ? tokenizer.encodeChat({ ...options.conversation, system, user: window, variables }, { maxTokens })
       : isPrompt
         ? encodePrompt(window, tokenizer, maxTokens)
         : tokenizer.encode(window, { maxTokens }));
@@ -62,6 +63,13 @@ async function unreadableWarnings(text: string, ids: Int32Array, tokenizer: Toke
   return [{ code: "SOURCE_UNREADABLE", message }];
 }
 
+/** The caller's limit on a source's tokens, or else the model's usual one. */
+export function sourceLimit(shape: GeneratorShape, asked = shape.maxSourceTokens): number {
+  const most = shape.longestSource ?? shape.maxSourceTokens;
+  if (asked > most) refuseClash(`\`maxSourceTokens\` is ${asked}, but this model takes ${most}. Lower it.`);
+  return asked;
+}
+
 /** `reserve` is the number of positions that a prompt must leave for the output. */
 export async function encodeSource(
   source: string,
@@ -70,12 +78,9 @@ export async function encodeSource(
   reserve: number,
 ): Promise<{ ids: Int32Array; warnings: GenerateWarning[] }> {
   const { tokenizer, shape } = model;
-  const { maxSourceTokens = Infinity, truncate = "cut" } = options;
-  if (maxSourceTokens !== Infinity && maxSourceTokens > shape.maxSourceTokens) {
-    refuseClash(`\`maxSourceTokens\` is ${maxSourceTokens}, but this model takes ${shape.maxSourceTokens}. Lower it.`);
-  }
+  const { maxSourceTokens, truncate = "cut" } = options;
   const room = shape.kind === "decoder-only" ? shape.maxPositions - reserve : Infinity;
-  const limit = Math.min(maxSourceTokens, shape.maxSourceTokens, room);
+  const limit = Math.min(sourceLimit(shape, maxSourceTokens), room);
   const { ids, dropped, window } = await encodeUsable(source, options, model, limit);
   if (ids.length === 0) {
     throw new SteerbeamError("EMPTY_SOURCE", "The tokenizer finds no token in the source. Give the model some text.");

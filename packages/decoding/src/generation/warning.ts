@@ -3,6 +3,7 @@ export interface GenerateWarning {
     | "SOURCE_CUT"
     | "SOURCE_UNREADABLE"
     | "OUTPUT_CUT"
+    | "THINKING_CUT"
     | "OUT_OF_TIME"
     | "OUTPUT_UNKNOWN_TOKEN"
     | "NARROW_BEAM"

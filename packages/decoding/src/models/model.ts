@@ -12,6 +12,8 @@ export interface GeneratorShape {
   readonly vocabularySize: number;
   /** The longest source that the encoder takes, or the longest prompt. */
   readonly maxSourceTokens: number;
+  /** Where `maxSourceTokens` is only the usual limit: the most that a caller may raise it to. */
+  readonly longestSource?: number;
   /** Positions that the decoder has, a prompt's included. `Infinity` where they are relative. */
   readonly maxPositions: number;
 }
@@ -140,7 +142,7 @@ function bytesOfWeight({ needs, large }: Linear, precision: Precision): number {
   return precision === "int8" ? 1 : large ? 4 : 2;
 }
 
-function costOf(operations: readonly Operation[], precision: Precision): Cost {
+export function costOf(operations: readonly Operation[], precision: Precision): Cost {
   let weightBytes = 0;
   let multiplyAdds = 0;
   for (const operation of operations) {

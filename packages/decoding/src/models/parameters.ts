@@ -2,8 +2,36 @@ import { SteerbeamError } from "@steerbeam/core-native";
 import type { Tensor } from "../checkpoint/weights/tensor.js";
 import { modernName, type Weights } from "../checkpoint/weights/weights.js";
 
-/** A checkpoint's tensors, by the names that transformers gives them, and checked against the config's shapes. */
-export class Parameters {
+/** A model's tensors, by the names that transformers gives them. */
+export interface Parameters {
+  has(name: string): boolean;
+  /** Tied tensors are stored under any one of their names: the first of `names` that is there counts. */
+  get(names: string | readonly string[], shape: readonly number[]): Tensor;
+}
+
+/** Several times what the largest models have. With no weights to run out of, a wild config would take all memory. */
+const MOST_TENSORS = 10_000;
+
+/** Tensors of whatever shapes are asked for, and none that is optional. They describe a model, and cannot be read. */
+export function assumedParameters(model: string): Parameters {
+  const tensors = new Map<string, Tensor>();
+  const read = () => Promise.reject(new Error(`The weights of ${model} were not opened.`));
+  return {
+    has: () => false,
+    get(names, shape) {
+      const candidates = [names].flat();
+      const tied = candidates.map((name) => tensors.get(name)).find((tensor) => tensor?.shape.join() === shape.join());
+      const tensor = tied ?? { shape, read };
+      for (const name of candidates) tensors.set(name, tensor);
+      if (tensors.size <= MOST_TENSORS) return tensor;
+      const message = `The config.json of ${model} calls for over ${MOST_TENSORS} tensors. Check its number of layers.`;
+      throw new SteerbeamError("UNSUPPORTED_CONFIG", message);
+    },
+  };
+}
+
+/** A checkpoint's tensors, checked against the config's shapes. */
+export class StoredParameters implements Parameters {
   readonly #storedNames = new Map<string, string>();
   /** One object for each stored tensor, so that a lowering can tell when two uses share it. */
   readonly #tensors = new Map<string, Tensor>();
@@ -28,7 +56,6 @@ export class Parameters {
     return this.#storedNames.has(name);
   }
 
-  /** Tied tensors are stored under any one of their names: the first of `names` that is there counts. */
   get(names: string | readonly string[], shape: readonly number[]): Tensor {
     const candidates = [names].flat();
     const stored = candidates.map((name) => this.#storedNames.get(name)).find((name) => name !== undefined);

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { Worker } from "node:worker_threads";
 import { expect, onTestFinished, test } from "vitest";
 import { loadGenerator, loadGuide } from "../../src/index.js";
+import { fixture, readJson } from "../checkpoint/support.js";
 import { FP32, INT8, modelFolder, useScratch } from "../runtime/support.js";
 
 useScratch();
@@ -104,3 +105,19 @@ test.each([FP32, INT8])(
     for (let round = 0; round < 2; round++) expect(await Promise.all([run(), run()])).toEqual([text, text]);
   },
 );
+
+test("T5 cuts a source at 512 tokens unless asked for more, and then agrees with transformers", async () => {
+  const { parts, sourceTokens, tokenIds, logProb } = readJson(fixture("long-source.json"));
+  const source = parts
+    .map(([text, times]) => text.repeat(times))
+    .join("")
+    .trim();
+  const t5 = await load("t5");
+  const options = { beams: 1, maxNewTokens: 8 };
+  const whole = await t5.generate(source, { ...options, maxSourceTokens: sourceTokens });
+  expect(whole).toMatchObject({ truncated: false, tokenIds, logProb: expect.closeTo(logProb, 3) });
+  const cut = await t5.generate(source, options);
+  expect(cut.warnings[0].message).toContain("the limit is 512");
+  expect(cut.logProb).not.toBeCloseTo(logProb, 3);
+  await expect(t5.generate(source, { maxSourceTokens: 8193 })).rejects.toThrow("takes 8192");
+});

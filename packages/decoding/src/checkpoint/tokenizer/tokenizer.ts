@@ -3,7 +3,7 @@ import { damaged } from "../files.js";
 import { messageOf } from "../system.js";
 import type { ChatTurns, EncodeOptions, Encoding, LanguageTokens, TokenBytes, Tokenizer } from "../types.js";
 import { tokenBytesOf } from "./bytes.js";
-import { type ChatFormat, renderChat } from "./chat.js";
+import { type ChatFormat, renderChat, thinkingTokensOf } from "./chat.js";
 import { maxLengthOf, type TokenizerConfig } from "./config.js";
 import { applyFrame, type Frame } from "./frame.js";
 import type { AddedToken, Step } from "./spec.js";
@@ -82,6 +82,7 @@ export function tokenizerOf(codec: Codec, chat: ChatFormat, config: TokenizerCon
     maxLength: maxLengthOf(config),
     hasChatTemplate: chat.template !== undefined,
     languages: codec.languages,
+    thinkingTokens: thinkingTokensOf(chat),
     get tokenBytes() {
       tokenBytes ??= tokenBytesOf(written, codec.decoder);
       return tokenBytes;

@@ -87,8 +87,14 @@ export function joined(
     matching,
   );
   const seed = results.find((result) => result.seed !== undefined)?.seed;
+  const thoughts = results.flatMap(({ thinking }) => thinking ?? []);
+  const thinking = {
+    text: thoughts.map((each) => each.text).join("\n\n"),
+    tokens: thoughts.reduce((sum, { tokens }) => sum + tokens, 0),
+  };
   return {
     text,
+    ...(thoughts.length > 0 && { thinking }),
     tokens: results.reduce((sum, { tokens }) => sum + tokens, 0),
     tokenIds: results.flatMap(({ tokenIds }) => tokenIds),
     logProb: results.reduce((sum, { logProb }) => sum + logProb, 0),

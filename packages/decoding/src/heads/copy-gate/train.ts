@@ -4,10 +4,11 @@ import { z } from "zod";
 import { readDefaults } from "../../checkpoint/defaults.js";
 import { resolveCheckpoint } from "../../checkpoint/index.js";
 import type { Checkpoint, Tokenizer } from "../../checkpoint/types.js";
+import { sourceLimit } from "../../generation/source.js";
 import type { GeneratorEngine } from "../../runtime/engine.js";
 import { loadGeneratorEngine } from "../../runtime/load.js";
 import { resolveLoadOptions } from "../../runtime/load-options.js";
-import { refuseClash, settings, validate, wholeNumber } from "../../validate.js";
+import { settings, validate, wholeNumber } from "../../validate.js";
 import { identify } from "../base-model.js";
 import { shuffled, split, VALIDATION_SHARE } from "../split.js";
 import { TRAINER_OPTIONS, type TrainerOptions } from "../trainer.js";
@@ -76,16 +77,17 @@ async function observe(
   part: "training" | "validation",
   examples: readonly CopyExample[],
   { checkpoint, engine, tokenizer }: { checkpoint: Checkpoint; engine: GeneratorEngine; tokenizer: Tokenizer },
-  { maxTokens = 30_000, maxSourceTokens = Infinity, seed = 0, signal, onTraining }: CopyGateOptions,
+  { maxTokens = 30_000, maxSourceTokens, seed = 0, signal, onTraining }: CopyGateOptions,
 ) {
   const { decoder_start_token_id: start, forced_bos_token_id: forced } = readDefaults(checkpoint, engine.shape);
   const limit = engine.shape.maxSourceTokens;
+  const cutting = { maxTokens: sourceLimit(engine.shape, maxSourceTokens) };
   const tokens: Float32Array[] = [];
   let [used, cut] = [0, 0];
   for (const { source, reference } of shuffled(examples, seed)) {
     if (tokens.length >= maxTokens) break;
     signal?.throwIfAborted();
-    const { ids, dropped } = await tokenizer.encode(source, { maxTokens: Math.min(maxSourceTokens, limit) });
+    const { ids, dropped } = await tokenizer.encode(source, cutting);
     const whole = await encodeReference(reference, checkpoint, tokenizer);
     if (forced !== undefined && whole[0] !== forced) whole.unshift(forced);
     const target = whole.slice(0, limit);
@@ -110,7 +112,7 @@ export async function trainCopyGate(
 ): Promise<{ gate: TrainedGate; report: CopyGateReport }> {
   const resolved = resolveLoadOptions(model, options, schema);
   validate(z.object({ examples: exampleList }), { examples });
-  const { validation, seed = 0, maxSourceTokens = 0, signal } = options;
+  const { validation, seed = 0, signal } = options;
   const { training, heldOut } = validation
     ? { training: examples, heldOut: validation }
     : split(examples, VALIDATION_SHARE, seed);
@@ -122,11 +124,6 @@ export async function trainCopyGate(
   const engine = await loadGeneratorEngine(checkpoint, resolved);
   try {
     checkCanCopy(checkpoint, engine);
-    if (maxSourceTokens > engine.shape.maxSourceTokens) {
-      refuseClash(
-        `\`maxSourceTokens\` is ${maxSourceTokens}, but this model takes ${engine.shape.maxSourceTokens}. Lower it.`,
-      );
-    }
     const reader = { checkpoint, engine, tokenizer: await checkpoint.loadTokenizer() };
     const seen = await observe("training", training, reader, options);
     const unseen = await observe("validation", heldOut, reader, options);

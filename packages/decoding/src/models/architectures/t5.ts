@@ -18,6 +18,9 @@ const ACTIVATIONS = {
   "gated-silu": "silu",
 } as const satisfies Record<string, Activation>;
 
+/** Any length would run, but the encoder's time grows with its square. */
+const LONGEST_SOURCE = 8192;
+
 const Config = z.object({
   vocab_size: size,
   d_model: size,
@@ -111,7 +114,12 @@ export const t5: Architecture = {
       const states = layers.norm(pick(stack(parameters, layers, config, encoded)), "decoder.final_layer_norm", scale);
       const names = outputNames(config.tie_word_embeddings, SHARED);
       return {
-        shape: { kind: "encoder-decoder", maxSourceTokens: config.n_positions, maxPositions: Infinity },
+        shape: {
+          kind: "encoder-decoder",
+          maxSourceTokens: config.n_positions,
+          longestSource: Math.max(config.n_positions, LONGEST_SOURCE),
+          maxPositions: Infinity,
+        },
         logits: outputLayer(states, parameters.get(names, [config.vocab_size, config.d_model])),
       };
     };

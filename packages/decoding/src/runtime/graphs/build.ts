@@ -4,7 +4,7 @@ import { join } from "node:path";
 import type { Checkpoint, CheckpointOptions } from "../../checkpoint/types.js";
 import { architectureFor } from "../../models/architectures/index.js";
 import { type EncoderHead, encoderFacts, generatorFacts, type Precision } from "../../models/model.js";
-import { Parameters } from "../../models/parameters.js";
+import { type Parameters, StoredParameters } from "../../models/parameters.js";
 import { type Built, cached } from "./cache.js";
 import { Build, type Lowering } from "./lowering.js";
 import { WEIGHTS_FILE, WeightFile } from "./weight-file.js";
@@ -55,7 +55,7 @@ function builder<Facts>(
     };
     await using weights = await checkpoint.openWeights();
     const file = await WeightFile.create(join(folder, WEIGHTS_FILE));
-    const parameters = new Parameters(name, weights, prefix, onRead);
+    const parameters = new StoredParameters(name, weights, prefix, onRead);
     return await write(parameters, new Build(folder, file, precision)).finally(() => file.close());
   };
   return () => cached({ model: name, fingerprint, task, precision, lowering: lowering.name }, build, signal);

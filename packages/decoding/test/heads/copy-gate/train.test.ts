@@ -109,7 +109,7 @@ test.each([
   ["marian", { share_encoder_decoder_embeddings: false }, EXAMPLES, {}, "UNSUPPORTED_ARCHITECTURE", /separate vocab/],
   ["t5", {}, EXAMPLES.slice(0, 1), {}, "TOO_FEW_EXAMPLES", /more/],
   ["t5", {}, [{ source: "a", reference: " " }], {}, "INVALID_OPTION", /reference.*not blank/],
-  ["t5", {}, EXAMPLES, { maxSourceTokens: 9999 }, "CONFLICTING_OPTIONS", /takes 512/],
+  ["t5", {}, EXAMPLES, { maxSourceTokens: 9999 }, "CONFLICTING_OPTIONS", /takes 8192/],
   ["t5", {}, EXAMPLES, { epochs: 2 }, "INVALID_OPTION", /Unknown option "epochs"/],
 ])("training %s is refused (case %#)", async (model, changes, examples, options, code, message) => {
   const training = trainCopyGate(scratch.copyOf(model, changes), examples, { threads: 1, ...options });
