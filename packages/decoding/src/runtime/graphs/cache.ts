@@ -16,7 +16,7 @@ import {
 } from "../../checkpoint/system.js";
 
 /** Raise it whenever an architecture, a shared layer or the manifest changes. */
-const GRAPH_VERSION = 3;
+const GRAPH_VERSION = 4;
 const MANIFEST = "manifest.json";
 /** An entry's name, or that of an unfinished one. Nothing else in the cache's folder is ours to list or remove. */
 const ENTRY_NAME = /-v\d+(\.unfinished-\w+)?$/;

@@ -14,7 +14,7 @@ import { Storage } from "./storage.js";
 
 export const cudaBackend: Backend = {
   /** Raise it too when the addon feeds the graphs differently. */
-  name: "cuda2",
+  name: "cuda1",
   onDevice: true,
 
   async generator(given, build) {

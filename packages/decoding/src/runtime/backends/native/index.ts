@@ -13,7 +13,7 @@ import { Pass, type StoredMatrices } from "./pass.js";
 
 export const nativeBackend: Backend = {
   /** Raise it too when the addon's packed matrices or its operators' attributes change. */
-  name: "native3",
+  name: "native2",
   onDevice: false,
 
   async generator(model, build) {
