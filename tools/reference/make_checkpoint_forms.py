@@ -10,6 +10,7 @@ import shutil
 import warnings
 
 import peft
+import safetensors.torch
 import torch
 import transformers as tf
 from make_tiny_models import FIXTURES, encoder_outputs, generator_outputs
@@ -64,6 +65,40 @@ def write_adapter(name, base, grow=False, labels=None, **settings):
     record(name, encoder_outputs(model, tokenizer) if labels else generator_outputs(model))
 
 
+def write_pickled(name, base, dtype, shards=1, **saving):
+    """As transformers 4 saved a model, with each tied tensor under all its names."""
+    model = load(MODELS / base).to(dtype)
+    model.config.save_pretrained(FORMS / name)
+    state = model.state_dict()
+    if shards == 1:
+        torch.save(state, FORMS / name / "pytorch_model.bin", **saving)
+    else:
+        files = [f"pytorch_model-{at + 1:05}-of-{shards:05}.bin" for at in range(shards)]
+        places = {key: files[at * shards // len(state)] for at, key in enumerate(state)}
+        for file in files:
+            torch.save({key: state[key] for key in state if places[key] == file}, FORMS / name / file, **saving)
+        index = {"metadata": {}, "weight_map": places}
+        (FORMS / name / "pytorch_model.bin.index.json").write_text(json.dumps(index, indent=2) + "\n")
+    # Not loaded from the files, since torch's safe loader refuses the older format.
+    rounded = load(MODELS / base)
+    rounded.load_state_dict(state)
+    record(name, generator_outputs(rounded))
+
+
+def write_pickled_adapter(name, original):
+    """As PEFT saves an adapter with `safe_serialization=False`."""
+    shutil.copytree(FORMS / original, FORMS / name)
+    weights = FORMS / name / "adapter_model.safetensors"
+    torch.save(safetensors.torch.load_file(weights), weights.with_suffix(".bin"))
+    weights.unlink()
+
+
+def write_pickled_forms():
+    write_pickled("pickle-legacy", "marian", torch.float16, _use_new_zipfile_serialization=False)
+    write_pickled("pickle-sharded", "llama", torch.bfloat16, shards=2)
+    write_pickled_adapter("lora-pickle", "lora-t5")
+
+
 @torch.no_grad()
 def main():
     tf.logging.disable_progress_bar()
@@ -88,6 +123,7 @@ def main():
     write_adapter("lora-saved-table", "llama", target_modules=["k_proj"], modules_to_save=["embed_tokens"])
     write_adapter("lora-added-tokens", "gpt2", True, target_modules=["c_attn", "c_proj", "wte"], fan_in_fan_out=True)
     write_adapter("lora-classifier", "bert-base", labels=3, target_modules=["query"], task_type="SEQ_CLS")
+    write_pickled_forms()
 
 
 if __name__ == "__main__":

@@ -101,9 +101,9 @@ async function withFeed(name: string, archive: Uint8Array | undefined) {
     const onward = connect(Number(feed.split(":")[1]), "127.0.0.1", () => socket.write("HTTP/1.1 200 OK\r\n\r\n"));
     pipeline(socket, onward, socket, () => {});
   });
-  const address = `http://${await listen(proxy)}`;
+  const address = await listen(proxy);
   const env = {
-    ...{ HTTP_PROXY: address, http_proxy: address, NO_PROXY: "", no_proxy: "" },
+    ...{ HTTP_PROXY: "", http_proxy: "", all_proxy: address, NO_PROXY: "", no_proxy: "" },
     ...{ STEERBEAM_NUGET_FEED: `http://${feed}/`, STEERBEAM_CACHE: join(home, name), STEERBEAM_ONNXRUNTIME: "" },
   };
   const install = () =>

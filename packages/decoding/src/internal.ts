@@ -3,6 +3,7 @@
 export { measureLimits } from "@steerbeam/core-native";
 export { resolveCheckpoint } from "./checkpoint/index.js";
 export { languageName, languageOf } from "./checkpoint/languages.js";
+export { locate } from "./checkpoint/locate.js";
 export { termsIn } from "./constraints/phrases/glossary.js";
 export { extractProviders, installCudaProvider } from "./diagnostics/doctor/cuda.js";
 export { type Forecast, forecastModel } from "./diagnostics/doctor/forecast.js";

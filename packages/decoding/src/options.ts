@@ -58,6 +58,7 @@ export const OPTION_GROUPS = {
   Model: {
     model: file("name|dir", "a Hugging Face checkpoint, by hub name or folder"),
     revision: loading(text("name", "a branch, tag or commit of a hub model")),
+    base: loading(file("name|dir", "for a LoRA adapter: the base model, in place of the one that it names")),
     precision: loading(
       choice("name", ["int8", "fp32", "fp16"], "default: int8 on the CPU, fp16 on CUDA; fp32 is exact"),
     ),

@@ -122,6 +122,17 @@ export const targets: Fuzzer["targets"] = {
     return readWeights(mutatedFolder(random, files, /safetensors/));
   },
 
+  "pickled-model"(random) {
+    const files = filesOf(random.pick(["forms/pickle-sharded", "forms/pickle-legacy"]));
+    return readWeights(mutatedFolder(random, files, /^pytorch_model/));
+  },
+
+  /** Most of these files' bytes describe tensors. A zip's checksums are not read, so a change reaches its pickle. */
+  pickle(random) {
+    const bytes = readFileSync(fixture(`pickles/${random.pick(["zip", "legacy", "protocol-4"])}.bin`));
+    return readWeights(folderOf({ "config.json": "{}", "pytorch_model.bin": mutateBytes(random, bytes) }));
+  },
+
   adapter(random) {
     const files = filesOf(`forms/${random.pick(ADAPTERS)}`);
     const config = files["adapter_config.json"];

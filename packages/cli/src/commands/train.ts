@@ -1,7 +1,8 @@
 // The trainers' flags. Each trainer is loaded when it runs, so that other commands and --help start without the decoder.
+import { OPTIONS } from "@steerbeam/decoding/options";
 import { type Command, Option } from "commander";
 import { addReadFlags, INPUT_HELP } from "../io/read-flags.js";
-import { addModelOptions, parseNumber } from "../model-options.js";
+import { addFlag, addModelOptions, parseNumber } from "../model-options.js";
 
 function addOutputFlags(command: Command, help: string): Command {
   return command
@@ -64,6 +65,7 @@ function addCopyGateFlags(command: Command): void {
   addReadFlags(command)
     .optionsGroup("Model:")
     .requiredOption("--model <name|dir>", "an encoder-decoder checkpoint, which stays as it is");
+  addFlag(command, "base", OPTIONS.base);
   addModelOptions(command)
     .option("--max-source-tokens <n>", "default: the model's limit", parseNumber)
     .optionsGroup("Training:")

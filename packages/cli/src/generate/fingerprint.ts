@@ -5,7 +5,12 @@ import { createReadStream } from "node:fs";
 import { readdir, readFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
-import { identify as identifyWeights, resolveCheckpoint, resolveLoadOptions } from "@steerbeam/decoding/internal";
+import {
+  identify as identifyWeights,
+  locate,
+  resolveCheckpoint,
+  resolveLoadOptions,
+} from "@steerbeam/decoding/internal";
 import { Command } from "commander";
 import { fileError } from "../io/file-error.js";
 import { textFilesIn } from "../io/folder.js";
@@ -23,8 +28,9 @@ export const VERSION_KEY = "the version of Steerbeam";
 
 /** What a checkpoint's loader reads. Notes, logs and outputs may lie beside them. */
 const MODEL_FILE =
-  /\.(safetensors|model|spm|jinja)$|(config|tokenizer|vocab|merges|tokens|map|index|modules)\.(json|txt)$/;
-const WHOLE_MODEL = /^model\.safetensors(\.index\.json)?$/;
+  /\.(safetensors|model|spm|jinja)$|model.*\.bin$|(config|tokenizer|vocab|merges|tokens|map|index|modules)\.(json|txt)$/;
+const WHOLE_MODEL = /^(model\.safetensors|pytorch_model\.bin)(\.index\.json)?$/;
+const WEIGHTS = /\.(safetensors|bin)/;
 
 export function digestOf(value: unknown): string {
   return createHash("sha256").update(JSON.stringify(value)).digest("hex").slice(0, 32);
@@ -56,16 +62,27 @@ async function adapterBase(folder: string): Promise<{ name?: string; revision?: 
   }
 }
 
+const modelFilesIn = async (folder: string) => (await readdir(folder)).filter((file) => MODEL_FILE.test(file)).sort();
+
 /** A whole model's weights are too large to read before each run, so they are known by the digest that the cache keeps. */
 async function modelDigest(folder: string, ofAdapter: boolean): Promise<unknown> {
-  const files = (await readdir(folder)).filter((file) => MODEL_FILE.test(file)).sort();
+  const files = await modelFilesIn(folder);
   if (files.some((file) => WHOLE_MODEL.test(file))) {
     const { digest } = await identifyWeights(await resolveCheckpoint(folder));
-    const others = files.filter((file) => !file.includes(".safetensors"));
+    const others = files.filter((file) => !WEIGHTS.test(file));
     return [digest, await folderDigest(folder, others)];
   }
   const { name, revision } = ofAdapter ? {} : await adapterBase(folder);
   return [await folderDigest(folder, files), name && (await identify(name, { always: false, revision }, true))];
+}
+
+const inHome = (name: string) => name.replace(/^~(?=$|\/)/, homedir);
+
+/** An adapter without the base that it names, which --base replaces and which may not be there. */
+async function identifyAdapter(name: string, revision?: string): Promise<unknown> {
+  const path = inHome(name);
+  if ((await statOf(resolve(path)))?.isDirectory()) return folderDigest(path, await modelFilesIn(path));
+  return (await locate(name, { revision })).version();
 }
 
 /** By content, so that a copy on another machine is the same. A name that is no file stands for itself, or its commit. */
@@ -74,7 +91,7 @@ async function identify(
   hub: { always: boolean; revision?: string },
   ofAdapter = false,
 ): Promise<unknown> {
-  const path = name.replace(/^~(?=$|\/)/, homedir);
+  const path = inHome(name);
   const stats = await statOf(resolve(path));
   if (stats?.isFile()) return fileDigest(path);
   if (stats?.isDirectory()) return modelDigest(path, ofAdapter);
@@ -94,7 +111,9 @@ export async function loadedFingerprint(flags: GenerationFlags): Promise<Fingerp
   };
   for (const [key, name] of Object.entries(flagsWhere(flags, ({ loads }) => loads))) {
     const hub = key === "model" ? { always: true, revision: flags.revision } : { always: false };
-    print[flagOf(key)] = digestOf([await identify(String(name), hub)]);
+    const isRebased = key === "model" && flags.base !== undefined;
+    const identity = isRebased ? identifyAdapter(flags.model, flags.revision) : identify(String(name), hub);
+    print[flagOf(key)] = digestOf([await identity]);
   }
   return print;
 }

@@ -28,8 +28,8 @@ export class Job {
   static async load(flags: GenerationFlags, loadModel = loadGenerator): Promise<Job> {
     const steering = await Steering.load(flags);
     try {
-      const { model, batch, maxMemory, promptCache, longContext } = flags;
-      const options = { ...loadOptionsOf(flags), batch, maxMemory, promptCache, longContext };
+      const { model, base, batch, maxMemory, promptCache, longContext } = flags;
+      const options = { ...loadOptionsOf(flags), base, batch, maxMemory, promptCache, longContext };
       return new Job(await loadModel(model, options), steering);
     } catch (error) {
       await steering.dispose();

@@ -97,7 +97,8 @@ export class Steering {
     const options = { ...loadOptionsOf(flags), revision: undefined };
     if (flags.glossary !== undefined) this.#glossary = await readGlossary(flags.glossary);
     checkOptions(this.optionsFor({ controls: { structure: undefined } }));
-    if (flags.copy !== undefined) this.#copy = await loadCopyGateFor(flags.copy, flags.model, loadOptionsOf(flags));
+    if (flags.copy !== undefined)
+      this.#copy = await loadCopyGateFor(flags.copy, flags.model, { ...loadOptionsOf(flags), base: flags.base });
     if (flags.openersFile !== undefined)
       this.#openers = await readByLabel(flags.openersFile, { decision: ["I recommend"] });
     if (flags.guide !== undefined) {

@@ -8,6 +8,7 @@ import { checkPaths, collectExamples, type TrainFlags, trainerOptions } from "./
 
 interface Flags extends TrainFlags {
   readonly model: string;
+  readonly base?: string;
   readonly input: string;
   readonly template?: string;
   readonly maxSourceTokens?: number;
@@ -41,13 +42,13 @@ function describe({ training, validation, validationLoss }: CopyGateReport, outp
 }
 
 export async function train(flags: Flags): Promise<void> {
-  const { model, output, overwrite, maxSourceTokens, maxTokens } = flags;
+  const { model, base, output, overwrite, maxSourceTokens, maxTokens } = flags;
   await checkPaths([flags.input], flags);
   await checkHeadPath(output, { overwrite });
   const examples = await readExamples(flags.input, flags);
   const validation = flags.validation === undefined ? undefined : await readExamples(flags.validation, flags);
 
-  const options = { ...trainerOptions(flags), validation, maxSourceTokens, maxTokens };
+  const options = { ...trainerOptions(flags), base, validation, maxSourceTokens, maxTokens };
   const { gate, report } = await trainCopyGate(model, examples, options);
   await gate.save(output, { overwrite });
   const cut = report.training.cut + report.validation.cut;

@@ -121,6 +121,30 @@ test("the fingerprint sees one changed weight in a large model, and under an ada
   expect(before.map((print, index) => differences(print, after[index]))).toEqual([["--model"], ["--model"]]);
 });
 
+test("--base stands in for an adapter's own base, in a run and in its fingerprint", async () => {
+  const [model, base] = [fixtureModel("../forms/lora-pickle"), shop.path("base")];
+  cpSync(fixtureModel("t5"), base, { recursive: true });
+  const { status, stderr } = await shop.run(["generate", "--model", model, "--base", base, "--threads", "1", "Rain."]);
+  expect(status, stderr).toBe(0);
+  const printWith = (base) => runFingerprint({ model, base, input: "-" });
+  const first = await printWith(fixtureModel("t5"));
+  expect(differences(first, await printWith(base))).toEqual([]);
+  copyFileSync(fixtureModel("../forms/float16/model.safetensors"), `${base}/model.safetensors`);
+  expect(differences(first, await printWith(base))).toEqual(["--base"]);
+});
+
+test.each([
+  ["pickle-legacy", "pytorch_model.bin"],
+  ["lora-pickle", "adapter_model.bin"],
+])("the fingerprint sees a change in the weights of %s", async (form, file) => {
+  const model = shop.path(form);
+  cpSync(fixtureModel(`../forms/${form}`), model, { recursive: true });
+  const flags = { model, base: form.startsWith("lora") ? fixtureModel("t5") : undefined, input: "-" };
+  const before = await runFingerprint(flags);
+  copyFileSync(fixtureModel("../pickles/zip.bin"), `${model}/${file}`);
+  expect(differences(before, await runFingerprint(flags))).toEqual(["--model"]);
+});
+
 test("a closed pipe ends the run quietly", async () => {
   shop.write("many.txt", "Rain fell.\n".repeat(1e6));
   const shell = 'set -o pipefail; "$@" | head -n 2';

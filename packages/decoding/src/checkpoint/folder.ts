@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { SteerbeamError } from "@steerbeam/core-native";
 import { type ModelFiles, unreadable } from "./files.js";
 import { unlessMissing } from "./system.js";
+import { holdsTensors } from "./weights/shards.js";
 
 export class FolderFiles implements ModelFiles {
   /** `folder` is absolute, so that a later change of working directory does no harm. */
@@ -27,7 +28,7 @@ export class FolderFiles implements ModelFiles {
 
   /** Hashing gigabytes at each load is too slow. The change time shows a rewrite even if size and date were kept. */
   async version(): Promise<string> {
-    const weights = (await readdir(this.folder)).filter((file) => file.includes(".safetensors"));
+    const weights = (await readdir(this.folder)).filter((file) => holdsTensors(file.replace(/\.index\.json$/, "")));
     const stamps = weights.sort().map(async (file) => {
       const status = await unlessMissing(stat(join(this.folder, file), { bigint: true }));
       return `${file} ${status?.size} ${status?.mtimeNs} ${status?.ctimeNs}`;

@@ -13,6 +13,8 @@ export interface LoadProgress {
 export interface CheckpointOptions {
   /** A branch, tag or commit of a hub model. */
   readonly revision?: string;
+  /** For a LoRA adapter: the model to merge it into, by hub name or folder, in place of the one that it names. */
+  readonly base?: string;
   readonly signal?: AbortSignal;
   readonly onProgress?: (progress: LoadProgress) => void;
 }

@@ -34,7 +34,7 @@ export function assumedParameters(model: string): Parameters {
 export class StoredParameters implements Parameters {
   readonly #storedNames = new Map<string, string>();
   /** One object for each stored tensor, so that a lowering can tell when two uses share it. */
-  readonly #tensors = new Map<string, Tensor>();
+  readonly #tensors = new Map<Tensor, Tensor>();
 
   /** A model with a head keeps its body under `prefix`, and a bare one does not. Names here leave it out. */
   constructor(
@@ -78,7 +78,8 @@ export class StoredParameters implements Parameters {
       this.onRead(stored, this.#tensors.size);
       return this.weights.read(stored);
     };
-    if (!this.#tensors.has(stored)) this.#tensors.set(stored, { shape, read });
-    return this.#tensors.get(stored)!;
+    const source = this.weights.tensors.get(stored)!;
+    if (!this.#tensors.has(source)) this.#tensors.set(source, { shape, read });
+    return this.#tensors.get(source)!;
   }
 }

@@ -1,10 +1,10 @@
-import { cpSync, renameSync, writeFileSync } from "node:fs";
+import { cpSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, it } from "vitest";
+import { describe, expect, it } from "vitest";
 import { resolveCheckpoint } from "../../src/checkpoint/index.js";
 import { copyOfForm, editJson, failure, fixture, readAll, safetensors, scratch } from "./support.js";
 
-const read = async (folder) => readAll(await resolveCheckpoint(folder));
+const read = async (folder, options = {}) => readAll(await resolveCheckpoint(folder, options));
 
 it.each([
   { peft_type: "IA3" },
@@ -38,10 +38,33 @@ it.each([
   await expect(read(folder)).rejects.toMatchObject({ code });
 });
 
-it("does not open a pickled adapter", async () => {
-  const folder = copyOfForm("lora-t5");
-  renameSync(join(folder, "adapter_model.safetensors"), join(folder, "adapter_model.bin"));
-  await expect(read(folder)).rejects.toMatchObject(failure("PICKLE_ONLY", /adapter_model\.bin/));
+describe("`base`", () => {
+  const base = fixture("models/t5");
+  const quantization_config = { quant_method: "bitsandbytes", load_in_4bit: true };
+
+  it("is named as the fix for a quantised base, and replaces it", async () => {
+    const quantised = scratch("models/t5");
+    editJson(join(quantised, "config.json"), { quantization_config });
+    const folder = copyOfForm("lora-t5", { base_model_name_or_path: quantised });
+    await expect(resolveCheckpoint(folder)).rejects.toMatchObject(failure("UNSUPPORTED_CONFIG", /quantised.*`base`/));
+    cpSync(join(quantised, "config.json"), join(folder, "config.json"));
+    expect((await resolveCheckpoint(folder, { base })).config).not.toHaveProperty("quantization_config");
+    expect(await read(folder, { base })).toEqual(await read(copyOfForm("lora-t5")));
+  });
+
+  it("outranks the adapter's revision and a base in its folder", async () => {
+    const folder = copyOfForm("lora-t5", { revision: "v1" });
+    cpSync(fixture("forms/float16"), folder, { recursive: true });
+    expect(await read(folder, { base })).toEqual(await read(copyOfForm("lora-t5")));
+    const [own, other] = await Promise.all([{}, { base }].map((options) => resolveCheckpoint(folder, options)));
+    expect(own.fingerprint).not.toBe(other.fingerprint);
+  });
+
+  it("is refused for a whole model, and named where it does not fit", async () => {
+    await expect(read(base, { base })).rejects.toMatchObject(failure("CONFLICTING_OPTIONS", /`base` is for a LoRA/));
+    const reading = read(copyOfForm("lora-t5"), { base: fixture("models/gpt2") });
+    await expect(reading).rejects.toMatchObject(failure("ADAPTER_MISMATCH", /does not fit \S+gpt2:/));
+  });
 });
 
 it("takes the base from the adapter's own folder if it is there", async () => {

@@ -10,6 +10,7 @@ import { built, failure, fixture, readAll, runNode, scratch } from "./support.js
 const REPO = "tiny/gpt2";
 const FILES = filesOf("models/gpt2");
 const WEIGHTS = FILES["model.safetensors"];
+const PICKLES = filesOf("pickles");
 const HALF = WEIGHTS.length >> 1;
 const ETAG = etagOf("model.safetensors", WEIGHTS);
 
@@ -28,6 +29,11 @@ async function hubWithModel(files = FILES) {
       hub.intercept = ({ server }, response) => server === "store" && left-- > 0 && (answer(response) ?? true);
     },
   });
+}
+
+function hubWithPickle(file) {
+  const { "model.safetensors": _, ...rest } = FILES;
+  return hubWithModel({ ...rest, "pytorch_model.bin": PICKLES[file] });
 }
 
 const sendHalf = (response, then = () => {}) =>
@@ -117,6 +123,26 @@ describe("the cache", () => {
     expect(fs.readFileSync(hub.snapshot(file)).equals(files[file])).toBe(true);
   });
 
+  it.each(["zip.bin", "legacy.bin"])(
+    "serves a pickle (%s) with no request, and repairs a cut-off one",
+    async (file) => {
+      const hub = await hubWithPickle(file);
+      await load();
+      hub.requests.length = 0;
+      await load();
+      expect(hub.requests).toEqual([]);
+      fs.truncateSync(hub.snapshot("pytorch_model.bin"), PICKLES[file].length - 1);
+      await load();
+      expect(fs.readFileSync(hub.snapshot("pytorch_model.bin")).equals(PICKLES[file])).toBe(true);
+    },
+  );
+
+  it("does not fetch a refused pickle again", async () => {
+    const hub = await hubWithPickle("module.bin");
+    for (const _ of [1, 2]) await expect(load()).rejects.toMatchObject({ code: "PICKLE_ONLY" });
+    expect(hub.downloads()).toHaveLength(1);
+  });
+
   it("trusts a file that Python keeps in its store for all models, under its Xet hash", async () => {
     const { "tokenizer.json": _, ...rest } = FILES;
     const files = { ...rest, ...filesOf("tokenizers/gpt2-merges") };
@@ -199,7 +225,36 @@ describe("requests", () => {
     expect(seen).toEqual(new Set([`hub: Bearer from-${place}`, "store: undefined"]));
   });
 
-  it("go through the proxy, except to the hosts in NO_PROXY", async () => {
+  const EXPIRED = { "x-error-message": 'User Access Token "laptop" is expired' };
+
+  it("go on without an expired token, with one warning", async () => {
+    const hub = await hubWithModel();
+    const warn = vi.spyOn(process, "emitWarning").mockImplementation(() => {});
+    onTestFinished(() => warn.mockRestore());
+    vi.stubEnv("HF_TOKEN", "hf_old");
+    hub.intercept = ({ headers }, response) => headers.authorization && response.writeHead(401, EXPIRED).end();
+    await load();
+    expect(hub.requests.filter(({ headers }) => headers.authorization)).toHaveLength(1);
+    fs.rmSync(hub.snapshot("model.safetensors"));
+    await load();
+    expectWhole(hub);
+    expect(warn.mock.calls).toEqual([[expect.stringMatching(/does not accept your token.*HF_TOKEN/)]]);
+    expect(warn.mock.calls[0][0]).not.toContain("hf_old");
+  });
+
+  it.each([401, 404])("blame an expired token where the model gives %i without it", async (status) => {
+    const hub = await hubWithModel();
+    vi.stubEnv("HF_TOKEN", "hf_older");
+    hub.intercept = ({ headers }, response) =>
+      (headers.authorization ? response.writeHead(401, EXPIRED) : response.writeHead(status)).end();
+    await expect(load()).rejects.toMatchObject(failure("INVALID_OPTION", /does not accept your token/));
+  });
+
+  it.each([
+    ["HTTP_PROXY", "http://"],
+    ["http_proxy", ""],
+    ["ALL_PROXY", ""],
+  ])("go through %s=%sHOST, except to the hosts in NO_PROXY", async (variable, scheme) => {
     const hub = await hubWithModel();
     const proxy = await listen((_, response) => response.writeHead(405).end());
     const tunnels = new Set();
@@ -209,10 +264,34 @@ describe("requests", () => {
       for (const socket of [client, upstream]) socket.on("error", () => {});
       client.pipe(upstream).pipe(client);
     });
-    vi.stubEnv("HTTP_PROXY", proxy.url);
+    vi.stubEnv(variable, proxy.url.replace("http://", scheme));
     vi.stubEnv("NO_PROXY", new URL(hub.storeUrl).host);
     await load();
     expect([...tunnels]).toEqual([new URL(hub.url).host]);
+  });
+
+  it.each([
+    ["HTTPS_PROXY", "ALL_PROXY"],
+    ["all_proxy", "HTTP_PROXY"],
+  ])("to an HTTPS hub go through %s with no scheme, and not %s", async (chosen, other) => {
+    const hub = await hubWithModel();
+    const proxy = await listen(() => {});
+    vi.stubEnv("HF_ENDPOINT", hub.url.replace("http:", "https:"));
+    vi.stubEnv(chosen, `me:secret@${new URL(proxy.url).host}`);
+    vi.stubEnv(other, hub.storeUrl);
+    const controller = new AbortController();
+    const loading = load({ signal: controller.signal });
+    const [{ url, headers }, socket] = await once(proxy.server, "connect");
+    expect([url, headers["proxy-authorization"]]).toEqual([new URL(hub.url).host, `Basic ${btoa("me:secret")}`]);
+    controller.abort(new Error("enough"));
+    socket.destroy();
+    await expect(loading).rejects.toThrow("enough");
+  });
+
+  it("name a proxy's variable that cannot be used, and not its password", async () => {
+    await hubWithModel();
+    vi.stubEnv("ALL_PROXY", "socks4://me:secret@127.0.0.1:1");
+    await expect(load()).rejects.toMatchObject(failure("INVALID_OPTION", /^ALL_PROXY is not(?!.*secret)/));
   });
 
   it("outlast a server error and a short rate limit", async () => {
@@ -296,11 +375,10 @@ describe("requests", () => {
     await expect.poll(() => socket.closed, { timeout: 8000 }).toBe(true);
   });
 
-  it("never fetch a pickle", async () => {
-    const { "model.safetensors": pickle, ...rest } = FILES;
-    const hub = await hubWithModel({ ...rest, "pytorch_model.bin": pickle });
-    await expect(load()).rejects.toMatchObject(failure("PICKLE_ONLY", /save_pretrained/));
-    expect(hub.requests.filter(({ method, url }) => method === "GET" && url.endsWith(".bin"))).toEqual([]);
+  it("fetch no pickle where there are safetensors", async () => {
+    const hub = await hubWithModel({ ...FILES, "pytorch_model.bin": PICKLES["zip.bin"] });
+    await load();
+    expect(hub.requests.filter(({ url }) => url.includes(".bin"))).toEqual([]);
   });
 
   it("fetch every shard", async () => {

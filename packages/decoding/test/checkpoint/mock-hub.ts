@@ -11,8 +11,10 @@ const VARIABLES = /^(HF_|HUGGING_?FACE_|TRANSFORMERS_OFFLINE$|(https?|no|all)_pr
 export const filesOf = (path) =>
   Object.fromEntries(readdirSync(fixture(path)).map((file) => [file, readFileSync(join(fixture(path), file))]));
 
+const isLarge = (file) => /\.(safetensors|bin)$/.test(file);
+
 export const etagOf = (file, content) =>
-  file.endsWith(".safetensors")
+  isLarge(file)
     ? createHash("sha256").update(content).digest("hex")
     : createHash("sha1").update(`blob ${content.length}\0`).update(content).digest("hex");
 
@@ -71,7 +73,7 @@ export async function startHub() {
     blobs.set(etag, files[file]);
     response.setHeader("x-linked-etag", `"${etag}"`);
     const path = `/blobs/${etag}/${file}`;
-    if (!file.endsWith(".safetensors")) return response.writeHead(307, { location: path, "content-length": 0 }).end();
+    if (!isLarge(file)) return response.writeHead(307, { location: path, "content-length": 0 }).end();
     return response.writeHead(302, { location: store.url + path, "x-linked-size": files[file].length }).end();
   }
 

@@ -116,7 +116,6 @@ describe("a folder", () => {
     ["is empty", () => scratch(), failure("MISSING_FILE", /no config\.json/)],
     ["has a bad config", () => folderWith("[1]", "config.json"), failure("DAMAGED_FILE", /config\.json/)],
     ["has no weights", () => folderWith("", "notes.txt"), failure("MISSING_FILE", /no model\.safetensors/)],
-    ["has only a pickle", () => folderWith("", "pytorch_model.bin"), failure("PICKLE_ONLY", /save_pretrained/)],
   ])("that %s is explained", async (_, folder, error) => {
     await expect(read(folder())).rejects.toMatchObject(error);
   });

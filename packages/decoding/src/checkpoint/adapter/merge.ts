@@ -5,6 +5,8 @@ import { type AdapterConfig, scalingOf, unsupportedAdapter } from "./config.js";
 
 export interface Adapter {
   readonly name: string;
+  /** The name of the model that it is merged into. */
+  readonly base: string;
   readonly config: AdapterConfig;
   readonly weights: Weights;
 }
@@ -92,10 +94,10 @@ function withUpdate(weight: Tensor, adapter: Adapter, module: string): Tensor {
   return plusProduct(weight, left, right, scale);
 }
 
-function mismatch({ name, config }: Adapter, fault: string): SteerbeamError {
+function mismatch({ name, base }: Adapter, fault: string): SteerbeamError {
   return new SteerbeamError(
     "ADAPTER_MISMATCH",
-    `The adapter ${name} does not fit ${config.base_model_name_or_path}: ${fault}. In adapter_config.json, set ` +
-      "base_model_name_or_path to the model that it was trained on.",
+    `The adapter ${name} does not fit ${base}: ${fault}. Set \`base\`, or base_model_name_or_path in ` +
+      "adapter_config.json, to the model that it was trained on.",
   );
 }

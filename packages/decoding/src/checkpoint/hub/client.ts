@@ -1,6 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { SteerbeamError } from "@steerbeam/core-native";
 import type { buildConnector, Dispatcher } from "undici";
+import { proxySettings } from "../proxy.js";
 import { messageOf, pause } from "../system.js";
 import { isCommit } from "./cache.js";
 import type { HubSettings } from "./settings.js";
@@ -34,19 +35,27 @@ const MAX_REDIRECTS = 10;
 const RETRY_DELAYS_MS = [250, 1000, 2000];
 /** The hub counts requests in windows of five minutes; a wait near that long is better left to the user. */
 const LONGEST_WAIT_MS = 60_000;
+const TOKEN_FIX = 'Set HF_TOKEN to a valid one, or run "hf auth login" again.';
+
+/** One command may load several models, and a warning for each would say nothing new. */
+const tokensWarnedOf = new Set<string>();
 
 /** Makes the requests for one model. It needs only the `resolve` route, which every mirror serves. */
 export class HubClient {
   #connections: { readonly agent: Dispatcher; readonly sockets: AbortController } | undefined;
+  /** Dropped once the hub has refused it and answered without it. */
+  #token: string | undefined;
 
   constructor(
     private readonly repo: string,
     private readonly settings: HubSettings,
-  ) {}
+  ) {
+    this.#token = settings.token;
+  }
 
   /** Makes one attempt. */
   async lookUp(revision: string, name: string, signal?: AbortSignal): Promise<RemoteFile | Absence> {
-    const hops = await this.#follow("HEAD", this.#url(revision, name), {}, signal);
+    const hops = await this.#ask("HEAD", this.#url(revision, name), {}, signal);
     const last = hops.at(-1)!;
     const first = (field: string) => hops.map((hop) => header(hop, field)).find((value) => value !== undefined);
     const code = header(last, "x-error-code");
@@ -70,7 +79,7 @@ export class HubClient {
   /** Makes one attempt. The content starts at byte `start`, which is `from`, or 0 if the server cannot resume. */
   async fetch(file: RemoteFile, from: number, signal?: AbortSignal) {
     const headers: Record<string, string> = from > 0 ? { range: `bytes=${from}-` } : {};
-    const response = (await this.#follow("GET", this.#url(file.commit, file.name), headers, signal)).at(-1)!;
+    const response = (await this.#ask("GET", this.#url(file.commit, file.name), headers, signal)).at(-1)!;
     if (response.statusCode === 200 || response.statusCode === 206) {
       return { start: response.statusCode === 206 ? from : 0, chunks: chunksOf(response) };
     }
@@ -118,6 +127,32 @@ export class HubClient {
     return new URL(`${this.settings.endpoint}/${this.repo}/resolve/${path}`);
   }
 
+  /** As `#follow`, with the token. The hub refuses a bad token even for a public model, so that is asked for again. */
+  async #ask(method: "HEAD" | "GET", url: URL, headers: Record<string, string>, signal?: AbortSignal) {
+    const token = this.#token;
+    if (token === undefined) return this.#follow(method, url, headers, signal);
+    const hops = await this.#follow(method, url, { ...headers, authorization: `Bearer ${token}` }, signal);
+    const refused = hops.at(-1)!;
+    if (refused.statusCode !== 401 || refused.url.origin !== this.origin) return hops;
+    await refused.body.dump();
+
+    const anonymous = await this.#follow(method, url, headers, signal);
+    const last = anonymous.at(-1)!;
+    if (isTransient(last.statusCode)) return anonymous;
+    if (last.statusCode >= 400 && !/^(Entry|Revision)NotFound$/.test(header(last, "x-error-code") ?? "")) {
+      await last.body.dump();
+      return hops;
+    }
+    this.#token = undefined;
+    if (!tokensWarnedOf.has(token)) {
+      tokensWarnedOf.add(token);
+      process.emitWarning(
+        `${this.origin} does not accept your token, so public models are fetched without it. ${TOKEN_FIX}`,
+      );
+    }
+    return anonymous;
+  }
+
   /** Every response on the way; only the last has a body left to read. */
   async #follow(method: "HEAD" | "GET", start: URL, headers: Record<string, string>, signal?: AbortSignal) {
     const hops: Response[] = [];
@@ -137,9 +172,9 @@ export class HubClient {
   }
 
   async #send(method: "HEAD" | "GET", url: URL, extra: Record<string, string>, signal?: AbortSignal) {
-    const { token, lookupTimeoutMs, downloadTimeoutMs } = this.settings;
+    const { lookupTimeoutMs, downloadTimeoutMs } = this.settings;
     const headers: Record<string, string> = { "user-agent": "steerbeam", "accept-encoding": "identity", ...extra };
-    if (token !== undefined && url.origin === this.origin) headers.authorization = `Bearer ${token}`;
+    if (url.origin !== this.origin) delete headers.authorization;
     const timeout = method === "HEAD" ? lookupTimeoutMs : downloadTimeoutMs;
     // Loaded late, since a cached model never needs it. Node's own fetch ignores the proxy variables.
     const { EnvHttpProxyAgent, request } = await import("undici");
@@ -157,7 +192,7 @@ export class HubClient {
         const connect = { signal: sockets.signal } as buildConnector.BuildOptions;
         this.#connections = {
           sockets,
-          agent: new EnvHttpProxyAgent({ connect, proxyTls: connect, requestTls: connect }),
+          agent: new EnvHttpProxyAgent({ ...proxySettings(), connect, proxyTls: connect, requestTls: connect }),
         };
       }
       const timeouts = { headersTimeout: timeout, bodyTimeout: timeout };
@@ -166,7 +201,7 @@ export class HubClient {
         url,
       };
     } catch (error) {
-      throw new TransientError(messageOf(error));
+      throw error instanceof SteerbeamError ? error : new TransientError(messageOf(error));
     } finally {
       signal?.removeEventListener("abort", hangUp);
     }
@@ -175,15 +210,11 @@ export class HubClient {
   #refusal(response: Response, revision: string): Error {
     const [status, code] = [response.statusCode, header(response, "x-error-code")];
     if (status === 429) return new TransientError("it limits the rate of requests", waitAskedFor(response) ?? 1000);
-    if (status === 408 || status >= 500)
-      return new TransientError(`it answered with status ${status}`, waitAskedFor(response));
+    if (isTransient(status)) return new TransientError(`it answered with status ${status}`, waitAskedFor(response));
     const reason = header(response, "x-error-message");
-    if (reason === "Invalid credentials in Authorization header") {
-      return new SteerbeamError(
-        "INVALID_OPTION",
-        `${this.origin} does not accept your token. Set HF_TOKEN to a valid one, or run "hf auth login" again. ` +
-          "A public model needs none: set HF_HUB_DISABLE_IMPLICIT_TOKEN=1.",
-      );
+    if (status === 401 && /^Invalid credentials|token.* expired/i.test(reason ?? "")) {
+      const message = `${this.origin} does not accept your token, and shows no public model ${this.repo}. ${TOKEN_FIX}`;
+      return new SteerbeamError("INVALID_OPTION", message);
     }
     if (code === "GatedRepo") {
       const fix = this.settings.token ? "with the account that owns your token" : "and set HF_TOKEN to your token";
@@ -220,6 +251,8 @@ export class HubClient {
     return new SteerbeamError("HUB_UNREACHABLE", message, { cause });
   }
 }
+
+const isTransient = (status: number) => status === 408 || status === 429 || status >= 500;
 
 function header(response: Response, name: string): string | undefined {
   const value = response.headers[name];

@@ -7,7 +7,7 @@ import { type ModelFiles, readJson, staysInside } from "../files.js";
 import { withLock } from "../lock.js";
 import { explainCacheError } from "../system.js";
 import type { CheckpointOptions } from "../types.js";
-import { openSafetensors } from "../weights/safetensors.js";
+import { holdsTensors, openTensors } from "../weights/shards.js";
 import { isCommit, RepoCache } from "./cache.js";
 import { HubClient, type RemoteFile } from "./client.js";
 import { download, matchesEtag } from "./download.js";
@@ -137,7 +137,9 @@ export class HubFiles implements ModelFiles {
 /** This runs at every load, so weights are not hashed: their size is checked against their header. */
 async function isIntact(path: string, file: string): Promise<boolean> {
   const succeeds = (work: Promise<unknown>) => work.then(() => true).catch(() => false);
-  if (file.endsWith(".safetensors")) return succeeds(openSafetensors(path));
+  // A file that is whole, and refused for what it holds, would be no better if fetched again.
+  const isRefusal = ({ code }: SteerbeamError) => code === "PICKLE_ONLY" || code === "UNSUPPORTED_CHECKPOINT";
+  if (holdsTensors(file)) return openTensors(path, file).then(() => true, isRefusal);
   // The ETag is the name in `blobs`. That may be a link too, to a file that is named for another kind of hash.
   const isBlob = basename(dirname(path)) === "blobs";
   const matches = await matchesEtag(path, basename(isBlob ? path : await readlink(path).catch(() => path)));

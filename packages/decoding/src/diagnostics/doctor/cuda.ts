@@ -4,6 +4,7 @@ import { cp, mkdir, mkdtemp, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { SteerbeamError } from "@steerbeam/core-native";
+import { proxySettings } from "../../checkpoint/proxy.js";
 import { messageOf } from "../../checkpoint/system.js";
 import { bundledPackage, cudaPackageFolder, cudaProviderOf, librariesOf } from "../../runtime/onnxruntime.js";
 
@@ -14,7 +15,7 @@ const PROVIDERS = /\/(libonnxruntime_providers_(?:cuda|shared)\.so)$/;
 /** The package's own script does this too, but heeds no proxy and follows no redirect. */
 async function download(url: string, path: string): Promise<void> {
   const { EnvHttpProxyAgent, fetch } = await import("undici");
-  const response = await fetch(url, { dispatcher: new EnvHttpProxyAgent() }).catch((error) => {
+  const response = await fetch(url, { dispatcher: new EnvHttpProxyAgent(proxySettings()) }).catch((error) => {
     throw error.cause ?? error;
   });
   if (!response.ok) throw new Error(`${new URL(url).origin} answered with status ${response.status}`);
