@@ -63,7 +63,10 @@ function bart(name: string, [vocabulary, width, heads, depth]: readonly [number,
   };
 }
 
-function llama(name: string, [vocabulary, width, heads, depth]: readonly [number, number, number, number]): Shape {
+export function llama(
+  name: string,
+  [vocabulary, width, heads, depth]: readonly [number, number, number, number],
+): Shape {
   const [keys, hidden] = [width / 4, 4 * width];
   const layer = {
     ...under("self_attn", {
@@ -102,10 +105,20 @@ export const SHAPES = {
 
 /** A prime, so that the rows of a matrix differ. */
 const POOL = 1_000_003;
-const HALF_ONE = 0x3c00;
+/** The bits of 1, of 1/512, and of the range from there to 1/32. */
+const TYPES = {
+  float16: { dtype: "F16", one: 0x3c00, least: 0x1800, range: 0x1000 },
+  bfloat16: { dtype: "BF16", one: 0x3f80, least: 0x3b00, range: 0x200 },
+} as const;
 
-/** Gives the checkpoint's folder. Weights are fp16 of either sign, from 1/512 to 1/32, and a norm's gains are 1. */
-export function writeCheckpoint(parent: string, { name, like, config, tensors }: Shape): string {
+export const sizeOf = (shape: readonly number[]): number => shape.reduce((size, extent) => size * extent);
+
+/** Gives the checkpoint's folder. Weights are of either sign, from 1/512 to 1/32, and a norm's gains are 1. */
+export function writeCheckpoint(
+  parent: string,
+  { name, like, config, tensors }: Shape,
+  { type = "float16", shards = 1 }: { type?: keyof typeof TYPES; shards?: number } = {},
+): string {
   const folder = join(parent, name.replaceAll(" ", "-"));
   mkdirSync(folder, { recursive: true });
   for (const file of ["tokenizer.json", "tokenizer_config.json"])
@@ -113,34 +126,44 @@ export function writeCheckpoint(parent: string, { name, like, config, tensors }:
   const settings = JSON.parse(readFileSync(join(tinyModel(like), "config.json"), "utf8"));
   // Dropout does nothing here, and transformers refuses a rate of 0.0 that has been written again as 0.
   const withoutDropout = (key: string, value: unknown) => (/drop/.test(key) ? undefined : value);
-  writeFileSync(
-    join(folder, "config.json"),
-    JSON.stringify({ ...settings, ...config, dtype: "float16" }, withoutDropout),
-  );
+  writeFileSync(join(folder, "config.json"), JSON.stringify({ ...settings, ...config, dtype: type }, withoutDropout));
 
-  const sizeOf = (shape: readonly number[]) => shape.reduce((size, extent) => size * extent);
+  const fileOf = (at: number) => (shards === 1 ? "model.safetensors" : `model-${at % shards}.safetensors`);
+  const all = Object.entries(tensors);
+  for (let shard = 0; shard < shards; shard++) {
+    const own = all.filter((_, at) => at % shards === shard);
+    writeTensors(join(folder, fileOf(shard)), Object.fromEntries(own), TYPES[type]);
+  }
+  const weight_map = Object.fromEntries(all.map(([tensor], at) => [tensor, fileOf(at)]));
+  if (shards > 1) writeFileSync(join(folder, "model.safetensors.index.json"), JSON.stringify({ weight_map }));
+  return folder;
+}
+
+function writeTensors(
+  path: string,
+  tensors: Shapes,
+  { dtype, one, least, range }: (typeof TYPES)[keyof typeof TYPES],
+): void {
   let end = 0;
   const entries = Object.entries(tensors).map(([tensor, shape]) => {
     end += 2 * sizeOf(shape);
-    return [tensor, { dtype: "F16", shape, data_offsets: [end - 2 * sizeOf(shape), end] }];
+    return [tensor, { dtype, shape, data_offsets: [end - 2 * sizeOf(shape), end] }];
   });
   const json = JSON.stringify({ __metadata__: { format: "pt" }, ...Object.fromEntries(entries) });
   const header = Buffer.from(json.padEnd(8 * Math.ceil(json.length / 8)));
-  const path = join(folder, "model.safetensors");
   writeFileSync(path, BigUint64Array.of(BigInt(header.length)));
   appendFileSync(path, header);
 
   const random = seededRandom(1);
   const pool = Uint16Array.from(
     { length: 2 * POOL },
-    () => (random() < 0.5 ? 0x1800 : 0x9800) + Math.floor(0x1000 * random()),
+    () => (random() < 0.5 ? 0 : 0x8000) + least + Math.floor(range * random()),
   );
   for (const [tensor, shape] of Object.entries(tensors)) {
     for (let left = sizeOf(shape); left > 0; left -= POOL) {
       const values = pool.subarray(Math.floor(POOL * random())).subarray(0, Math.min(left, POOL));
-      const { buffer, byteOffset, byteLength } = /norm.*weight/.test(tensor) ? values.map(() => HALF_ONE) : values;
+      const { buffer, byteOffset, byteLength } = /norm.*weight/.test(tensor) ? values.map(() => one) : values;
       appendFileSync(path, new Uint8Array(buffer, byteOffset, byteLength));
     }
   }
-  return folder;
 }

@@ -24,6 +24,11 @@ SETTINGS = [
     {"num_beams": 2, "length_penalty": 0.7, "early_stopping": "never", "repetition_penalty": 1.2},
     {"num_beams": 3, "renormalize_logits": True, "no_repeat_ngram_size": 1},
 ]
+FILTERS = [
+    {"top_k": 0, "min_p": 0.3, "temperature": 1.5},
+    {"top_k": 0, "typical_p": 0.15},
+    {"top_k": 20, "top_p": 0.9, "min_p": 0.1, "typical_p": 0.5, "temperature": 1.2},
+]
 
 ARTICLE = (
     "The town of Marlow Bay opened its new library on Saturday, two years after a flood ruined the old one. "
@@ -74,6 +79,18 @@ def family_cases(name):
         yield {"model": name, "source": source, "settings": settings, "outputs": outputs}
 
 
+def filter_cases():
+    """The first tokens that sampling can draw."""
+    folder = FIXTURES / "models/llama"
+    model, tokenizer = load_model(folder), transformers.AutoTokenizer.from_pretrained(folder)
+    inputs = tokenizer(TINY_SOURCES[0], return_tensors="pt", return_token_type_ids=False)
+    scored = {"max_new_tokens": 1, "do_sample": True, "output_scores": True, "return_dict_in_generate": True}
+    for settings in FILTERS:
+        [scores] = model.generate(**inputs, **scored, **settings).scores
+        tokens = scores[0].isfinite().nonzero().flatten().tolist()
+        yield {"source": TINY_SOURCES[0], "settings": settings, "tokens": tokens}
+
+
 def hub_cases(name, sources):
     model, tokenizer = load_model(name), transformers.AutoTokenizer.from_pretrained(name)
     for source in sources:
@@ -90,4 +107,5 @@ def write(name, cases):
 with torch.inference_mode():
     write("searches.jsonl", (case for name in ("bart", "flan-t5", "gpt2", "llama") for case in tiny_cases(name)))
     write("family-searches.jsonl", (case for name in FAMILIES for case in family_cases(name)))
+    write("filters.jsonl", filter_cases())
     write("hub-outputs.jsonl", (case for name, sources in HUB_SOURCES.items() for case in hub_cases(name, sources)))

@@ -88,7 +88,7 @@ test("the fingerprint follows every flag but those that share out the machine, a
     const changed = await runFingerprint({ ...flags, [name]: option.argChoices?.[1] ?? "other" });
     if (differences(base, changed).length === 0) unnoticed.push(name);
   }
-  expect(unnoticed).toEqual(["threads", "batch", "maxMemory"]);
+  expect(unnoticed).toEqual(["threads", "batch", "maxMemory", "promptCache"]);
 
   const model = shop.path("copy");
   cpSync(flags.model, model, { recursive: true });

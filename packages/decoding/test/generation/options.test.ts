@@ -58,8 +58,8 @@ test("unseeded sampling differs from call to call, and reports the seed that rep
 });
 
 test.each([
-  [{ typical_p: 0.9 }, /typical_p = 0.9 is not supported/],
-  [{ eos_token_id: 4 }, /eos_token_id = 4 is not valid/],
+  [{ eta_cutoff: 0.9 }, /eta_cutoff = 0.9 is not supported/],
+  [{ forced_bos_token_id: 4 }, /forced_bos_token_id = 4 is not valid/],
 ])("a checkpoint's setting %j is never ignored", (config, message) => {
   expect(() => tableModel(WORDS, endless, config)).toThrow(message);
 });

@@ -16,7 +16,7 @@ const firstStep = (tree) => ({
   queries: packQueries([[0, { count: 100 }]]),
 });
 
-describe.each(["llama", "gpt2", "qwen2"])("%s", (name) => {
+describe.each(["llama", "gpt2", "qwen2", "mistral", "gemma3"])("%s", (name) => {
   test.each(["int8", "fp32"])("is the same to the bit in %s wherever a part or a copy ends", async (precision) => {
     const engine = await engineOf(name, precision);
     const { prompts } = engine;
