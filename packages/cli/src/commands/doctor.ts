@@ -9,6 +9,7 @@ interface Flags {
   readonly json?: boolean;
   readonly model?: string;
   readonly revision?: string;
+  readonly base?: string;
   readonly remove?: string;
   readonly verify?: string | true;
   readonly withDownload?: boolean;
@@ -29,6 +30,7 @@ export function addDoctorCommand(program: Command): void {
       ).conflicts(["remove", "installCuda", "verify"]),
     )
     .option("--revision <name>", "with --model: a branch, tag or commit of a hub model")
+    .option("--base <name|dir>", "with --model: a model in place of an adapter's base")
     .option("--remove <model>", "remove the graphs built for a model; they are built again when needed")
     .option("--with-download", "with --remove: its download too, which Python's transformers shares")
     .addOption(new Option("--install-cuda", "download ONNX Runtime's CUDA provider into the cache").conflicts("remove"))
@@ -45,6 +47,7 @@ async function doctor({
   json,
   model,
   revision,
+  base,
   remove,
   verify,
   withDownload = false,
@@ -53,13 +56,13 @@ async function doctor({
   if (withDownload && remove === undefined) {
     refuseUsage("--with-download needs --remove MODEL, to say which download.");
   }
-  if (revision !== undefined && model === undefined)
-    refuseUsage("--revision needs --model NAME, to say of which model.");
+  if ((revision ?? base) !== undefined && model === undefined)
+    refuseUsage(`${revision === undefined ? "--base" : "--revision"} needs --model NAME, to say of which model.`);
   const { examineCaches, examineMachine, forecastModel, installCudaProvider, removeModel, verifyModels } = await import(
     "@steerbeam/decoding/internal"
   );
   if (model !== undefined) {
-    const forecast = await forecastModel(model, { revision });
+    const forecast = await forecastModel(model, { revision, base });
     console.log(json ? JSON.stringify(forecast) : describeForecast(forecast));
     if (!forecast.runs) process.exitCode = EXIT.failed;
     return;

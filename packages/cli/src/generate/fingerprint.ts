@@ -108,6 +108,7 @@ export async function loadedFingerprint(flags: GenerationFlags): Promise<Fingerp
     [VERSION_KEY]: VERSION,
     "--precision": precision,
     "--device": device,
+    ...(flags.longContext && { "--long-context": "true" }),
   };
   for (const [key, name] of Object.entries(flagsWhere(flags, ({ loads }) => loads))) {
     const hub = key === "model" ? { always: true, revision: flags.revision } : { always: false };

@@ -6,6 +6,7 @@ import { refuseClash } from "../validate.js";
 import { hasExtent } from "./extent.js";
 import { type GenerateOptions, outlineOf } from "./options.js";
 import type { Bound } from "./shapes/shaping.js";
+import { stretchHint } from "./source.js";
 
 /** The limit of a decoder-only model that has none of its own. */
 const CONTINUATION = 128;
@@ -67,7 +68,9 @@ export class LengthRules {
       );
     if (reserve >= maxPositions) {
       const name = maxNewTokens === undefined ? "minNewTokens" : "maxNewTokens";
-      refuseClash(`\`${name}\` is ${reserve}, but this model has ${maxPositions} positions in all. Lower it.`);
+      refuseClash(
+        `\`${name}\` is ${reserve}, but this model has ${maxPositions} positions in all. Lower it.${stretchHint(this.shape)}`,
+      );
     }
     return reserve;
   }

@@ -63,10 +63,15 @@ async function unreadableWarnings(text: string, ids: Int32Array, tokenizer: Toke
   return [{ code: "SOURCE_UNREADABLE", message }];
 }
 
+/** To end a message about the model's limit on positions. */
+export const stretchHint = ({ stretches }: GeneratorShape): string =>
+  stretches ? " Loaded with `longContext`, it takes more." : "";
+
 /** The caller's limit on a source's tokens, or else the model's usual one. */
 export function sourceLimit(shape: GeneratorShape, asked = shape.maxSourceTokens): number {
   const most = shape.longestSource ?? shape.maxSourceTokens;
-  if (asked > most) refuseClash(`\`maxSourceTokens\` is ${asked}, but this model takes ${most}. Lower it.`);
+  if (asked > most)
+    refuseClash(`\`maxSourceTokens\` is ${asked}, but this model takes ${most}. Lower it.${stretchHint(shape)}`);
   return asked;
 }
 
@@ -91,10 +96,16 @@ export async function encodeSource(
   const over = window === source ? "" : "over ";
   const problem = `The source has ${over}${ids.length + dropped} tokens, and the limit is ${limit}`;
   if (truncate === "error") {
-    throw new SteerbeamError("SOURCE_TOO_LONG", `${problem}. Shorten it, or set \`truncate\` to cut.`);
+    throw new SteerbeamError(
+      "SOURCE_TOO_LONG",
+      `${problem}. Shorten it, or set \`truncate\` to cut.${stretchHint(shape)}`,
+    );
   }
   return {
     ids,
-    warnings: [{ code: "SOURCE_CUT", message: `${problem}, so ${over}${dropped} were left out.` }, ...warnings],
+    warnings: [
+      { code: "SOURCE_CUT", message: `${problem}, so ${over}${dropped} were left out.${stretchHint(shape)}` },
+      ...warnings,
+    ],
   };
 }

@@ -14,6 +14,8 @@ export interface GeneratorShape {
   readonly maxSourceTokens: number;
   /** Where `maxSourceTokens` is only the usual limit: the most that a caller may raise it to. */
   readonly longestSource?: number;
+  /** Whether loading it with `longContext` would raise those limits. */
+  readonly stretches?: boolean;
   /** Positions that the decoder has, a prompt's included. `Infinity` where they are relative. */
   readonly maxPositions: number;
 }

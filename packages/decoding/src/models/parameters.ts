@@ -45,10 +45,8 @@ export class StoredParameters implements Parameters {
     private readonly onRead: (name: string, total: number) => void,
   ) {
     for (const stored of weights.names) {
-      this.#storedNames.set(
-        modernName(stored.startsWith(`${prefix}.`) ? stored.slice(prefix.length + 1) : stored),
-        stored,
-      );
+      const name = modernName(stored);
+      this.#storedNames.set(name.startsWith(`${prefix}.`) ? name.slice(prefix.length + 1) : name, stored);
     }
   }
 

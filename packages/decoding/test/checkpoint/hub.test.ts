@@ -294,6 +294,14 @@ describe("requests", () => {
     await expect(load()).rejects.toMatchObject(failure("INVALID_OPTION", /^ALL_PROXY is not(?!.*secret)/));
   });
 
+  it("ignore such a variable where another one serves the scheme in use", async () => {
+    await hubWithModel();
+    vi.stubEnv("ALL_PROXY", "socks4://127.0.0.1:1");
+    vi.stubEnv("http_proxy", "127.0.0.1:1");
+    vi.stubEnv("no_proxy", "127.0.0.1");
+    await expect(load()).resolves.toBeDefined();
+  });
+
   it("outlast a server error and a short rate limit", async () => {
     const hub = await hubWithModel();
     const statuses = [503, 429];

@@ -192,7 +192,12 @@ export class HubClient {
         const connect = { signal: sockets.signal } as buildConnector.BuildOptions;
         this.#connections = {
           sockets,
-          agent: new EnvHttpProxyAgent({ ...proxySettings(), connect, proxyTls: connect, requestTls: connect }),
+          agent: new EnvHttpProxyAgent({
+            ...proxySettings(this.origin),
+            connect,
+            proxyTls: connect,
+            requestTls: connect,
+          }),
         };
       }
       const timeouts = { headersTimeout: timeout, bodyTimeout: timeout };

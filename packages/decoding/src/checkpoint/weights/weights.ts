@@ -1,8 +1,16 @@
 import { SteerbeamError } from "@steerbeam/core-native";
 import type { Tensor } from "./tensor.js";
 
-/** Checkpoints converted from TensorFlow call a norm's weight and bias gamma and beta. */
-export const modernName = (name: string) => name.replace(/\.gamma$/, ".weight").replace(/\.beta$/, ".bias");
+/**
+ * Checkpoints converted from TensorFlow call a norm's weight and bias gamma and beta. A model that also reads images
+ * keeps its text model under one of two prefixes.
+ */
+export const modernName = (name: string) =>
+  name
+    .replace(/\.gamma$/, ".weight")
+    .replace(/\.beta$/, ".bias")
+    .replace(/^model\.language_model\./, "model.")
+    .replace(/^language_model\./, "");
 
 /** Named tensors, whatever their shards and storage type. A file is held open from its first read until `close`. */
 export class Weights implements AsyncDisposable {

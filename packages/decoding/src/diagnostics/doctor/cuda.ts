@@ -15,7 +15,7 @@ const PROVIDERS = /\/(libonnxruntime_providers_(?:cuda|shared)\.so)$/;
 /** The package's own script does this too, but heeds no proxy and follows no redirect. */
 async function download(url: string, path: string): Promise<void> {
   const { EnvHttpProxyAgent, fetch } = await import("undici");
-  const response = await fetch(url, { dispatcher: new EnvHttpProxyAgent(proxySettings()) }).catch((error) => {
+  const response = await fetch(url, { dispatcher: new EnvHttpProxyAgent(proxySettings(url)) }).catch((error) => {
     throw error.cause ?? error;
   });
   if (!response.ok) throw new Error(`${new URL(url).origin} answered with status ${response.status}`);

@@ -94,7 +94,12 @@ export function decoder(source: ConfigSource, variant: Variant): (parameters: Pa
     }
     const weight = parameters.get(outputNames(config.tie_word_embeddings, ["embed_tokens.weight"]), vocabulary);
     return {
-      shape: { kind: "decoder-only", maxSourceTokens: positions, maxPositions: positions },
+      shape: {
+        kind: "decoder-only",
+        maxSourceTokens: positions,
+        maxPositions: positions,
+        ...(positions < config.max_position_embeddings && { stretches: true }),
+      },
       logits: outputLayer(layers.norm(pick(x), "norm"), weight),
     };
   };

@@ -70,6 +70,6 @@ const WithImages = z.object({ text_config: z.looseObject({}) });
 
 /** The text of a checkpoint that also reads images. */
 export const gemma3: Architecture = {
-  prefix: "language_model.model",
+  prefix: "model",
   generator: (source) => gemma3Text.generator!({ ...source, config: parseConfig(source, WithImages).text_config }),
 };

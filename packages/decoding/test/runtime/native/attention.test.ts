@@ -104,29 +104,26 @@ describe.each(FORMATS)("on %s in %s", (isa, format, TOLERANCE) => {
       expect(largestError(await (await load({ isa, floats })).encode(sequences[2]), actual.slice(268))).toBe(0);
     });
 
-    test.each([6, 21])(
-      "a window of %i hides what is farther, within a sequence and along a path",
-      async (window) => {
-        const tokens = text(75, 2);
-        const near = (list, i, end) => attend(layout, rows[list[i]], of(list.slice(Math.max(0, i + 1 - window), end)));
-        const within = await build(async ({ node, table }) => {
-          const input = await table(rows);
-          return node("SequenceAttention", [input, input], { ...layout, window, causal: false });
-        });
-        const expected = tokens.map((_, i) => near(tokens, i, i + window));
-        expect(largestError(await (await within({ isa, floats })).encode(tokens), expected)).toBeLessThan(TOLERANCE);
+    test.each([6, 21])("a window of %i hides what is farther, within a sequence and along a path", async (window) => {
+      const tokens = text(75, 2);
+      const near = (list, i, end) => attend(layout, rows[list[i]], of(list.slice(Math.max(0, i + 1 - window), end)));
+      const within = await build(async ({ node, table }) => {
+        const input = await table(rows);
+        return node("SequenceAttention", [input, input], { ...layout, window, causal: false });
+      });
+      const expected = tokens.map((_, i) => near(tokens, i, i + window));
+      expect(largestError(await (await within({ isa, floats })).encode(tokens), expected)).toBeLessThan(TOLERANCE);
 
-        const load = await buildDecoder(heads, (node, input) =>
-          node("TreeAttention", [input, input], { ...layout, window, layer: 1, prompt: true }),
-        );
-        const model = await load({ isa, floats, ...cache, prompt: true });
-        await model.open(tokens);
-        for (const { output, path } of await grow(model, width, 0)) {
-          const all = [...tokens, ...path];
-          expect(largestError([output], [near(all, all.length - 1)])).toBeLessThan(TOLERANCE);
-        }
-      },
-    );
+      const load = await buildDecoder(heads, (node, input) =>
+        node("TreeAttention", [input, input], { ...layout, window, layer: 1, prompt: true }),
+      );
+      const model = await load({ isa, floats, ...cache, prompt: true });
+      await model.open(tokens);
+      for (const { output, path } of await grow(model, width, 0)) {
+        const all = [...tokens, ...path];
+        expect(largestError([output], [near(all, all.length - 1)])).toBeLessThan(TOLERANCE);
+      }
+    });
 
     test("each row attends to its own tree's source", async () => {
       const load = await buildDecoder(heads, (node, input) =>
