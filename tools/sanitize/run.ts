@@ -7,13 +7,13 @@ import { sanitizedEnvironment } from "./environment.ts";
 /** These go through the instruction sets by themselves, or use none. */
 const KERNEL_TESTS = [
   "packages/core-native/test",
-  "bound/linear.test",
-  "bound/attention.test",
-  "device/select.test",
-  "device/generate.test",
+  "native/linear.test",
+  "native/attention.test",
+  "cuda/select.test",
+  "cuda/generate.test",
 ];
 /** These use the default one. */
-const ENGINE_TESTS = ["bound/arguments.test", "bound/engine.test", "copying/mixture.test", "runtime/prompts.test"];
+const ENGINE_TESTS = ["native/arguments.test", "native/engine.test", "copy-gate/mixture.test", "runtime/prompts.test"];
 
 // Vitest ignores a name that matches no file, so a test that had moved would drop out unnoticed.
 const tracked = execFileSync("git", ["ls-files", "*.test.ts"], { cwd: inRoot(), encoding: "utf8" });
