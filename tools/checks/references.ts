@@ -7,7 +7,9 @@ const Reference = z.object({
   model: z.string(),
   id: z.string(),
   source: z.string(),
-  options: z.object({ beams: z.int(), maxNewTokens: z.int().optional(), chat: z.boolean().optional() }),
+  options: z
+    .object({ beams: z.int(), maxNewTokens: z.int().optional(), chat: z.boolean().optional() })
+    .transform((options) => ({ ...options, sample: false })),
   tokenIds: z.array(z.int()),
   text: z.string(),
 });
