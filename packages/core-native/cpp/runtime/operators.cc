@@ -96,11 +96,13 @@ Kernel norm(OperatorState& state, const Attributes& attributes) {
 
 Kernel head_norm(OperatorState& state, const Attributes& attributes) {
   const std::size_t heads = attributes.size("heads", 1), size = attributes.size("head_size", 1);
-  const Norm settings{size, floats(state, attributes, "gains", heads * size), nullptr, attributes.number("epsilon"), false};
+  const Norm settings{size, floats(state, attributes, "gains", heads * size), nullptr, attributes.number("epsilon"),
+                      false};
   return [=, &state](const Call& call) {
     const auto input = call.input(0);
     require(heads * size <= input.width, "The heads to normalise do not fit the input.");
-    normalise_heads(settings, heads, input.rows, input.width, input.data, call.output(input.rows, input.width), state.workspace);
+    normalise_heads(settings, heads, input.rows, input.width, input.data, call.output(input.rows, input.width),
+                    state.workspace);
   };
 }
 
@@ -119,14 +121,14 @@ Kernel mean(OperatorState& state, const Attributes&) {
 }
 
 Kernel rotary(OperatorState& state, const Attributes& attributes) {
-  const std::size_t heads = attributes.size("heads"), size = attributes.size("head_size", 2), pairs = attributes.size("pairs", 1, size / 2);
+  const std::size_t heads = attributes.size("heads"), size = attributes.size("head_size", 2),
+                    pairs = attributes.size("pairs", 1, size / 2);
   const float gain = attributes.number("gain");
   const std::span frequencies(floats(state, attributes, "frequencies", pairs), pairs);
   return [=, &state](const Call& call) {
     const auto input = call.input(0);
     const auto positions = call.input<std::int32_t>(1).values();
-    require(positions.size() == input.rows && heads * size <= input.width,
-            "The heads to rotate do not fit the input.");
+    require(positions.size() == input.rows && heads * size <= input.width, "The heads to rotate do not fit the input.");
     rotate({input.width, heads, size, frequencies, gain}, positions, input.data, call.output(input.rows, input.width),
            state.workspace);
   };
@@ -137,8 +139,12 @@ class AttentionNode {
  public:
   AttentionNode(const OperatorState& state, const Attributes& attributes)
       : state_(state),
-        heads_{attributes.size("heads", 1, 1 << 12), attributes.size("key_heads", 1),
-               attributes.size("head_size", 1, 1 << 12), attributes.number("scale"), state.cache.floats, attributes.size("window")},
+        heads_{attributes.size("heads", 1, 1 << 12),
+               attributes.size("key_heads", 1),
+               attributes.size("head_size", 1, 1 << 12),
+               attributes.number("scale"),
+               state.cache.floats,
+               attributes.size("window")},
         key_column_(attributes.size("key_column")),
         value_column_(attributes.size("value_column")) {
     require(heads_.heads % heads_.key_heads == 0, "heads must be a multiple of key_heads.");
@@ -228,7 +234,8 @@ std::vector<std::int32_t> read_buckets(const OperatorState& state, const Attribu
 Kernel disentangled_attention(OperatorState& state, const Attributes& attributes) {
   const AttentionNode node(state, attributes);
   const Attention& heads = node.heads();
-  require(heads.group() == 1 && !heads.bias.table && heads.window == 0, "Disentangled attention takes no grouped heads, relative bias or window.");
+  require(heads.group() == 1 && !heads.bias.table && heads.window == 0,
+          "Disentangled attention takes no grouped heads, relative bias or window.");
   PositionTables stored{attributes.size("positions", 1), heads.head_size};
   stored.keys = floats(state, attributes, "position_keys", heads.heads * stored.head_floats());
   stored.queries = floats(state, attributes, "position_queries", heads.heads * stored.head_floats());

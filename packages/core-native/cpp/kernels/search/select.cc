@@ -202,7 +202,9 @@ std::size_t usual_excerpt(const Query& query) {
   return (query.top_k > 0 ? std::max(query.top_k, query.keep) : 4 * kUsualNucleus) + kSpare;
 }
 
-bool draws_from_all(const Query& query) { return query.sample && query.top_k == 0 && query.top_p == 1 && query.min_p == 0 && query.typical_p == 1; }
+bool draws_from_all(const Query& query) {
+  return query.sample && query.top_k == 0 && query.top_p == 1 && query.min_p == 0 && query.typical_p == 1;
+}
 
 void write_noise(const Query& query, std::span<float> noise) {
   for (TokenId token = 0; token < std::ssize(noise); ++token)

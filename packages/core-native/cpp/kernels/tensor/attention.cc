@@ -92,7 +92,8 @@ void attend_along_paths_of(const Attention& attention, std::span<const Segment> 
     };
     if (prompt_tokens > 0) {
       // A row whose window has left the prompt looks at its last token, and ignores the result.
-      for (std::size_t i = 0; i < lookups.size(); ++i) lookups[i].hidden = std::min(hidden_from(i / group), prompt_tokens - 1);
+      for (std::size_t i = 0; i < lookups.size(); ++i)
+        lookups[i].hidden = std::min(hidden_from(i / group), prompt_tokens - 1);
       attend_to_head(tree.context(layer, key_head, scratch.pages), lookups, attention.scale, workspace.isa, scratch);
     }
 

@@ -25,7 +25,7 @@ struct Attention {
   std::size_t key_heads;  // Each serves `heads / key_heads` consecutive heads.
   std::size_t head_size;
   float scale = 1;
-  bool floats = false;  // Whether keys and values stay floats, and are not rounded to 16 bits.
+  bool floats = false;     // Whether keys and values stay floats, and are not rounded to 16 bits.
   std::size_t window = 0;  // A row sees only tokens that are fewer places than this from it. 0 for all.
   RelativeBias bias = {};
   Rows<const float> queries = {};  // [rows, heads * head_size]
@@ -35,7 +35,9 @@ struct Attention {
 
   std::size_t group() const { return heads / key_heads; }
   // The tokens at the start that are outside the window of the row at `position`.
-  std::size_t hidden_at(std::size_t position) const { return window > 0 && position >= window ? position + 1 - window : 0; }
+  std::size_t hidden_at(std::size_t position) const {
+    return window > 0 && position >= window ? position + 1 - window : 0;
+  }
 };
 
 // The rows of one sequence, or of one tree.

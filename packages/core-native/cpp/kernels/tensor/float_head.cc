@@ -46,8 +46,7 @@ void attend(HeadPages pages, std::span<Lookup> lookups, float scale, Isa isa, Sc
         const std::size_t rows = std::min(kTileRows, count - i);
         multiply({scores[i] + token, stride * sizeof(float), rows,
                   page.values() + column / kPanelColumns * value_panel + token % head.tokens * kCacheLine, value_panel,
-                  end - token, sums, kTileColumns, i == 0 ? kStreamAhead : 0,
-                  i == 0 ? kCacheLine : 0});
+                  end - token, sums, kTileColumns, i == 0 ? kStreamAhead : 0, i == 0 ? kCacheLine : 0});
         for (std::size_t row = 0; row < rows; ++row) {
           add(sums + row * kTileColumns, std::min(kTileColumns, head.size - column), factors[i + row], token == begin,
               lookups[i + row].output + column);

@@ -41,12 +41,12 @@ struct PackedHead {
 
 // One query of one head.
 struct Lookup {
-  const float* query;     // [size]
-  float* output;          // [size]
-  std::size_t visible;    // It sees no token from this one on.
-  const float* bias;      // [visible], added to the scores, or null.
+  const float* query;      // [size]
+  float* output;           // [size]
+  std::size_t visible;     // It sees no token from this one on.
+  const float* bias;       // [visible], added to the scores, or null.
   std::size_t hidden = 0;  // Nor this many at the start, which is less than `visible`.
-  float log_sum_exp = 0;  // Of the scores, on return: what is needed to merge this with attention over other tokens.
+  float log_sum_exp = 0;   // Of the scores, on return: what is needed to merge this with attention over other tokens.
 };
 
 // Where the first tile of tokens that any of them sees begins.

@@ -77,7 +77,8 @@ float weigh_tokens(const Scales& scales, Lookup& lookup, const std::int32_t* pro
   }
   const float unit = std::max(max_of(peak) / kLargestWeight, sum_of(total) / kTotalWeight);
   const Floats factor = splat(1 / unit);
-  for (std::size_t i = first; i < visible; i += kLanes) store_words(weights + i, round_to_ints(load(scores + i) * factor));
+  for (std::size_t i = first; i < visible; i += kLanes)
+    store_words(weights + i, round_to_ints(load(scores + i) * factor));
   lookup.log_sum_exp = top * std::numbers::ln2_v<float> + std::log(sum_of(mass));
   return unit / sum_of(mass);
 }

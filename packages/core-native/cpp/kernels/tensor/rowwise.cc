@@ -21,7 +21,8 @@ void normalise_heads(const Norm& norm, std::size_t heads, std::size_t rows, std:
     const float* from = input + row * width;
     float* to = output + row * width;
     Norm head = norm;
-    for (std::size_t i = 0; i < heads * norm.width; i += norm.width, head.gains += norm.width) normalise_row(head, from + i, to + i);
+    for (std::size_t i = 0; i < heads * norm.width; i += norm.width, head.gains += norm.width)
+      normalise_row(head, from + i, to + i);
     std::copy(from + heads * norm.width, from + width, to + heads * norm.width);
   });
 }
