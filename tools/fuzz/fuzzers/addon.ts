@@ -47,6 +47,8 @@ function queriesOf(random: Random, rows: number, vocabulary: number): Float64Arr
   const sampling = () => ({
     temperature: random.pick([1e-6, 1, 1e6]),
     topP: random.pick([0, 0.9, 1]),
+    minP: random.pick([0, 0, 0.1, 1]),
+    typicalP: random.pick([1, 1, 0.5, 0]),
     topK: count(),
     keep: count(),
     seed: random.below(2 ** 53),
@@ -174,8 +176,9 @@ async function readPrompts(random: Random, call: Call, handle: ModelHandle): Pro
     for (const count of [first, length - shared - first]) {
       await call("readPrompts", handle, ints([tree]), ints([count]), tokensOf(random, count, VOCABULARY));
     }
-    await call("step", handle, ints([tree, 1, 0, -1]), ints([0]), queriesOf(random, 1, VOCABULARY));
-    await call("keepPrompt", handle, tree);
+    await call("step", handle, ints([tree, 1, 0, -1]), ints([0]), queriesOf(random, 1, VOCABULARY)).finally(() =>
+      call("keepPrompt", handle, tree),
+    );
   }
 }
 

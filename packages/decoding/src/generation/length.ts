@@ -2,11 +2,11 @@
 import { SteerbeamError } from "@steerbeam/core-native";
 import type { Defaults } from "../checkpoint/defaults.js";
 import type { GeneratorShape } from "../models/model.js";
+import { stretchHint } from "../runtime/source-limit.js";
 import { refuseClash } from "../validate.js";
 import { hasExtent } from "./extent.js";
 import { type GenerateOptions, outlineOf } from "./options.js";
 import type { Bound } from "./shapes/shaping.js";
-import { stretchHint } from "./source.js";
 
 /** The limit of a decoder-only model that has none of its own. */
 const CONTINUATION = 128;

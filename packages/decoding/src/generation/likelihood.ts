@@ -6,7 +6,7 @@ import type { Search } from "../search/effects.js";
 import { logProbsAlong, ROWS_A_STEP } from "../search/likelihood.js";
 import type { Tree } from "../search/tree.js";
 import { abortSignal, flag, quote, schemasOf, settings, validate } from "../validate.js";
-import { CHAT_VARIABLES } from "./messages.js";
+import { CHAT_VARIABLES } from "./chat-variables.js";
 import { dropsFirstSpace } from "./openers.js";
 import type { GenerateOptions } from "./options.js";
 import type { ModelFacts } from "./request.js";

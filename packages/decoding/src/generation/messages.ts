@@ -14,22 +14,6 @@ export type Conversation = Pick<ChatTurns, "earlier" | "later">;
 
 const MESSAGE = z.object({ role: z.enum(["system", "user", "assistant"]), content: z.string() });
 
-const RESERVED = ["messages", "add_generation_prompt"];
-
-function areVariables(value: unknown): boolean {
-  try {
-    const variables = z.record(z.string(), z.unknown()).parse(value);
-    return JSON.stringify(variables).startsWith("{") && RESERVED.every((name) => variables[name] === undefined);
-  } catch {
-    return false;
-  }
-}
-
-/** Gives a copy, as JSON would have it. */
-export const CHAT_VARIABLES = z
-  .custom(areVariables, `an object of JSON data that sets neither ${RESERVED.join(" nor ")}`)
-  .transform((value): unknown => JSON.parse(JSON.stringify(value)));
-
 function refuse(problem: string): never {
   throw new SteerbeamError("INVALID_SOURCE", problem);
 }

@@ -15,7 +15,7 @@ import type { LogitsRule } from "../search/rules.js";
 import type { SentenceEnd } from "../search/sentence-ending.js";
 import type { Mix } from "../search/sentence-options.js";
 import { abortSignal, callback, flag, refuseClash, schemasOf, settings, text, validate } from "../validate.js";
-import { CHAT_VARIABLES } from "./messages.js";
+import { CHAT_VARIABLES } from "./chat-variables.js";
 import { checkShape, SHAPE_SETTINGS } from "./shape-checks.js";
 import type { JsonSchema, StandardSchema } from "./standard-schema.js";
 

@@ -41,8 +41,15 @@ import {
   type Strategy,
   sentenceSettings,
 } from "./strategy.js";
-import type { Thinking } from "./thinking.js";
 import type { GenerateWarning } from "./warning.js";
+
+/** What a reasoning model wrote before its answer. */
+export interface Thinking {
+  /** Without its markers. */
+  readonly text: string;
+  /** How many tokens it took, with its markers. */
+  readonly tokens: number;
+}
 
 /** What a request needs to know of a model. */
 export interface ModelFacts {

@@ -4,8 +4,7 @@ import type { RankedChoice } from "../search/choice.js";
 import { type Explanation, explain } from "./explanation.js";
 import { type Decoder, type Found, type GeneratedText, outputOf } from "./output.js";
 import { warningsAbout } from "./output-warnings.js";
-import type { Request } from "./request.js";
-import type { Thinking } from "./thinking.js";
+import type { Request, Thinking } from "./request.js";
 import type { GenerateWarning } from "./warning.js";
 
 export interface GenerateResult extends GeneratedText {

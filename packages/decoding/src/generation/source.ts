@@ -2,6 +2,7 @@
 import { SteerbeamError } from "@steerbeam/core-native";
 import type { Encoding, Tokenizer } from "../checkpoint/types.js";
 import type { GeneratorShape } from "../models/model.js";
+import { sourceLimit, stretchHint } from "../runtime/source-limit.js";
 import { quote, refuseClash } from "../validate.js";
 import type { Conversation } from "./messages.js";
 import type { GenerateOptions } from "./options.js";
@@ -61,18 +62,6 @@ async function unreadableWarnings(text: string, ids: Int32Array, tokenizer: Toke
     `This model's vocabulary lacks ${named}, so it read the source without them. ` +
     "Replace them, or use a model that has them.";
   return [{ code: "SOURCE_UNREADABLE", message }];
-}
-
-/** To end a message about the model's limit on positions. */
-export const stretchHint = ({ stretches }: GeneratorShape): string =>
-  stretches ? " Loaded with `longContext`, it takes more." : "";
-
-/** The caller's limit on a source's tokens, or else the model's usual one. */
-export function sourceLimit(shape: GeneratorShape, asked = shape.maxSourceTokens): number {
-  const most = shape.longestSource ?? shape.maxSourceTokens;
-  if (asked > most)
-    refuseClash(`\`maxSourceTokens\` is ${asked}, but this model takes ${most}. Lower it.${stretchHint(shape)}`);
-  return asked;
 }
 
 /** `reserve` is the number of positions that a prompt must leave for the output. */

@@ -12,14 +12,6 @@ import { type ModelFacts, type Request, rulesFor } from "./request.js";
 import { randomnessFor } from "./strategy.js";
 import type { GenerateWarning } from "./warning.js";
 
-/** What a reasoning model wrote before its answer. */
-export interface Thinking {
-  /** Without its markers. */
-  readonly text: string;
-  /** How many tokens it took, with its markers. */
-  readonly tokens: number;
-}
-
 /** The tokens that thinking adds to an unset limit. */
 const USUAL_THINKING = 4096;
 /** What these models write between the thinking and the answer. */

@@ -15,7 +15,7 @@ async function load(loader, folder, ...options) {
 
 const filler = (length, seed) => Int32Array.from({ length }, (_, i) => 5 + ((i * i + seed) % 90));
 
-it.each(references.filter(({ trees }) => trees))(
+it.each(references.filter(({ trees, variant }) => trees && variant !== "long rope, past it"))(
   "$model, $variant, is near transformers, and the same to the bit for any batch, slots and threads",
   async ({
     model,

@@ -25,7 +25,8 @@ export class DeviceGraph extends OnnxGraph {
   /** 0 at each of `offsets` that is within a window, and else `NEVER`. */
   windowAt(window: number, offsets: string): string {
     const number = (value: number) => this.constant("float32", value);
-    const near = this.node("Less", [this.node("Abs", [this.toFloats(offsets)]), number(window)]);
+    const distances = this.node("Max", [offsets, this.node("Sub", [this.constant("int64", 0), offsets])]);
+    const near = this.node("Less", [distances, this.constant("int64", window)]);
     return this.node("Where", [near, number(0), number(NEVER)]);
   }
 
