@@ -17,6 +17,7 @@ const LINKS = {
   tools: "tools",
   "node_modules/steerbeam": ".",
   "node_modules/@steerbeam/wordnet": "build/wordnet",
+  "node_modules/zod": "node_modules/zod",
   "node_modules/.bin/steerbeam": "dist/cli.js",
 };
 const LANGUAGES = {
