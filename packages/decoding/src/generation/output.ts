@@ -172,8 +172,9 @@ export async function outputOf(found: Found, request: Request, decoder: Decoder)
   const uncut = cutAtStop(decoded, options.stop);
   const cleanUp = shaping ? String : cleanUpFor(uncut, request, decoder.tokenizer);
   // The clean-up can make a stop text, as well as undo one.
-  const text = cutAtStop(cleanUp(uncut), options.stop);
-  const stopped = uncut !== decoded || text !== cleanUp(uncut);
+  const cleaned = cleanUp(uncut);
+  const text = cutAtStop(cleaned, options.stop);
+  const stopped = uncut !== decoded || text !== cleaned;
   return {
     text,
     tokens: tokenIds.length,

@@ -8,6 +8,7 @@ import {
   flatten,
   type Model,
   metaspace,
+  ONE_SPACE,
   type Pipeline,
   piecesOf,
   type Step,
@@ -51,9 +52,8 @@ const scored = (pieces: readonly (string | null | undefined)[], score = 0): Scor
 
 /** A run of spaces counts as one, and each space begins a word. */
 function spaced(first: Step | undefined, model: Model): Pipeline {
-  const oneSpace = { type: "Replace", pattern: { Regex: " {2,}" }, content: " " };
   return {
-    normalizer: { type: "Sequence", normalizers: first ? [first, oneSpace] : [oneSpace] },
+    normalizer: { type: "Sequence", normalizers: first ? [first, ONE_SPACE] : [ONE_SPACE] },
     pre_tokenizer: metaspace("always"),
     model,
     decoder: metaspace("always"),

@@ -2,7 +2,7 @@ import { BinaryReader } from "@bufbuild/protobuf/wire";
 import { SteerbeamError } from "@steerbeam/core-native";
 import { damaged, readBytes } from "../files.js";
 import { messageOf } from "../system.js";
-import { type Model, metaspace, type Pipeline, type Step, WORD_START } from "./spec.js";
+import { type Model, metaspace, ONE_SPACE, type Pipeline, type Step, WORD_START } from "./spec.js";
 
 export interface SentencePieceModel {
   readonly path: string;
@@ -117,10 +117,7 @@ export function pipelineOf(model: SentencePieceModel, others: readonly string[] 
   }
   const normalizers: Step[] = model.characterMap ? [model.characterMap] : [];
   if (model.collapsesSpaces) {
-    normalizers.push(
-      { type: "Replace", pattern: { Regex: " {2,}" }, content: " " },
-      { type: "Strip", strip_left: true, strip_right: true },
-    );
+    normalizers.push(ONE_SPACE, { type: "Strip", strip_left: true, strip_right: true });
   }
   if (model.addsWordStart) normalizers.push({ type: "Prepend", prepend: " " });
   return {

@@ -89,6 +89,8 @@ export function piecesOf(vocab: Vocabulary): string[] {
 
 export const WORD_START = "▁";
 
+export const ONE_SPACE: Step = { type: "Replace", pattern: { Regex: " {2,}" }, content: " " };
+
 export function metaspace(prepend_scheme: "always" | "first" | "never", split = true): Step {
   return { type: "Metaspace", replacement: WORD_START, prepend_scheme, split };
 }

@@ -2,7 +2,8 @@ import type { FileHandle } from "node:fs/promises";
 import { z } from "zod";
 import { damaged, parseJson } from "../files.js";
 import { FLOAT_TYPES } from "./floats.js";
-import { elementsOf, openFile, readExactly, readLead, storedWeights } from "./stored.js";
+import { openFile, readExactly, readLead, storedWeights } from "./stored.js";
+import { elementsOf } from "./tensor.js";
 import type { Weights } from "./weights.js";
 
 const count = z.int().nonnegative();

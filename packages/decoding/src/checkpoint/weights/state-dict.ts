@@ -3,7 +3,8 @@ import { SteerbeamError } from "@steerbeam/core-native";
 import { quote } from "../../validate.js";
 import { damaged } from "../files.js";
 import type { PickleMeanings } from "./pickle.js";
-import { elementsOf, type StoredTensor, spanOf } from "./stored.js";
+import { type StoredTensor, spanOf } from "./stored.js";
+import { elementsOf } from "./tensor.js";
 
 class ElementType {
   constructor(

@@ -3,7 +3,7 @@ import { type FileHandle, open } from "node:fs/promises";
 import { SteerbeamError } from "@steerbeam/core-native";
 import { damaged, unreadable } from "../files.js";
 import { FLOAT_TYPES } from "./floats.js";
-import { inTurns, type Tensor } from "./tensor.js";
+import { elementsOf, inTurns, type Tensor } from "./tensor.js";
 import { Weights } from "./weights.js";
 
 export interface StoredTensor {
@@ -18,8 +18,6 @@ export interface StoredTensor {
 
 /** Far below the 2 GB that one read can move, and quick enough to widen without holding up the event loop. */
 const CHUNK_ELEMENTS = 1 << 21;
-
-export const elementsOf = (shape: readonly number[]) => shape.reduce((product, size) => product * size, 1);
 
 /** The elements from a tensor's first to its last, with those that it steps over. */
 export function spanOf({ shape, strides }: Pick<StoredTensor, "shape" | "strides">): number {

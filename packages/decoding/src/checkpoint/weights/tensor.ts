@@ -7,9 +7,9 @@ export interface Tensor {
   read(): Promise<Float32Array>;
 }
 
-export function sizeOf(tensor: Tensor): number {
-  return tensor.shape.reduce((size, extent) => size * extent, 1);
-}
+export const elementsOf = (shape: readonly number[]): number => shape.reduce((size, extent) => size * extent, 1);
+
+export const sizeOf = (tensor: Tensor): number => elementsOf(tensor.shape);
 
 /** A matrix whose values follow from a formula. */
 export function tabulate(rows: number, columns: number, value: (row: number, column: number) => number): Tensor {

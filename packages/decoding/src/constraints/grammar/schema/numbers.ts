@@ -5,7 +5,7 @@ import { explore, intersection, type Language, type Move, NO_CHARACTER, only } f
 import { Meter } from "../limits.js";
 import { matching } from "../regex.js";
 import type { SchemaDocument } from "./document.js";
-import { KIND, NUMBER } from "./keywords.js";
+import { KIND, kindOf, NUMBER } from "./keywords.js";
 import { type Alternative, type Bound, boundsOf, exceptionsOf, kindsOf } from "./merged.js";
 
 /** The most digits before the point, and after it. A model cannot write a number without end. */
@@ -151,8 +151,9 @@ export class Numbers {
     const { low, high } = this.#bounds;
     const isAbove = low.exclusive ? value > low.value : value >= low.value;
     const isBelow = high.exclusive ? value < high.value : value <= high.value;
-    const kind = Number.isInteger(value) ? KIND.integer : KIND.fraction;
-    return isAbove && isBelow && (kind & this.#kinds) > 0 && this.#factors.every((factor) => value % factor === 0);
+    return (
+      isAbove && isBelow && (kindOf(value) & this.#kinds) > 0 && this.#factors.every((factor) => value % factor === 0)
+    );
   }
 
   /** The text is any of theirs. Only a number with no bound may have an exponent. */

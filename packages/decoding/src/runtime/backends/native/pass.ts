@@ -208,7 +208,7 @@ export class Pass {
     }
     // A classifier's decoder reads the same text as its encoder, so even its cross-attention stays within a sequence.
     const source = attention.kind === "cross-attention" ? this.#value(attention.memory) : queries;
-    const causal = attention.kind === "tree-attention" || (attention.kind === "attention" && attention.causal === true);
+    const causal = attention.kind === "attention" && attention.causal === true;
     return this.#node("SequenceAttention", [queries, source], { ...heads, causal: Number(causal) });
   }
 
