@@ -2,7 +2,7 @@ import { MAX_TABLE_SIDE, productLimit } from "./limits.js";
 import { type TextMetric, textMetric } from "./metric.js";
 import { oneOf } from "./options.js";
 import type { Sums } from "./scorer.js";
-import { textScorer, wordCount } from "./text-scorer.js";
+import { NATIVE_BATCH_SIZE, textScorer, wordCount } from "./text-scorer.js";
 import { SPLIT_AT_SPACES } from "./warnings.js";
 
 export interface EditDistanceOptions {
@@ -31,7 +31,10 @@ export const editDistance: TextMetric<EditDistanceOptions, EditScores> = textMet
   scorer: ({ unit = "character" }: EditDistanceOptions) =>
     textScorer<EditScores>({
       name: "editDistance",
-      width: 2,
+      width: 3,
+      blankAt: 2,
+      // Short pairs are so quick that the usual batch would not hide the cost of waking a thread.
+      batchSize: 2 * NATIVE_BATCH_SIZE,
       kernel: { kind: "edits", words: unit === "word" },
       limit: {
         sizeOf: unit === "word" ? wordCount("whitespace") : (text) => text.length,

@@ -62,7 +62,7 @@ export const structureSimilarity: Metric<StructureItem, StructureOptions, EditSc
     const encode = (item: StructureItem) => asWords(item, unit === "segment");
     return {
       name: "structure",
-      width: 2,
+      width: 3,
       batchSize: NATIVE_BATCH_SIZE / 4,
       settings: () => ({ unit }),
       check,

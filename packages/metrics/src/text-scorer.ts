@@ -8,7 +8,7 @@ import {
 } from "@steerbeam/core-native";
 import { checkItem, type TextItem } from "./item.js";
 import { ALWAYS_ALLOWED, type Limit } from "./limits.js";
-import type { Scorer, SyncScorer } from "./scorer.js";
+import type { Scorer, SyncScorer, WarningRule } from "./scorer.js";
 import { EMPTY_CANDIDATE, EMPTY_REFERENCE } from "./warnings.js";
 
 export interface TextScorer<Scores> extends SyncScorer<TextItem, Scores> {
@@ -26,6 +26,8 @@ interface Definition<Scores>
   extends Pick<Shared<Scores>, "name" | "width" | "settings" | "scores" | "mainScores">,
     Partial<Pick<Shared<Scores>, "batchSize" | "warnings">> {
   readonly kernel: Measure;
+  /** The statistic that is 0 if no text of the item is blank. Reading each text here costs as much as a fast kernel. */
+  readonly blankAt?: number;
   /** Steps that need Unicode's tables, which V8 has and the addon does not. */
   readonly preprocess?: Preprocess | undefined;
   /** These run after `preprocess`. */
@@ -45,9 +47,18 @@ export const wordCount = (splitting: Splitting) => (text: string) => splitTokens
 
 const unchanged: Preprocess = (text) => text;
 
+function blankWarnings(blankAt: number | undefined): WarningRule<TextItem>[] {
+  const rules = [EMPTY_CANDIDATE, EMPTY_REFERENCE];
+  if (blankAt === undefined) return rules;
+  return rules.map((rule) => ({
+    ...rule,
+    applies: (item, values, at) => values[at + blankAt]! > 0 && rule.applies(item, values, at),
+  }));
+}
+
 /** A scorer of texts whose statistics come from the addon. */
 export function textScorer<Scores>(definition: Definition<Scores>): TextScorer<Scores> {
-  const { name, width, settings, scores, mainScores, kernel, limit, preprocess = unchanged } = definition;
+  const { name, width, settings, scores, mainScores, kernel, limit, blankAt, preprocess = unchanged } = definition;
   const forCandidate = inOrder(definition.preprocess, definition.preprocessCandidate) ?? unchanged;
   const forReference = inOrder(definition.preprocess, definition.preprocessReference) ?? unchanged;
   const preprocessed = (items: readonly TextItem[]) =>
@@ -64,7 +75,7 @@ export function textScorer<Scores>(definition: Definition<Scores>): TextScorer<S
     settings,
     scores,
     mainScores,
-    warnings: [EMPTY_CANDIDATE, EMPTY_REFERENCE, ...(definition.warnings ?? [])],
+    warnings: [...blankWarnings(blankAt), ...(definition.warnings ?? [])],
     check(item) {
       const size = checkItem(item);
       if (limit && size * item.references.length >= ALWAYS_ALLOWED) {

@@ -83,6 +83,17 @@ test.each(TEXT_METRICS)("%s counts empty candidates and references", async (name
   expect(metrics[name](pair(LONG)).warnings).toEqual([]);
 });
 
+test("edit distance finds a text blank exactly where `trim` does", async () => {
+  const texts = Array.from({ length: 2 ** 16 }, (_, unit) => ` ${String.fromCharCode(unit)}`);
+  const blank = [];
+  const onItem = ({ warnings }, index) => warnings.length > 0 && blank.push(texts[index]);
+  await metrics.editDistance.corpus(
+    texts.map((text) => pair(text, "a")),
+    { onItem },
+  );
+  expect(blank).toEqual(texts.filter((text) => text.trim() === ""));
+});
+
 test("two empty lists of labels are alike, with warnings", () => {
   expect(codesOf(structureSimilarity(pair([])))).toEqual(["EMPTY_CANDIDATE", "EMPTY_REFERENCE"]);
 });

@@ -80,8 +80,27 @@ test("edit distance, alone and sharing vectors, on each instruction set", () => 
       for (const asWords of [false, true]) {
         const items = pairs.map((texts) => itemOf(texts, asWords ? " " : ""));
         const rows = measureTextsSync({ kind: "edits", words: asWords, isa }, items);
-        expect([...rows].filter((_, index) => index % 2 === 0)).toEqual(expected);
+        expect([...rows].filter((_, index) => index % 3 === 0)).toEqual(expected);
       }
+    }
+  });
+});
+
+test("edit distance of short texts, among items whose references go to either kernel", () => {
+  const size = fc.oneof(fc.nat(34), fc.constantFrom(0, 31, 32, 33));
+  // The neighbours of the surrogates' range, the NUL that pads a vector, and letters that differ only in a high byte.
+  const plain = sequenceOf([..."a\0b\u0161\ud7ff\ue000\uffff東cdef"], size);
+  const text = fc.oneof({ arbitrary: plain, weight: 6 }, sequenceOf([..."a😀😁"], fc.nat(17)));
+  check(60, batchOf(fc.array(text, { minLength: 2, maxLength: 4 }), 40), (batch) => {
+    const expected = batch.map(([candidate, ...references]) => {
+      const distances = references.map((reference) => twins.levenshtein(candidate, reference));
+      const longer = references.map(({ length }) => Math.max(1, length, candidate.length));
+      return [Math.min(...distances), Math.max(...distances.map((edits, index) => 1 - edits / longer[index]))];
+    });
+    const items = batch.map((texts) => itemOf(texts, ""));
+    for (const isa of supportedIsas) {
+      const rows = measureTextsSync({ kind: "edits", words: false, isa }, items);
+      expect(items.map((_, index) => [rows[3 * index], rows[3 * index + 1]])).toEqual(expected);
     }
   });
 });

@@ -73,7 +73,7 @@ std::unique_ptr<Measure> make_measure(const MeteorSettings& settings);
 struct TerSettings {};
 std::unique_ptr<Measure> make_measure(const TerSettings& settings);
 
-// Row: the least distance to a reference, and the greatest 1 - distance / longer length.
+// Row: the least distance to a reference; the greatest 1 - distance / longer length; and 1 if a text may be blank.
 struct EditSettings {
   bool words;
   Isa isa;
