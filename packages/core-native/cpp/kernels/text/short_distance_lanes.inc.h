@@ -18,7 +18,7 @@ inline void solve_group(std::span<const ShortPair> group, Words* matches, std::u
     for (std::size_t column = 0; column < columns.size(); ++column) {
       matches[column][lane] = places_of(columns[column], units);
     }
-    distances[lane] = has_surrogate(units) | has_surrogate(load(columns)) ? kUnsolved : 0;
+    distances[lane] = has_surrogate(units) || has_surrogate(load(columns)) ? kUnsolved : 0;
     widths[lane] = static_cast<std::uint32_t>(columns.size());
     widest = std::max(widest, columns.size());
   }
