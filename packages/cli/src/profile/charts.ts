@@ -1,4 +1,5 @@
 // The page's charts, as Chart.js configurations. They are plain data, so the page's own script stays tiny.
+import type { Comparison } from "./compare.js";
 import { labelOf } from "./flags.js";
 import { type Limit, type Measurement, measurementsOf, type Profile } from "./saved.js";
 import type { Section } from "./sections.js";
@@ -29,10 +30,14 @@ function chart(
   return { caption, config: { type, data, options: { ...usual, ...options } } };
 }
 
+const sideways = (unit: string) => ({
+  indexAxis: "y",
+  scales: { x: axis(unit), y: { grid: { display: false }, ticks: { autoSkip: false } } },
+});
+
 function bars(caption: string, unit: string, entries: readonly [string, number][], colours: readonly string[]): Chart {
   const datasets = [{ data: entries.map(([, value]) => value), backgroundColor: colours }];
-  const scales = { x: axis(unit), y: { grid: { display: false }, ticks: { autoSkip: false } } };
-  return chart(caption, "bar", { labels: entries.map(([name]) => name), datasets }, { indexAxis: "y", scales });
+  return chart(caption, "bar", { labels: entries.map(([name]) => name), datasets }, sideways(unit));
 }
 
 function latencyChart({ samples }: Measurement): Chart {
@@ -96,19 +101,49 @@ function sweepCharts(sweep: readonly Measurement[]): Chart[] {
   return [
     curves(sweep, "Tokens a second", (each) => each.tokensPerSecond),
     curves(sweep, "Median step (ms)", (each) => each.stepMs.p50),
-    ...(sweep.every(({ rouge }) => rouge) ? [curves(sweep, "ROUGE-L", (each) => 100 * each.rouge!.rougeL!)] : []),
+    ...(sweep.every(({ rouge }) => rouge) ? [curves(sweep, "ROUGE-L", (each) => 100 * each.rouge!.rougeL)] : []),
     chart("Phases of each point", "bar", { labels: sweep.map(({ point }) => labelOf(point)), datasets }, stacked),
   ];
 }
 
-export function chartsFor(id: Section["id"], profile: Profile): Chart[] {
+/** A pair of bars for each entry. */
+function pairedBars(
+  caption: string,
+  unit: string,
+  entries: readonly [name: string, before: number, after: number][],
+): Chart {
+  const datasets = [
+    { label: "baseline", data: entries.map(([, before]) => before), ...coloured(ORANGE) },
+    { label: "this run", data: entries.map(([, , after]) => after), ...coloured(BLUE) },
+  ];
+  return chart(caption, "bar", { labels: entries.map(([name]) => name), datasets }, sideways(unit));
+}
+
+function comparisonCharts({ changes }: Comparison, { phases, point }: Measurement): Chart[] {
+  const gained = changes[0]!.phases;
+  return [
+    pairedBars(
+      "Speed",
+      "tokens a second",
+      changes.map((each) => [labelOf(each.point), each.baselineTokensPerSecond, each.tokensPerSecond]),
+    ),
+    pairedBars(
+      `Time by phase ${labelOf(point) && `at ${labelOf(point)}`}`.trim(),
+      "ms a repeat",
+      Object.entries(phases).map(([name, ms]) => [name, ms - gained[name]!, ms]),
+    ),
+  ];
+}
+
+export function chartsFor(id: Section["id"], profile: Profile, comparison: Comparison | undefined): Chart[] {
   switch (id) {
     case "speed":
       return [latencyChart(profile)];
     case "phases":
       return [bars("Time by phase", "ms a repeat", Object.entries(profile.phases), COLOURS)];
-    case "operators": {
-      const slowest = profile.operators!.slice(0, 8);
+    case "operators":
+    case "encoderOperators": {
+      const slowest = profile[id]!.slice(0, 8);
       const entries = slowest.map((each): [string, number] => [`${each.group}: ${each.operator}`, 100 * each.share]);
       return [bars("The slowest operators", "% of the time in operators", entries, [BLUE])];
     }
@@ -116,8 +151,10 @@ export function chartsFor(id: Section["id"], profile: Profile): Chart[] {
       return [rooflineChart(profile.limit!)];
     case "sweep":
       return sweepCharts(measurementsOf(profile));
-    case "run":
     case "comparison":
+      return comparisonCharts(comparison!, measurementsOf(profile)[0]!);
+    case "run":
+    case "speculation":
       return [];
   }
 }

@@ -1,4 +1,4 @@
-// This run against a saved one.
+// A profile against a saved one, its baseline.
 
 import { refuseUsage } from "../exit.js";
 import { labelOf, type Point } from "./flags.js";
@@ -34,7 +34,11 @@ export function baselineAt(baseline: Profile, point: Point): Measurement {
   const saved = measurementsOf(baseline);
   const found = saved.find((each) => keyOf(each.point) === keyOf(point));
   const had = baseline.sweep ? `the points ${saved.map((each) => labelOf(each.point)).join(", ")}` : "no sweep";
-  return found ?? refuseUsage(`The saved profile has ${had}. Give --sweep as it was given then.`);
+  const wanted = labelOf(point) || "a run with no sweep";
+  return (
+    found ??
+    refuseUsage(`The profile of --compare has ${had}, and so lacks ${wanted}. Give both runs the same --sweep.`)
+  );
 }
 
 function changeOf(before: Measurement, after: Measurement, threshold: number): Change {

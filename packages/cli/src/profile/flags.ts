@@ -1,5 +1,6 @@
 // The flags that `profile` adds to those of `generate`.
-import { type Command, InvalidArgumentError } from "commander";
+import { OPTIONS } from "@steerbeam/decoding/options";
+import { type Command, InvalidArgumentError, Option } from "commander";
 import { refuseUsage } from "../exit.js";
 import type { GenerationFlags } from "../generate/flags.js";
 import { parseNumber } from "../model-options.js";
@@ -21,6 +22,7 @@ export interface ProfileFlags extends Settings {
   readonly repeats: number;
   readonly operators: boolean;
   readonly sweep?: readonly Axis[];
+  readonly load?: string;
   readonly compare?: string;
   readonly threshold?: number;
   readonly json?: boolean;
@@ -47,10 +49,10 @@ function percentage(value: string): number {
   throw new InvalidArgumentError("It must be a percentage, from 0 to under 100.");
 }
 
-function precision(value: string): string {
-  if (["int8", "fp32", "fp16"].includes(value)) return value;
-  throw new InvalidArgumentError("A precision is int8, fp32 or fp16.");
-}
+const oneOf = (choices: readonly string[]) => (value: string) => {
+  if (choices.includes(value)) return value;
+  throw new InvalidArgumentError(`Each value must be one of ${choices.join(", ")}.`);
+};
 
 const sourceTokens = wholeNumber(4, 100_000);
 const newTokens = wholeNumber(1, 100_000);
@@ -60,7 +62,8 @@ const SWEEPABLE = new Map<string, (value: string) => number | string>([
   ["beams", wholeNumber(1, 256)],
   ["batch", wholeNumber(1, 1024)],
   ["threads", wholeNumber(1, 1024)],
-  ["precision", precision],
+  ["precision", oneOf(OPTIONS.precision.choices!)],
+  ["speculate", oneOf(["true", "false"])],
   ["options", wholeNumber(1, 64)],
   ["keep", wholeNumber(1, 64)],
   ["source-tokens", sourceTokens],
@@ -76,8 +79,12 @@ function addAxis(given: string, earlier: readonly Axis[] = []): Axis[] {
   return [...earlier, { name, values: [...new Set(list.split(",").map((value) => parse(value.trim())))] }];
 }
 
+/** The flags that a saved profile has a use for. */
+const FOR_REPORT = ["load", "compare", "threshold", "json", "output", "html", "overwrite"];
+
 export function addProfileFlags(command: Command): Command {
-  return command
+  const load = new Option("--load <file>", "report on a saved profile, in place of --model and a run");
+  command
     .optionsGroup("Measurement:")
     .option("--source-tokens <n>", "with no input: made-up sources of this length, as many as --batch", sourceTokens)
     .option("--new-tokens <n>", "make every output this long", newTokens)
@@ -85,6 +92,7 @@ export function addProfileFlags(command: Command): Command {
     .option("--repeats <n>", "timed runs over the inputs", wholeNumber(1, 1000), 3)
     .option("--no-operators", "skip the extra run that times each operator")
     .option("--sweep <name=a,b>", `measure each value of ${SWEEPABLE_NAMES}; repeatable`, addAxis)
+    .addOption(load)
     .option("--compare <file>", "a saved profile; exit with status 3 if this run is slower")
     .option(
       "--threshold <percent>",
@@ -93,10 +101,13 @@ export function addProfileFlags(command: Command): Command {
     )
     .optionsGroup("Output:")
     .option("--json", "print the profile as JSON")
-    .option("--output <file>", "save the profile as JSON, for --compare")
+    .option("--output <file>", "save the profile as JSON, for --load and --compare")
     .option("--trace <file>", "save a Chrome trace, for Perfetto")
     .option("--html <file>", "save a page of charts that needs no network")
     .option("--overwrite", "replace those files if they exist");
+  load.conflicts(command.options.map((option) => option.attributeName()).filter((name) => !FOR_REPORT.includes(name)));
+  const model = command.options.find(({ long }) => long === "--model")!;
+  return command.on("option:load", () => model.makeOptionMandatory(false));
 }
 
 const keyOf = (name: string) => name.replace(/-(.)/g, (_, letter: string) => letter.toUpperCase()) as keyof Settings;
@@ -105,7 +116,9 @@ const keyOf = (name: string) => name.replace(/-(.)/g, (_, letter: string) => let
 export function pointsOf(flags: ProfileFlags): Point[] {
   return (flags.sweep ?? []).reduce<Point[]>(
     (points, { name, values }) => {
-      if (flags[keyOf(name)] !== undefined) refuseUsage(`--${name} is also swept. Remove one of them.`);
+      const given: unknown = settingsAt(flags, {})[keyOf(name)];
+      if (given !== undefined)
+        refuseUsage(`--${given === false ? "no-" : ""}${name} is also swept. Remove one of them.`);
       return points.flatMap((point) => values.map((value) => ({ ...point, [name]: value })));
     },
     [{}],
@@ -118,9 +131,13 @@ const NOT_SETTINGS = /^(warmup|repeats|operators|sweep|compare|threshold|json|ou
 export function settingsAt(flags: ProfileFlags, point: Point): Settings {
   // Commander sets a flag that has only a --no- form to true when it is not given.
   const given = Object.entries(flags).filter(
-    ([name, value]) => !NOT_SETTINGS.test(name) && !(name === "quotes" && value),
+    ([name, value]) => !NOT_SETTINGS.test(name) && !(/^(quotes|speculate)$/.test(name) && value),
   );
-  return Object.fromEntries([...given, ...Object.entries(point).map(([name, value]) => [keyOf(name), value])]);
+  const swept = Object.entries(point).map(([name, value]) => [
+    keyOf(name),
+    name === "speculate" ? value === "true" : value,
+  ]);
+  return Object.fromEntries([...given, ...swept]);
 }
 
 export const labelOf = (point: Point): string =>

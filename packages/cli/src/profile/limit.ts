@@ -11,7 +11,9 @@ const LARGEST_PROBE = 2 ** 29;
 /** The probe reads as much as a step does, so that a model which fits a cache is compared with that cache's bandwidth. */
 export function probeMachine(runs: readonly Run[], { threads, precision, facts }: Setup): Limit["machine"] {
   const bytes = facts.cost.step.weightBytes + mean(eventsOf(runs, "step").map((step) => step.keyValueBytes));
-  return measureLimits(threads, Math.min(Math.ceil(bytes), LARGEST_PROBE), precision === "int8" ? "int8" : "fp32");
+  // 4-bit weights are multiplied as 8-bit ones.
+  const arithmetic = precision.startsWith("int") ? "int8" : "fp32";
+  return measureLimits(threads, Math.min(Math.ceil(bytes), LARGEST_PROBE), arithmetic);
 }
 
 export function limitOf(runs: readonly Run[], machine: Limit["machine"]): Limit {

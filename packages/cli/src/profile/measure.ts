@@ -115,7 +115,7 @@ export async function measure(flags: ProfileFlags, point: Point, workload: Workl
     rouge: await rougeOf(outcomes, reportOnce),
     limit: cuda ? undefined : limitOf(runs, probeMachine(runs, setup)),
     // On CUDA the profiler would time the launch of each kernel, and not the kernel.
-    operators: flags.operators && !cuda ? await timeOperators(settings, workload) : undefined,
+    ...(flags.operators && !cuda && (await timeOperators(settings, workload))),
     cuda,
     samples,
   };

@@ -18,8 +18,10 @@ async function traceFirstSteps(settings: Settings, workload: Workload, prefix: s
     if (event.kind !== "step") return;
     if (++runs >= ENOUGH_RUNS) void runner.dispose();
   };
-  const { runner } = await loadObserved(settings, onProfile, prefix);
+  const { runner, generator } = await loadObserved(settings, onProfile, prefix);
   try {
+    // Each graph's first run is left out, and the inputs may need only one of the encoder. A model may refuse this text.
+    await generator.generate("A text.", { minNewTokens: 0, maxNewTokens: 1 }).catch(() => {});
     for await (const _ of outcomesFrom(workload, runner)) if (runs >= ENOUGH_RUNS) break;
   } catch (error) {
     // Disposal rejects the inputs that are under way.
@@ -29,10 +31,14 @@ async function traceFirstSteps(settings: Settings, workload: Workload, prefix: s
   }
 }
 
-export async function timeOperators(settings: Settings, workload: Workload): Promise<Measurement["operators"]> {
+export async function timeOperators(
+  settings: Settings,
+  workload: Workload,
+): Promise<Pick<Measurement, "operators" | "encoderOperators">> {
   const folder = await mkdtemp(join(tmpdir(), "steerbeam-operators-"));
   const prefix = join(folder, "trace");
   return traceFirstSteps(settings, workload, prefix)
     .then(() => readOperatorTimes(prefix))
+    .then(({ step, encoder }) => ({ operators: step, encoderOperators: encoder }))
     .finally(() => rm(folder, { recursive: true, force: true }));
 }

@@ -3,9 +3,10 @@ import { readFile } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { type Html, html, page } from "../explain/html.js";
-import { chartsFor } from "./charts.js";
+import { type Chart, chartsFor } from "./charts.js";
+import type { Comparison } from "./compare.js";
 import type { Profile } from "./saved.js";
-import type { Section } from "./sections.js";
+import { type Section, sectionsOf } from "./sections.js";
 
 const STYLE = `
 body { font: 15px/1.45 system-ui, sans-serif; color: #1c2330; background: #fff; max-width: 1180px; margin: 2rem auto;
@@ -29,12 +30,12 @@ const DRAW = `for (const canvas of document.querySelectorAll("canvas")) {
   new Chart(canvas, JSON.parse(canvas.dataset.chart));
 }`;
 
-function sectionOf({ id, title, head, rows, notes }: Section, profile: Profile): Html {
+function sectionOf({ id, title, head, rows, notes }: Section, charts: readonly Chart[]): Html {
   const header = head && html`<thead><tr>${head.map((cell) => html`<th>${cell}</th>`)}</tr></thead>`;
   const body = rows.map(
     ([name, ...cells]) => html`<tr><th>${name}</th>${cells.map((cell) => html`<td>${cell}</td>`)}</tr>`,
   );
-  const figures = chartsFor(id, profile).map(
+  const figures = charts.map(
     ({ caption, config }) => html`<figure><figcaption>${caption}</figcaption>
 <div><canvas role="img" aria-label="${caption}" data-chart="${JSON.stringify(config)}"></canvas></div></figure>`,
   );
@@ -50,8 +51,11 @@ async function chartLibrary(): Promise<string> {
   return code.replace(/^\/\/# sourceMappingURL=.*$/m, "");
 }
 
-export async function asPage(sections: readonly Section[], profile: Profile): Promise<string> {
+export async function asPage(profile: Profile, comparison: Comparison | undefined): Promise<string> {
   const title = `Profile of ${profile.settings.model}`;
-  const body = html`<h1>${title}</h1>${sections.map((section) => sectionOf(section, profile))}`;
+  const sections = sectionsOf(profile, comparison).map((each) =>
+    sectionOf(each, chartsFor(each.id, profile, comparison)),
+  );
+  const body = html`<h1>${title}</h1>${sections}`;
   return page(title, STYLE, body, `${await chartLibrary()}\n${DRAW}`);
 }

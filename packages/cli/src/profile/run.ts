@@ -11,6 +11,7 @@ import { baselineAt, compare } from "./compare.js";
 import { DEFAULT_THRESHOLD, labelOf, type Point, type ProfileFlags, pointsOf, settingsAt } from "./flags.js";
 import { measure } from "./measure.js";
 import { asPage } from "./page.js";
+import { rankingOf } from "./ranking.js";
 import { FORMAT, type Measurement, measurementsOf, type Profile, readProfile } from "./saved.js";
 import { asText, sectionsOf } from "./sections.js";
 import type { Run } from "./summary.js";
@@ -52,7 +53,7 @@ async function measureAll(text: string | undefined, flags: ProfileFlags, points:
     if (flags.trace !== undefined)
       traced.push({ label: `${flags.model} ${labelOf(point)}`.trim(), run: measured.lastRun });
   }
-  return { measurements, traced };
+  return { profile: profileOf(measurements, flags.sweep !== undefined), traced };
 }
 
 function profileOf(measurements: Measurement[], swept: boolean): Profile {
@@ -69,19 +70,22 @@ function profileOf(measurements: Measurement[], swept: boolean): Profile {
 }
 
 export async function runProfile(text: string | undefined, flags: ProfileFlags): Promise<void> {
+  const { load } = flags;
   if (flags.threshold !== undefined && flags.compare === undefined) refuseUsage("--threshold needs --compare.");
-  const points = pointsOf(flags);
+  if (load !== undefined && text !== undefined) {
+    refuseUsage("--load makes no run, so it takes no text. To compare two profiles, name the baseline with --compare.");
+  }
+  const points = load === undefined ? pointsOf(flags) : [];
   for (const point of points) generationFlagsOf(settingsAt(flags, point));
-  const files = { inputs: filesOf(flags).concat(flags.compare ?? []), overwrite: flags.overwrite };
+  const files = { inputs: filesOf(flags).concat(load ?? [], flags.compare ?? []), overwrite: flags.overwrite };
   await checkFiles(flags, files);
   const baseline = flags.compare === undefined ? undefined : await readProfile(flags.compare);
   if (baseline) for (const point of points) baselineAt(baseline, point);
 
-  const { measurements, traced } = await measureAll(text, flags, points);
-  const profile = profileOf(measurements, flags.sweep !== undefined);
+  const { profile, traced } =
+    load === undefined ? await measureAll(text, flags, points) : { profile: await readProfile(load), traced: [] };
   const comparison = baseline && compare(baseline, profile, (flags.threshold ?? DEFAULT_THRESHOLD) / 100);
-  const sections = sectionsOf(profile, comparison);
-  const json = JSON.stringify({ ...profile, comparison });
+  const json = JSON.stringify({ ...profile, ranking: rankingOf(profile), comparison });
 
   // Files come first, as a reader that leaves the pipe early ends the process.
   const save = (path: string, lines: Iterable<string>) =>
@@ -89,10 +93,11 @@ export async function runProfile(text: string | undefined, flags: ProfileFlags):
   try {
     if (flags.output !== undefined) await save(flags.output, [json]);
     if (flags.trace !== undefined) await save(flags.trace, traceLines(traced));
-    if (flags.html !== undefined) await save(flags.html, [await asPage(sections, profile)]);
+    if (flags.html !== undefined) await save(flags.html, [await asPage(profile, comparison)]);
   } finally {
-    await writeLines("-", [flags.json ? json : asText(sections)], files);
+    await writeLines("-", [flags.json ? json : asText(sectionsOf(profile, comparison))], files);
   }
-  if (measurementsOf(profile).some(({ inputs }) => inputs.failed > 0)) process.exitCode = EXIT.failed;
+  const failed = load === undefined && measurementsOf(profile).some(({ inputs }) => inputs.failed > 0);
+  if (failed) process.exitCode = EXIT.failed;
   else if (comparison?.regression) process.exitCode = EXIT.regression;
 }

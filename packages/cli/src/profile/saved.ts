@@ -7,9 +7,11 @@ import { fileError } from "../io/file-error.js";
 
 export const FORMAT = { format: "steerbeam-profile", version: 1 } as const;
 
+const hasFields = (value: object) => Object.keys(value).length > 0;
 const amount = z.number().nonnegative();
 const amounts = z.array(amount);
-const byName = z.record(z.string(), amount);
+const byName = z.record(z.string(), amount).refine(hasFields);
+const operators = z.array(z.object({ group: z.string(), operator: z.string(), share: amount }));
 const percentiles = z.object({ p50: amount, p95: amount, p99: amount });
 
 /** One timed run over the inputs. */
@@ -36,7 +38,7 @@ const measurement = z.object({
   settings: z.record(z.string(), z.union([z.number(), z.string(), z.boolean(), z.array(z.string()).readonly()])),
   inputs: z.object({ count: amount, failed: amount, contextTokens: amount, digest: z.string() }),
   loadMs: amount,
-  wallMs: amount,
+  wallMs: z.number().positive(),
   tokensPerSecond: amount,
   inputsPerSecond: amount,
   rowsPerSecond: amount,
@@ -47,8 +49,12 @@ const measurement = z.object({
   slots: z.object({ mean: amount, peak: amount }),
   peakMemoryBytes: amount,
   phases: byName,
-  rouge: byName.optional(),
-  operators: z.array(z.object({ group: z.string(), operator: z.string(), share: amount })).optional(),
+  /** Sums over the inputs, for a mean repeat. A step that several inputs share is taken by each. */
+  speculation: z.object({ guessed: amount, used: amount, stepsSaved: amount, stepsTaken: amount }).optional(),
+  rouge: z.object({ rouge1: amount, rouge2: amount, rougeL: amount }).optional(),
+  /** In the decoder's step, and in the pass over a source or a prompt. */
+  operators: operators.optional(),
+  encoderOperators: operators.optional(),
   limit: limit.optional(),
   cuda: z.object({ bytesToDevice: amount, bytesFromDevice: amount, memoryBytes: amount.optional() }).optional(),
   samples: z.array(sample).min(1),
@@ -62,11 +68,15 @@ const profile = z.object({
   machine: z.object({ cpu: z.string(), kernels: z.string(), cores: amount, memoryBytes: amount, platform: z.string() }),
   versions: z.object({ steerbeam: z.string(), onnxRuntime: z.string(), node: z.string() }),
   ...measurement.shape,
-  sweep: z.array(measurement).min(1).optional(),
+  sweep: z
+    .array(measurement.refine(({ point }) => hasFields(point)))
+    .min(1)
+    .optional(),
 });
 
 export type Sample = z.infer<typeof sample>;
 export type Limit = z.infer<typeof limit>;
+export type Operators = z.infer<typeof operators>;
 export type Measurement = z.infer<typeof measurement>;
 export type Profile = z.infer<typeof profile>;
 

@@ -1,13 +1,23 @@
 // The report's sections, which the terminal and the HTML page share.
-import { counted, percent, printable } from "../messages.js";
+import { counted, listed, percent, printable } from "../messages.js";
 import { tableLines } from "../table.js";
 import type { Comparison } from "./compare.js";
 import { labelOf } from "./flags.js";
-import { type Limit, type Measurement, type Profile, speedsOf } from "./saved.js";
+import { type Ranking, rankingOf } from "./ranking.js";
+import { type Limit, type Measurement, type Operators, type Profile, speedsOf } from "./saved.js";
 import { margin, ratio, sum } from "./statistics.js";
 
 export interface Section {
-  readonly id: "run" | "speed" | "phases" | "operators" | "limit" | "sweep" | "comparison";
+  readonly id:
+    | "run"
+    | "speed"
+    | "speculation"
+    | "phases"
+    | "operators"
+    | "encoderOperators"
+    | "limit"
+    | "sweep"
+    | "comparison";
   readonly title: string;
   /** A table with a head holds figures, and one without holds a name and a text in each row. */
   readonly head?: readonly string[];
@@ -31,7 +41,7 @@ function speed(measurement: Measurement): string {
   return figure(measurement.tokensPerSecond) + (noise === undefined ? "" : ` ± ${figure(noise)}`);
 }
 
-function runSection({ settings, inputs, machine, versions, samples, loadMs }: Profile): Section {
+function runSection({ settings, inputs, machine, versions, samples, loadMs, created }: Profile): Section {
   const { model, precision, device, threads, runtime, ...others } = settings;
   const given = Object.entries(others).map(([name, value]) => `${name} ${JSON.stringify(value)}`);
   const failed = inputs.failed > 0 ? `; ${inputs.failed} more failed` : "";
@@ -42,7 +52,7 @@ function runSection({ settings, inputs, machine, versions, samples, loadMs }: Pr
       ["model", `${model}, ${precision} on ${device}, ${counted(Number(threads), "thread")}, ${runtime} runtime`],
       ...(given.length > 0 ? [["settings", given.join(", ")]] : []),
       ["inputs", `${inputs.count}, of ${Math.round(inputs.contextTokens)} tokens on average${failed}`],
-      ["repeats", String(samples.length)],
+      ["repeats", `${samples.length}, finished at ${created}`],
       ["machine", `${machine.cpu}, ${counted(machine.cores, "core")}, ${machine.kernels}`],
       ["versions", `Steerbeam ${versions.steerbeam}, ONNX Runtime ${versions.onnxRuntime}, Node ${versions.node}`],
       ["load", `${figure(loadMs)} ms, in no other figure`],
@@ -68,13 +78,37 @@ function speedSection(profile: Profile): Section {
   return { id: "speed", title: "Speed", rows: rows.filter((row) => row !== undefined) };
 }
 
+type Speculation = NonNullable<Measurement["speculation"]>;
+
+const savedShare = ({ stepsSaved, stepsTaken }: Speculation) => percent(ratio(stepsSaved, stepsSaved + stepsTaken));
+
+function speculationSection(speculation: Speculation, { sourceTokens }: Measurement["settings"]): Section {
+  const { guessed, used, stepsSaved, stepsTaken } = speculation;
+  const whole = (count: number) => Math.round(count).toLocaleString("en");
+  return {
+    id: "speculation",
+    title: "Speculation, in a repeat",
+    rows: [
+      ["guesses made", whole(guessed)],
+      ["guesses used", `${whole(used)} (${percent(ratio(used, guessed))})`],
+      [
+        "steps saved",
+        `${whole(stepsSaved)} of the inputs' ${whole(stepsSaved + stepsTaken)} (${savedShare(speculation)})`,
+      ],
+    ],
+    notes:
+      sourceTokens && guessed > 0 ? ["Made-up sources repeat one sentence. Judge speculation on real inputs."] : [],
+  };
+}
+
 function phaseSection({ phases, wallMs }: Measurement): Section {
   const times: [string, number][] = [...Object.entries(phases), ["all phases", sum(Object.values(phases))]];
   const rows = times.map(([name, ms]) => [name, figure(ms), percent(ms / wallMs)]);
   return { id: "phases", title: "Phases", head: ["phase", "ms", "of wall time"], rows };
 }
 
-function operatorSection(operators: NonNullable<Measurement["operators"]>): Section {
+function operatorSection(id: Section["id"], title: string, operators: Operators = []): Section | undefined {
+  if (operators.length === 0) return undefined;
   const groups = [...new Set(operators.map(({ group }) => group))].map((name) => {
     const own = operators.filter(({ group }) => group === name);
     const largest = own.slice(0, 3).map(({ operator, share }) => `${operator} ${percent(share)}`);
@@ -83,7 +117,7 @@ function operatorSection(operators: NonNullable<Measurement["operators"]>): Sect
   const rows = groups
     .sort((a, b) => b.total - a.total)
     .map((each) => [each.name, `${percent(each.total)} (${each.detail})`]);
-  return { id: "operators", title: "Inside the model step", rows };
+  return { id, title, rows };
 }
 
 function limitSection({ bound, reached, machine, step }: Limit): Section {
@@ -105,10 +139,21 @@ function limitSection({ bound, reached, machine, step }: Limit): Section {
   };
 }
 
-function sweepSection(sweep: readonly Measurement[]): Section {
+function verdictOf({ fastest, second, lead, noise, rivals }: Ranking): string {
+  const name = labelOf(fastest);
+  if (noise === undefined)
+    return `${name} was fastest, but one repeat cannot tell a winner from noise. Raise --repeats.`;
+  if (rivals.length > 0) {
+    return `Noise hides the winner: ${name} was fastest, but within the noise of ${listed(rivals.map(labelOf))}. Raise --repeats.`;
+  }
+  return `The winner is ${name}: ${percent(lead)} ± ${percent(noise)} more tokens a second than ${labelOf(second)}.`;
+}
+
+function sweepSection(sweep: readonly Measurement[], ranking: Ranking | undefined): Section {
+  const guessed = sweep.some(({ speculation }) => speculation?.guessed);
   const scored = sweep.every(({ rouge }) => rouge);
   const limited = sweep.every(({ limit }) => limit);
-  const head = ["point", "tokens/s", "step p50", "p99", "rows", "memory"];
+  const head = ["point", "tokens/s", "step p50", "p99", "rows", ...(guessed ? ["steps saved"] : []), "memory"];
   return {
     id: "sweep",
     title: "Sweep",
@@ -117,11 +162,12 @@ function sweepSection(sweep: readonly Measurement[]): Section {
       labelOf(each.point),
       speed(each),
       ...[each.stepMs.p50, each.stepMs.p99, each.rowsPerStep].map(figure),
+      ...(guessed ? [each.speculation ? savedShare(each.speculation) : percent(0)] : []),
       megabytes(each.peakMemoryBytes),
       ...(limited ? [`${percent(each.limit!.reached)} ${each.limit!.bound}`] : []),
       ...(scored ? rougeScores(each.rouge!) : []),
     ]),
-    notes: [`The sections above are for ${labelOf(sweep[0]!.point)}.`],
+    notes: [...(ranking ? [verdictOf(ranking)] : []), `The sections above are for ${labelOf(sweep[0]!.point)}.`],
   };
 }
 
@@ -143,8 +189,8 @@ function comparisonSection({ changes, threshold, differences }: Comparison): Sec
   );
   return {
     id: "comparison",
-    title: "Against the saved profile",
-    head: ["", "saved", "now", "change", "noise", "moved most", "verdict"],
+    title: "Against the baseline",
+    head: ["", "baseline", "this run", "change", "noise", "moved most", "verdict"],
     rows,
     notes: [
       `A regression is a loss past both ${percent(threshold)} and the noise, a 95% interval over the repeats.`,
@@ -155,14 +201,16 @@ function comparisonSection({ changes, threshold, differences }: Comparison): Sec
 }
 
 export function sectionsOf(profile: Profile, comparison: Comparison | undefined): Section[] {
-  const { operators, limit, sweep } = profile;
+  const { speculation, operators, encoderOperators, limit, sweep } = profile;
   return [
     runSection(profile),
     speedSection(profile),
+    speculation && speculationSection(speculation, profile.settings),
     phaseSection(profile),
-    operators?.length ? operatorSection(operators) : undefined,
+    operatorSection("encoderOperators", "Inside the encoder, or the prompt's pass", encoderOperators),
+    operatorSection("operators", "Inside the model step", operators),
     limit && limitSection(limit),
-    sweep && sweepSection(sweep),
+    sweep && sweepSection(sweep, rankingOf(profile)),
     comparison && comparisonSection(comparison),
   ].filter((section) => section !== undefined);
 }

@@ -1,7 +1,7 @@
 // From the events of timed runs to a profile's figures.
 import { type ProfileEvent, phaseTimes } from "@steerbeam/decoding";
 import { PHASES } from "@steerbeam/decoding/internal";
-import { type Sample, speedsOf } from "./saved.js";
+import { type Measurement, type Sample, speedsOf } from "./saved.js";
 import { mean, most, percentiles, ratio, sum } from "./statistics.js";
 
 /** One run over the inputs. */
@@ -43,6 +43,18 @@ function sampleOf(run: Run): Sample {
   };
 }
 
+function speculationOf(runs: readonly Run[]): Measurement["speculation"] {
+  const counts = eventsOf(runs, "input").flatMap(({ speculation }) => speculation ?? []);
+  if (counts.length === 0) return undefined;
+  const perRun = (values: readonly number[]) => sum(values) / runs.length;
+  return {
+    guessed: perRun(counts.map(({ guessed }) => guessed)),
+    used: perRun(counts.map(({ used }) => used)),
+    stepsSaved: perRun(counts.map(({ stepsSaved }) => stepsSaved)),
+    stepsTaken: perRun(eventsOf(runs, "step").map(({ inputs }) => inputs)),
+  };
+}
+
 /** Times and rates are means over the runs, and percentiles are over all of them together. */
 export function summarise(runs: readonly Run[]) {
   const samples = runs.map(sampleOf);
@@ -59,6 +71,7 @@ export function summarise(runs: readonly Run[]) {
     stepMs: percentiles(samples.flatMap((sample) => sample.steps.ms)),
     rowsPerStep: mean(steps.map(({ rows }) => rows)),
     mergedShare: ratio(sum(steps.map(({ merged }) => merged)), sum(steps.map(({ requests }) => requests))),
+    speculation: speculationOf(runs),
     slots: { mean: mean(slots), peak: most(slots) },
     peakMemoryBytes: most(runs.map(({ peakMemoryBytes }) => peakMemoryBytes)),
     phases: Object.fromEntries(PHASES.map((phase) => [phase, mean(samples.map(({ phases }) => phases[phase]!))])),

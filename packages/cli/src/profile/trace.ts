@@ -18,7 +18,9 @@ const ORDER = ["steps", "model", "scheduler", "searches", "guide", "inputs", "to
 
 function sliceOf(event: ProfileEvent): { track: string; name: string; args?: object } {
   if (event.kind === "phase") return { track: TRACKS[event.phase], name: event.phase };
-  if (event.kind === "input") return { track: "inputs", name: "input", args: { contextTokens: event.contextTokens } };
+  if (event.kind === "input") {
+    return { track: "inputs", name: "input", args: { contextTokens: event.contextTokens, ...event.speculation } };
+  }
   const { kind, start, end, ...args } = event;
   return { track: "steps", name: kind, args };
 }

@@ -1,7 +1,7 @@
 // The inputs to time, and the options of `generate` that a profile's settings stand for.
 import { createHash } from "node:crypto";
 import type { ProfileEvent } from "@steerbeam/decoding";
-import { checkOptions, openGenerator, type Setup } from "@steerbeam/decoding/internal";
+import { checkOptions, openGenerator } from "@steerbeam/decoding/internal";
 import { refuseUsage } from "../exit.js";
 import { checkFlags, decodingOf, type GenerationFlags } from "../generate/flags.js";
 import { type Input, localRunner, openInputs } from "../generate/inputs.js";
@@ -37,15 +37,14 @@ export function generationFlagsOf({ sourceTokens, newTokens, ...flags }: Setting
 
 /** Loads a model with a listener for its events. With `tracePrefix`, ONNX Runtime also traces its operators. */
 export async function loadObserved(settings: Settings, onProfile: (event: ProfileEvent) => void, tracePrefix?: string) {
-  let setup!: Setup;
+  let opened!: Awaited<ReturnType<typeof openGenerator>>;
   const job = await Job.load(generationFlagsOf(settings), async (name, options) => {
     // Otherwise each repeat would find its prompts already read.
     const promptCache = options?.promptCache ?? 0;
-    const opened = await openGenerator(name, { ...options, promptCache, onProfile }, { profilePrefix: tracePrefix });
-    setup = opened.setup;
+    opened = await openGenerator(name, { ...options, promptCache, onProfile }, { profilePrefix: tracePrefix });
     return opened.generator;
   });
-  return { runner: localRunner(job, settings.batch), setup };
+  return { runner: localRunner(job, settings.batch), ...opened };
 }
 
 /** Long enough to be cut to `tokens`. */

@@ -6,8 +6,11 @@ import { afterAll, afterEach, expect, test, vi } from "vitest";
 import { compare } from "../../src/profile/compare.js";
 import { cudaUseOf } from "../../src/profile/cuda.js";
 import { limitOf } from "../../src/profile/limit.js";
+import { rankingOf } from "../../src/profile/ranking.js";
 import { readProfile } from "../../src/profile/saved.js";
+import { asText, sectionsOf } from "../../src/profile/sections.js";
 import { margin, percentiles } from "../../src/profile/statistics.js";
+import { summarise } from "../../src/profile/summary.js";
 
 const stored = await readProfile(
   fileURLToPath(new URL("../../../../tools/contract/fixtures/version-1/profile.json", import.meta.url)),
@@ -71,6 +74,36 @@ test.each([
 test("a comparison names what else changed", () => {
   const other = { ...stored, machine: { ...stored.machine, cores: 64 }, settings: { ...stored.settings, topK: 3 } };
   expect(compare(stored, other, 0.05).differences).toEqual(["cores was 2 and is 64", "topK was unset and is 3"]);
+});
+
+// The margins are SciPy's: 2.267 between two samples of deviation 1, and over 40 beside one of deviation 20.
+test.each([
+  [
+    "99 100 101, 109 110 111, 49 50 51",
+    [],
+    /The winner is batch=2: 10\.0% ± 2\.3% more tokens a second than batch=1\./,
+  ],
+  ["99 100 101, 101 102 103, 49 50 51", [1], /Noise hides the winner: batch=2 was fastest, .* of batch=1\./],
+  ["99 100 101, 109 110 111, 70 90 110", [3], /Noise hides the winner: batch=2 was fastest, .* of batch=3\./],
+  ["100, 200", [1], /batch=2 was fastest, but one repeat cannot tell/],
+])("in a sweep with the speeds %s, the fastest's rivals are %j", (speeds, rivals, verdict) => {
+  const sweep = speeds
+    .split(", ")
+    .map((own, index) => ({ ...withSpeeds(own.split(" ").map(Number)), point: { batch: index + 1 } }));
+  const profile = { ...stored, sweep };
+  expect(rankingOf(profile)).toMatchObject({ fastest: { batch: 2 }, rivals: rivals.map((batch) => ({ batch })) });
+  expect(asText(sectionsOf(profile))).toMatch(verdict);
+});
+
+test("guesses are summed over a repeat's inputs, and a shared step counts for each", () => {
+  const input = (guessed, used, stepsSaved) => ({ kind: "input", speculation: { guessed, used, stepsSaved } });
+  const steps = [2, 2, 1].map((inputs) => step({ inputs }));
+  const run = { wallMs: 1, tokens: 8, events: [...steps, input(7, 3, 2), input(3, 1, 1)] };
+  const { speculation } = summarise([run, run]);
+  const sweep = [{ ...stored.sweep[0], speculation }, stored.sweep[1]];
+  const text = asText(sectionsOf({ ...stored, speculation, sweep }));
+  expect(text).toMatch(/guesses made +10\n +guesses used +4 \(40\.0%\)\n +steps saved +3 of the inputs' 8 \(37\.5%\)/);
+  expect(text).toMatch(/steps saved.*\n +beams=1 .* 37\.5% .*\n +beams=2 .* 0\.0% /);
 });
 
 const step = (values) => ({ kind: "step", requests: 4, merged: 1, rows: 5, keyValueBytes: 1e6, ...values });

@@ -8,6 +8,7 @@ import { readProfile } from "../../src/profile/saved.js";
 
 const CLI = fileURLToPath(new URL("../../dist/index.js", import.meta.url));
 const STORED = fileURLToPath(new URL("../../../../tools/contract/fixtures/version-1/profile.json", import.meta.url));
+const stored = JSON.parse(readFileSync(STORED, "utf8"));
 const model = (name) => fileURLToPath(new URL(`../../../decoding/test/fixtures/models/${name}`, import.meta.url));
 const folder = mkdtempSync(join(tmpdir(), "steerbeam-profile-"));
 afterAll(() => rmSync(folder, { recursive: true }));
@@ -15,6 +16,8 @@ afterAll(() => rmSync(folder, { recursive: true }));
 const read = (name) => readFileSync(join(folder, name), "utf8");
 const write = (name, ...rows) => writeFileSync(join(folder, name), rows.map((row) => JSON.stringify(row)).join("\n"));
 const sum = (values) => values.reduce((total, value) => total + value, 0);
+const decoded = (text) => text.replace(/&#(\d+);/g, (_, code) => String.fromCharCode(code));
+const chartsIn = (page) => [...page.matchAll(/data-chart="([^"]*)"/g)].map(([, data]) => JSON.parse(decoded(data)));
 
 function steerbeam(...args) {
   const options = { cwd: folder, env: { ...process.env, STEERBEAM_CACHE: join(folder, "cache"), HF_HUB_OFFLINE: "1" } };
@@ -56,6 +59,8 @@ test("a file's profile has the tokens of generate and the ROUGE of score, and a 
   expect(saved.rowsPerSecond).toBeGreaterThan(saved.tokensPerSecond);
   for (const { phases, wallMs } of [saved, ...saved.samples]) expect(sum(Object.values(phases))).toBeLessThan(wallMs);
   expect(saved.operators.map(({ group }) => group)).toEqual(expect.arrayContaining(["attention", "output"]));
+  const inEncoder = saved.encoderOperators.map(({ group }) => group);
+  expect([inEncoder.includes("feed-forward"), inEncoder.includes("output")]).toEqual([true, false]);
 });
 
 test("a sweep on fixed lengths measures each combination, and saves a profile and a trace", async () => {
@@ -103,7 +108,6 @@ test("a plan's profile times the guide, and a long run's operators are still tim
 });
 
 test("a stored profile of version 1 is compared, and a regression gives status 3", async () => {
-  const stored = JSON.parse(readFileSync(STORED, "utf8"));
   for (const [name, wallMs] of Object.entries({ "fast.json": 1e-6, "slow.json": 1e9 })) {
     const sweep = stored.sweep.map((each) => ({ ...each, samples: each.samples.map((one) => ({ ...one, wallMs })) }));
     write(name, { ...stored, sweep });
@@ -117,6 +121,38 @@ test("a stored profile of version 1 is compared, and a regression gives status 3
   expect(await against("slow.json")).toMatchObject({ status: 0, stdout: expect.stringMatching(/beams=2 .* faster/) });
 });
 
+test("a sweep turns speculation on and off, and its saved profile gives the same report", async () => {
+  const run = await profile(...FIXED, "--sweep", "speculate=true,false", "--output", "guesses.json");
+  const { sweep, ranking } = JSON.parse(read("guesses.json"));
+  expect(sweep.map(({ settings }) => settings.speculate)).toEqual([true, false]);
+  expect(ranking.fastest).toEqual(sweep[Number(sweep[1].tokensPerSecond > sweep[0].tokensPerSecond)].point);
+  expect(run.stdout).toMatch(/Inside the encoder.*(The winner is|Noise hides the winner:) speculate=/s);
+  expect(await steerbeam("profile", "--load", "guesses.json")).toEqual({ status: 0, stdout: run.stdout, stderr: "" });
+});
+
+test("two saved profiles are compared and drawn with no model", async () => {
+  const taking = (wallMs) => {
+    const phases = { ...stored.phases, model: wallMs / 2 };
+    const sweep = stored.sweep.map((each) => ({
+      ...each,
+      phases,
+      samples: each.samples.map((one) => ({ ...one, tokens: 6, wallMs })),
+    }));
+    return { ...stored, sweep };
+  };
+  write("before.json", taking(20));
+  write("after.json", taking(30));
+  const compared = (load, baseline, ...flags) => steerbeam("profile", "--load", load, "--compare", baseline, ...flags);
+  expect(await compared("after.json", "before.json", "--html", "both.html")).toMatchObject({
+    status: 3,
+    stdout: expect.stringMatching(/beams=2 +300 +200 +-33\.3% .* model \+5\.00 ms +regression/),
+  });
+  const [speeds, phases] = chartsIn(read("both.html")).slice(-2);
+  const at = ({ data }, label) => data.datasets.map((bars) => bars.data[data.labels.indexOf(label)]);
+  expect([...at(speeds, "beams=2"), ...at(phases, "model")]).toEqual([300, 200, 10, 15]);
+  expect((await compared("before.json", "after.json")).status).toBe(0);
+});
+
 test("the page holds its library, and markup in a name or a phrase stays text", async () => {
   const name = `<img src=x onerror="alert('m')">`;
   cpSync(model("bart"), join(folder, name), { recursive: true });
@@ -125,20 +161,40 @@ test("the page holds its library, and markup in a name or a phrase stays text", 
   const [markup, script, ...others] = read("page.html").split("<script>");
   expect([others, script]).toEqual([[], expect.stringMatching(/Chart\.js v/)]);
   expect(markup).not.toMatch(/<(img|b|i|\/script)\b|https?:/);
-  const decoded = (text) => text.replace(/&#(\d+);/g, (_, code) => String.fromCharCode(code));
   expect(decoded(markup.match(/<h1>(.*)<\/h1>/)[1])).toBe(`Profile of ${name}`);
-  const charts = [...markup.matchAll(/data-chart="([^"]*)"/g)].map(([, data]) => JSON.parse(decoded(data)));
-  expect(charts.map(({ type }) => type)).toEqual(["scatter", "bar", "bar", "scatter", "line", "line", "bar"]);
+  expect(chartsIn(markup).map(({ type }) => type)).toEqual([
+    "scatter",
+    "bar",
+    "bar",
+    "bar",
+    "scatter",
+    "line",
+    "line",
+    "bar",
+  ]);
 });
 
 write("newer.json", { format: "steerbeam-profile", version: 2 });
-write("damaged.json", { ...JSON.parse(readFileSync(STORED, "utf8")), samples: [] });
+write("damaged.json", { ...stored, samples: [] });
+write("pointless.json", { ...stored, sweep: [{ ...stored, point: {} }] });
 write("kept.json", "kept");
+
+test.each([
+  [[], 2, /required option '--model/],
+  [["--load", STORED, "--repeats", "3"], 2, /--load .* cannot be used with option '--repeats/],
+  [["--load", STORED, "--trace", "t2.json"], 2, /cannot be used with option '--trace/],
+  [["--load", STORED, STORED], 2, /name the baseline with --compare/],
+  [["--load", "kept.json", "--html", "kept.json", "--overwrite"], 2, /kept.json is also an input/],
+  [["--load", "pointless.json"], 1, /damaged at sweep/],
+])("with no model, %j is refused", async (flags, status, message) => {
+  expect(await steerbeam("profile", ...flags)).toEqual({ status, stdout: "", stderr: expect.stringMatching(message) });
+});
 
 // The model does not exist, so each of these is refused before a load, but for the last.
 test.each([
   [["--sweep", "colour=1"], 2, /one of beams, batch/],
   [["--sweep", "beams=1,0"], 2, /whole number from 1 to 256/],
+  [["--sweep", "speculate=yes"], 2, /one of true, false/],
   [["--sweep", "beams=1", "--beams", "2"], 2, /--beams is also swept/],
   [["--sweep", "options=2"], 2, /--options needs a classifier/],
   [["--source-tokens", "8"], 2, /--source-tokens makes the sources/],

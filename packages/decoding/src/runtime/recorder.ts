@@ -20,6 +20,8 @@ export interface Recorder {
   /** For an input that has been read. `since` is when that began. */
   open(tree: number, contextTokens: number, since: number): void;
   step<T>(step: Step, members: readonly Member[], work: () => Promise<T>): Promise<T>;
+  /** For an input that has ended, just before its `close`. */
+  speculation(counts: { guessed: number; used: number; stepsSaved: number }): void;
   close(tree: number): void;
 }
 
@@ -32,5 +34,6 @@ export const SILENT: Recorder = {
   encode: (work) => work(),
   open() {},
   step: (_step, _members, work) => work(),
+  speculation() {},
   close() {},
 };

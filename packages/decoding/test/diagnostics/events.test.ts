@@ -2,6 +2,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, expect, test, vi } from "vitest";
 import { readOperatorTimes } from "../../src/diagnostics/profile/operators.js";
+import { ListeningRecorder } from "../../src/diagnostics/profile/recorder.js";
 import { openGenerator } from "../../src/generation/load.js";
 import { loadGenerator, phaseTimes } from "../../src/index.js";
 import { modelFolder, useScratch } from "../runtime/support.js";
@@ -55,6 +56,27 @@ test("equal samples count as merged", async () => {
   expect(counts).toEqual([1, 2, 3].map((slots) => [4, 3, 1, slots]));
 });
 
+test("guessed rows are not requests, and an input's guesses are reported with it alone", async () => {
+  const { generator, setup } = await openGenerator(modelFolder("bart"), { threads: 1 });
+  await generator.dispose();
+  const events = [];
+  const engine = { facts: setup.facts, valueBytes: 2, report: () => ({ selectMs: 0 }) };
+  const recorder = new ListeningRecorder(engine, (event) => event.kind !== "phase" && events.push(event));
+  for (const tree of [0, 1]) recorder.open(tree, 5, 0);
+  // Two requests for the root, and a guess of the two tokens after it.
+  const step = { rows: Int32Array.of(0, 2, 0, -1, 0, 7, 1, 0, 0, 8, 2, 1), outputs: Int32Array.of(0, 1, 2) };
+  const node = {};
+  await recorder.step(step, [{ tree: { id: 0, slotsInUse: 3 }, expansions: [{ node }, { node }] }], async () => {});
+  const counts = { guessed: 2, used: 1, stepsSaved: 1 };
+  recorder.speculation(counts);
+  for (const tree of [0, 1]) recorder.close(tree);
+  expect(events).toMatchObject([
+    { requests: 2, merged: 1, rows: 3 },
+    { speculation: counts },
+    { speculation: undefined },
+  ]);
+});
+
 test.each([
   ["int8", 1, 2],
   ["fp32", 4, 4],
@@ -89,13 +111,14 @@ test.each([
   const { generator } = await openGenerator(modelFolder(model), { precision, threads: 1 }, { profilePrefix: prefix });
   await generator.generate(SOURCE, exactly(4));
   await generator.dispose();
-  const operators = await readOperatorTimes(prefix);
-  const groups = operators.filter(({ operator }) => operator === product).map(({ group }) => group);
-  expect(groups.sort()).toEqual(["attention", "feed-forward", "output"]);
-  expect(operators.reduce((sum, { share }) => sum + share, 0)).toBeCloseTo(1, 9);
+  const { step, encoder } = await readOperatorTimes(prefix);
+  const groupsOf = (times) => times.filter(({ operator }) => operator === product).map(({ group }) => group);
+  expect(groupsOf(step).sort()).toEqual(["attention", "feed-forward", "output"]);
+  expect(groupsOf(encoder).sort()).toEqual(["attention", "feed-forward"]);
+  for (const times of [step, encoder]) expect(times.reduce((sum, { share }) => sum + share, 0)).toBeCloseTo(1, 9);
 });
 
-test("a prompt's runs and the first step are left out of the operators' times", async () => {
+test("each graph's first run, and a step with no logits, are left out of the operators' times", async () => {
   const node = (group, dur, size) => ({
     cat: "Node",
     name: `${group}/Gemm.1_kernel_time`,
@@ -105,8 +128,10 @@ test("a prompt's runs and the first step are left out of the operators' times", 
   const runOf = (dur, logits) => [node("attention", dur, "64"), node("output", 10, logits), { name: "model_run" }];
   const prefix = join(scratch.folder(), "trace");
   writeFileSync(`${prefix}-step.json`, JSON.stringify([runOf(900, "8"), runOf(500, "0"), runOf(30, "8")].flat()));
-  expect(await readOperatorTimes(prefix)).toEqual([
-    { group: "attention", operator: "FloatLinear", share: 0.75 },
-    { group: "output", operator: "FloatLinear", share: 0.25 },
-  ]);
+  writeFileSync(`${prefix}-sequence.json`, JSON.stringify([runOf(900, "0"), runOf(70, "0")].flat()));
+  const shares = (attention) => [
+    { group: "attention", operator: "FloatLinear", share: attention },
+    { group: "output", operator: "FloatLinear", share: 1 - attention },
+  ];
+  expect(await readOperatorTimes(prefix)).toEqual({ step: shares(0.75), encoder: shares(0.875) });
 });

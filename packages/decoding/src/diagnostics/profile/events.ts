@@ -35,7 +35,7 @@ export interface StepEvent extends Interval {
   readonly requests: number;
   /** Requests that shared the row of an equal one. */
   readonly merged: number;
-  /** Tokens that went through the decoder. */
+  /** Tokens that went through the decoder, guessed ones included. */
   readonly rows: number;
   /** Generated tokens whose K/V these inputs hold. */
   readonly slots: number;
@@ -59,6 +59,13 @@ export interface InputEvent extends Interval {
   readonly contextTokens: number;
   /** When its first step ended, if it took one. */
   readonly firstToken: number | undefined;
+  readonly speculation?: {
+    /** Rows that were scored on a guess, and those of them that the search later asked for. */
+    readonly guessed: number;
+    readonly used: number;
+    /** Rounds of the search that needed no step of the model. */
+    readonly stepsSaved: number;
+  };
 }
 
 export type ProfileEvent = PhaseEvent | StepEvent | InputEvent;

@@ -1,4 +1,4 @@
-// Time by operator in the decoder's step, from the trace that ONNX Runtime's profiler writes.
+// Time by operator in the decoder's step and in the encoder, from the traces that ONNX Runtime's profiler writes.
 import { readdir, readFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 
@@ -27,7 +27,7 @@ function runsOf(trace: readonly TraceEvent[]): TraceEvent[][] {
     if (event.name === "model_run") runs.push([]);
     else if (event.cat === "Node" && event.name.endsWith("_kernel_time")) runs.at(-1)!.push(event);
   }
-  return runs;
+  return runs.filter((nodes) => nodes.length > 0);
 }
 
 /** The portable runtime reads a prompt with the step's graph too, but asks for no logits. */
@@ -35,14 +35,10 @@ function isStep(nodes: readonly TraceEvent[]): boolean {
   return Number(nodes.findLast((node) => groupOf(node) === "output")?.args.output_size) > 0;
 }
 
-/** The slowest first. Call it once the model that was loaded with `profilePrefix` is disposed of. */
-export async function readOperatorTimes(profilePrefix: string): Promise<OperatorTime[]> {
-  const folder = dirname(profilePrefix);
-  const file = (await readdir(folder)).find((name) => name.startsWith(`${basename(profilePrefix)}-step`));
-  if (file === undefined) return [];
-  const steps = runsOf(JSON.parse(await readFile(join(folder, file), "utf8")) as TraceEvent[]).filter(isStep);
-  // The first step also pages the weights in.
-  const nodes = steps.slice(steps.length > 1 ? 1 : 0).flat();
+/** The slowest first. */
+function timesOf(runs: readonly TraceEvent[][]): OperatorTime[] {
+  // The first run also pages the weights in.
+  const nodes = runs.slice(runs.length > 1 ? 1 : 0).flat();
   const total = nodes.reduce((sum, { dur }) => sum + dur, 0) || 1;
   const times = new Map<string, OperatorTime>();
   for (const node of nodes) {
@@ -51,4 +47,18 @@ export async function readOperatorTimes(profilePrefix: string): Promise<Operator
     times.set(key, { group, operator, share: (times.get(key)?.share ?? 0) + node.dur / total });
   }
   return [...times.values()].sort((a, b) => b.share - a.share);
+}
+
+/**
+ * `encoder` is for the pass over a source or a prompt. Call it once the model that was loaded with `profilePrefix` is
+ * disposed of.
+ */
+export async function readOperatorTimes(profilePrefix: string): Promise<Record<"step" | "encoder", OperatorTime[]>> {
+  const folder = dirname(profilePrefix);
+  const files = await readdir(folder);
+  const runsIn = async (graph: string) => {
+    const file = files.find((name) => name.startsWith(`${basename(profilePrefix)}-${graph}`));
+    return file === undefined ? [] : runsOf(JSON.parse(await readFile(join(folder, file), "utf8")) as TraceEvent[]);
+  };
+  return { step: timesOf((await runsIn("step")).filter(isStep)), encoder: timesOf(await runsIn("sequence")) };
 }

@@ -1,9 +1,10 @@
 // Turns the scheduler's work into events.
 import { type GeneratorEngine, ROW, type Step } from "../../runtime/engine.js";
 import type { Member, Recorder } from "../../runtime/recorder.js";
+import type { Expand } from "../../search/effects.js";
 import { tallying } from "../../search/stopwatch.js";
 import { type UnitCosts, unitCosts } from "./cost.js";
-import type { Phase, ProfileEvent, StepEvent } from "./events.js";
+import type { InputEvent, Phase, ProfileEvent, StepEvent } from "./events.js";
 
 interface OpenInput {
   readonly start: number;
@@ -13,12 +14,20 @@ interface OpenInput {
   firstToken?: number;
 }
 
+/** A step's outputs cannot show this, since some of them are guesses. */
+function mergedAmong(expansions: Member["expansions"]): number {
+  if (expansions.length < 2) return 0;
+  return expansions.length - new Set(expansions.map((expansion) => (expansion as Expand).node)).size;
+}
+
 export class ListeningRecorder implements Recorder {
   readonly #inputs = new Map<number, OpenInput>();
   readonly #costs: UnitCosts;
   /** When the engine last answered. It serves calls in order, so a call made before then was only waiting. */
   #engineFree = 0;
   #turnStart: number | undefined;
+  /** Of the input that is about to close. */
+  #speculation: InputEvent["speculation"];
   #steps = 0;
   #warned = false;
 
@@ -96,10 +105,16 @@ export class ListeningRecorder implements Recorder {
     return result;
   }
 
+  speculation({ guessed, used, stepsSaved }: NonNullable<InputEvent["speculation"]>): void {
+    this.#speculation = { guessed, used, stepsSaved };
+  }
+
   close(tree: number): void {
     const { start, contextTokens, firstToken } = this.#inputs.get(tree)!;
     this.#inputs.delete(tree);
-    this.#emit({ kind: "input", start, end: performance.now(), contextTokens, firstToken });
+    const speculation = this.#speculation;
+    this.#speculation = undefined;
+    this.#emit({ kind: "input", start, end: performance.now(), contextTokens, firstToken, speculation });
   }
 
   /** Notes that the engine has answered a call, and gives the time at which it took that call up. */
@@ -110,9 +125,10 @@ export class ListeningRecorder implements Recorder {
   }
 
   /** One plain loop, as it runs on caches that the last step has emptied. The members' rows lie in their order. */
-  #count({ rows, outputs }: Step, members: readonly Member[], start: number): StepEvent {
+  #count({ rows }: Step, members: readonly Member[], start: number): StepEvent {
     const costs = this.#costs;
     let requests = 0;
+    let merged = 0;
     let slots = 0;
     let context = 0;
     let operations = 0;
@@ -120,6 +136,7 @@ export class ListeningRecorder implements Recorder {
     for (const { tree, expansions } of members) {
       const { contextTokens, depths } = this.#inputs.get(tree.id)!;
       requests += expansions.length;
+      merged += mergedAmong(expansions);
       slots += tree.slotsInUse;
       context += contextTokens;
       for (; at < rows.length && rows[at + ROW.tree] === tree.id; at += ROW.width) {
@@ -136,7 +153,7 @@ export class ListeningRecorder implements Recorder {
       end: start,
       inputs: members.length,
       requests,
-      merged: requests - outputs.length,
+      merged,
       rows: rows.length / ROW.width,
       slots,
       weightBytes: costs.weightBytes,
