@@ -65,7 +65,7 @@ process.on("exit", () => rmSync(folder, { recursive: true }));
 const weights = join(folder, "weights");
 const file = await WeightFile.create(weights);
 const table = (await file.append(noise(SOURCE * WIDTH, 1))).offset;
-const packed = nativeModel.packMatrix(noise(WIDTH * WIDTH, WIDTH ** -0.5), WIDTH, WIDTH, new Float32Array());
+const packed = nativeModel.packMatrix(noise(WIDTH * WIDTH, WIDTH ** -0.5), WIDTH, WIDTH, new Float32Array(), 8);
 const matrices: number[] = [];
 while (matrices.length < MATRICES) matrices.push((await file.append(packed)).offset);
 await file.close();
@@ -138,7 +138,7 @@ async function overTree(rows: number, link: Link): Promise<LoadedChain> {
 const linear: Link = (x, _, index) => [
   "Linear",
   [x],
-  { matrix: matrices[index]!, outputs: WIDTH, inputs: WIDTH, wide: 0, activation: "none" },
+  { matrix: matrices[index]!, outputs: WIDTH, inputs: WIDTH, bits: 8, leaders: 0, wide: 0, activation: "none" },
 ];
 const sequence: Link = (x, first) => ["SequenceAttention", [x, first], { ...HEADS, causal: 0 }];
 const context: Link = (x, _, layer) => ["ContextAttention", [x], { ...HEADS, layer }];

@@ -11,7 +11,7 @@ import { trainCopyGate } from "@steerbeam/decoding/internal";
 import { tinyModel } from "../support/paths.ts";
 
 export const GENERATORS = ["bart", "t5", "gpt2", "llama"];
-export const PRECISIONS: readonly Precision[] = ["int8", "fp16", "fp32"];
+export const PRECISIONS: readonly Precision[] = ["int8", "int4", "fp16", "fp32"];
 
 const KEPT_LOADED: [name: string, precision: Precision][] = [
   ...GENERATORS.map((name): [string, Precision] => [name, "int8"]),

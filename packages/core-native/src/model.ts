@@ -69,8 +69,8 @@ export type ModelHandle = { readonly __brand: "ModelHandle" };
  * A bad argument gives a TypeError or a RangeError, and a lack of memory an error with the code `ENOMEM`.
  */
 export const nativeModel = addon as {
-  /** Rounds `[outputs, inputs]` weights to 8 bits for the `Linear` operator. `biases` may be empty. */
-  packMatrix(weights: Float32Array, outputs: number, inputs: number, biases: Float32Array): Uint8Array;
+  /** Rounds `[outputs, inputs]` weights for the `Linear` operator. `biases` may be empty. */
+  packMatrix(weights: Float32Array, outputs: number, inputs: number, biases: Float32Array, bits: 8 | 4): Uint8Array;
   /** Lays out weights for `FloatLinear`. A matrix may be packed in parts, each but the last of 64 × n outputs. */
   packFloats(weights: Float32Array, outputs: number, inputs: number): Float32Array;
   createModel(): ModelHandle;

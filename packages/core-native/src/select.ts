@@ -69,17 +69,31 @@ export interface Answer {
 
 const NO_SAMPLING: Sampling = { temperature: 1, topK: 0, topP: 1, keep: 1, seed: 0 };
 
+/** A model on the CPU can keep this many rows of logits, for the queries of later steps. */
+export const SHELVES = 64;
+
+/** In place of a query: it puts its row on a shelf, and gets an empty answer. */
+export interface Shelving {
+  readonly shelf: number;
+}
+
+/** The number by which a query names the row that lies on a shelf. */
+export const rowOnShelf = (shelf: number): number => -1 - shelf;
+
 /** Flattens queries, each with the row that it asks about, so that they cross to another thread as one buffer. */
-export function packQueries(queries: Iterable<readonly [row: number, query: Query]>): Float64Array {
+export function packQueries(queries: Iterable<readonly [row: number, query: Query | Shelving]>): Float64Array {
   const packed: number[] = [];
   const masks = new Map<TokenMask, number>();
   const list = (values: readonly number[] | TokenMask = [], length = values.length) => {
     packed.push(length);
     for (const value of values) packed.push(value);
   };
-  for (const [row, { count, normalise, penalty, sampling, banned, biases, mask, scored }] of queries) {
+  for (const [row, query] of queries) {
+    packed.push(row, "shelf" in query ? query.shelf + 1 : 0);
+    if ("shelf" in query) continue;
+    const { count, normalise, penalty, sampling, banned, biases, mask, scored } = query;
     const { temperature, topK, topP, minP = 0, typicalP = 1, keep, seed } = sampling ?? NO_SAMPLING;
-    packed.push(row, count, normalise ? 1 : 0, penalty?.factor ?? 1);
+    packed.push(count, normalise ? 1 : 0, penalty?.factor ?? 1);
     packed.push(sampling ? 1 : 0, temperature, topK, topP, minP, typicalP, keep, seed);
     list(penalty?.tokens);
     list(banned);

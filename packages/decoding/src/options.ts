@@ -60,7 +60,7 @@ export const OPTION_GROUPS = {
     revision: loading(text("name", "a branch, tag or commit of a hub model")),
     base: loading(file("name|dir", "for a LoRA adapter: the base model, in place of the one that it names")),
     precision: loading(
-      choice("name", ["int8", "fp32", "fp16"], "default: int8 on the CPU, fp16 on CUDA; fp32 is exact"),
+      choice("name", ["int8", "fp32", "fp16", "int4"], "default: int8 on the CPU, fp16 on CUDA; fp32 is exact"),
     ),
     device: loading(choice("name", ["cpu", "cuda"], "default: cpu")),
     threads: loading(whole(1, 1024, "default: the machine's, up to 8")),
@@ -197,6 +197,10 @@ export const OPTION_GROUPS = {
     ),
     sample: { ...toggle("draw tokens at random"), negation: "search, even if the checkpoint samples" },
     tokenLogProbs: whole(0, 20, "give each token's log-probability, and those of the n likeliest in its place"),
+    speculate: {
+      ...toggle("score likely next tokens ahead of the search; the output is the same; default: on"),
+      negation: "score only what the search asks for",
+    },
     rules: code("functions from the tokens so far, and how many are new, to `{ banned, biases }` for the next token"),
     explain: code("`true` adds an `explanation` of the search to the result"),
     signal: code("an `AbortSignal`"),

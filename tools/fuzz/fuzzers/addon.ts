@@ -10,6 +10,8 @@ import {
   nativeModel,
   packQueries,
   type Query,
+  rowOnShelf,
+  type Shelving,
   supportedIsas,
   unpackAnswers,
 } from "@steerbeam/core-native";
@@ -63,7 +65,10 @@ function queriesOf(random: Random, rows: number, vocabulary: number): Float64Arr
     mask: random.oneIn(3) ? maskOf(vocabulary, () => flag(random)) : undefined,
     sampling: flag(random) ? sampling() : undefined,
   });
-  return packQueries(random.some(1, 3, () => [random.below(rows), query()]));
+  const shelf = () => random.below(3);
+  const onShelves = (): [number, Query | Shelving] =>
+    random.below(3) ? [random.below(rows), { shelf: shelf() }] : [rowOnShelf(shelf()), query()];
+  return packQueries(random.some(1, 3, () => (random.below(12) ? [random.below(rows), query()] : onShelves())));
 }
 
 function checkAnswers(packed: Float64Array): void {
@@ -115,6 +120,7 @@ const { loadModel, loadDeviceModel } = nativeModel;
 nativeModel.loadModel = recorded(loadModel, CPU_MODELS);
 nativeModel.loadDeviceModel = recorded(loadDeviceModel, DEVICE_MODELS);
 await loadEach("int8", ["t5", "bart", "llama", "gpt2"]);
+await loadEach("int4", ["t5", "llama"]);
 await loadEach("fp32", ["t5", "llama"]);
 await loadEach("fp16", ["t5", "llama"]);
 for (const precision of ["int8", "fp32", "fp16"] as const) {
@@ -326,7 +332,7 @@ export const targets: Fuzzer["targets"] = {
   async pack(random) {
     const [outputs, inputs] = [1 + random.below(40), size(random)];
     const biases = floats(random, flag(random) ? outputs : 0);
-    await caller(random)("packMatrix", floats(random, outputs * inputs), outputs, inputs, biases);
+    await caller(random)("packMatrix", floats(random, outputs * inputs), outputs, inputs, biases, random.pick([8, 4]));
     await caller(random)("packFloats", floats(random, outputs * inputs), outputs, inputs);
   },
 

@@ -310,9 +310,9 @@ Napi::Value dispose_model(const Napi::CallbackInfo& info) {
   });
 }
 
-// packMatrix(weights, outputs, inputs, biases)
+// packMatrix(weights, outputs, inputs, biases, bits)
 Napi::Value pack_matrix_binding(const Napi::CallbackInfo& info) {
-  const PackedMatrix shape(integer(info[1], "outputs"), integer(info[2], "inputs"));
+  const PackedMatrix shape(integer(info[1], "outputs"), integer(info[2], "inputs"), integer(info[4], "bits"));
   const auto weights = borrow<const float>(info[0], "weights");
   const auto biases = borrow<const float>(info[3], "biases");
   if (weights.size() != shape.outputs * shape.inputs || (!biases.empty() && biases.size() != shape.outputs)) {

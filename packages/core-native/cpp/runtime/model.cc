@@ -1,5 +1,6 @@
 #include "runtime/model.h"
 
+#include <bitset>
 #include <stdexcept>
 #include <string>
 #include <unordered_set>
@@ -32,10 +33,27 @@ void check_lengths(const Sequences& sequences, std::int32_t shortest) {
 }  // namespace
 
 std::vector<Answer> Model::answer(const ort::Matrix<const float>& logits, std::span<const double> queries) {
-  const std::vector<Query> unpacked = unpack_queries(queries, logits.rows, logits.width);
+  if (logits.rows > 0) vocabulary_ = logits.width;
+  const std::vector<Query> unpacked = unpack_queries(queries, logits.rows, vocabulary_, kShelves);
+  std::bitset<kShelves> filling;
+  for (const Query& query : unpacked) {
+    if (query.shelf < 0) continue;
+    if (filling[query.shelf]) throw std::invalid_argument("Two rows go on one shelf.");
+    filling.set(query.shelf);
+  }
+  for (const Query& query : unpacked) {
+    if (query.row < 0 && (filling[-1 - query.row] || shelves_[-1 - query.row].size() != vocabulary_))
+      throw std::invalid_argument("A query asks about a shelf that no earlier step filled.");
+  }
   std::vector<Answer> answers(unpacked.size());
   workspace().pool.for_each(unpacked.size(), [&](std::size_t i, std::size_t) {
-    answers[i] = select(logits.slice(unpacked[i].row), unpacked[i], workspace().isa);
+    const Query& query = unpacked[i];
+    const std::span<const float> row = query.row < 0 ? shelves_[-1 - query.row] : logits.slice(query.row);
+    if (query.shelf >= 0) {
+      shelves_[query.shelf].assign(row.begin(), row.end());
+    } else {
+      answers[i] = select(row, query, workspace().isa);
+    }
   });
   return answers;
 }

@@ -2,6 +2,7 @@
 // Bad arguments throw std::invalid_argument, and a lack of memory throws std::bad_alloc.
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <cstdint>
 #include <functional>
@@ -72,7 +73,7 @@ class Model {
 
   // For work on the host.
   virtual Workspace& workspace() = 0;
-  // Answers packed queries about logits in the host's memory.
+  // Answers packed queries about logits in the host's memory, and about those that earlier calls put on shelves.
   std::vector<Answer> answer(const ort::Matrix<const float>& logits, std::span<const double> queries);
 
  protected:
@@ -88,7 +89,12 @@ class Model {
   }
 
  private:
+  static constexpr std::size_t kShelves = 64;
+
   [[noreturn]] static void refuse_tree(std::int32_t tree);
+
+  std::size_t vocabulary_ = 1;
+  std::array<std::vector<float>, kShelves> shelves_;
 };
 
 // Gives the result of `work`, and counts its time as the step's selection.

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "kernels/tensor/float_linear.h"
+#include "kernels/tensor/leaders.h"
 #include "kernels/tensor/rowwise.h"
 
 namespace steerbeam {
@@ -55,30 +56,42 @@ Kernel embed(OperatorState& state, const Attributes& attributes) {
   };
 }
 
-template <typename Matrix>
-Kernel product(OperatorState& state, const Attributes& attributes, const Matrix& matrix, bool wide) {
-  const Activation activation = activation_named(attributes.text("activation"));
-  return [=, &state](const Call& call) {
-    const auto input = input_of_width(call, matrix.inputs);
-    const float* gate = optional_input(call, 1, input.rows, matrix.outputs);
-    const float* residual = optional_input(call, 2, input.rows, matrix.outputs);
-    apply_linear(matrix,
-                 {input.rows, input.data, call.output(input.rows, matrix.outputs), activation, gate, residual, wide},
-                 state.workspace);
-  };
+Linear product_of(const Call& call, std::size_t inputs, std::size_t outputs, Activation activation) {
+  const auto input = input_of_width(call, inputs);
+  const float* gate = optional_input(call, 1, input.rows, outputs);
+  const float* residual = optional_input(call, 2, input.rows, outputs);
+  return {input.rows, input.data, call.output(input.rows, outputs), activation, gate, residual};
 }
 
 Kernel linear(OperatorState& state, const Attributes& attributes) {
-  PackedMatrix matrix(attributes.size("outputs"), attributes.size("inputs"));
-  matrix.data = state.weights.part(offset_of(attributes, "matrix"), matrix.bytes()).data();
-  return product(state, attributes, matrix, attributes.flag("wide"));
+  state.products.push_back({{attributes.size("outputs"), attributes.size("inputs"), attributes.size("bits")}});
+  Product& self = state.products.back();
+  PackedMatrix& matrix = self.matrix;
+  matrix.attach(state.weights.part(offset_of(attributes, "matrix"), matrix.bytes()).data());
+  const Activation activation = activation_named(attributes.text("activation"));
+  const bool wide = attributes.flag("wide");
+  const std::size_t leaders = attributes.size("leaders", 0, 1024);
+  const FloatTable table{state.weights, leaders > 0 ? offset_of(attributes, "table") : 0};
+  if (leaders > 0) state.weights.part(table.offset, matrix.outputs * matrix.inputs * sizeof(float));
+  return [=, &state, &self, &matrix](const Call& call) {
+    if (Product* last = std::exchange(state.last_product, &self)) last->next = &self;
+    Linear product = product_of(call, matrix.inputs, matrix.outputs, activation);
+    product.wide = wide;
+    apply_linear(matrix, product, state.workspace);
+    if (self.next) expect_matrix(self.next->matrix, state.workspace);
+    if (leaders == 0) return;
+    require(activation == Activation::kNone && !product.gate && !product.residual, "Only logits have leaders.");
+    recompute_leaders(matrix, table, leaders, product, state.workspace);
+  };
 }
 
 Kernel float_linear(OperatorState& state, const Attributes& attributes) {
   FloatMatrix matrix{attributes.size("outputs", 1), attributes.size("inputs", 1)};
   matrix.weights = floats(state, attributes, "weights", matrix.size());
   matrix.biases = floats(state, attributes, "biases", matrix.outputs);
-  return product(state, attributes, matrix, false);
+  return [=, activation = activation_named(attributes.text("activation")), &state](const Call& call) {
+    apply_linear(matrix, product_of(call, matrix.inputs, matrix.outputs, activation), state.workspace);
+  };
 }
 
 Kernel norm(OperatorState& state, const Attributes& attributes) {

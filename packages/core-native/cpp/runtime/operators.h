@@ -5,12 +5,20 @@
 #pragma once
 
 #include <functional>
+#include <list>
 #include <vector>
 
 #include "kernels/tensor/attention.h"
+#include "kernels/tensor/packed_matrix.h"
 #include "runtime/custom_op.h"
 
 namespace steerbeam {
+
+// A graph runs its nodes in the same order each time, so a product learns which one follows it.
+struct Product {
+  PackedMatrix matrix;
+  const Product* next = nullptr;
+};
 
 // What the operators of one model share.
 struct OperatorState {
@@ -22,6 +30,8 @@ struct OperatorState {
   Paths paths = {};
   // If set, it is called between an encoder's layers, and may run a step.
   std::function<void()> between_layers = {};
+  std::list<Product> products = {};
+  Product* last_product = nullptr;
 };
 
 // The operators check every size against `state`, so no graph can make them read or write out of bounds.

@@ -211,7 +211,7 @@ export class EngineGenerator implements TextGenerator {
 
   /** Runs a search that starts from a request's prompt or source. */
   #schedule<Result>(
-    { context, copyGate, task }: Request,
+    { context, copyGate, task, options }: Request,
     { bytes, ...job }: Pick<Job<Result>, "search" | "commit" | "signal"> & { readonly bytes: number },
     lane: Lane,
     progress: Progress | undefined,
@@ -222,6 +222,7 @@ export class EngineGenerator implements TextGenerator {
       ...job,
       ticket: { lane, tokens: context.length, bytes: bytes + context.length * memory.tokenBytes },
       rootToken: task.prefix.at(-1)!,
+      guessDepth: options.speculate === false ? undefined : task.maxNewTokens - 1,
       context,
       copyGate,
       onOpen: (cachedTokens) => progress?.opened({ sourceTokens, cachedTokens }),

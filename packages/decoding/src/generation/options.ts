@@ -158,6 +158,8 @@ export interface GenerateOptions {
   readonly seed?: number;
   /** The caller's own rules, applied after the built-in ones. */
   readonly rules?: readonly LogitsRule[];
+  /** Scores likely next tokens, taken from the source, ahead of the search. The output is the same. Default true. */
+  readonly speculate?: boolean;
 
   /** Wraps the source in the checkpoint's chat template, as the user's turn. */
   readonly chat?: boolean;

@@ -81,8 +81,8 @@ export function pick(input: Operation): Operation {
 }
 
 /** Logits, from `weight`, `[vocabulary, width]`. */
-export function outputLayer(input: Operation, weight: Tensor, bias?: Tensor, needs: Needs = "wide-input"): Operation {
-  return { kind: "linear", group: "output", width: weight.shape[0]!, input, weight, bias, needs };
+export function outputLayer(input: Operation, weight: Tensor, bias?: Tensor): Operation {
+  return { kind: "linear", group: "output", width: weight.shape[0]!, input, weight, bias, needs: "wide-input" };
 }
 
 export class Layers {

@@ -1,10 +1,11 @@
 // What an architecture makes of a checkpoint, and the facts about it that a runtime needs without the weights.
 
 import { sizeOf } from "../checkpoint/weights/tensor.js";
-import { type Heads, inOrder, inputsOf, type Linear, type Operation } from "./operations.js";
+import { type Heads, inOrder, inputsOf, type Operation } from "./operations.js";
 import type { Parameters } from "./parameters.js";
+import { bitsFor, bytesOfWeight, type Precision } from "./precision.js";
 
-export type Precision = "int8" | "fp32" | "fp16";
+export type { Precision };
 
 export interface GeneratorShape {
   readonly kind: "encoder-decoder" | "decoder-only";
@@ -119,7 +120,7 @@ export function generatorFacts(model: GeneratorModel, precision: Precision): Gen
     treeLayers,
     crossLayers,
     keyValueWidth: { tree: widthOf(treeLayers), cross: widthOf(crossLayers) },
-    cost: { encoder: costOf(encoder, precision), step: costOf(step, precision) },
+    cost: { encoder: costOf(encoder, precision), step: costOf(step, precision, model.logits) },
   };
 }
 
@@ -139,19 +140,16 @@ function entries(operations: readonly Operation[], index: "tokens" | "types"): n
   return lookups.find((lookup) => lookup.index === index)?.table.shape[0] ?? 0;
 }
 
-function bytesOfWeight({ needs, large }: Linear, precision: Precision): number {
-  if (needs === "float" || precision === "fp32") return 4;
-  return precision === "int8" ? 1 : large ? 4 : 2;
-}
-
-export function costOf(operations: readonly Operation[], precision: Precision): Cost {
+/** `logits` is the result of the model's decoder, if it has one. */
+export function costOf(operations: readonly Operation[], precision: Precision, logits?: Operation): Cost {
+  const bitsOf = bitsFor(precision, logits);
   let weightBytes = 0;
   let multiplyAdds = 0;
   for (const operation of operations) {
     if (operation.kind !== "linear") continue;
     const size = sizeOf(operation.weight);
     multiplyAdds += size;
-    weightBytes += size * bytesOfWeight(operation, precision);
+    weightBytes += size * bytesOfWeight(bitsOf(operation));
   }
   return { weightBytes, multiplyAdds };
 }

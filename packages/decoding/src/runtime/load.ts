@@ -1,5 +1,6 @@
 import type { Checkpoint } from "../checkpoint/types.js";
 import type { EncoderHead } from "../models/model.js";
+import { isWhole } from "../models/precision.js";
 import { refuseClash } from "../validate.js";
 import { AddonEncoder } from "./addon/encoder.js";
 import { AddonGenerator } from "./addon/generator.js";
@@ -12,8 +13,8 @@ import type { EncoderEngine, EngineLoading, EngineOptions, GeneratorEngine } fro
 import { encoderBuilder, generatorBuilder } from "./graphs/build.js";
 
 function backendFor({ precision, device, backend }: EngineOptions): Backend {
-  if (precision === "int8" && device === "cuda")
-    refuseClash('The precision "int8" runs on the CPU only. With CUDA, use "fp16" or "fp32".');
+  if (isWhole(precision) && device === "cuda")
+    refuseClash(`The precision "${precision}" runs on the CPU only. With CUDA, use "fp16" or "fp32".`);
   return backend === "cuda" || device === "cuda" || precision === "fp16" ? cudaBackend : nativeBackend;
 }
 

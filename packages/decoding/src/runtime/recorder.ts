@@ -14,7 +14,7 @@ export interface Recorder {
   gather(work: () => Promise<void>): Promise<void>;
   schedule<T>(work: () => T): T;
   /** Work that may go on elsewhere. */
-  wait<T>(phase: "tokenize" | "guide" | "detokenize", work: () => Promise<T>): Promise<T>;
+  wait<T>(phase: "tokenize" | "select" | "guide" | "detokenize", work: () => Promise<T>): Promise<T>;
   /** The reading of sources or prompts. */
   encode(work: () => Promise<void>): Promise<void>;
   /** For an input that has been read. `since` is when that began. */

@@ -4,15 +4,21 @@ import { hasCode } from "../checkpoint/system.js";
 import type { Commit, Effect, Expand, Rate, Search } from "../search/effects.js";
 import type { Tree } from "../search/tree.js";
 import type { Admission, Lane, Ticket } from "./admission.js";
-import type { GeneratorEngine, Step } from "./engine.js";
+import { type GeneratorEngine, ROW, type Step } from "./engine.js";
 import { type Opener, type Opening, WholeOpener } from "./openings.js";
 import { PromptOpener } from "./prompts.js";
 import { type Recorder, SILENT } from "./recorder.js";
-import { StepBuilder, TokenTree } from "./token-tree.js";
+import { Guesser } from "./speculation/guesser.js";
+import { Odds } from "./speculation/odds.js";
+import { RowCost } from "./speculation/row-cost.js";
+import { Shelves } from "./speculation/shelves.js";
+import { type Speculation, StepBuilder, TokenTree } from "./token-tree.js";
 
 export interface Job<Result> extends Pick<Opening, "context" | "copyGate" | "signal"> {
   readonly ticket: Ticket;
   readonly rootToken: number;
+  /** Nodes up to this depth may be scored on a guess. Unset for no guesses. */
+  readonly guessDepth?: number | undefined;
   /** Gets the number of the context's tokens that came from the prompt cache. */
   readonly onOpen?: (cachedTokens: number) => void;
   readonly search: (tree: Tree) => Search<Result>;
@@ -25,6 +31,12 @@ interface Waiting {
   readonly expansions: readonly Expand[];
   readonly resolve: (answers: Answer[]) => void;
   readonly reject: (error: unknown) => void;
+}
+
+interface Batch {
+  readonly batch: readonly Waiting[];
+  /** What a whole step is worth, in rows. Unset where none may be added on a guess. */
+  readonly prize?: number;
 }
 
 /** While a call is being written, a pass over other inputs' prompts takes about as long as this many of its steps. */
@@ -41,6 +53,9 @@ export class Scheduler {
   #wake: (() => void) | undefined;
   #serving = false;
   #trees = 0;
+  readonly #shelves = new Shelves();
+  readonly #odds = new Odds();
+  readonly #rowCost = new RowCost();
 
   constructor(
     private readonly engine: GeneratorEngine,
@@ -58,7 +73,7 @@ export class Scheduler {
   async run<Result>(job: Job<Result>): Promise<Result> {
     const { ticket, rootToken, search, signal } = job;
     const { admission, recorder } = this;
-    const tree = new TokenTree(this.#trees++ % 2 ** 31, rootToken);
+    const tree = new TokenTree(this.#trees++ % 2 ** 31, rootToken, this.#speculationFor(job));
     let open = false;
     const close = (keep: boolean) => {
       if (!open) return;
@@ -100,9 +115,20 @@ export class Scheduler {
         state = recorder.search(() => running.next(replies));
       }
     } finally {
+      if (open && tree.counts.guessed > 0) recorder.speculation(tree.counts);
+      tree.forget();
       close(true);
       admission.leave(ticket);
     }
+  }
+
+  /** A device sends back only a row's best tokens, so it has no logits to keep. */
+  #speculationFor({ context, guessDepth }: Job<unknown>): Speculation | undefined {
+    const { onDevice, shape } = this.engine;
+    if (guessDepth === undefined || onDevice) return undefined;
+    const depth = Math.min(guessDepth, shape.maxPositions - 1 - (shape.kind === "decoder-only" ? context.length : 0));
+    const guesser = new Guesser(context, { depth, vocabularySize: shape.vocabularySize }, this.#odds);
+    return { guesser, shelves: this.#shelves };
   }
 
   async #perform(effects: readonly Effect[], { commit }: Job<unknown>, expand: (rows: Expand[]) => Promise<Answer[]>) {
@@ -147,7 +173,7 @@ export class Scheduler {
         await this.#pass(lane);
         opened.add(lane);
       } else if (this.#waiting.length > 0) {
-        await this.#step(this.#waiting.splice(0));
+        await this.#step(this.#takeWaiting());
         opened.clear();
       } else break;
     }
@@ -167,24 +193,35 @@ export class Scheduler {
       this.#wake?.();
     });
     while (stepAtOnce && !over) {
-      if (this.#callWaits) await this.#step(this.#waiting.splice(0), stepAtOnce);
+      if (this.#callWaits) await this.#step(this.#takeWaiting(), stepAtOnce);
       else await new Promise<void>((wake) => (this.#wake = wake));
       await setImmediate();
     }
     await pass;
   }
 
-  async #step(batch: readonly Waiting[], run = (step: Step) => this.engine.step(step)): Promise<void> {
+  /** Those that guesses have answered go first and alone, so that they are back in time for the others' step. */
+  #takeWaiting(): Batch {
+    const ready = this.#waiting.filter(({ tree, expansions }) => tree.isReadyFor(expansions));
+    if (ready.length === 0) return { batch: this.#waiting.splice(0), prize: 1 / this.#rowCost.share };
+    this.#waiting = this.#waiting.filter((waiting) => !ready.includes(waiting));
+    return { batch: ready };
+  }
+
+  async #step({ batch, prize }: Batch, run = (step: Step) => this.engine.step(step)): Promise<void> {
     const started = performance.now();
     try {
       const step = this.recorder.schedule(() => {
         const builder = new StepBuilder();
-        for (const { tree, expansions } of batch) tree.addTo(builder, expansions);
+        this.#shelves.beginStep();
+        for (const { tree, expansions } of batch) tree.addTo(builder, expansions, prize && prize / batch.length);
         return builder.build();
       });
-      const packed = await this.recorder.step(step, batch, () => run(step));
-      // It follows a fall at once, and a rise slowly.
-      this.#stepTime = Math.min(performance.now() - started, 1.1 * this.#stepTime || Infinity);
+      const rows = step.rows.length / ROW.width;
+      const packed = await (rows === 0 && step.queries.length > 0
+        ? this.recorder.wait("select", () => run(step))
+        : this.recorder.step(step, batch, () => run(step)));
+      if (rows > 0) this.#noteStep(rows, performance.now() - started);
       this.recorder.schedule(() => {
         const answers = unpackAnswers(packed);
         for (const { expansions, resolve } of batch) resolve(answers.splice(0, expansions.length));
@@ -197,8 +234,14 @@ export class Scheduler {
       await setImmediate();
       for (const waiting of byAge) {
         waiting.tree.forget();
-        await this.#step([waiting]);
+        await this.#step({ batch: [waiting] });
       }
     }
+  }
+
+  #noteStep(rows: number, ms: number): void {
+    this.#rowCost.note(rows, ms);
+    // It follows a fall at once, and a rise slowly.
+    this.#stepTime = Math.min(ms, 1.1 * this.#stepTime || Infinity);
   }
 }

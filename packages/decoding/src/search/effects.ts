@@ -9,6 +9,8 @@ export interface Expand {
   readonly kind: "expand";
   readonly node: TreeNode;
   readonly query: Query;
+  /** Gives the rest of a phrase that is under way, which a runtime may score before it is asked to. */
+  readonly owed?: (() => readonly number[]) | undefined;
 }
 
 /** Asks a scorer about a text. The reply is a `Score`. */

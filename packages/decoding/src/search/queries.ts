@@ -1,4 +1,5 @@
 // What a search asks the model about a hypothesis.
+import type { ConstraintState } from "./constraint.js";
 import type { Expand } from "./effects.js";
 import type { Hypothesis, Span } from "./hypothesis.js";
 import { deriveSeed } from "./seed.js";
@@ -14,6 +15,19 @@ export interface Stepping {
   /** A beam edits log-probabilities, and is offered the constraint's proposals too. */
   readonly beam: boolean;
   readonly randomness?: Randomness;
+}
+
+const isUnderWay = ({ owed, owedAfresh }: ConstraintState): boolean => owed > 0 && owed < owedAfresh;
+
+function restOf(constraint: ConstraintState): number[] {
+  const tokens: number[] = [];
+  for (
+    let state = constraint;
+    isUnderWay(state) && tokens.length < constraint.owed;
+    state = state.after(tokens.at(-1)!)
+  )
+    tokens.push(state.proposals[0]!);
+  return tokens;
 }
 
 /** Asks for the `count` candidates after those `seen`. `index` is the row's place in its step, which seeds its draws. */
@@ -52,5 +66,5 @@ export function queryFor(
       seed: deriveSeed(randomness.seed, [node.depth, index]),
     },
   };
-  return { kind: "expand", node, query };
+  return { kind: "expand", node, query, owed: isUnderWay(constraint) ? () => restOf(constraint) : undefined };
 }

@@ -8,7 +8,8 @@ namespace steerbeam {
 namespace {
 
 // Longer than the gaps within a model step, and short enough to waste little after one.
-constexpr std::chrono::microseconds kSpin{200};
+const std::chrono::microseconds kSpin{getenv("SPIN") ? atoi(getenv("SPIN")) : 200};
+const int kLines = getenv("LINES_") ? atoi(getenv("LINES_")) : 32;
 
 void relax() {
 #if defined(__x86_64__)
@@ -94,10 +95,23 @@ void ThreadPool::work(std::size_t thread) {
   }
 }
 
+void ThreadPool::fetch_when_idle(std::size_t thread, std::span<const std::byte> bytes) {
+  const auto start = reinterpret_cast<std::uintptr_t>(bytes.data());
+  shares_[thread].fetched.store(start, std::memory_order_relaxed);
+  shares_[thread].fetch_end.store(start + bytes.size(), std::memory_order_relaxed);
+}
+
+void ThreadPool::fetch_some(Share& share) {
+  std::uintptr_t at = share.fetched.load(std::memory_order_relaxed);
+  const std::uintptr_t end = std::min(at + kLines * kCacheLine, share.fetch_end.load(std::memory_order_relaxed));
+  if (at >= end || !share.fetched.compare_exchange_weak(at, end, std::memory_order_relaxed)) return;
+  for (; at < end; at += kCacheLine) __builtin_prefetch(reinterpret_cast<const void*>(at), 0, 2);
+}
+
 void ThreadPool::help(std::size_t thread) {
   for (std::uint64_t seen = 0;;) {
     const auto announced = [&] { return loops_ != seen; };
-    if (!spin_until(announced)) {
+    if (!spin_until([&] { return announced() || (fetch_some(shares_[thread]), false); })) {
       std::unique_lock lock(mutex_);
       ++asleep_;
       wake_.wait(lock, announced);

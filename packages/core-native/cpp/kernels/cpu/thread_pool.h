@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <exception>
 #include <mutex>
+#include <span>
 #include <thread>
 #include <vector>
 
@@ -33,17 +34,23 @@ class ThreadPool {
     });
   }
 
+  // What a helper should fetch into its cache while it waits for the next loop. Memory is otherwise idle then.
+  void fetch_when_idle(std::size_t thread, std::span<const std::byte> bytes);
+
  private:
   using Call = void (*)(const void* task, std::size_t index, std::size_t thread);
 
   struct alignas(kCacheLine) Share {
     std::atomic<std::size_t> next = 0;
     std::size_t end = 0;
+    // Addresses. A thread may see one of these without the other, and a prefetch does not mind.
+    std::atomic<std::uintptr_t> fetched = 0, fetch_end = 0;
   };
 
   void run(std::size_t count, const void* task, Call call);
   void work(std::size_t thread);
   void help(std::size_t thread);
+  void fetch_some(Share& share);
   void announce();
   void stop();
 

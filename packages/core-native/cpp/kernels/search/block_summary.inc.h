@@ -2,6 +2,7 @@
 
 // `block` has kBlock values, and is read from memory once: the second loop finds it in the first-level cache.
 inline BlockSummary summarise_block(const float* block, float scale) {
+  prefetch(block + 2 * kBlock, kBlock);
   Floats best = load(block);
   for (std::size_t i = kLanes; i < kBlock; i += kLanes) best = max(best, load(block + i));
   const float largest = max_of(best);

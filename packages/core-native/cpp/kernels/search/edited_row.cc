@@ -6,6 +6,7 @@
 #include <functional>
 #include <stdexcept>
 
+#include "kernels/cpu/memory.h"
 #include "kernels/cpu/simd.h"
 
 namespace steerbeam {

@@ -63,9 +63,11 @@ Masks::value_type read_mask(Reader& in, std::size_t vocabulary, Masks& masks) {
   return masks.emplace_back(std::make_shared<const std::vector<std::uint32_t>>(std::move(words)));
 }
 
-Query read_query(Reader& in, std::size_t rows, std::size_t vocabulary, Masks& masks) {
+Query read_query(Reader& in, std::size_t rows, std::size_t vocabulary, std::size_t shelves, Masks& masks) {
   Query query;
-  query.row = in.below("row", rows);
+  query.row = static_cast<std::int32_t>(in.real("row", -static_cast<double>(shelves), static_cast<double>(rows) - 1));
+  query.shelf = in.below("shelf", query.row < 0 ? 1 : shelves + 1) - 1;
+  if (query.shelf >= 0) return query;
   query.count = in.below("count");
   query.normalise = in.below("normalise", 2);
   query.penalty = in.real("penalty", kSmallest, 1 / kSmallest);
@@ -97,10 +99,11 @@ Query read_query(Reader& in, std::size_t rows, std::size_t vocabulary, Masks& ma
 
 }  // namespace
 
-std::vector<Query> unpack_queries(std::span<const double> packed, std::size_t rows, std::size_t vocabulary) {
+std::vector<Query> unpack_queries(std::span<const double> packed, std::size_t rows, std::size_t vocabulary,
+                                  std::size_t shelves) {
   std::vector<Query> queries;
   Masks masks(1);
-  for (Reader in(packed); !in.done();) queries.push_back(read_query(in, rows, vocabulary, masks));
+  for (Reader in(packed); !in.done();) queries.push_back(read_query(in, rows, vocabulary, shelves, masks));
   return queries;
 }
 

@@ -18,7 +18,8 @@ struct Edit {
 };
 
 struct Query {
-  std::int32_t row = 0;
+  std::int32_t row = 0;     // Or -1 less a shelf, to ask about the logits that lie there.
+  std::int32_t shelf = -1;  // If set, the row is put there, and its answer is empty.
   std::int32_t count = 0;
   bool normalise = false;
   double penalty = 1;
@@ -52,7 +53,8 @@ struct Answer {
 };
 
 // Throws std::invalid_argument for anything malformed or out of range.
-std::vector<Query> unpack_queries(std::span<const double> packed, std::size_t rows, std::size_t vocabulary);
+std::vector<Query> unpack_queries(std::span<const double> packed, std::size_t rows, std::size_t vocabulary,
+                                  std::size_t shelves = 0);
 
 void pack_answer(const Answer& answer, std::vector<double>& packed);
 

@@ -1,22 +1,24 @@
 #include "kernels/tensor/attention.h"
 
 #include <memory>
+#include <utility>
 
 #include "kernels/cpu/simd_convert.h"
 
 namespace steerbeam {
 namespace {
 
-template <typename Value>
 struct PathLookup {
-  std::span<const Value* const> slots;  // From `TreeCache::key_and_value`.
+  std::span<std::byte* const> slots;
+  std::size_t offset;  // From a slot to this head.
+  std::size_t ahead;   // From this head to one that is worth prefetching, or 0.
   std::size_t size;
   std::size_t padded_size;
   const float* query;
   float scale;
   float prompt_log_sum_exp;  // -infinity for no prompt.
   float* output;             // On entry, the attention over the prompt.
-  float* scores;             // On entry, each slot's bias. Has room for kMostLanes more.
+  float* scores;             // On entry, each slot's bias. Has room for 2 * kMostLanes more.
   float* vector;             // Scratch of the padded size.
 };
 
@@ -29,12 +31,13 @@ struct PathLookup {
 namespace steerbeam {
 namespace {
 
-// Calls `task(segment, key_head, scratch)`. Threads split the heads, so that each gets a like share of every segment.
+// Calls `task(segment, key_head, scratch)`. A thread goes through a segment's heads in order, so that each
+// can prefetch the next.
 template <typename Task>
 void for_each_head(const Attention& attention, std::span<const Segment> segments, Workspace& workspace,
                    const Task& task) {
   workspace.pool.for_each(attention.key_heads * segments.size(), [&](std::size_t index, std::size_t thread) {
-    task(segments[index % segments.size()], index / segments.size(), workspace.scratch[thread]);
+    task(segments[index / attention.key_heads], index % attention.key_heads, workspace.scratch[thread]);
   });
 }
 
@@ -94,36 +97,29 @@ void attend_along_paths_of(const Attention& attention, std::span<const Segment> 
       // A row whose window has left the prompt looks at its last token, and ignores the result.
       for (std::size_t i = 0; i < lookups.size(); ++i)
         lookups[i].hidden = std::min(hidden_from(i / group), prompt_tokens - 1);
-      attend_to_head(tree.context(layer, key_head, scratch.pages), lookups, attention.scale, workspace.isa, scratch);
+      attend_to_head(tree.context(layer, key_head, scratch.pages), lookups, attention.scale, workspace.isa, scratch,
+                     key_head + 1 < attention.key_heads);
     }
 
+    const std::size_t offset = tree.head_offset(layer, key_head);
+    const std::size_t ahead = key_head + 1 < attention.key_heads ? tree.head_offset(0, 1) : 0;
     for (std::size_t i = 0; i < segment.count; ++i) {
       const std::size_t row = segment.first + i;
-      const auto path = paths[row].subspan(attention.hidden_at(paths[row].size() - 1));
+      const auto path = paths.addresses_of(row).subspan(attention.hidden_at(paths[row].size() - 1));
       const std::ptrdiff_t length = std::ssize(path);
-      Value** slots = scratch.slots.hold<Value*>(length);
-      for (std::ptrdiff_t j = 0; j < length; ++j) slots[j] = tree.key_and_value<Value>(layer, key_head, path[j]);
-      // Later rows find most of their paths in the cache, since they share them with the first.
-      for (std::ptrdiff_t j = 0; i == 0 && j < length; ++j) prefetch(slots[j], 2 * padded);
-      store_slot(attention.keys[row] + key_head * size, size, padded, slots[length - 1]);
-      store_slot(attention.values[row] + key_head * size, size, padded, slots[length - 1] + padded);
-      float* scores = scratch.bias.hold<float>(length + kMostLanes);
+      store_slot(attention.keys[row] + key_head * size, size, padded, reinterpret_cast<Value*>(path.back() + offset));
+      store_slot(attention.values[row] + key_head * size, size, padded,
+                 reinterpret_cast<Value*>(path.back() + offset) + padded);
+      float* scores = scratch.bias.hold<float>(length + 2 * kMostLanes);
       for (std::size_t member = 0; member < group; ++member) {
         if (attention.bias.table) {
-          for (std::ptrdiff_t j = 0; j < length; ++j)
-            scores[j] = attention.bias.at(key_head * group + member, j + 1 - length);
+          attention.bias.up_to_own(key_head * group + member, {scores, path.size()});
         } else {
           std::fill_n(scores, length, 0.0f);
         }
         const Lookup& lookup = lookups[i * group + member];
-        attend_to_path({{slots, path.size()},
-                        size,
-                        padded,
-                        lookup.query,
-                        attention.scale,
-                        hidden_from(i) < prompt_tokens ? lookup.log_sum_exp : -INFINITY,
-                        lookup.output,
-                        scores,
+        attend_to_path({path, offset, member == 0 ? ahead : 0, size, padded, lookup.query, attention.scale,
+                        hidden_from(i) < prompt_tokens ? lookup.log_sum_exp : -INFINITY, lookup.output, scores,
                         scratch.floats.hold<float>(padded)});
       }
     }
@@ -190,7 +186,7 @@ void attend_to_context(const Attention& attention, std::span<const Segment> whol
       lookups[i].hidden = attention.hidden_at(position);
       lookups[i].visible = position + 1;
     }
-    attend_to_head(pages, lookups, attention.scale, workspace.isa, scratch);
+    attend_to_head(pages, lookups, attention.scale, workspace.isa, scratch, key_head + 1 < attention.key_heads);
   });
 }
 

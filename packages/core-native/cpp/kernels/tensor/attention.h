@@ -18,6 +18,12 @@ struct RelativeBias {
   float at(std::size_t head, std::ptrdiff_t offset) const {
     return table[head * (2 * reach + 1) + reach + std::clamp(offset, -reach, reach)];
   }
+  // Those of the tokens that end with the query's own.
+  void up_to_own(std::size_t head, std::span<float> biases) const {
+    const std::size_t near = std::min<std::size_t>(biases.size(), reach + 1);
+    const float* farthest = table + head * (2 * reach + 1);
+    std::copy_n(farthest + reach + 1 - near, near, std::fill_n(biases.data(), biases.size() - near, *farthest));
+  }
 };
 
 struct Attention {

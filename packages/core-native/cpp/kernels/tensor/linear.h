@@ -1,4 +1,4 @@
-// A linear layer in 8 bits: output = activation(input * weights' + biases) * gate + residual.
+// A linear layer in whole numbers: output = activation(input * weights' + biases) * gate + residual.
 //
 // Each row of the input is rounded with a scale of its own. Transformers' rows often hold a few values far larger than
 // the rest, which would leave the rest a handful of levels. So the scale is set by the rest, and those few get a second
@@ -38,5 +38,8 @@ inline void prefetch_outputs(const Linear& linear, std::size_t outputs, std::siz
 }
 
 void apply_linear(const PackedMatrix& matrix, const Linear& linear, Workspace& workspace);
+
+// Has the idle threads start on their shares of a matrix that a product will soon read.
+void expect_matrix(const PackedMatrix& matrix, Workspace& workspace);
 
 }  // namespace steerbeam

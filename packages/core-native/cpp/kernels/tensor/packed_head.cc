@@ -17,6 +17,7 @@ constexpr float kLargestWeight = 32767;
 constexpr float kTotalWeight = 7 << 16;
 
 constexpr std::size_t kTokensAhead = 8;
+constexpr std::size_t kNextHeadBytes = 9 * 1024;
 constexpr float kTiny = 1e-12f;
 constexpr float kLaneNumbers[kMostLanes] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
 
@@ -36,8 +37,8 @@ namespace steerbeam {
 namespace {
 
 // At most kTileRows lookups. The first tile to read a head finds it in memory, not in a cache, and so prefetches.
-void attend_tile(HeadPages pages, const Scales& scales, std::span<Lookup> lookups, float scale, bool first, Isa isa,
-                 Scratch& scratch) {
+void attend_tile(HeadPages pages, const Scales& scales, std::span<Lookup> lookups, float scale, bool first,
+                 const std::byte* next, Isa isa, Scratch& scratch) {
   const PackedHead& head = pages.front();
   const auto multiply = tile_kernels(isa).multiply_words;
   const std::size_t count = lookups.size(), visible = std::ranges::max(lookups, {}, &Lookup::visible).visible;
@@ -65,7 +66,10 @@ void attend_tile(HeadPages pages, const Scales& scales, std::span<Lookup> lookup
           head.key_panel_bytes(), head.key_groups(), page_end(token) - token, kTilePanels * head.key_panel_bytes(),
           words.data, sums.data + token);
   }
+  // Nothing is read from memory during the softmax, so that is the time to fetch the start of the next head.
+  const std::size_t early = std::min<std::size_t>(head.bytes(), kNextHeadBytes) / count;
   for (std::size_t i = 0; i < count; ++i) {
+    if (first && next) prefetch(next + i * early, early);
     factors[i] = STEERBEAM_FOR_ISA(isa, weigh_tokens)(scales, lookups[i], sums[i], factors[i], scores, words[i]);
     std::fill(words[i] + begin, words[i] + lookups[i].hidden, 0);
     std::fill(words[i] + lookups[i].visible, words[i] + round_up(visible, 2), 0);
@@ -130,8 +134,9 @@ void copy_tokens(const PackedHead& from, const PackedHead& to, std::size_t count
   }
 }
 
-void attend_to_head(HeadPages pages, std::span<Lookup> lookups, float scale, Isa isa, Scratch& scratch) {
+void attend_to_head(HeadPages pages, std::span<Lookup> lookups, float scale, Isa isa, Scratch& scratch, bool more) {
   const PackedHead& head = pages.front();
+  const std::byte* following = more ? (head + 1).data : nullptr;
   if (head.floats) return attend_to_float_head(pages, lookups, scale, isa, scratch);
   const Scales scales = scales_of(pages, scratch);
   for (std::size_t first = 0; first < lookups.size(); first += kTileRows) {
@@ -140,7 +145,7 @@ void attend_to_head(HeadPages pages, std::span<Lookup> lookups, float scale, Isa
       prefetch(lookups[next].output, head.size);
     }
     attend_tile(pages, scales, lookups.subspan(first, std::min(kTileRows, lookups.size() - first)), scale, first == 0,
-                isa, scratch);
+                following, isa, scratch);
   }
 }
 

@@ -71,7 +71,8 @@ void copy_tokens(const PackedHead& from, const PackedHead& to, std::size_t count
 // A head in parts, which several trees may share. All but the last have one length, a multiple of kTileColumns.
 using HeadPages = std::span<const PackedHead>;
 
-// A score is `scale` times the product of a query and a key.
-void attend_to_head(HeadPages pages, std::span<Lookup> lookups, float scale, Isa isa, Scratch& scratch);
+// A score is `scale` times the product of a query and a key. `more` says that the head after this one is read next.
+void attend_to_head(HeadPages pages, std::span<Lookup> lookups, float scale, Isa isa, Scratch& scratch,
+                    bool more = false);
 
 }  // namespace steerbeam

@@ -16,28 +16,54 @@ void store_slot(const float* values, std::size_t size, std::size_t padded, Value
   }
 }
 
+// Adds neighbouring lanes, so that `a` fills the lower half of the result and `b` the upper.
+template <std::size_t... kAt>
+[[gnu::always_inline]] inline Floats fold(Floats a, Floats b, std::index_sequence<kAt...>) {
+  return __builtin_shufflevector(a, b, 2 * kAt...) + __builtin_shufflevector(a, b, (2 * kAt + 1)...);
+}
+
+// Lane `i` is the sum of the lanes of `vector(i)`, for a quarter of the work of summing each.
+template <std::size_t kCount = kLanes, typename Vector>
+[[gnu::always_inline]] inline Floats sums_of(const Vector& vector, std::size_t first) {
+  if constexpr (kCount == 1) {
+    return vector(first);
+  } else {
+    const Floats lower = sums_of<kCount / 2>(vector, first), upper = sums_of<kCount / 2>(vector, first + kCount / 2);
+    return fold(lower, upper, std::make_index_sequence<kLanes>{});
+  }
+}
+
 // `kPadded` is the padded head size where the compiler may count on it, and 0 elsewhere.
 template <std::size_t kPadded, typename Value>
-void attend_to_path_of(const PathLookup<Value>& lookup) {
+void attend_to_path_of(const PathLookup& lookup) {
   const std::size_t size = lookup.size, padded = kPadded ? kPadded : lookup.padded_size, length = lookup.slots.size();
-  const Value* const* slots = lookup.slots.data();
+  std::byte* const* const slots = lookup.slots.data();
+  const std::size_t offset = lookup.offset, ahead = lookup.ahead / sizeof(Value);
+  const auto key_of = [=](std::size_t j) { return reinterpret_cast<const Value*>(slots[j] + offset); };
   float* __restrict scores = lookup.scores;
   float* __restrict vector = lookup.vector;
   for (std::size_t i = 0; i < padded; i += kLanes) {
     store(vector + i, i < size ? load(lookup.query + i, size - i) * splat(lookup.scale) : splat(0));
   }
-  float top = lookup.prompt_log_sum_exp;
-  for (std::size_t j = 0; j < length; ++j) {
-    Floats products = splat(0);
+  const auto products = [&](std::size_t j) __attribute__((always_inline)) {
+    Floats sums = splat(0);
+    if (j >= length) return sums;
+    const Value* key = key_of(j);
+    if (ahead) prefetch(key + ahead, padded);
 #pragma GCC unroll 8
-    for (std::size_t i = 0; i < padded; i += kLanes)
-      products = multiply_add(load(vector + i), load_slot(slots[j] + i), products);
-    scores[j] += sum_of(products);
-    top = std::max(top, scores[j]);
-  }
+    for (std::size_t i = 0; i < padded; i += kLanes) sums = multiply_add(load(vector + i), load_slot(key + i), sums);
+    return sums;
+  };
   // The prompt counts as one more token, whose value is the attention over it.
   scores[length] = lookup.prompt_log_sum_exp;
-  std::fill(scores + length + 1, scores + round_up(length + 1, kLanes), -INFINITY);
+  store(scores + length + 1, splat(-INFINITY));
+  Floats tops = splat(-INFINITY);
+  for (std::size_t j = 0; j <= length; j += kLanes) {
+    const Floats score = sums_of(products, j) + load(scores + j);
+    store(scores + j, score);
+    tops = max(tops, score);
+  }
+  const float top = max_of(tops);
   Floats mass = splat(0);
   for (std::size_t j = 0; j <= length; j += kLanes) {
     // The floor keeps clear of subnormal numbers, which are slow.
@@ -50,9 +76,11 @@ void attend_to_path_of(const PathLookup<Value>& lookup) {
   for (std::size_t first = 0; first < size; first += kVectors * kLanes) {
     Floats sums[kVectors] = {};
     for (std::size_t j = 0; j < length; ++j) {
+      const Value* values = key_of(j) + padded + first;
+      if (ahead) prefetch(values + ahead, kVectors * kLanes);
 #pragma GCC unroll 8
       for (std::size_t v = 0; v < kVectors; ++v) {
-        sums[v] = multiply_add(splat(scores[j]), load_slot(slots[j] + padded + first + v * kLanes), sums[v]);
+        sums[v] = multiply_add(splat(scores[j]), load_slot(values + v * kLanes), sums[v]);
       }
     }
 #pragma GCC unroll 8
@@ -68,8 +96,8 @@ void attend_to_path_of(const PathLookup<Value>& lookup) {
 }
 
 template <typename Value>
-void attend_to_path(const PathLookup<Value>& lookup) {
-  if (lookup.padded_size == 64) return attend_to_path_of<64>(lookup);
-  if (lookup.padded_size == 128) return attend_to_path_of<128>(lookup);
-  attend_to_path_of<0>(lookup);
+void attend_to_path(const PathLookup& lookup) {
+  if (lookup.padded_size == 64) return attend_to_path_of<64, Value>(lookup);
+  if (lookup.padded_size == 128) return attend_to_path_of<128, Value>(lookup);
+  attend_to_path_of<0, Value>(lookup);
 }

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "kernels/cpu/simd.h"
+#include "kernels/tensor/nibbles.h"
 
 namespace steerbeam::portable {
 namespace {

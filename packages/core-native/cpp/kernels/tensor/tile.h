@@ -53,6 +53,11 @@ struct TileKernels {
   void (*multiply_floats)(const Tile& tile);
   // Adds a row's outliers to its kTileColumns sums.
   void (*add_outliers)(std::span<const Outlier> outliers, const Tile& tile, std::int32_t* sums);
+  // The same two for the panels of nibbles.h, with at most kNibbleRows rows.
+  void (*multiply_nibbles)(const Tile& tile);
+  void (*add_nibble_outliers)(std::span<const Outlier> outliers, const Tile& tile, std::int32_t* sums);
+  // Writes a tile's panels of nibbles as panels of bytes, one after another.
+  void (*widen_nibbles)(const Tile& tile, std::byte* panels);
   // 127, or 64 where the CPU adds pairs of products in 16 bits: 2 * 255 * 64 is the most that cannot saturate.
   int byte_limit;
 };

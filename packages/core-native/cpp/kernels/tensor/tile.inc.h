@@ -70,15 +70,22 @@ void multiply_tile(const Tile& tile) {
     kByRows[tile.row_count - 1](tile, column);
 }
 
+#include "kernels/tensor/nibbles.inc.h"
+
+inline Sums group_of_bytes(const std::byte* columns, std::size_t group) {
+  return load_sums(columns + group * kPanelColumns * kGroupBytes);
+}
+
+template <auto group_of>
 void add_outliers(std::span<const Outlier> outliers, const Tile& tile, std::int32_t* sums) {
   constexpr std::size_t kVectors = kTileColumns / kSumLanes;
   Sums high[kVectors] = {};
   for (const Outlier& outlier : outliers) {
-    const std::byte* panels = tile.panels + outlier.group * kPanelColumns * kGroupBytes;
     const Sums left = Sums{} + outlier.high;
 #pragma GCC unroll 16
     for (std::size_t v = 0; v < kVectors; ++v) {
-      high[v] = dot_bytes(high[v], load_sums(panels + offset_of(v * kSumLanes, tile.panel_bytes)), left);
+      high[v] =
+          dot_bytes(high[v], group_of(tile.panels + offset_of(v * kSumLanes, tile.panel_bytes), outlier.group), left);
     }
   }
 #pragma GCC unroll 16
@@ -88,5 +95,11 @@ void add_outliers(std::span<const Outlier> outliers, const Tile& tile, std::int3
   }
 }
 
-constexpr TileKernels kTileKernels{multiply_tile<dot_bytes>, multiply_tile<dot_words>, multiply_tile<dot_floats>,
-                                   add_outliers, kByteLimit};
+constexpr TileKernels kTileKernels{multiply_tile<dot_bytes>,
+                                   multiply_tile<dot_words>,
+                                   multiply_tile<dot_floats>,
+                                   add_outliers<group_of_bytes>,
+                                   multiply_nibbles,
+                                   add_outliers<group_of_nibbles>,
+                                   widen_nibbles,
+                                   kByteLimit};

@@ -71,9 +71,8 @@ void TreeCache::attach(std::int32_t slot, std::int32_t parent, Paths& paths) {
     nodes_.resize((page + 1) * kPageSlots);
     pages_.resize(page + 1);
   }
-  if (!pages_[page].data()) {
-    pages_[page] = Buffer(shape_.layers * shape_.heads * kPageSlots * 2 * padded_size() * (shape_.floats ? 4 : 2));
-  }
+  if (!pages_[page].data()) pages_[page] = Buffer(head_offset(shape_.layers, 0));
+  for (const std::int32_t each : std::span(paths.slots).subspan(start)) paths.addresses.push_back(address_of(each));
   nodes_[slot] = {parent, depth};
   paths.starts.push_back(paths.slots.size());
 }

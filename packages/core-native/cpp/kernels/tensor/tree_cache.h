@@ -20,10 +20,14 @@ struct CacheShape {
 // For each row of a step, the slots from its tree's root to itself.
 struct Paths {
   std::vector<std::int32_t> slots;
+  std::vector<std::byte*> addresses;  // Of each slot's first head.
   std::vector<std::size_t> starts{0};
 
   std::span<const std::int32_t> operator[](std::size_t row) const {
     return std::span(slots).subspan(starts[row], starts[row + 1] - starts[row]);
+  }
+  std::span<std::byte* const> addresses_of(std::size_t row) const {
+    return std::span(addresses).subspan(starts[row], starts[row + 1] - starts[row]);
   }
 };
 
@@ -51,11 +55,9 @@ class TreeCache {
   // is out of range, or the parent does not lead to a root.
   void attach(std::int32_t slot, std::int32_t parent, Paths& paths);
 
-  // A slot's key and then its value, each of `padded_size()`. `Value` is float or fp16, as the shape says.
-  template <typename Value>
-  Value* key_and_value(std::size_t layer, std::size_t head, std::size_t slot) const {
-    auto* page = reinterpret_cast<Value*>(pages_[slot / kPageSlots].data());
-    return page + ((layer * shape_.heads + head) * kPageSlots + slot % kPageSlots) * 2 * padded_size();
+  // From a slot of `Paths` to a head's key, which its value follows. Each is `padded_size()` floats or halves.
+  std::size_t head_offset(std::size_t layer, std::size_t head) const {
+    return (layer * shape_.heads + head) * kPageSlots * slot_bytes();
   }
   std::size_t padded_size() const { return round_up(shape_.head_size, 16); }
 
@@ -68,6 +70,10 @@ class TreeCache {
     std::int32_t depth = -1;  // Until it is attached.
   };
 
+  std::size_t slot_bytes() const { return 2 * padded_size() * (shape_.floats ? 4 : 2); }
+  std::byte* address_of(std::size_t slot) const {
+    return pages_[slot / kPageSlots].data() + slot % kPageSlots * slot_bytes();
+  }
   // The first head of a page of the context.
   PackedHead page_at(std::size_t page, std::byte* data) const;
 

@@ -25,7 +25,7 @@ struct Rows {
 
 // One thread's working memory, kept between calls so that a step allocates nothing.
 struct alignas(kCacheLine) Scratch {
-  Buffer floats, sums, words, head, lookups, bias, slots, pages;
+  Buffer floats, sums, words, head, lookups, bias, pages;
 };
 
 struct Workspace {
@@ -40,10 +40,17 @@ struct Workspace {
     });
   }
 
+  // Into how many sweeps over its weights a product divides its rows, given the fewest that would fit the cache. Where
+  // there are enough rows, each thread keeps to its own, as it does in the other kernels. They then stay in its cache.
+  std::size_t sweeps_for(std::size_t rows, std::size_t fewest) const {
+    static const std::size_t kRowsAThread = getenv("RT") ? atoi(getenv("RT")) : 30;
+    return std::min(rows, rows >= kRowsAThread * pool.size() ? round_up(fewest, pool.size()) : fewest);
+  }
+
   const Isa isa;
   ThreadPool pool;
   std::vector<Scratch> scratch;  // By thread.
-  Buffer quantised_rows, row_summaries, outliers, row_runs, run_lengths;
+  Buffer quantised_rows, row_summaries, outliers, row_runs, run_lengths, spike_sums;
 };
 
 }  // namespace steerbeam

@@ -8,9 +8,10 @@ import { architectureFor } from "../../models/architectures/index.js";
 import { costOf, generatorFacts, type Precision } from "../../models/model.js";
 import { inOrder, type Operation } from "../../models/operations.js";
 import { assumedParameters } from "../../models/parameters.js";
+import { isWhole } from "../../models/precision.js";
 
 const TASKS = ["generator", "sequence", "tokens", "hidden"] as const;
-const PRECISIONS = ["int8", "fp32", "fp16"] as const;
+const PRECISIONS = ["int8", "fp32", "fp16", "int4"] as const;
 /** Node, ONNX Runtime and a tokenizer. */
 const RUNTIME_BYTES = 170e6;
 
@@ -55,10 +56,13 @@ function describe(checkpoint: Checkpoint, task: (typeof TASKS)[number]) {
 }
 
 /** Norms and biases are too small to count. The CPU maps a table from its file, and reads only the rows that texts use. */
-function weightsOf(operations: readonly Operation[], precision: Precision): Footprint {
+function weightsOf(operations: readonly Operation[], precision: Precision, logits?: Operation): Footprint {
   const lookups = operations.flatMap((operation) => (operation.kind === "embed" ? operation.lookups : []));
-  const entries = [...new Set(lookups.map(({ table }) => table))].reduce((sum, table) => sum + sizeOf(table), 0);
-  const { weightBytes: products } = costOf(operations, precision);
+  // A rounded output layer keeps its floats too, as a table.
+  const exact = logits?.kind === "linear" && isWhole(precision) ? [logits.weight] : [];
+  const tables = new Set([...lookups.map(({ table }) => table), ...exact]);
+  const entries = [...tables].reduce((sum, table) => sum + sizeOf(table), 0);
+  const { weightBytes: products } = costOf(operations, precision, logits);
   if (precision !== "fp16") return { weightBytes: products + 4 * entries, memoryBytes: products + RUNTIME_BYTES };
   return { weightBytes: products + 2 * entries, memoryBytes: products + 2 * entries };
 }
@@ -70,7 +74,7 @@ function forecastOf(checkpoint: Checkpoint): Forecast {
   const footprintAt = (precision: Precision): Footprint => {
     const bytes = precision === "fp32" ? 4 : 2;
     const keyValueBytes = width && { token: bytes * width.tree, sourceToken: bytes * width.cross };
-    return { ...weightsOf(operations, precision), keyValueBytes };
+    return { ...weightsOf(operations, precision, task === "generator" ? result : undefined), keyValueBytes };
   };
   const precisions = Object.fromEntries(PRECISIONS.map((precision) => [precision, footprintAt(precision)]));
   return { name: checkpoint.name, runs: true, task, precisions: precisions as Record<Precision, Footprint> };

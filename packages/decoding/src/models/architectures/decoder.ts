@@ -12,7 +12,7 @@ import {
   pick,
 } from "../layers.js";
 import type { ConfigSource, GeneratorModel } from "../model.js";
-import type { Heads, Needs, Rotary } from "../operations.js";
+import type { Heads, Rotary } from "../operations.js";
 import type { Parameters } from "../parameters.js";
 import { readRotary } from "../rotary.js";
 
@@ -40,7 +40,6 @@ export interface Variant {
   readonly gainsLessOne?: boolean;
   readonly embeddingScale?: number;
   readonly feedForwardNorm?: string;
-  readonly outputNeeds?: Needs;
   attention?(at: string, index: number): Partial<AttentionOptions>;
   feedForward?(at: string): Partial<FeedForwardOptions>;
 }
@@ -101,7 +100,7 @@ export function decoder(source: ConfigSource, variant: Variant): (parameters: Pa
         maxPositions: positions,
         ...(positions < config.max_position_embeddings && { stretches: true }),
       },
-      logits: outputLayer(layers.norm(pick(x), "norm"), weight, undefined, variant.outputNeeds),
+      logits: outputLayer(layers.norm(pick(x), "norm"), weight),
     };
   };
 }

@@ -60,8 +60,6 @@ export const smollm3: Architecture = {
     );
     return decoder(source, {
       bias: config.attention_bias,
-      // Rounding the output layer alone changes over one best token in a hundred.
-      outputNeeds: "float",
       attention: (_, index) => ({ window: windowOf(index), ...(isBare(index) && { rotary: undefined }) }),
       feedForward: () => ({ bias: config.mlp_bias }),
     });

@@ -34,8 +34,9 @@ test("values of the wrong type are refused by name", async () => {
   expect(() => nativeModel.step(handle, NONE, NONE, NONE)).toThrow(/^queries/);
   expect(() => nativeModel.encode(handle, NONE, {})).toThrow(/^tokens/);
   expect(() => nativeModel.closeTree(handle, 0.5)).toThrow(/^tree/);
-  expect(() => nativeModel.packMatrix(new Float32Array(5), 2, 3, new Float32Array())).toThrow(/^weights/);
-  expect(() => nativeModel.packMatrix(new Float32Array(), 0, 0, new Float32Array())).toThrow(/^A matrix/);
+  expect(() => nativeModel.packMatrix(new Float32Array(5), 2, 3, new Float32Array(), 8)).toThrow(/^weights/);
+  expect(() => nativeModel.packMatrix(new Float32Array(), 0, 0, new Float32Array(), 8)).toThrow(/^A matrix/);
+  expect(() => nativeModel.packMatrix(new Float32Array(1), 1, 1, new Float32Array(), 5)).toThrow(/8 bits or 4/);
   await expect(load({ threads: 0 })).rejects.toThrow(/^threads/);
   await expect(load({ weights: "no such file" })).rejects.toThrow(/no such file/);
   await expect(load({ sequenceGraph: Uint8Array.of(1, 2, 3) })).rejects.toThrow(/protobuf/i);
@@ -84,7 +85,7 @@ test.each([
 test.each([
   ["Norm", { width: 12, gains: 1 << 20, biased: false, epsilon: 0, centred: true }, /outside the file/],
   ["Norm", { width: 13, gains: 0, biased: false, epsilon: 0, centred: true }, /wrong width/],
-  ["Linear", { outputs: 64, inputs: 12, matrix: 0, wide: false, activation: "none" }, /outside the file/],
+  ["Linear", { outputs: 64, inputs: 12, bits: 8, matrix: 0, wide: false, activation: "none" }, /outside the file/],
   ["FloatLinear", { outputs: 1, inputs: 12, weights: 0, biases: 0, activation: "none" }, /outside the file/],
   ["FloatLinear", { outputs: 1, inputs: 1, weights: 0, biases: 0, activation: "cube" }, /no activation named cube/],
   ["KeepContext", { ...LAYOUT, layer: 1 }, /does not fit the cache/],

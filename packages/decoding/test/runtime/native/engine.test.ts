@@ -15,12 +15,20 @@ async function load(loader, folder, ...options) {
 
 const filler = (length, seed) => Int32Array.from({ length }, (_, i) => 5 + ((i * i + seed) % 90));
 
-it.each(references.filter(({ trees, variant }) => trees && variant !== "long rope, past it"))(
-  "$model, $variant, is near transformers, and the same to the bit for any batch, slots and threads",
+const generators = references.filter(({ trees, variant }) => trees && variant !== "long rope, past it");
+const firstOfEach = generators.filter(({ model }, at) => model !== generators[at - 1]?.model);
+
+it.each([
+  ...generators.map((each) => ({ ...each, precision: "int8", tolerance: 0.05 })),
+  ...firstOfEach.map((each) => ({ ...each, precision: "int4", tolerance: 0.35 })),
+])(
+  "$model, $variant, in $precision is near transformers, and the same to the bit for any batch, slots and threads",
   async ({
     model,
     config,
     scored,
+    precision,
+    tolerance,
     trees: [
       {
         context,
@@ -29,13 +37,13 @@ it.each(references.filter(({ trees, variant }) => trees && variant !== "long rop
     ],
   }) => {
     const folder = scratch.copyOf(model, config);
-    const single = await load(loadGeneratorEngine, folder, INT8);
+    const single = await load(loadGeneratorEngine, folder, { ...INT8, precision });
     await single.open(0, Int32Array.from(context));
     const alone = await logitsOf(single, chain(0, tokens), lastFour(tokens.length), scored);
-    expect(Math.hypot(...alone.map((logit, i) => logit - logits[i])) / Math.hypot(...logits)).toBeLessThan(0.05);
+    expect(Math.hypot(...alone.map((logit, i) => logit - logits[i])) / Math.hypot(...logits)).toBeLessThan(tolerance);
 
     // Opened among others, over several passes; then a token at a time, beside other rows, into descending slots.
-    const busy = await load(loadGeneratorEngine, folder, { ...INT8, threads: 3 });
+    const busy = await load(loadGeneratorEngine, folder, { ...INT8, precision, threads: 3 });
     const contexts = [filler(3, 0), Int32Array.from(context), ...[1, 2, 3, 4, 5, 6].map((seed) => filler(100, seed))];
     await Promise.all(contexts.map((each, tree) => busy.open(tree, each)));
     const together = [];

@@ -39,13 +39,15 @@ export async function build(...describers) {
   const weights = join(folder, "weights");
   const file = await WeightFile.create(weights);
   const store = async (values) => (await file.append(Array.isArray(values) ? flat(values) : values)).offset;
-  const matrix = async (rows, biases = []) => {
+  const matrix = async (rows, biases = [], bits = 8) => {
     const [outputs, inputs] = [rows.length, rows[0].length];
     return {
       outputs,
       inputs,
+      bits,
       wide: 1,
-      matrix: await store(nativeModel.packMatrix(flat(rows), outputs, inputs, flat(biases))),
+      leaders: 0,
+      matrix: await store(nativeModel.packMatrix(flat(rows), outputs, inputs, flat(biases), bits)),
     };
   };
   const graphs = [];

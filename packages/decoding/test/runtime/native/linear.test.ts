@@ -76,9 +76,9 @@ describe.each(supportedIsas)("on %s", (isa) => {
   });
 
   test.each([Number.NaN, 3e38])("a damaged matrix, with %d for an input's scale, gives NaN", async (scale) => {
-    const packed = nativeModel.packMatrix(Float32Array.of(1, 2, -1, -2), 2, 2, new Float32Array());
+    const packed = nativeModel.packMatrix(Float32Array.of(1, 2, -1, -2), 2, 2, new Float32Array(), 8);
     new Float32Array(packed.buffer)[0] = scale;
-    const shape = { outputs: 2, inputs: 2, wide: 1, activation: "none" };
+    const shape = { outputs: 2, inputs: 2, bits: 8, leaders: 0, wide: 1, activation: "none" };
     const load = await build(async ({ node, store, table }) =>
       node("Linear", [await table([[5, 1]])], { ...shape, matrix: await store(packed) }),
     );

@@ -15,6 +15,7 @@ import {
   type RelativePositions,
   type TreeAttention,
 } from "../../../models/operations.js";
+import type { Bits } from "../../../models/precision.js";
 import type { Build } from "../../graphs/lowering.js";
 import { PICKED, RESULT } from "../../graphs/names.js";
 import { type Attributes, OnnxGraph } from "../../graphs/onnx.js";
@@ -23,6 +24,8 @@ import { packPositions } from "./position-table.js";
 type AnyAttention = Attention | TreeAttention | CrossAttention;
 
 const OUTPUTS_AT_ONCE = 1024;
+/** How many of a row's best logits are computed again in floats, by the bits of the output layer. */
+const LEADERS = { 8: 8, 4: 32 };
 
 /** A graph with the inputs that the addon feeds to all of them. */
 export function nativeGraph(): OnnxGraph {
@@ -37,6 +40,7 @@ export type StoredMatrices = Map<Linear, Attributes[]>;
 export interface PassOptions {
   readonly build: Build;
   readonly matrices: StoredMatrices;
+  readonly bitsOf: (product: Linear) => Bits;
   /**
    * For a step: the attentions whose order numbers the layers of a tree's cache, and whether its context is a prompt.
    * Without it, the rows are whole sequences.
@@ -151,20 +155,16 @@ export class Pass {
   }
 
   /** One matrix or, for a gated product, one for each half. */
-  async #storeMatrices({
-    weight,
-    bias,
-    width: outputs,
-    input: { width: inputs },
-    needs,
-  }: Linear): Promise<Attributes[]> {
+  async #storeMatrices(linear: Linear): Promise<Attributes[]> {
+    const { weight, bias, width: outputs, needs, group } = linear;
+    const [inputs, bits] = [linear.input.width, this.#options.bitsOf(linear)];
     const allWeights = await weight.read();
     const allBiases = (await bias?.read()) ?? new Float32Array(weight.shape[0]!);
     const stored: Attributes[] = [];
     for (let first = 0; first < allBiases.length; first += outputs) {
       const weights = allWeights.subarray(first * inputs, (first + outputs) * inputs);
       const biases = allBiases.subarray(first, first + outputs);
-      if (needs === "float" || this.#options.build.precision === "fp32") {
+      if (bits !== 8 && bits !== 4) {
         stored.push({
           outputs,
           inputs,
@@ -172,8 +172,10 @@ export class Pass {
           biases: await this.#offset(biases),
         });
       } else {
-        const matrix = await this.#offset(nativeModel.packMatrix(weights, outputs, inputs, biases));
-        stored.push({ outputs, inputs, matrix, wide: Number(needs === "wide-input") });
+        const matrix = await this.#offset(nativeModel.packMatrix(weights, outputs, inputs, biases, bits));
+        const leaders = group === "output" && this.#options.step ? LEADERS[bits] : 0;
+        const table = leaders > 0 ? await this.#offset(weight) : 0;
+        stored.push({ outputs, inputs, bits, matrix, wide: Number(needs === "wide-input"), leaders, table });
       }
     }
     return stored;
