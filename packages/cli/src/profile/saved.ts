@@ -35,7 +35,9 @@ const limit = z.object({
 
 const measurement = z.object({
   point: z.record(z.string(), z.union([z.number(), z.string()])),
-  settings: z.record(z.string(), z.union([z.number(), z.string(), z.boolean(), z.array(z.string()).readonly()])),
+  settings: z
+    .record(z.string(), z.union([z.number(), z.string(), z.boolean(), z.array(z.string()).readonly()]))
+    .refine(({ model, threads }) => typeof model === "string" && typeof threads === "number"),
   inputs: z.object({ count: amount, failed: amount, contextTokens: amount, digest: z.string() }),
   loadMs: amount,
   wallMs: z.number().positive(),
