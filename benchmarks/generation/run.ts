@@ -1,9 +1,10 @@
 // Times Steerbeam beside its peers and beside its own plain search, and prints the tables of docs/performance.md.
 //
 //   npm run bench -- [--parts NAME,...] [--engines NAME,...] [--baseline DIR] [--device cpu|cuda] [--threads N]
-//                    [--count N] [--skip N] [--minutes N] [--data DIR]
+//                    [--count N] [--skip N] [--minutes N] [--data DIR] [--precisions NAME,...]
 //
 // --baseline names another built checkout of Steerbeam. It takes turns with this one in every part and precision.
+// The part `llama` has engines of its own: llama.cpp, and Steerbeam in each of --precisions.
 import { parseArgs } from "node:util";
 import { DEFAULT_THREADS, lookUp, numberFlag, oneOf, usageError, withDefault } from "../../tools/support/flags.ts";
 import { describeMachine } from "../../tools/support/machine.ts";
@@ -13,6 +14,7 @@ import { baselineIn, CURRENT } from "./checkouts.ts";
 import { costRows } from "./costs.ts";
 import { DEFAULT_ENGINES, ENGINES, steerbeam } from "./engines.ts";
 import { growthRows } from "./growth.ts";
+import { LLAMA_PART, LLAMA_PRECISIONS, llamaRows, whyNoLlama } from "./llama/index.ts";
 import { rowsOf, textsOf, timeEngines } from "./peers.ts";
 import { scaleRows } from "./scale.ts";
 import type { Settings } from "./settings.ts";
@@ -20,8 +22,9 @@ import { itemsOf, WORKLOADS, type Workload } from "./workloads.ts";
 
 const { values: flags } = parseArgs({
   options: {
-    parts: withDefault("news,translation,continuation,scale,costs,growth"),
+    parts: withDefault("news,translation,continuation,scale,costs,growth,llama"),
     engines: { type: "string" },
+    precisions: withDefault(LLAMA_PRECISIONS.join(",")),
     baseline: { type: "string" },
     device: withDefault("cpu"),
     threads: withDefault(DEFAULT_THREADS),
@@ -44,8 +47,11 @@ const engines = (flags.engines ?? DEFAULT_ENGINES[settings.device])
   .flatMap((engine) =>
     engine.checkout ? settings.checkouts.map((each) => steerbeam(engine.precision, each)) : engine,
   );
+const precisions = flags.precisions.split(",").map((name) => oneOf(name, LLAMA_PRECISIONS));
 
 interface Part extends Workload {
+  /** Why it cannot run here, if so. */
+  readonly obstacle?: string;
   /** `count` is given if --minutes may have cut the items short. */
   measure(workload: Workload, items: readonly Pair[]): Promise<{ rows: TableRow[]; count?: number }>;
 }
@@ -68,6 +74,12 @@ const PARTS: Record<string, Part> = {
     count: 96,
     measure: async (...job) => ({ rows: await scaleRows(...job, settings) }),
   },
+  llama: {
+    ...WORKLOADS.news,
+    ...LLAMA_PART,
+    obstacle: whyNoLlama(settings),
+    measure: async (...job) => ({ rows: await llamaRows(...job, precisions, settings) }),
+  },
 };
 
 const parts = flags.parts.split(",").map((name) => ({ name, ...lookUp(name, PARTS) }));
@@ -75,8 +87,9 @@ console.log(`${describeMachine()}; ${settings.threads} threads; device ${setting
 for (const part of parts) {
   const wanted = flags.count === undefined ? part.count : numberFlag("count", flags.count);
   const items = itemsOf(part, flags.data, wanted, numberFlag("skip", flags.skip, 0));
-  if (items.length === 0) {
-    console.log(`\n${part.name}: skipped, as there are no such rows of ${part.file} under ${flags.data}`);
+  if (part.obstacle || items.length === 0) {
+    const reason = part.obstacle ?? `there are no such rows of ${part.file} under ${flags.data}`;
+    console.log(`\n${part.name}: skipped, as ${reason}`);
     continue;
   }
   const { count = items.length, rows } = await part.measure(part, items);

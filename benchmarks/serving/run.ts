@@ -2,18 +2,16 @@
 //
 //   npm run bench:serving -- [--llama-server PROGRAM] [--rounds N] [--threads N] [--work DIR]
 import { spawn } from "node:child_process";
-import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
 import { freePort, until } from "../../packages/cli/test/datasets/support.mjs";
 import { DEFAULT_THREADS, numberFlag, withDefault } from "../../tools/support/flags.ts";
 import { describeMachine } from "../../tools/support/machine.ts";
-import { inRoot } from "../../tools/support/paths.ts";
-import { pythonFor, runToStderr } from "../../tools/support/python.ts";
 import { type RunningServer, running, startServer } from "../../tools/support/server.ts";
 import { median } from "../../tools/support/statistics.ts";
 import { markdownTable } from "../../tools/support/table.ts";
+import { convertOnce } from "../support/gguf.ts";
 import { CLIENTS, type Figures, measure } from "./workloads.ts";
 
 const MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct";
@@ -28,10 +26,7 @@ const { values: flags } = parseArgs({
 });
 
 async function startPeer(): Promise<RunningServer> {
-  const file = join(flags.work, "model-q8_0.gguf");
-  mkdirSync(flags.work, { recursive: true });
-  if (!existsSync(file))
-    runToStderr(pythonFor("benchmarks/serving"), [inRoot("benchmarks/serving/to_gguf.py"), MODEL, file]);
+  const file = convertOnce(MODEL, join(flags.work, "model-q8_0.gguf"), "Q8_0");
   const port = await freePort();
   const settings = {
     model: file,

@@ -98,8 +98,11 @@ export function llama(
   };
 }
 
+/** The shape of Llama-3.2-1B. */
+export const LLAMA_1B = llama("Llama 1B", [128_256, 2048, 32, 16]);
+
 export const SHAPES = {
-  full: [bart("BART-large", [50_264, 1024, 16, 12]), llama("Llama 1B", [128_256, 2048, 32, 16])],
+  full: [bart("BART-large", [50_264, 1024, 16, 12]), LLAMA_1B],
   tiny: [bart("tiny BART", [512, 32, 4, 2]), llama("tiny Llama", [512, 32, 4, 2])],
 } as const;
 
