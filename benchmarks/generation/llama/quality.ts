@@ -11,7 +11,7 @@ import {
 import type { GgufType } from "../../support/gguf.ts";
 import { CURRENT } from "../checkouts.ts";
 import type { Contender } from "./contenders.ts";
-import { ggufOf } from "./files.ts";
+import { ggufOf, measuredOnce } from "./files.ts";
 import { loadGguf } from "./llama-cpp.ts";
 
 /** Of each text. */
@@ -72,14 +72,20 @@ export async function divergencesOf(
     return meanDivergence(positions);
   }
 
-  const { kl } = await measure(await loadForcedGguf(model, "F16", threads), 1);
+  // node-llama-cpp takes tens of milliseconds to hand over one token's logits, so its results are kept.
+  const measureGguf = (type: GgufType, count = texts.length) =>
+    measuredOnce([model, type, texts.slice(0, count).map(({ fed }) => fed)], async () =>
+      measure(await loadForcedGguf(model, type, threads), count),
+    );
+
+  const { kl } = await measureGguf("F16", 1);
   const control = `llama.cpp's F16 has a KL divergence of ${kl.toExponential(1)} from fp32`;
   if (!(kl <= MOST_F16_KL)) throw new Error(`${control}, so the conversion is wrong.`);
   console.error(control);
 
   const results: (Divergence | undefined)[] = [];
   for (const each of contenders) {
-    if (each.kind === "llama.cpp") results.push(await measure(await loadForcedGguf(model, each.type, threads)));
+    if (each.kind === "llama.cpp") results.push(await measureGguf(each.type));
     else if (each.checkout === CURRENT) results.push(await measure(await loadForced(model, each.precision, threads)));
     else results.push(undefined);
   }
