@@ -29,14 +29,16 @@ export const ENGINES: Readonly<Record<string, Engine>> = {
   fp32: steerbeam("fp32"),
   fp16: steerbeam("fp16"),
   int8: steerbeam("int8"),
+  int4: steerbeam("int4"),
   "ct2-fp32": { name: "CTranslate2", precision: "fp32" },
+  "ct2-fp32-split": { name: "CTranslate2", precision: "fp32", sideBySide: true },
   "ct2-fp16": { name: "CTranslate2", precision: "fp16" },
   "ct2-int8": { name: "CTranslate2", precision: "int8" },
   "ct2-int8-split": { name: "CTranslate2", precision: "int8", sideBySide: true },
 };
 
 export const DEFAULT_ENGINES: Readonly<Record<Device, string>> = {
-  cpu: "transformers,ct2-fp32,fp32,ct2-int8,ct2-int8-split,int8",
+  cpu: "transformers,ct2-fp32,ct2-fp32-split,fp32,ct2-int8,ct2-int8-split,int8",
   cuda: "transformers,fp32,transformers-fp16,ct2-fp16,fp16",
 };
 

@@ -4,7 +4,8 @@
 //                    [--count N] [--skip N] [--minutes N] [--data DIR] [--precisions NAME,...]
 //
 // --baseline names another built checkout of Steerbeam. It takes turns with this one in every part and precision.
-// The part `llama` has engines of its own: llama.cpp, and Steerbeam in each of --precisions.
+// The parts `llama` and `precision` run Steerbeam in each of --precisions. `precision` and `speculation` have a table for
+// each workload, which `precision/news` and the like choose alone.
 import { parseArgs } from "node:util";
 import { DEFAULT_THREADS, lookUp, numberFlag, oneOf, usageError, withDefault } from "../../tools/support/flags.ts";
 import { describeMachine } from "../../tools/support/machine.ts";
@@ -14,17 +15,19 @@ import { baselineIn, CURRENT } from "./checkouts.ts";
 import { costRows } from "./costs.ts";
 import { DEFAULT_ENGINES, ENGINES, steerbeam } from "./engines.ts";
 import { growthRows } from "./growth.ts";
-import { LLAMA_PART, LLAMA_PRECISIONS, llamaRows, whyNoLlama } from "./llama/index.ts";
+import { LLAMA_PART, llamaRows, whyNoLlama } from "./llama/index.ts";
 import { rowsOf, textsOf, timeEngines } from "./peers.ts";
+import { precisionRows } from "./precision.ts";
 import { scaleRows } from "./scale.ts";
 import type { Settings } from "./settings.ts";
+import { speculationRows } from "./speculation.ts";
 import { itemsOf, WORKLOADS, type Workload } from "./workloads.ts";
 
 const { values: flags } = parseArgs({
   options: {
-    parts: withDefault("news,translation,continuation,scale,costs,growth,llama"),
+    parts: withDefault("news,translation,continuation,llama,speculation,precision,scale,costs,growth"),
     engines: { type: "string" },
-    precisions: withDefault(LLAMA_PRECISIONS.join(",")),
+    precisions: withDefault("int8,int4"),
     baseline: { type: "string" },
     device: withDefault("cpu"),
     threads: withDefault(DEFAULT_THREADS),
@@ -47,7 +50,7 @@ const engines = (flags.engines ?? DEFAULT_ENGINES[settings.device])
   .flatMap((engine) =>
     engine.checkout ? settings.checkouts.map((each) => steerbeam(engine.precision, each)) : engine,
   );
-const precisions = flags.precisions.split(",").map((name) => oneOf(name, LLAMA_PRECISIONS));
+const precisions = flags.precisions.split(",").map((name) => oneOf(name, ["int8", "int4", "fp16"] as const));
 
 interface Part extends Workload {
   /** Why it cannot run here, if so. */
@@ -65,6 +68,17 @@ const besidePeers: Part["measure"] = async (workload, items) => {
   return { count: textsOf(runs[0]!).length, rows: await rowsOf(runs, workload, items) };
 };
 
+const precisionOf = (workload: Workload, count: number): Part => ({
+  ...workload,
+  count,
+  measure: async (...job) => ({ rows: await precisionRows(...job, precisions, settings) }),
+});
+const speculationOf = (workload: Workload, changes: Partial<Workload> = {}): Part => ({
+  ...workload,
+  ...changes,
+  measure: async (...job) => ({ rows: await speculationRows(...job, settings) }),
+});
+
 const PARTS: Record<string, Part> = {
   ...Object.fromEntries(Object.entries(WORKLOADS).map(([name, each]) => [name, { ...each, measure: besidePeers }])),
   costs: { ...WORKLOADS.news, measure: async (...job) => ({ rows: await costRows(...job, settings) }) },
@@ -74,6 +88,14 @@ const PARTS: Record<string, Part> = {
     count: 96,
     measure: async (...job) => ({ rows: await scaleRows(...job, settings) }),
   },
+  "precision/news": precisionOf(WORKLOADS.news, 200),
+  "precision/translation": precisionOf(WORKLOADS.translation, 200),
+  "precision/continuation": precisionOf(WORKLOADS.continuation, 50),
+  "precision/chat": precisionOf(WORKLOADS.chat, 50),
+  "speculation/news": speculationOf(WORKLOADS.news, { count: 16 }),
+  "speculation/translation": speculationOf(WORKLOADS.translation, { count: 48, batch: 1, perCall: 1 }),
+  "speculation/batches": speculationOf(WORKLOADS.translation, { perCall: 32 }),
+  "speculation/chat": speculationOf(WORKLOADS.chat),
   llama: {
     ...WORKLOADS.news,
     ...LLAMA_PART,
@@ -82,7 +104,14 @@ const PARTS: Record<string, Part> = {
   },
 };
 
-const parts = flags.parts.split(",").map((name) => ({ name, ...lookUp(name, PARTS) }));
+const tablesOf = (part: string) => {
+  const tables = Object.keys(PARTS).filter((name) => name.startsWith(`${part}/`));
+  return tables.length > 0 ? tables : [part];
+};
+const parts = flags.parts
+  .split(",")
+  .flatMap(tablesOf)
+  .map((name) => ({ name, ...lookUp(name, PARTS) }));
 console.log(`${describeMachine()}; ${settings.threads} threads; device ${settings.device}`);
 for (const part of parts) {
   const wanted = flags.count === undefined ? part.count : numberFlag("count", flags.count);

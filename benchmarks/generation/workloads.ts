@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { GenerateOptions } from "@steerbeam/decoding";
 import { bleu, type Difference, rouge, type TextItem } from "@steerbeam/metrics";
+import { z } from "zod";
 import { inRoot, tinyModel } from "../../tools/support/paths.ts";
 import { Pair, readRows } from "../../tools/support/rows.ts";
 
@@ -18,6 +19,8 @@ export interface Workload {
   readonly model: string;
   /** Under --data. With none, the bundled articles are used. */
   readonly file?: string;
+  /** How to read a row of it that is not a pair. */
+  readonly row?: z.ZodType<Pair>;
   readonly count: number;
   readonly batch: number;
   /** Sources in one call. Default 1. */
@@ -29,7 +32,7 @@ export interface Workload {
   readonly quality: Quality;
 }
 
-const rougeL: Quality = {
+export const rougeL: Quality = {
   name: "ROUGE-L",
   scale: 100,
   compare: async (system, baseline) => (await rouge.compare(system, baseline, { stem: true })).differences.rougeL!,
@@ -80,6 +83,18 @@ export const WORKLOADS = {
     },
     quality: rougeL,
   },
+  chat: {
+    model: "HuggingFaceTB/SmolLM2-135M-Instruct",
+    file: "squad-qg/test.jsonl",
+    row: z
+      .object({ question: z.string(), sentence: z.string() })
+      .transform(({ question, sentence }) => ({ source: question, reference: sentence })),
+    withoutPeers: true,
+    count: 24,
+    batch: 1,
+    options: { chat: true, beams: 1, maxNewTokens: 64 },
+    quality: rougeL,
+  },
   // Seeded random weights: it needs no download and no Python, and times everything but the arithmetic.
   tiny: {
     model: tinyModel("bart"),
@@ -92,11 +107,12 @@ export const WORKLOADS = {
 } satisfies Record<string, Workload>;
 
 /** A workload's inputs. The bundled articles stand in for missing news, and any other missing file gives none. */
-export function itemsOf({ file, prepare = (row) => row }: Workload, data: string, count: number, skip: number): Pair[] {
+export function itemsOf(workload: Workload, data: string, count: number, skip: number): Pair[] {
+  const { file, row = Pair, prepare = (pair) => pair } = workload;
   const bundled = () => readRows(inRoot("examples/articles.jsonl"), Pair, count).map(prepare);
   if (!file) return bundled();
   const path = join(data, file);
-  if (existsSync(path)) return readRows(path, Pair, count, skip).map(prepare);
+  if (existsSync(path)) return readRows(path, row, count, skip).map(prepare);
   if (!file.startsWith("cnndm")) return [];
   console.error(`${path} is missing, so the short bundled articles stand in. The figures will not match the docs'.`);
   return bundled();

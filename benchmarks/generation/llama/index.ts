@@ -11,7 +11,6 @@ import { divergencesOf } from "./quality.ts";
 import { speedsOf } from "./speed.ts";
 
 export const LLAMA_PART = { model: "HuggingFaceTB/SmolLM2-135M-Instruct", count: 8 };
-export const LLAMA_PRECISIONS = ["int8", "int4"] as readonly Precision[];
 const ROUNDS = 3;
 
 export const whyNoLlama = ({ device }: Settings): string | undefined =>

@@ -108,7 +108,7 @@ describe.each([
   ["gpt2", "fp32"],
 ])("%s in %s", (name, precision) => {
   const SOURCES = ["the cat sat on the mat", "a dog ran", "one two three one two three"];
-  const guide = (sentences, labels) => sentences.map((text, at) => ((text.length + labels[at].length) % 7) / 7 + 0.1);
+  const guide = (sentences) => sentences.map(({ length }) => ({ a: (length % 7) / 7, bb: 1 - (length % 7) / 7 }));
   const sentenceEnd = (text) => (text.length > 12 ? 12 : undefined);
 
   it.each([
