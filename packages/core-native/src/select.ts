@@ -104,7 +104,7 @@ export function packQueries(queries: Iterable<readonly [row: number, query: Quer
     packed.push(mask ? (known ?? masks.set(mask, masks.size + 1).size) : 0);
     if (mask && !known) list(mask);
   }
-  return Float64Array.from(packed);
+  return new Float64Array(packed);
 }
 
 export function unpackAnswers(packed: Float64Array): Answer[] {

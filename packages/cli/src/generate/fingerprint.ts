@@ -127,8 +127,9 @@ async function inputDigest(path: string): Promise<string> {
 }
 
 export async function runFingerprint(flags: GenerationFlags & { readonly input: string }): Promise<Fingerprint> {
+  const { speculate: _, ...deciding } = flagsWhere(flags, (spec) => !isForLoading(spec));
   const given = [
-    ...Object.entries(flagsWhere(flags, (spec) => !isForLoading(spec))).map(([name, value]) => [flagOf(name), value]),
+    ...Object.entries(deciding).map(([name, value]) => [flagOf(name), value]),
     ...addReadFlags(new Command()).options.map((each) => [
       each.long,
       flags[each.attributeName() as keyof typeof flags],

@@ -78,7 +78,7 @@ test("resuming a finished run changes nothing, and a changed run or output is re
   expect(existsSync(shop.path("stranger.jsonl.resume"))).toBe(false);
 });
 
-test("the fingerprint follows every flag but those that share out the machine, and files by their content", async () => {
+test("the fingerprint follows every flag but those that change only the speed, and files by their content", async () => {
   const flags = { model: fixtureModel("bart"), input: shop.path("in.jsonl") };
   const base = await runFingerprint(flags);
   const unnoticed = [];
@@ -88,7 +88,7 @@ test("the fingerprint follows every flag but those that share out the machine, a
     const changed = await runFingerprint({ ...flags, [name]: option.argChoices?.[1] ?? "other" });
     if (differences(base, changed).length === 0) unnoticed.push(name);
   }
-  expect(unnoticed).toEqual(["threads", "batch", "maxMemory", "promptCache"]);
+  expect(unnoticed).toEqual(["threads", "batch", "maxMemory", "promptCache", "speculate", "speculate"]);
 
   const model = shop.path("copy");
   cpSync(flags.model, model, { recursive: true });

@@ -8,7 +8,7 @@ import type { Device, EngineOptions } from "./engine.js";
 
 /** How to load any model. */
 export interface LoadOptions extends CheckpointOptions {
-  /** Default: `int8` on the CPU and `fp16` on CUDA. `fp32` is the exact mode. */
+  /** Default: `int8` on the CPU and `fp16` on CUDA. `fp32` is exact, and `int4` is the smallest. */
   readonly precision?: Precision;
   /** Default `cpu`. */
   readonly device?: Device;

@@ -1,10 +1,11 @@
 // What stands between the scheduler and its work, so that a profile can time it.
+import type { Expand } from "../search/effects.js";
 import type { Step } from "./engine.js";
 
 /** An input in a step. */
 export interface Member {
   readonly tree: { readonly id: number; readonly slotsInUse: number };
-  readonly expansions: readonly unknown[];
+  readonly expansions: readonly Expand[];
 }
 
 /** Each method that takes `work` calls it at once, and gives its result. */

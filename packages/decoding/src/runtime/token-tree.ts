@@ -32,8 +32,8 @@ export class StepBuilder {
 
   build(): Step {
     return {
-      rows: Int32Array.from(this.#rows),
-      outputs: Int32Array.from(this.#outputs),
+      rows: new Int32Array(this.#rows),
+      outputs: new Int32Array(this.#outputs),
       queries: packQueries([...this.#queries, ...this.#shelved]),
     };
   }

@@ -12,8 +12,13 @@ export interface Contender {
 /** Gives the indices of those that stay, best first. */
 export type Allocation = (contenders: readonly Contender[], topBank: number, places: number) => number[];
 
+const bestFirst = (contenders: readonly Contender[]): number[] =>
+  contenders.map((_, index) => index).sort((a, b) => contenders[b]!.score - contenders[a]!.score || a - b);
+
 /** Dynamic beam allocation (Post and Vilar, 2018): the banks share the places evenly. */
 export const evenly: Allocation = (contenders, topBank, places) => {
+  // With one bank, the way to the addon and back would cost more than the work.
+  if (topBank === 0) return bestFirst(contenders).slice(0, places);
   const scores = new Float64Array(contenders.map(({ score }) => score));
   const banks = new Int32Array(contenders.map(({ bank }) => bank));
   return Array.from(allocateBanks(scores, banks, topBank + 1, places));

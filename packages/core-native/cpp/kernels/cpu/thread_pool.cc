@@ -8,8 +8,9 @@ namespace steerbeam {
 namespace {
 
 // Longer than the gaps within a model step, and short enough to waste little after one.
-const std::chrono::microseconds kSpin{getenv("SPIN") ? atoi(getenv("SPIN")) : 200};
-const int kLines = getenv("LINES_") ? atoi(getenv("LINES_")) : 32;
+constexpr std::chrono::microseconds kSpin{200};
+// Between two looks for work.
+constexpr std::size_t kFetchBytes = 2048;
 
 void relax() {
 #if defined(__x86_64__)
@@ -103,7 +104,7 @@ void ThreadPool::fetch_when_idle(std::size_t thread, std::span<const std::byte> 
 
 void ThreadPool::fetch_some(Share& share) {
   std::uintptr_t at = share.fetched.load(std::memory_order_relaxed);
-  const std::uintptr_t end = std::min(at + kLines * kCacheLine, share.fetch_end.load(std::memory_order_relaxed));
+  const std::uintptr_t end = std::min(at + kFetchBytes, share.fetch_end.load(std::memory_order_relaxed));
   if (at >= end || !share.fetched.compare_exchange_weak(at, end, std::memory_order_relaxed)) return;
   for (; at < end; at += kCacheLine) __builtin_prefetch(reinterpret_cast<const void*>(at), 0, 2);
 }

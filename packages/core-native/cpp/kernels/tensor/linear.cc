@@ -22,12 +22,6 @@ struct RowSummary {
   const float* spiked = nullptr;  // What the spikes add to each output that has any.
 };
 
-// A block's part of `Spikes::outputs()`.
-struct Spiked {
-  std::size_t first;
-  std::size_t end;
-};
-
 struct RowScratch {
   float* values;           // [padded inputs]
   std::uint32_t* vectors;  // [budget + 1]
@@ -84,13 +78,37 @@ QuantisedRows quantise(const PackedMatrix& matrix, const Linear& linear, const R
   return rows;
 }
 
-Spiked spiked_in(const PackedMatrix& matrix, std::size_t column) {
-  const auto outputs = matrix.spikes.outputs();
-  const auto place = [&](std::size_t output) -> std::size_t {
-    return std::ranges::lower_bound(outputs, output) - outputs.begin();
-  };
-  return {place(column), place(column + kTileColumns)};
-}
+// A block's biases. Spikes reach their outputs as part of those, which then differ by row.
+class BlockBiases {
+ public:
+  BlockBiases(const PackedMatrix& matrix, std::size_t column)
+      : column_(column),
+        plain_(matrix.biases() + column),
+        outputs_(matrix.spikes.outputs()),
+        first_(std::ranges::lower_bound(outputs_, column) - outputs_.begin()),
+        end_(std::ranges::lower_bound(outputs_, column + kTileColumns) - outputs_.begin()) {
+    for (std::size_t row = 0; first_ < end_ && row < kTileRows; ++row)
+      std::copy_n(plain_, kTileColumns, own_ + row * kTileColumns);
+  }
+
+  // Call it before the tile's product: a vector that is read just after a part of it was written holds up the CPU.
+  Rows<const float> of(std::span<const RowSummary> rows) {
+    if (first_ == end_) return {plain_, 0};
+    for (std::size_t i = first_; i < end_; ++i) {
+      const std::size_t at = outputs_[i] - column_;
+      for (std::size_t row = 0; row < rows.size(); ++row)
+        own_[row * kTileColumns + at] = plain_[at] + rows[row].spiked[i];
+    }
+    return {own_, kTileColumns};
+  }
+
+ private:
+  alignas(kCacheLine) float own_[kTileRows * kTileColumns];
+  std::size_t column_;
+  const float* plain_;
+  std::span<const std::uint32_t> outputs_;
+  std::size_t first_, end_;
+};
 
 }  // namespace
 
@@ -147,7 +165,7 @@ void apply_linear(const PackedMatrix& matrix, const Linear& linear, Workspace& w
       tile.panels = panels;
       tile.panel_bytes = matrix.wide_panel_bytes();
     }
-    const Spiked spiked = spiked_in(matrix, column);
+    BlockBiases block_biases(matrix, column);
     for (std::size_t t = 0, row = first; t < tiles; ++t, row += tile.row_count) {
       tile.rows = rows.bytes[row];
       tile.row_count = first + count * (t + 1) / tiles - row;
@@ -155,6 +173,7 @@ void apply_linear(const PackedMatrix& matrix, const Linear& linear, Workspace& w
       if (tiles > 1 || widened)
         tile.ahead = next_block - reinterpret_cast<std::uintptr_t>(tile.panels) + tile.panel_bytes * t / tiles;
       prefetch_outputs(linear, matrix.outputs, row, tile.row_count, column);
+      const Rows<const float> biases = block_biases.of({rows.summaries + row, tile.row_count});
       if (in_nibbles) {
         kernels.multiply_nibbles(tile);
       } else if (in_runs) {
@@ -166,7 +185,7 @@ void apply_linear(const PackedMatrix& matrix, const Linear& linear, Workspace& w
         const auto outliers = rows.summaries[row + i].outliers;
         if (!outliers.empty()) add_outliers(outliers, tile, sums + i * kTileColumns);
       }
-      finish(matrix, linear, tile, rows.summaries + row, row, column, spiked);
+      finish(matrix, linear, tile, rows.summaries + row, row, column, biases);
     }
   });
 }

@@ -74,27 +74,21 @@ RowSummary quantise_row(const PackedMatrix& matrix, const float* row, int limit,
 // `kWhole` is for all blocks but the last, so that the loop over their columns unrolls with no checks.
 template <bool kWhole>
 void finish_block(const PackedMatrix& matrix, const Linear& linear, const Tile& tile, const RowSummary* summaries,
-                  std::size_t first_row, std::size_t column, Spiked spiked) {
+                  std::size_t first_row, std::size_t column, Rows<const float> biases) {
   using Wrapping = std::uint32_t __attribute__((vector_size(sizeof(Ints))));
   constexpr std::size_t kVectors = kTileColumns / kLanes;
   const std::size_t outputs = matrix.outputs, columns = kWhole ? kTileColumns : outputs - column;
-  const float *scales = matrix.output_scales() + column, *const own_biases = matrix.biases() + column;
-  const std::uint32_t* const spiked_outputs = matrix.spikes.outputs().data();
-  // Spikes reach their outputs as part of the bias.
-  alignas(kCacheLine) float biases[kTileColumns];
-  std::copy_n(own_biases, kTileColumns, biases);
+  const float* scales = matrix.output_scales() + column;
   const Linear local = linear;  // Stores to the output cannot change a copy, so it stays in registers.
   const auto* sums = static_cast<const std::int32_t*>(tile.sums);
   for (std::size_t row = 0, rows = tile.row_count; row < rows; ++row, sums += kTileColumns) {
     const Floats scale = splat(summaries[row].scale), offset = splat(summaries[row].offset);
     const auto zero = static_cast<std::uint32_t>(summaries[row].zero);
     const std::size_t at = (first_row + row) * outputs + column;
-    for (std::size_t i = spiked.first; i < spiked.end; ++i)
-      biases[spiked_outputs[i] - column] = own_biases[spiked_outputs[i] - column] + summaries[row].spiked[i];
     Floats values[kVectors];
     for (std::size_t v = 0, i = 0; v < kVectors; ++v, i += kLanes) {
       const Floats sum = to_floats(Ints(Wrapping(load_ints(sums + i)) - zero));
-      values[v] = multiply_add(sum, scale * load(scales + i), load(biases + i) + offset);
+      values[v] = multiply_add(sum, scale * load(scales + i), load(biases[row] + i) + offset);
     }
     activate(local.activation, values);
     for (std::size_t v = 0, i = 0; i < columns; ++v, i += kLanes) {
@@ -106,7 +100,7 @@ void finish_block(const PackedMatrix& matrix, const Linear& linear, const Tile& 
 }
 
 void finish_rows(const PackedMatrix& matrix, const Linear& linear, const Tile& tile, const RowSummary* summaries,
-                 std::size_t first_row, std::size_t column, Spiked spiked) {
+                 std::size_t first_row, std::size_t column, Rows<const float> biases) {
   const bool whole = column + kTileColumns <= matrix.outputs;
-  (whole ? finish_block<true> : finish_block<false>)(matrix, linear, tile, summaries, first_row, column, spiked);
+  (whole ? finish_block<true> : finish_block<false>)(matrix, linear, tile, summaries, first_row, column, biases);
 }

@@ -43,7 +43,7 @@ struct Workspace {
   // Into how many sweeps over its weights a product divides its rows, given the fewest that would fit the cache. Where
   // there are enough rows, each thread keeps to its own, as it does in the other kernels. They then stay in its cache.
   std::size_t sweeps_for(std::size_t rows, std::size_t fewest) const {
-    static const std::size_t kRowsAThread = getenv("RT") ? atoi(getenv("RT")) : 30;
+    constexpr std::size_t kRowsAThread = 30;
     return std::min(rows, rows >= kRowsAThread * pool.size() ? round_up(fewest, pool.size()) : fewest);
   }
 

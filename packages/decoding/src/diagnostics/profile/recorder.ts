@@ -1,7 +1,6 @@
 // Turns the scheduler's work into events.
 import { type GeneratorEngine, ROW, type Step } from "../../runtime/engine.js";
 import type { Member, Recorder } from "../../runtime/recorder.js";
-import type { Expand } from "../../search/effects.js";
 import { tallying } from "../../search/stopwatch.js";
 import { type UnitCosts, unitCosts } from "./cost.js";
 import type { InputEvent, Phase, ProfileEvent, StepEvent } from "./events.js";
@@ -17,7 +16,7 @@ interface OpenInput {
 /** A step's outputs cannot show this, since some of them are guesses. */
 function mergedAmong(expansions: Member["expansions"]): number {
   if (expansions.length < 2) return 0;
-  return expansions.length - new Set(expansions.map((expansion) => (expansion as Expand).node)).size;
+  return expansions.length - new Set(expansions.map(({ node }) => node)).size;
 }
 
 export class ListeningRecorder implements Recorder {

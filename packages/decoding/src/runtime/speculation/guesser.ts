@@ -59,7 +59,7 @@ export class Guesser {
   guesses(ahead: (node: TreeNode) => number, mostRows: number): Map<TreeNode, number[]> {
     const runs = new Map<TreeNode, number[]>();
     const { depth, vocabularySize } = this.#bounds;
-    for (let level = 0, chance = 1, rows = 0; level < DEEPEST; level++) {
+    for (let level = 0, chance = 1, rows = 0; level < DEEPEST && this.#leads.size > 0; level++) {
       const next = [...this.#leads].flatMap(([node, lead]) => {
         const token = lead?.tokens[lead.at + level] ?? vocabularySize;
         const fits = token < vocabularySize && node.depth + level < depth && (runs.get(node)?.length ?? 0) === level;
