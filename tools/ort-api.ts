@@ -41,6 +41,7 @@ const program = `
 #include <cstdio>
 #include <type_traits>
 #include "${ours}"
+using namespace steerbeam;
 using namespace steerbeam::ort;
 
 // Their types, spelt as ours are: enumerations are ints, and nothing is noexcept.
@@ -72,6 +73,7 @@ const { values: flags, positionals } = parseArgs({ options: { write: { type: "bo
 const scratch = mkdtempSync(join(tmpdir(), "steerbeam-ort-"));
 try {
   const options = ["-std=c++20", "-Wno-ignored-attributes", "-isystem", positionals[0] ?? fetchHeaders(scratch)];
+  options.push("-I", inRoot("packages/core-native/cpp"));
   execFileSync(process.env.CXX ?? "c++", [...options, "-o", join(scratch, "print"), "-x", "c++", "-"], {
     input: program,
   });

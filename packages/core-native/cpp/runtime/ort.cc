@@ -1,7 +1,5 @@
 #include "runtime/ort.h"
 
-#include <dlfcn.h>
-
 #include <cstring>
 #include <mutex>
 #include <stdexcept>
@@ -24,9 +22,7 @@ const Api& api() { return loaded_api; }
 void load(const std::string& path) {
   const std::lock_guard lock(setup);
   if (environment) return;
-  void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (!library) throw std::runtime_error(dlerror());
-  const auto base = reinterpret_cast<const ApiBase* (*)()>(dlsym(library, "OrtGetApiBase"));
+  const auto base = reinterpret_cast<const ApiBase* (*)()>(os::load_function(path, "OrtGetApiBase"));
   const auto* table = base ? reinterpret_cast<const std::byte*>(base()->GetApi(kApiVersion)) : nullptr;
   if (!table) throw std::runtime_error(path + " is not ONNX Runtime 1.18 or later.");
 #define STEERBEAM_FETCH(name, type) std::memcpy(&loaded_api.name, table + index::name * sizeof(void*), sizeof(void*));
@@ -55,7 +51,7 @@ Owned<OrtSessionOptions> session_options(std::size_t threads, const std::string&
   check(api().SetSessionGraphOptimizationLevel(options.get(), kNoOptimisation));
   // A failure reaches the caller as an exception, and need not be printed too.
   check(api().SetSessionLogSeverityLevel(options.get(), kLogFatal));
-  if (!profile_prefix.empty()) check(api().EnableProfiling(options.get(), profile_prefix.c_str()));
+  if (!profile_prefix.empty()) check(api().EnableProfiling(options.get(), os::native_path(profile_prefix).c_str()));
   return options;
 }
 
@@ -66,7 +62,7 @@ Owned<OrtSession> create_session(std::span<const std::uint8_t> graph, const OrtS
 
 Owned<OrtSession> create_session(const std::string& path, const OrtSessionOptions* options) {
   const std::lock_guard lock(setup);
-  return create(api().ReleaseSession, api().CreateSession, environment, path.c_str(), options);
+  return create(api().ReleaseSession, api().CreateSession, environment, os::native_path(path).c_str(), options);
 }
 
 template <typename T>

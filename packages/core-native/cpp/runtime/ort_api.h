@@ -6,6 +6,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "kernels/cpu/system.h"
+
 struct OrtAllocator;
 struct OrtApi;
 struct OrtCUDAProviderOptionsV2;
@@ -84,12 +86,12 @@ constexpr std::uint32_t kCustomOpVersion = 16;
   ENTRY(GetErrorMessage, const char*(const OrtStatus*)) \
   ENTRY(CreateEnv, OrtStatus*(int, const char*, OrtEnv**)) \
   ENTRY(DisableTelemetryEvents, OrtStatus*(const OrtEnv*)) \
-  ENTRY(CreateSession, OrtStatus*(const OrtEnv*, const char*, const OrtSessionOptions*, OrtSession**)) \
+  ENTRY(CreateSession, OrtStatus*(const OrtEnv*, const os::PathChar*, const OrtSessionOptions*, OrtSession**)) \
   ENTRY(CreateSessionFromArray, OrtStatus*(const OrtEnv*, const void*, std::size_t, const OrtSessionOptions*, OrtSession**)) \
   ENTRY(Run, OrtStatus*(OrtSession*, const OrtRunOptions*, const char* const*, const OrtValue* const*, std::size_t, \
                            const char* const*, std::size_t, OrtValue**)) \
   ENTRY(CreateSessionOptions, OrtStatus*(OrtSessionOptions**)) \
-  ENTRY(EnableProfiling, OrtStatus*(OrtSessionOptions*, const char*)) \
+  ENTRY(EnableProfiling, OrtStatus*(OrtSessionOptions*, const os::PathChar*)) \
   ENTRY(DisableMemPattern, OrtStatus*(OrtSessionOptions*)) \
   ENTRY(SetSessionLogSeverityLevel, OrtStatus*(OrtSessionOptions*, int)) \
   ENTRY(SetSessionGraphOptimizationLevel, OrtStatus*(OrtSessionOptions*, int)) \

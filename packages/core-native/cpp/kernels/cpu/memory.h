@@ -6,6 +6,8 @@
 #include <span>
 #include <string>
 
+#include "kernels/cpu/system.h"
+
 namespace steerbeam {
 
 constexpr std::size_t kCacheLine = 64;
@@ -21,7 +23,6 @@ void prefetch(const T* values, std::size_t count) {
 
 struct ReleaseMemory {
   std::size_t bytes = 0;
-  bool mapped = false;
   void operator()(std::byte* memory) const;
 };
 
@@ -49,7 +50,7 @@ class Buffer {
 class MappedFile {
  public:
   // Throws std::system_error.
-  explicit MappedFile(const std::string& path);
+  explicit MappedFile(const std::string& path) : file_(path) {}
 
   // Throws std::out_of_range unless the part starts on a cache line and lies within the file.
   std::span<const std::byte> part(std::size_t offset, std::size_t bytes) const;
@@ -58,13 +59,7 @@ class MappedFile {
   void read(std::size_t offset, std::span<std::byte> into) const;
 
  private:
-  struct Descriptor {
-    int number;
-    ~Descriptor();
-  };
-
-  Descriptor file_;
-  std::unique_ptr<std::byte, ReleaseMemory> memory_;
+  os::FileView file_;
 };
 
 }  // namespace steerbeam
