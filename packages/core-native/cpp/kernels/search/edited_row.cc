@@ -9,24 +9,10 @@
 #include "kernels/cpu/memory.h"
 #include "kernels/cpu/simd.h"
 
+#define STEERBEAM_KERNEL "kernels/search/block_summary.inc.h"
+#include "kernels/cpu/each_isa.inc.h"
+
 namespace steerbeam {
-
-namespace portable {
-#include "kernels/search/block_summary.inc.h"
-}
-#ifdef STEERBEAM_X86
-STEERBEAM_BEGIN_AVX2
-namespace avx2 {
-#include "kernels/search/block_summary.inc.h"
-}
-STEERBEAM_END_TARGET
-STEERBEAM_BEGIN_AVX512
-namespace avx512 {
-#include "kernels/search/block_summary.inc.h"
-}
-STEERBEAM_END_TARGET
-#endif
-
 namespace {
 
 // log of the sum of exp(scale * value), over the summarised blocks less `offset` and over `others`.
