@@ -55,8 +55,9 @@ void multiply_columns(const Tile& tile, std::size_t column) {
   for (std::size_t row = 0; row < kRows; ++row) {
 #pragma GCC unroll 4
     for (std::size_t v = 0; v < kVectorsAtOnce; ++v) {
-      const Sums sum = sums[row][v];
-      std::memcpy(out + row * stride + v * kSumLanes, &sum, sizeof sum);
+      // Given memcpy, GCC for Arm moves each sum through two integer registers.
+      typedef Sums Unaligned __attribute__((aligned(1), may_alias));
+      *reinterpret_cast<Unaligned*>(out + row * stride + v * kSumLanes) = sums[row][v];
     }
   }
 }
