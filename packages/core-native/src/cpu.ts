@@ -1,6 +1,6 @@
 import { addon } from "./addon.js";
 
-export type Isa = "portable" | "avx2" | "avx512" | "avx512vnni";
+export type Isa = "portable" | "neon" | "neondot" | "neoni8mm" | "avx2" | "avx512" | "avx512vnni";
 
 const native = addon as { readonly supportedIsas: readonly Isa[]; readonly defaultIsa: Isa };
 

@@ -18,4 +18,10 @@ namespace steerbeam::avx512 {
 STEERBEAM_END_TARGET
 #endif
 
+#ifdef STEERBEAM_ARM
+namespace steerbeam::neon {
+#include STEERBEAM_KERNEL
+}
+#endif
+
 #undef STEERBEAM_KERNEL

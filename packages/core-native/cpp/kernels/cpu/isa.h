@@ -7,15 +7,19 @@
 
 namespace steerbeam {
 
-// In ascending order: a CPU that runs one runs those before it.
+// In ascending order: a CPU that runs one runs those of its architecture before it.
 enum class Isa {
   kPortable,
+  kNeon,     // Any Arm64.
+  kNeonDot,  // With the dot-product instructions.
+  kNeonI8mm,
   kAvx2,    // With FMA, F16C and BMI2.
   kAvx512,  // F, BW, DQ and VL.
   kAvx512Vnni,
 };
 
 std::string_view isa_name(Isa isa);
+// Knows only those of this architecture.
 std::optional<Isa> isa_named(std::string_view name);
 
 // Those that this CPU runs, slowest first.
@@ -28,8 +32,6 @@ Isa default_isa();
 
 // Functions between a BEGIN and the END are compiled for that target. Include standard headers before the BEGIN: their
 // inline functions are shared across files, and must not come to hold instructions that some CPU lacks.
-#if defined(__x86_64__)
-#define STEERBEAM_X86 1
 #define STEERBEAM_PRAGMA(text) _Pragma(#text)
 #if defined(__clang__)
 #define STEERBEAM_BEGIN_TARGET(features) \
@@ -39,7 +41,19 @@ Isa default_isa();
 #define STEERBEAM_BEGIN_TARGET(features) STEERBEAM_PRAGMA(GCC push_options) STEERBEAM_PRAGMA(GCC target(features))
 #define STEERBEAM_END_TARGET STEERBEAM_PRAGMA(GCC pop_options)
 #endif
+
+#if defined(__x86_64__)
+#define STEERBEAM_X86 1
 #define STEERBEAM_BEGIN_AVX2 STEERBEAM_BEGIN_TARGET("avx2,fma,f16c,bmi,bmi2,popcnt")
 #define STEERBEAM_BEGIN_AVX512 \
   STEERBEAM_BEGIN_TARGET("avx2,fma,f16c,bmi,bmi2,popcnt,avx512f,avx512bw,avx512dq,avx512vl")
+#elif defined(__aarch64__)
+#define STEERBEAM_ARM 1
+#if defined(__clang__)
+#define STEERBEAM_BEGIN_NEON_DOT STEERBEAM_BEGIN_TARGET("dotprod")
+#define STEERBEAM_BEGIN_NEON_I8MM STEERBEAM_BEGIN_TARGET("dotprod,i8mm")
+#else
+#define STEERBEAM_BEGIN_NEON_DOT STEERBEAM_BEGIN_TARGET("arch=armv8.2-a+dotprod")
+#define STEERBEAM_BEGIN_NEON_I8MM STEERBEAM_BEGIN_TARGET("arch=armv8.2-a+dotprod+i8mm")
+#endif
 #endif

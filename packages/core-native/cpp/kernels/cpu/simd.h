@@ -24,6 +24,10 @@
 #endif
 #endif
 
+#ifdef STEERBEAM_ARM
+#include <arm_neon.h>
+#endif
+
 // Each namespace has `Floats`, `kLanes`, the arithmetic operators, and:
 //   splat(x), load(p), store(p, v)   unaligned
 //   max(a, b), multiply_add(a, b, c) a * b + c, fused where the CPU can
@@ -106,10 +110,36 @@ STEERBEAM_END_TARGET
 
 #endif
 
+#ifdef STEERBEAM_ARM
+
+// Later Arm instruction sets add only products of bytes, so they share this namespace.
+namespace steerbeam::neon {
+
+using Floats = portable::Floats;
+constexpr std::size_t kLanes = 4;
+
+inline Floats splat(float x) { return vdupq_n_f32(x); }
+inline Floats load(const float* p) { return vld1q_f32(p); }
+inline void store(float* p, Floats v) { vst1q_f32(p, v); }
+// Not `fmax`: given a NaN, this must return `b`, as on x86.
+inline Floats max(Floats a, Floats b) { return a > b ? a : b; }
+inline Floats multiply_add(Floats a, Floats b, Floats c) { return vfmaq_f32(c, a, b); }
+using portable::shift_into_exponent;
+inline float sum_of(Floats v) { return vaddvq_f32(v); }
+inline float max_of(Floats v) { return vmaxvq_f32(v); }
+
+#include "kernels/cpu/simd_math.inc.h"
+
+}  // namespace steerbeam::neon
+
+#endif
+
 // The function `name` from the namespace of an instruction set.
-#ifdef STEERBEAM_X86
+#if defined(STEERBEAM_X86)
 #define STEERBEAM_FOR_ISA(isa, name) \
   ((isa) >= Isa::kAvx512 ? avx512::name : (isa) >= Isa::kAvx2 ? avx2::name : portable::name)
+#elif defined(STEERBEAM_ARM)
+#define STEERBEAM_FOR_ISA(isa, name) ((isa) >= Isa::kNeon ? neon::name : portable::name)
 #else
 #define STEERBEAM_FOR_ISA(isa, name) (static_cast<void>(isa), portable::name)
 #endif

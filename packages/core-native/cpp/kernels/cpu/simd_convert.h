@@ -95,5 +95,26 @@ STEERBEAM_END_TARGET
 
 #endif
 
+#ifdef STEERBEAM_ARM
+
+namespace steerbeam::neon {
+
+using Ints = portable::Ints;
+
+inline Ints round_to_ints(Floats v) { return vcvtnq_s32_f32(v); }
+inline void store_bytes(std::int8_t* p, Ints v) {
+  const int8x16_t halved = vuzp1q_s8(int8x16_t(v), int8x16_t(v));
+  const std::uint32_t bytes = vgetq_lane_u32(uint32x4_t(vuzp1q_s8(halved, halved)), 0);
+  std::memcpy(p, &bytes, sizeof bytes);
+}
+inline void store_words(std::int16_t* p, Ints v) { vst1_s16(p, vmovn_s32(v)); }
+inline Floats load_halves(const Half* p) { return vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(p))); }
+inline void store_halves(Half* p, Floats v) { vst1_u16(p, vreinterpret_u16_f16(vcvt_f16_f32(v))); }
+inline std::size_t count_above(Floats v, Floats limit) { return -vaddvq_s32(v > limit); }
+
+}  // namespace steerbeam::neon
+
+#endif
+
 #define STEERBEAM_KERNEL "kernels/cpu/simd_convert.inc.h"
 #include "kernels/cpu/each_isa.inc.h"

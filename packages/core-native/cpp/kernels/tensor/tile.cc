@@ -4,6 +4,7 @@
 
 #include "kernels/cpu/simd.h"
 #include "kernels/tensor/nibbles.h"
+#include "kernels/tensor/tile_arm.h"
 
 namespace steerbeam::portable {
 namespace {
@@ -125,7 +126,11 @@ const TileKernels& tile_kernels(Isa isa) {
 #ifdef STEERBEAM_X86
   if (isa >= Isa::kAvx512Vnni) return avx512vnni::kTileKernels;
 #endif
+#ifdef STEERBEAM_ARM
+  return isa >= Isa::kNeon ? arm_tile_kernels(isa) : portable::kTileKernels;
+#else
   return STEERBEAM_FOR_ISA(isa, kTileKernels);
+#endif
 }
 
 }  // namespace steerbeam
