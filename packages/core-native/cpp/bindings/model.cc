@@ -285,7 +285,7 @@ Napi::Value observe(const Napi::CallbackInfo& info) {
 // stepReport(handle)
 Napi::Value step_report(const Napi::CallbackInfo& info) {
   ModelSlot& slot = *handle_of(info[0]);
-  const StepReport report = (std::lock_guard(slot.report_mutex), slot.report);
+  const StepReport report = (static_cast<void>(std::lock_guard(slot.report_mutex)), slot.report);
   auto result = Napi::Object::New(info.Env());
   result.Set("selectMs", report.select_ms);
   result.Set("bytesToDevice", static_cast<double>(report.bytes_to_device));
