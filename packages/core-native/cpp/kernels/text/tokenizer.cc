@@ -63,7 +63,7 @@ std::span<char32_t> strip_markup(std::span<char32_t> text) {
   text = trim(text);
   int suspects = 0;
   for (std::size_t i = 1; i < text.size(); ++i) {
-    suspects |= (text[i - 1] == '<') | (text[i - 1] == '&') | ((text[i - 1] == '-') & (text[i] == '\n'));
+    suspects |= int{text[i - 1] == '<'} | (text[i - 1] == '&') | (int{text[i - 1] == '-'} & (text[i] == '\n'));
   }
   if (!suspects) return text;
   constexpr Token kReplacements[][2] = {{U"<skipped>", U""}, {U"-\n", U""},   {U"&quot;", U"\""},
