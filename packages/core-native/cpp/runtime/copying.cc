@@ -22,7 +22,7 @@ DecoderRow decoder_row(const Values& step, std::size_t row, std::size_t output) 
 
 void Copying::open(Numbers trees, const Sequences& contexts, std::span<const Gate> gates) {
   if (!gates.empty() && gates.size() != trees.size()) throw std::invalid_argument("Each tree needs a gate, or none.");
-  const bool any = std::ranges::any_of(gates, &Gate::has_value);
+  const bool any = std::ranges::any_of(gates, [](const Gate& gate) { return gate.has_value(); });
   const Values encoded = model_.open(trees, contexts, any ? Names(kSourceOutputs) : Names());
   for (const std::int32_t tree : trees) copiers_.erase(tree);
   try {
