@@ -21,13 +21,13 @@ export function sanitizedEnvironment(): NodeJS.ProcessEnv {
     LD_PRELOAD: `${library("libasan.so")}:${library("libstdc++.so")}`,
     // Node leaves much unfreed at exit, on purpose.
     ASAN_OPTIONS: "detect_leaks=0",
-    NODE_OPTIONS: `--require ${JSON.stringify(compile("tools/sanitize/redirect.ts", "cjs"))}`,
-    STEERBEAM_SANITIZED_ADDON: `${folder}/Release/steerbeam.node`,
+    NODE_OPTIONS: `--require ${JSON.stringify(compile("tools/support/redirect.ts", "cjs"))}`,
+    STEERBEAM_TESTED_ADDON: `${folder}/Release/steerbeam.node`,
   };
 
   // Were the redirection to fail, a run would pass on the ordinary addon and prove nothing.
   const probe = `import("@steerbeam/core-native").then(() => console.log(process.report.getReport().sharedObjects.join()))`;
   const loaded = execFileSync(process.execPath, ["--eval", probe], { cwd: inRoot(), env });
-  if (!loaded.includes(env.STEERBEAM_SANITIZED_ADDON)) throw new Error("The sanitized addon was not the one loaded.");
+  if (!loaded.includes(env.STEERBEAM_TESTED_ADDON)) throw new Error("The sanitized addon was not the one loaded.");
   return env;
 }
