@@ -36,7 +36,7 @@ template <typename Use>
 }
 
 // The four panels go side by side, a span at a time, which keeps four streams coming from memory.
-template <std::size_t kRows>
+template <auto dot, std::size_t kRows>
 void multiply_nibble_rows(const Tile& tile) {
   const std::size_t row_bytes = tile.row_bytes, panel_bytes = tile.panel_bytes;
   Sums totals[kTileColumns / kSumLanes][kRows] = {};
@@ -50,7 +50,7 @@ void multiply_nibble_rows(const Tile& tile) {
       widen_span(span, ahead, [&](std::size_t group, Sums right) __attribute__((always_inline)) {
 #pragma GCC unroll 4
         for (std::size_t row = 0; row < kRows; ++row)
-          sums[row] = dot_bytes(sums[row], right, broadcast_group(rows + row * row_bytes + group * kGroupBytes));
+          sums[row] = dot(sums[row], right, broadcast_group(rows + row * row_bytes + group * kGroupBytes));
       });
 #pragma GCC unroll 4
       for (std::size_t row = 0; row < kRows; ++row) totals[column / kSumLanes][row] += sums[row];
@@ -64,9 +64,11 @@ void multiply_nibble_rows(const Tile& tile) {
   }
 }
 
+template <auto dot>
 void multiply_nibbles(const Tile& tile) {
-  static constexpr void (*kByRows[kNibbleRows])(const Tile&) = {multiply_nibble_rows<1>, multiply_nibble_rows<2>,
-                                                                multiply_nibble_rows<3>, multiply_nibble_rows<4>};
+  static constexpr void (*kByRows[kNibbleRows])(const Tile&) = {
+      multiply_nibble_rows<dot, 1>, multiply_nibble_rows<dot, 2>, multiply_nibble_rows<dot, 3>,
+      multiply_nibble_rows<dot, 4>};
   kByRows[tile.row_count - 1](tile);
 }
 

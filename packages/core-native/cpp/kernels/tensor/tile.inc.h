@@ -100,7 +100,7 @@ constexpr TileKernels kTileKernels{multiply_tile<dot_bytes>,
                                    multiply_tile<dot_words>,
                                    multiply_tile<dot_floats>,
                                    add_outliers<group_of_bytes>,
-                                   multiply_nibbles,
+                                   multiply_nibbles<dot_bytes>,
                                    add_outliers<group_of_nibbles>,
                                    widen_nibbles,
                                    kByteLimit};

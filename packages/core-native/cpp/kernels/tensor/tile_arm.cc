@@ -90,8 +90,9 @@ inline Sums floats_by_lane(Sums sums, Sums right, Sums left) {
 
 // What `centred_by_lane` leaves out is the same for all of a row's columns, so it is added once, outside the inner
 // loop.
-void multiply_centred(const Tile& tile) {
-  multiply_tile<centred_by_lane>(tile);
+template <auto multiply>
+void centred(const Tile& tile) {
+  multiply(tile);
   const std::size_t bytes = tile.groups * kGroupBytes;
   for (std::size_t row = 0; row < tile.row_count; ++row) {
     const auto* values = static_cast<const std::int8_t*>(tile.rows) + row * tile.row_bytes;
@@ -194,14 +195,22 @@ STEERBEAM_END_TARGET
 namespace steerbeam {
 
 const TileKernels& arm_tile_kernels(Isa isa) {
-  constexpr auto tuned = [](TileKernels kernels, void (*multiply_bytes)(const Tile&)) {
-    kernels.multiply_bytes = multiply_bytes;
-    kernels.multiply_words = neondot::multiply_tile<neondot::words_by_lane>;
-    kernels.multiply_floats = neondot::multiply_tile<neondot::floats_by_lane>;
+  static constexpr TileKernels kDot = [] {
+    using namespace neondot;
+    TileKernels kernels = neondot::kTileKernels;
+    kernels.multiply_bytes = centred<multiply_tile<centred_by_lane>>;
+    kernels.multiply_nibbles = centred<multiply_nibbles<centred_by_lane>>;
+    kernels.multiply_words = multiply_tile<words_by_lane>;
+    kernels.multiply_floats = multiply_tile<floats_by_lane>;
     return kernels;
-  };
-  static constexpr TileKernels kDot = tuned(neondot::kTileKernels, neondot::multiply_centred);
-  static constexpr TileKernels kI8mm = tuned(neoni8mm::kTileKernels, neoni8mm::multiply_in_pairs);
+  }();
+  static constexpr TileKernels kI8mm = [] {
+    TileKernels kernels = neoni8mm::kTileKernels;
+    kernels.multiply_bytes = neoni8mm::multiply_in_pairs;
+    kernels.multiply_words = kDot.multiply_words;
+    kernels.multiply_floats = kDot.multiply_floats;
+    return kernels;
+  }();
   return isa >= Isa::kNeonI8mm ? kI8mm : isa >= Isa::kNeonDot ? kDot : neon::kTileKernels;
 }
 
