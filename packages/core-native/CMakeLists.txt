@@ -2,8 +2,8 @@ cmake_minimum_required(VERSION 3.20)
 project(steerbeam LANGUAGES CXX)
 
 if(MSVC)
-  message(FATAL_ERROR "Visual C++ lacks the vector extensions that the kernels use. Install a prebuilt package, or "
-                      "build with zig as docs/platforms.md shows.")
+  message(FATAL_ERROR "Visual C++ lacks the vector extensions that the kernels use. Run `node tools/setup.mjs`, "
+                      "which builds with zig.")
 endif()
 
 set(CMAKE_CXX_STANDARD 20)
