@@ -95,7 +95,9 @@ export class Scheduler {
           signal?.throwIfAborted();
           return await work();
         } catch (error) {
-          if (alone || !hasCode(error, "OUT_OF_MEMORY")) throw error;
+          if (!hasCode(error, "OUT_OF_MEMORY")) throw error;
+          // Guesses take memory too, so even an input that ran alone may fit without them.
+          if (!tree.stopGuessing() && alone) throw error;
           close(false);
           tree.forget();
           await admission.yield(ticket);
@@ -173,8 +175,9 @@ export class Scheduler {
         await this.#pass(lane);
         opened.add(lane);
       } else if (this.#waiting.length > 0) {
-        await this.#step(this.#takeWaiting());
-        opened.clear();
+        const taken = this.#takeWaiting();
+        await this.#step(taken);
+        if (taken.prize !== undefined) opened.clear();
       } else break;
     }
     this.#serving = false;

@@ -66,7 +66,7 @@ export class TokenTree implements Tree {
   /** Every node with a slot is one of these or an ancestor of one, so a step's work does not grow with the text. */
   #tips: ReadonlySet<TreeNode> = new Set();
 
-  readonly #speculation: Speculation | undefined;
+  #speculation: Speculation | undefined;
   /** Runs of guesses after nodes of the latest round. They are not nodes, so the search's tree is the same without them. */
   readonly #ahead = new Map<TreeNode, readonly Guess[]>();
   readonly counts = { guessed: 0, used: 0, stepsSaved: 0 };
@@ -142,6 +142,14 @@ export class TokenTree implements Tree {
   forget(): void {
     this.#keepGuessesOf(new Set());
     this.#releaseAllBut(new Set());
+  }
+
+  /** For good. Says whether any guess had been made. */
+  stopGuessing(): boolean {
+    const guessed = this.#speculation !== undefined && this.counts.guessed > 0;
+    this.#keepGuessesOf(new Set());
+    this.#speculation = undefined;
+    return guessed;
   }
 
   /** Gives their slots to the nodes that were guessed, and drops the guesses that missed. Returns the other nodes. */

@@ -17,7 +17,9 @@ export interface Stepping {
   readonly randomness?: Randomness;
 }
 
-const isUnderWay = ({ owed, owedAfresh }: ConstraintState): boolean => owed > 0 && owed < owedAfresh;
+/** A shape is left out: it holds a limited number of states, and a guess must not use them up. */
+const isUnderWay = ({ owed, owedAfresh, proposals, completion }: ConstraintState): boolean =>
+  !completion && owed < owedAfresh && proposals.length > 0;
 
 function restOf(constraint: ConstraintState): number[] {
   const tokens: number[] = [];

@@ -1,4 +1,4 @@
-import { packQueries, rowOnShelf, SHELVES, unpackAnswers } from "@steerbeam/core-native";
+import { nativeModel, packQueries, rowOnShelf, SHELVES, unpackAnswers } from "@steerbeam/core-native";
 import { afterEach, describe, expect, it, onTestFinished, vi } from "vitest";
 import { resolveCheckpoint } from "../../src/checkpoint/index.js";
 import { loadGenerator } from "../../src/index.js";
@@ -101,6 +101,18 @@ it("logits on a shelf give the answers that their step would have", async () => 
   ).rejects.toThrow(/one shelf/);
 });
 
+it("an input that runs out of memory goes on without guesses", async () => {
+  const model = await loadGenerator(modelFolder("llama"), { threads: 1 });
+  onTestFinished(() => model.dispose());
+  const [source, options] = ["the cat sat on the mat and the", { maxNewTokens: 12 }];
+  const plain = await model.generate(source, { ...options, speculate: false });
+  const { step } = nativeModel;
+  const refusal = vi.fn(() => Promise.reject(Object.assign(new Error("full"), { code: "ENOMEM" })));
+  vi.spyOn(nativeModel, "step").mockImplementation((...call) => (call[1].length > 4 ? refusal() : step(...call)));
+  expect(await model.generate(source, options)).toEqual(plain);
+  expect(refusal).toHaveBeenCalledOnce();
+});
+
 describe.each([
   ["t5", "int8"],
   ["bart", "int4"],
@@ -117,6 +129,10 @@ describe.each([
     ["beams", { beams: 3, best: 3 }],
     ["phrases", { require: ["the cat sat"], forbid: ["dog"] }],
     ["a pattern", { pattern: "(the [a-z]{2,6} ){3}" }],
+    [
+      "a schema with a phrase",
+      { schema: { type: "array", items: { type: "string", maxLength: 14 } }, require: ["the cat sat"] },
+    ],
     ["a plan", { structure: { plan: ["a", "bb"], guide, sentenceEnd, options: 3, keep: 2 } }],
   ])("%s gives the same result at any depth of speculation", async (_, given) => {
     const counts = [];

@@ -17,17 +17,17 @@ struct Widener {
   Sums operator()(Sums nibbles) const { return Sums(Pairs(nibbles & 0x0F0F0F0F) * step + base); }
 };
 
-// Calls `use(group, bytes)` for each of a span's groups, and prefetches if given an address.
+// Calls `use(group, bytes)` for each of a span's groups, and prefetches as many lines from `ahead` on.
 template <typename Use>
 [[gnu::always_inline]] inline void widen_span(const std::byte* span, std::uintptr_t ahead, const Use& use) {
   constexpr std::size_t kLines = kSpanGroups / 4;
-  if (ahead) __builtin_prefetch(reinterpret_cast<const void*>(ahead), 0, 2);
+  __builtin_prefetch(reinterpret_cast<const void*>(ahead), 0, 2);
 #pragma GCC unroll 2
   for (std::size_t half = 0; half < 2; ++half) {
     const Widener widen(span, half);
 #pragma GCC unroll 4
     for (std::size_t line = half * kLines; line < (half + 1) * kLines; ++line) {
-      if (ahead) __builtin_prefetch(reinterpret_cast<const void*>(ahead + (1 + line) * kCacheLine), 0, 2);
+      __builtin_prefetch(reinterpret_cast<const void*>(ahead + (1 + line) * kCacheLine), 0, 2);
       const Sums nibbles = load_sums(span + (1 + line) * kCacheLine);
       use(2 * line, widen(nibbles));
       use(2 * line + 1, widen(nibbles >> 4));
@@ -45,15 +45,22 @@ void multiply_nibble_rows(const Tile& tile) {
 #pragma GCC unroll 1
     for (std::size_t column = 0; column < kTileColumns; column += kSumLanes) {
       const std::byte* span = tile.panels + offset_of(column, panel_bytes) + at * kSpanBytes;
-      const std::uintptr_t ahead = column % kPanelColumns ? 0 : reinterpret_cast<std::uintptr_t>(span) + tile.ahead;
-      Sums sums[kRows] = {};
+      const std::uintptr_t ahead = reinterpret_cast<std::uintptr_t>(span) + tile.ahead;
+      // Keeps the compiler from loading the rows' groups once for all the columns, into integer registers.
+      asm volatile("" : "+r"(rows));
+      // One row alone would wait for each sum before it could start the next.
+      constexpr std::size_t kChains = kRows == 1 ? 2 : 1;
+      Sums sums[kRows][kChains] = {};
       widen_span(span, ahead, [&](std::size_t group, Sums right) __attribute__((always_inline)) {
 #pragma GCC unroll 4
         for (std::size_t row = 0; row < kRows; ++row)
-          sums[row] = dot(sums[row], right, broadcast_group(rows + row * row_bytes + group * kGroupBytes));
+          sums[row][group % kChains] =
+              dot(sums[row][group % kChains], right, broadcast_group(rows + row * row_bytes + group * kGroupBytes));
       });
 #pragma GCC unroll 4
-      for (std::size_t row = 0; row < kRows; ++row) totals[column / kSumLanes][row] += sums[row];
+      for (std::size_t row = 0; row < kRows; ++row) {
+        for (const Sums sum : sums[row]) totals[column / kSumLanes][row] += sum;
+      }
     }
   }
   for (std::size_t row = 0; row < kRows; ++row) {
@@ -77,7 +84,7 @@ void widen_nibbles(const Tile& tile, std::byte* panels) {
   for (std::size_t at = 0; at < tile.groups / kSpanGroups; ++at) {
     for (std::size_t column = 0; column < kTileColumns; column += kSumLanes) {
       const std::byte* span = tile.panels + offset_of(column, tile.panel_bytes) + at * kSpanBytes;
-      const std::uintptr_t ahead = column % kPanelColumns ? 0 : reinterpret_cast<std::uintptr_t>(span) + tile.ahead;
+      const std::uintptr_t ahead = reinterpret_cast<std::uintptr_t>(span) + tile.ahead;
       std::byte* lines = panels + offset_of(column, wide_bytes) + at * kSpanGroups * kCacheLine;
       widen_span(span, ahead, [&](std::size_t group, Sums bytes) __attribute__((always_inline)) {
         std::memcpy(lines + group * kCacheLine, &bytes, sizeof bytes);
