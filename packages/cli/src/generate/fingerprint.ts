@@ -76,7 +76,7 @@ async function modelDigest(folder: string, ofAdapter: boolean): Promise<unknown>
   return [await folderDigest(folder, files), name && (await identify(name, { always: false, revision }, true))];
 }
 
-const inHome = (name: string) => name.replace(/^~(?=$|\/)/, homedir);
+const inHome = (name: string) => name.replace(/^~(?=$|[/\\])/, homedir);
 
 /** An adapter without the base that it names, which --base replaces and which may not be there. */
 async function identifyAdapter(name: string, revision?: string): Promise<unknown> {

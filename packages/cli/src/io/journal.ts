@@ -22,6 +22,17 @@ import { checkOutput, type OutputOptions, statOf } from "./output.js";
 
 const count = z.int().min(0);
 
+/** Windows refuses for a moment while a virus scanner has either file open, which must not end a long run. */
+function replace(draft: string, path: string, tries = 50): void {
+  try {
+    renameSync(draft, path);
+  } catch (error) {
+    if (process.platform !== "win32" || tries === 1) throw error;
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 100);
+    replace(draft, path, tries - 1);
+  }
+}
+
 const progressSchema = z.object({
   rows: count,
   failed: count,
@@ -214,7 +225,7 @@ export class Journal {
     try {
       rmSync(draft, { force: true });
       writeFileSync(draft, `${JSON.stringify(record, null, 2)}\n`, { flag: "wx", flush: true });
-      renameSync(draft, recordPathOf(this.path));
+      replace(draft, recordPathOf(this.path));
     } finally {
       rmSync(draft, { force: true });
     }

@@ -27,12 +27,25 @@ export async function statOf(path: string): Promise<Stats | undefined> {
   }
 }
 
+/** The same for every name of a file. Windows numbers its files past what a double can tell apart. */
+async function identityOf(file: string | number): Promise<string | undefined> {
+  try {
+    const exact = { bigint: true } as const;
+    const { dev, ino } = typeof file === "number" ? fstatSync(file, exact) : await stat(file, exact);
+    return `${dev}:${ino}`;
+  } catch {
+    return undefined;
+  }
+}
+
+export const identitiesOf = (inputs: readonly string[]) =>
+  Promise.all(inputs.map((input) => identityOf(input === "-" ? 0 : input)));
+
 /** Compares files, not paths, so that a link or a redirected standard input is caught too. */
-async function refuseInputs(path: string, target: Stats, inputs: readonly string[]): Promise<void> {
-  for (const input of await Promise.all(inputs.map(statOf))) {
-    if (target.isFile() && input?.dev === target.dev && input.ino === target.ino) {
-      throw new SteerbeamError("CONFLICTING_OPTIONS", `${path} is also an input. Write to another file.`);
-    }
+async function refuseInputs(name: string, file: string | number, inputs: readonly string[]): Promise<void> {
+  const identity = await identityOf(file);
+  if (identity !== undefined && (await identitiesOf(inputs)).includes(identity)) {
+    throw new SteerbeamError("CONFLICTING_OPTIONS", `${name} is also an input. Write to another file.`);
   }
 }
 
@@ -56,11 +69,11 @@ function refuseExisting(path: string, resumable = false): never {
 /** Refuses an output that cannot or must not be written. It touches nothing, so it can come before long work. */
 export async function checkOutput(path: string, { inputs, overwrite, resumable }: OutputOptions): Promise<void> {
   // With `>> in.jsonl`, a run would read its own results as further rows, without end.
-  if (path === "-") return refuseInputs("Standard output", fstatSync(1), inputs);
+  if (path === "-") return fstatSync(1).isFile() ? refuseInputs("Standard output", 1, inputs) : undefined;
   await refuseAmongTexts(path, inputs);
   const existing = await statOf(path);
   if (existing?.isDirectory()) throw fileError("write", path, { code: "EISDIR" });
-  if (existing) await refuseInputs(path, existing, inputs);
+  if (existing?.isFile()) await refuseInputs(path, path, inputs);
   // A pipe or a device, such as /dev/null, holds nothing that could be lost.
   if (existing?.isFile() && !overwrite) refuseExisting(path, resumable);
   await access(existing ? path : `${dirname(path)}/`, constants.W_OK).catch((cause) => {

@@ -1,7 +1,7 @@
 // `train guide` and `train tagger`, and their report.
 import { type Evaluation, type TrainingReport, trainGuide, trainTagger } from "@steerbeam/decoding/internal";
 import { refuseUsage } from "../exit.js";
-import { statOf } from "../io/output.js";
+import { identitiesOf } from "../io/output.js";
 import { percent, printable } from "../messages.js";
 import { tableLines } from "../table.js";
 import { checkPaths, trainerOptions } from "./examples.js";
@@ -48,7 +48,7 @@ function describe(file: string, report: TrainingReport): string[] {
 
 /** Compares files, so that a link is caught too. */
 async function refuseRepeats(inputs: readonly string[]): Promise<void> {
-  const files = (await Promise.all(inputs.map(statOf))).map((stats) => stats && `${stats.dev}:${stats.ino}`);
+  const files = await identitiesOf(inputs);
   const twice = inputs.find((_, index) => files[index] !== undefined && files.indexOf(files[index]) < index);
   if (twice)
     refuseUsage(`${twice} is given twice. Held-out and test sentences must be ones that training has not seen.`);

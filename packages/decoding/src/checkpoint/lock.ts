@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
-import { mkdir, readFile, rm, stat, utimes, writeFile } from "node:fs/promises";
+import { mkdir, readFile, stat, utimes, writeFile } from "node:fs/promises";
 import { hostname } from "node:os";
 import { dirname } from "node:path";
-import { hasCode, pause, unlessMissing } from "./system.js";
+import { hasCode, pause, remove, unlessMissing, whenFree } from "./system.js";
 
 const POLL_MS = 100;
 const HEARTBEAT_MS = 1_000;
@@ -31,13 +31,15 @@ export async function withLock<T>(
     return await work();
   } finally {
     clearInterval(heartbeat);
-    if ((await unlessMissing(readFile(path, "utf8"))) === holder) await rm(path, { force: true });
+    if ((await holderOf(path)) === holder) await remove(path);
   }
 }
 
+const holderOf = (path: string) => unlessMissing(whenFree(() => readFile(path, "utf8")));
+
 async function claim(path: string, holder: string): Promise<boolean> {
   try {
-    await writeFile(path, holder, { flag: "wx" });
+    await whenFree(() => writeFile(path, holder, { flag: "wx" }));
     return true;
   } catch (error) {
     if (hasCode(error, "EEXIST")) return false;
@@ -50,24 +52,24 @@ async function clearAbandoned(path: string, holder: string): Promise<boolean> {
   // Waiters clear one at a time and look again first, or a slow one would remove the lock that a quick one just took.
   const turn = `${path}.clearing`;
   if (!(await claim(turn, holder))) {
-    if (await isAbandoned(turn)) await rm(turn, { force: true });
+    if (await isAbandoned(turn)) await remove(turn);
     return false;
   }
   try {
-    if (await isAbandoned(path)) await rm(path, { force: true });
+    if (await isAbandoned(path)) await remove(path);
     return true;
   } finally {
-    await rm(turn, { force: true });
+    await remove(turn);
   }
 }
 
 async function isAbandoned(path: string): Promise<boolean> {
-  const [holder, status] = await Promise.all([unlessMissing(readFile(path, "utf8")), unlessMissing(stat(path))]);
+  const [holder, status] = await Promise.all([holderOf(path), unlessMissing(whenFree(() => stat(path)))]);
   if (holder === undefined || status === undefined) return false;
   if (Math.abs(Date.now() - status.mtimeMs) > STALE_MS) return true;
   const [pid, host] = holder.split(" ");
   // The file may have changed hands since it was read, just before its old holder left.
-  return host === hostname() && !isRunning(Number(pid)) && (await unlessMissing(readFile(path, "utf8"))) === holder;
+  return host === hostname() && !isRunning(Number(pid)) && (await holderOf(path)) === holder;
 }
 
 function isRunning(pid: number): boolean {

@@ -1,4 +1,4 @@
-import { copyFile, readFile, symlink, writeFile } from "node:fs/promises";
+import { copyFile, link, readFile, symlink, writeFile } from "node:fs/promises";
 import { dirname, join, relative } from "node:path";
 import { bytesUnder, namesIn, publish, unlessMissing } from "../system.js";
 import { hubCacheFolder } from "./settings.js";
@@ -56,10 +56,14 @@ export class RepoCache {
     return publish(this.absenceMark(commit, file, origin), (draft) => writeFile(draft, "")).catch(() => {});
   }
 
-  /** Copies where links are not allowed, as on Windows by default. */
+  /** Windows allows no symbolic link by default. A hard link takes no room either, and FAT has neither. */
   link(commit: string, file: string, etag: string): Promise<void> {
     const [path, blob] = [this.snapshot(commit, file), this.blob(etag)];
-    return publish(path, (draft) => symlink(relative(dirname(path), blob), draft).catch(() => copyFile(blob, draft)));
+    return publish(path, (draft) =>
+      symlink(relative(dirname(path), blob), draft)
+        .catch(() => link(blob, draft))
+        .catch(() => copyFile(blob, draft)),
+    );
   }
 }
 

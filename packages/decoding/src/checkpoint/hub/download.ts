@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { constants } from "node:fs";
 import { mkdir, open, rename, stat } from "node:fs/promises";
 import { dirname } from "node:path";
-import { digestOf, writeAt } from "../system.js";
+import { digestOf, flush, whenFree, writeAt } from "../system.js";
 import type { CheckpointOptions } from "../types.js";
 import { type HubClient, type RemoteFile, TransientError } from "./client.js";
 
@@ -50,11 +50,11 @@ export async function download(
     done = (await handle.stat()).size;
     await client.retry(attempt, signal, () => done);
     // Weights are not hashed again, so they must not be published while a power cut could still leave holes in them.
-    await handle.datasync();
+    await flush(handle);
   } finally {
     await handle.close();
   }
-  await rename(draft, path);
+  await whenFree(() => rename(draft, path));
   report(done);
 }
 

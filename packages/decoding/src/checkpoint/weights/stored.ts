@@ -1,7 +1,8 @@
 // Tensors at known places in a file, whichever format told of them.
-import { type FileHandle, open } from "node:fs/promises";
+import type { FileHandle } from "node:fs/promises";
 import { SteerbeamError } from "@steerbeam/core-native";
 import { damaged, unreadable } from "../files.js";
+import { openDisposable } from "../system.js";
 import { FLOAT_TYPES } from "./floats.js";
 import { elementsOf, inTurns, type Tensor } from "./tensor.js";
 import { Weights } from "./weights.js";
@@ -25,7 +26,8 @@ export function spanOf({ shape, strides }: Pick<StoredTensor, "shape" | "strides
   return shape.reduce((span, size, axis) => span + (size - 1) * strides[axis]!, 1);
 }
 
-export const openFile = (path: string) => open(path).catch((error) => Promise.reject(unreadable(path, error)));
+export const openFile = (path: string) =>
+  openDisposable(path).catch((error) => Promise.reject(unreadable(path, error)));
 
 export async function readExactly<T extends Uint8Array>(path: string, file: FileHandle, target: T, position: number) {
   for (let at = 0; at < target.length; ) {

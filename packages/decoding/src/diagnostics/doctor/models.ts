@@ -3,7 +3,7 @@ import { SteerbeamError } from "@steerbeam/core-native";
 import { type Download, listDownloads } from "../../checkpoint/hub/cache.js";
 import { matchesEtag } from "../../checkpoint/hub/download.js";
 import { hubCacheFolder, readHubSettings } from "../../checkpoint/hub/settings.js";
-import { hasCode, namesIn, remove } from "../../checkpoint/system.js";
+import { hasCode, isInUse, namesIn, remove } from "../../checkpoint/system.js";
 import { digestFolder } from "../../heads/base-model.js";
 import { type CacheEntry, cacheFolder, digestsIn, listCache, removeCacheEntry } from "../../runtime/graphs/cache.js";
 
@@ -98,7 +98,6 @@ export async function removeModel(
 
 function explain(cause: unknown): never {
   if (!hasCode(cause, "EACCES", "EPERM", "EROFS", "EBUSY")) throw cause;
-  throw new SteerbeamError("CACHE_UNWRITABLE", `The cache is out of reach (${cause.message}). Check its permissions.`, {
-    cause,
-  });
+  const fix = isInUse(cause) ? "Close any program that has the model loaded." : "Check its permissions.";
+  throw new SteerbeamError("CACHE_UNWRITABLE", `The cache is out of reach (${cause.message}). ${fix}`, { cause });
 }

@@ -1,6 +1,6 @@
 // Built models on disk. An entry is a folder that appears whole, by a rename, and is never changed afterwards.
 
-import { mkdir, open, readFile, stat, writeFile } from "node:fs/promises";
+import { mkdir, readFile, stat, writeFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { basename, join, resolve } from "node:path";
 import { z } from "zod";
@@ -9,7 +9,9 @@ import {
   bytesUnder,
   digestOf,
   explainCacheError,
+  flush,
   namesIn,
+  openDisposable,
   publish,
   remove,
   unlessMissing,
@@ -109,8 +111,8 @@ async function writeEntry(folder: string, key: CacheKey, build: (folder: string)
     const digests: Record<string, string> = {};
     for (const name of await namesIn(draft)) {
       // After a power cut, a file that was not flushed can have the right size and the wrong content.
-      await using file = await open(join(draft, name), "r+");
-      [digests[name]] = await Promise.all([digestOf(join(draft, name)), file.datasync()]);
+      await using file = await openDisposable(join(draft, name), "r+");
+      [digests[name]] = await Promise.all([digestOf(join(draft, name)), flush(file)]);
       files[name] = (await file.stat()).size;
     }
     // JSON has no infinity, which is the limit of relative positions: it is written as null, and read back from that.
