@@ -1,27 +1,40 @@
 // Names a missing build tool, and the way to get it, before cmake-js fails with a page of its own output.
 import { spawnSync } from "node:child_process";
 
-const INSTALL = {
-  linux: {
-    compiler: "sudo apt-get install g++ make (Debian, Ubuntu) or sudo dnf install gcc-c++ make (Fedora)",
-    cmake: "sudo apt-get install cmake (Debian, Ubuntu) or sudo dnf install cmake (Fedora)",
-  },
-  darwin: { compiler: "xcode-select --install", cmake: "brew install cmake" },
+/** @typedef {[what: string, anyOf: string[], howToGet: string]} Tool */
+
+const compilers = process.env.CXX ? process.env.CXX.split(" ", 1) : ["c++", "g++", "clang++"];
+
+/** @type {(forCompiler: string, forCmake: string) => Tool[]} */
+const onUnix = (forCompiler, forCmake) => [
+  [`a C++20 compiler (tried ${compilers.join(", ")})`, compilers, forCompiler],
+  ["make or ninja", ["make", "ninja"], forCompiler],
+  ["cmake 3.20 or later", ["cmake"], forCmake],
+];
+
+/** @type {(names: string, onFedora?: string) => string} */
+const onLinux = (names, onFedora = names) =>
+  `sudo apt-get install ${names} (Debian, Ubuntu), sudo dnf install ${onFedora} (Fedora) or apk add ${names} (Alpine)`;
+
+/** @type {Partial<Record<NodeJS.Platform, Tool[]>>} */
+const TOOLS = {
+  darwin: onUnix("xcode-select --install", "brew install cmake"),
+  win32: [
+    ["Python, whose pip fetches the zig compiler", ["python"], "winget install Python.Python.3.12"],
+    ["ninja", ["ninja"], "winget install Ninja-build.Ninja"],
+    ["cmake 3.20 or later", ["cmake"], "winget install Kitware.CMake"],
+  ],
 };
 
 /** @param {string} command */
 const runs = (command) => spawnSync(command, ["--version"], { stdio: "ignore" }).status === 0;
-const install = process.platform === "darwin" ? INSTALL.darwin : INSTALL.linux;
-const [major = 0, minor = 0] = process.versions.node.split(".").map(Number);
-const compilers = process.env.CXX ? process.env.CXX.split(" ", 1) : ["c++", "g++", "clang++"];
+const tools = TOOLS[process.platform] ?? onUnix(onLinux("g++ make", "gcc-c++ make"), onLinux("cmake"));
+const missing = tools.filter(([, anyOf]) => !anyOf.some(runs)).map(([what, , howToGet]) => `${what}. Run: ${howToGet}`);
 
-const missing = [];
+const [major = 0, minor = 0] = process.versions.node.split(".").map(Number);
 if (major < 20 || (major === 20 && minor < 19)) {
-  missing.push(`Node.js 20.19 or later (this is ${process.versions.node}). Get it from https://nodejs.org`);
+  missing.unshift(`Node.js 20.19 or later (this is ${process.versions.node}). Get it from https://nodejs.org`);
 }
-if (!compilers.some(runs)) missing.push(`a C++20 compiler (tried ${compilers.join(", ")}). Run: ${install.compiler}`);
-if (!["make", "ninja"].some(runs)) missing.push(`make or ninja. Run: ${install.compiler}`);
-if (!runs("cmake")) missing.push(`cmake 3.20 or later. Run: ${install.cmake}`);
 
 if (missing.length > 0) {
   console.error(`Steerbeam builds a native addon, and this machine lacks:\n- ${missing.join("\n- ")}`);

@@ -3,8 +3,14 @@ import { readdirSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { inRoot } from "./support/paths.ts";
 
-/** These run before anything is installed, or as the `prepare` of an install from git. tsconfig.json checks them. */
-const JAVASCRIPT = ["tools/check-toolchain.mjs", "tools/setup.mjs", "tools/stage.mjs"];
+/** These run before anything is installed, or as part of a build. tsconfig.json checks them. */
+const JAVASCRIPT = [
+  "tools/check-toolchain.mjs",
+  "tools/platform-package.mjs",
+  "tools/setup.mjs",
+  "tools/stage.mjs",
+  ...["binaries", "files", "workspaces"].map((name) => `tools/staging/${name}.mjs`),
+];
 
 const scripts = ["benchmarks", "tools"]
   .flatMap((folder) => readdirSync(inRoot(folder), { recursive: true }).map((name) => `${folder}/${name}`))

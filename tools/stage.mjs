@@ -1,77 +1,89 @@
-// Assembles what users install: `dist/` for the root package, `build/metrics/` for the metrics alone, and
-// `build/wordnet/` for METEOR's optional synonyms.
-// Workspaces and ONNX Runtime go into a nested node_modules, which npm packs as it is. A consumer's install therefore
-// neither looks for our workspaces in the registry nor runs onnxruntime-node's download script.
-import { chmodSync, cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { createRequire } from "node:module";
-import { dirname, join } from "node:path";
-import { fileURLToPath } from "node:url";
+// Assembles what users install: the root package, the metrics alone, and METEOR's optional synonyms.
+//
+//   node tools/stage.mjs                         `dist/`, `build/metrics/` and `build/wordnet/`, with this machine's binaries
+//   node tools/stage.mjs --release OUT DIR...    three packages in OUT for a registry, given those of platform-package.mjs
+import { chmodSync, cpSync, existsSync, rmSync, writeFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import { parseArgs } from "node:util";
+import { ADDON, copyBinaries } from "./staging/binaries.mjs";
+import { copyManifest, manifestOf, refuse, refuseUsed, root, workspace } from "./staging/files.mjs";
+import { copyWorkspaces } from "./staging/workspaces.mjs";
 
-const root = fileURLToPath(new URL("..", import.meta.url));
-/** @param {string} name */
-const workspace = (name) => join(root, "packages", name);
-const MANIFEST_FIELDS = ["name", "version", "description", "license", "type", "engines", "main", "types", "exports"];
+const FIELDS = ["name", "version", "description", "license", "type", "engines", "exports"];
 
-/** @type {(source: string) => { exports: Record<string, unknown>, [field: string]: unknown }} */
-const manifestOf = (source) => JSON.parse(readFileSync(join(source, "package.json"), "utf8"));
-
-/**
- * Copies a package's folders to `target`, under a manifest with no scripts and no dependencies.
- * @param {string} source
- * @param {string} target
- */
-function copyPackage(source, target, folders = ["dist"], manifest = manifestOf(source)) {
-  mkdirSync(target, { recursive: true });
-  for (const folder of folders) cpSync(join(source, folder), join(target, folder), { recursive: true });
-  const kept = Object.fromEntries(MANIFEST_FIELDS.map((field) => [field, manifest[field]]));
-  writeFileSync(join(target, "package.json"), `${JSON.stringify(kept, null, 2)}\n`);
+/** @type {(source: string, target: string, names: string[]) => void} */
+function copyAll(source, target, names) {
+  for (const name of names) cpSync(join(source, name), join(target, name), { recursive: true });
 }
 
 /** @param {string} dist */
-function stageRoot(dist) {
-  for (const name of ["core-native", "metrics", "decoding", "cli"]) {
-    const folders = name === "decoding" ? ["dist", "guides"] : ["dist"];
-    copyPackage(workspace(name), join(dist, "node_modules/@steerbeam", name), folders);
-  }
-  const runtime = dirname(
-    createRequire(join(workspace("decoding"), "index.js")).resolve("onnxruntime-node/package.json"),
-  );
-  const stagedRuntime = join(dist, "node_modules/onnxruntime-node");
-  copyPackage(runtime, stagedRuntime, [`bin/napi-v6/${process.platform}/${process.arch}`]);
-  // The npm package names its licence, MIT, but carries no copy of the text.
-  const licence = readFileSync(join(root, "LICENSE"), "utf8");
-  writeFileSync(
-    join(stagedRuntime, "LICENSE"),
-    licence.replace(/^Copyright.*$/m, "Copyright (c) Microsoft Corporation"),
-  );
-
+function stageCode(dist) {
+  const names = ["core-native", "metrics", "decoding", "cli"];
+  copyWorkspaces(Object.fromEntries(names.map((name) => [name, join(dist, name)])));
+  copyAll(workspace("decoding"), join(dist, "decoding"), ["guides"]);
   for (const [entry, name] of Object.entries({ index: "decoding", metrics: "metrics" })) {
     for (const extension of ["js", "d.ts"]) {
-      writeFileSync(join(dist, `${entry}.${extension}`), `export * from "@steerbeam/${name}";\n`);
+      writeFileSync(join(dist, `${entry}.${extension}`), `export * from "./${name}/dist/index.js";\n`);
     }
   }
-  writeFileSync(join(dist, "cli.js"), '#!/usr/bin/env node\nimport "@steerbeam/cli";\n');
+  writeFileSync(join(dist, "cli.js"), '#!/usr/bin/env node\nimport "./cli/dist/index.js";\n');
   chmodSync(join(dist, "cli.js"), 0o755);
 }
 
-/** @param {string} target */
-function stageMetrics(target) {
-  const manifest = manifestOf(workspace("metrics"));
+/**
+ * It carries the addon of each platform in `addons`, since the platforms' packages would bring ONNX Runtime.
+ * @param {string} target
+ * @param {Record<string, string>} addons
+ */
+function stageMetrics(target, addons) {
+  const native = join(target, "core-native");
+  copyWorkspaces({ metrics: target, "core-native": native });
+  for (const [platform, addon] of Object.entries(addons)) cpSync(addon, join(native, platform, ADDON));
   // The other entries are for the other workspaces.
-  manifest.exports = { ".": manifest.exports["."] };
-  copyPackage(workspace("metrics"), target, ["dist"], manifest);
-  copyPackage(workspace("core-native"), join(target, "dist/node_modules/@steerbeam/core-native"));
-  cpSync(join(root, "LICENSE"), join(target, "LICENSE"));
+  copyManifest(workspace("metrics"), target, FIELDS, {
+    exports: { ".": manifestOf(workspace("metrics")).exports["."] },
+  });
+  copyAll(root, target, ["LICENSE"]);
 }
 
 /** @param {string} target */
 function stageWordNet(target) {
-  copyPackage(workspace("wordnet"), target, ["dist", "data"]);
-  cpSync(join(root, "LICENSE"), join(target, "LICENSE"));
+  copyManifest(workspace("wordnet"), target, FIELDS);
+  copyAll(workspace("wordnet"), target, ["dist", "data"]);
+  copyAll(root, target, ["LICENSE"]);
 }
 
-const STAGES = { dist: stageRoot, "build/metrics": stageMetrics, "build/wordnet": stageWordNet };
-for (const [folder, stage] of Object.entries(STAGES)) {
-  rmSync(join(root, folder), { recursive: true, force: true });
-  stage(join(root, folder));
+async function stageForHost() {
+  const { addonFolder, PLATFORM } = await import("@steerbeam/core-native");
+  const addon = join(addonFolder, ADDON);
+  const [dist, metrics, wordnet] = [join(root, "dist"), join(root, "build/metrics"), join(root, "build/wordnet")];
+  for (const folder of [dist, metrics, wordnet]) rmSync(folder, { recursive: true, force: true });
+  stageCode(dist);
+  copyBinaries(PLATFORM, addon, join(dist, "core-native", PLATFORM));
+  stageMetrics(metrics, { [PLATFORM]: addon });
+  stageWordNet(wordnet);
 }
+
+/** @type {(out: string, folders: string[]) => void} */
+function stageForRelease(out, folders) {
+  refuseUsed(out);
+  const { version, files } = manifestOf(root);
+  const platforms = folders.map((folder) => {
+    const addon = join(folder, ADDON);
+    if (existsSync(addon) && manifestOf(folder).version === version) return { name: manifestOf(folder).name, addon };
+    return refuse(`${folder} is not a platform's package of version ${version}. Make it with platform-package.mjs.`);
+  });
+  const target = join(out, "steerbeam");
+  stageCode(join(target, "dist"));
+  const shipped = /** @type {string[]} */ (files).filter((name) => name !== "dist");
+  copyAll(root, target, [...shipped, "README.md", "LICENSE"]);
+  const optionalDependencies = Object.fromEntries(platforms.map(({ name }) => [name, version]));
+  copyManifest(root, target, [...FIELDS, "bin", "preferUnplugged", "dependencies"], { optionalDependencies });
+  stageMetrics(join(out, "metrics"), Object.fromEntries(platforms.map(({ name, addon }) => [basename(name), addon])));
+  stageWordNet(join(out, "wordnet"));
+}
+
+const { values, positionals } = parseArgs({ options: { release: { type: "string" } }, allowPositionals: true });
+if (values.release && positionals.length > 0) stageForRelease(values.release, positionals);
+else if (process.argv.length === 2) await stageForHost();
+else refuse("Usage: node tools/stage.mjs [--release OUT DIR...]");

@@ -21,7 +21,6 @@ function configFor(name) {
     configObject: {
       projectFolder: root,
       mainEntryPointFilePath: typesOf(name),
-      bundledPackages: ["@steerbeam/core-native", "@steerbeam/metrics", "@steerbeam/decoding"],
       newlineKind: "lf",
       compiler: { overrideTsconfig: { compilerOptions, files: Object.keys(ENTRIES).map(typesOf) } },
       apiReport: {

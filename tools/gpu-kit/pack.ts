@@ -49,7 +49,7 @@ const parts = writeKit(folder, {
     "--anchored",
     "--exclude=packages/*/build",
     "--exclude=packages/*/node_modules",
-    "--exclude=dist/node_modules/onnxruntime-node",
+    "--exclude=dist/core-native/linux-x64/onnxruntime-node",
     "-C",
     inRoot(),
     ...product,

@@ -9,6 +9,7 @@ import { join } from "node:path";
 import { pipeline } from "node:stream";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
+import { PLATFORM } from "@steerbeam/core-native";
 import { zipSync } from "fflate";
 import { afterAll, expect, onTestFinished, test } from "vitest";
 import { findLibrary, librariesOf } from "../../decoding/src/runtime/onnxruntime.js";
@@ -30,7 +31,7 @@ const steerbeam = (words: string[], env = {}) => node([path("dist/cli.js"), ...w
 /** A project that has a copy of the package. */
 const project = join(home, "project");
 const other = join(project, "node_modules/onnxruntime-node");
-cpSync(path("dist/node_modules/onnxruntime-node"), other, { recursive: true });
+cpSync(path(`dist/core-native/${PLATFORM}/onnxruntime-node`), other, { recursive: true });
 
 onLinux.each(["int8", "fp16", "fp32"])("in %s, STEERBEAM_ONNXRUNTIME names the only library loaded", (precision) => {
   const script = `

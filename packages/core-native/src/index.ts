@@ -1,3 +1,4 @@
+export { addonFolder, requireFrom } from "./addon.js";
 export * from "./banks.js";
 export { foldCase } from "./case.js";
 export * from "./copier.js";
@@ -7,6 +8,7 @@ export * from "./grammar.js";
 export * from "./limits.js";
 export * from "./model.js";
 export * from "./phrase-matcher.js";
+export * from "./platform.js";
 export * from "./select.js";
 export * from "./telemetry.js";
 export * from "./text.js";

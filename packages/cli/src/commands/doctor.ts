@@ -130,8 +130,10 @@ function machineRows({ system, cpu, threads, onnxRuntime, cuda }: MachineReport)
     ["CPU", cpu.model],
     ["Kernels", `${cpu.kernels} (this CPU runs ${cpu.instructionSets.join(", ")})`],
     ["Threads", `${threads.default} by default, of ${threads.available}`],
-    ["ONNX Runtime", onnxRuntime.version + (onnxRuntime.problem ? `, not usable: ${onnxRuntime.problem}` : "")],
-    ["", onnxRuntime.folder],
+    ["ONNX Runtime", onnxRuntime.version],
+    ...[onnxRuntime.folder, onnxRuntime.problem && `not usable: ${onnxRuntime.problem}`].flatMap((line) =>
+      line ? [["", line]] : [],
+    ),
     ["CUDA", cuda.usable ? "usable" : "not usable"],
     ...(cuda.usable ? [] : obstacles.map((obstacle) => ["", obstacle])),
     ...cuda.libraries

@@ -1,7 +1,7 @@
 // Loads a pipeline into the `tokenizers` library. It panics on some pipelines, when it loads them or at a later text,
 // and its Node binding then aborts the process. Such pipelines are refused first.
 import { isUtf8 } from "node:buffer";
-import { createRequire } from "node:module";
+import { requireFrom } from "@steerbeam/core-native";
 import type * as Library from "tokenizers";
 import { type AddedToken, flatten, MEMBER_LISTS, type Model, type Pipeline, type Step } from "./spec.js";
 
@@ -12,7 +12,7 @@ export function openPipeline(pipeline: Pipeline, added_tokens: readonly AddedTok
 }
 
 function load(file: object): Library.Tokenizer {
-  const { Tokenizer } = createRequire(import.meta.url)("tokenizers") as typeof Library;
+  const { Tokenizer } = requireFrom(import.meta.url)("tokenizers") as typeof Library;
   return Tokenizer.fromString(JSON.stringify(file));
 }
 

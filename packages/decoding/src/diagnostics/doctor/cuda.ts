@@ -3,7 +3,7 @@ import { createWriteStream, existsSync } from "node:fs";
 import { cp, mkdir, mkdtemp, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
-import { SteerbeamError } from "@steerbeam/core-native";
+import { PLATFORM, SteerbeamError } from "@steerbeam/core-native";
 import { proxySettings } from "../../checkpoint/proxy.js";
 import { messageOf } from "../../checkpoint/system.js";
 import { bundledPackage, cudaPackageFolder, cudaProviderOf, librariesOf } from "../../runtime/onnxruntime.js";
@@ -33,8 +33,8 @@ export async function extractProviders(archive: string, folder: string): Promise
 
 /** Gives the package's folder, which appears whole or not at all. */
 export async function installCudaProvider(): Promise<string> {
-  if (process.platform !== "linux" || process.arch !== "x64")
-    throw new SteerbeamError("DEVICE_UNAVAILABLE", "onnxruntime-node offers CUDA only for Linux on x64.");
+  if (PLATFORM !== "linux-x64")
+    throw new SteerbeamError("DEVICE_UNAVAILABLE", "onnxruntime-node offers CUDA only for Linux on x64, with glibc.");
   const [{ folder, version }, target] = [bundledPackage(), cudaPackageFolder()];
   if (existsSync(cudaProviderOf(target))) return target;
   const feed = (process.env.STEERBEAM_NUGET_FEED || NUGET).replace(/\/+$/, "");

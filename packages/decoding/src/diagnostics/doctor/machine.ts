@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { availableParallelism, cpus, totalmem } from "node:os";
-import { defaultIsa, nativeModel, supportedIsas } from "@steerbeam/core-native";
+import { defaultIsa, nativeModel, PLATFORM, supportedIsas } from "@steerbeam/core-native";
 import { messageOf } from "../../checkpoint/system.js";
 import { type CudaLibrary, checkCuda, cudaLibraries, missingForCuda } from "../../runtime/backends/cuda/check.js";
 import { resolveLoadOptions } from "../../runtime/load-options.js";
@@ -10,7 +10,7 @@ export interface MachineReport {
   readonly system: { readonly platform: string; readonly node: string; readonly memoryBytes: number };
   readonly cpu: { readonly model: string; readonly instructionSets: readonly string[]; readonly kernels: string };
   readonly threads: { readonly available: number; readonly default: number };
-  /** `problem` says why the library does not load. */
+  /** `problem` says why the library does not load. Where there is none, the version is "none" and the folder empty. */
   readonly onnxRuntime: { readonly version: string; readonly folder: string; readonly problem?: string };
   /** `reason` is the runtime's own account, and `missing` what a look at the machine shows. */
   readonly cuda: {
@@ -23,9 +23,8 @@ export interface MachineReport {
 
 /** What can be said without loading ONNX Runtime. */
 export function describeMachine(): Omit<MachineReport, "cuda"> {
-  const { platform, arch, versions } = process;
   return {
-    system: { platform: `${platform}-${arch}`, node: versions.node, memoryBytes: totalmem() },
+    system: { platform: PLATFORM, node: process.versions.node, memoryBytes: totalmem() },
     cpu: { model: cpus()[0]?.model.trim() ?? "unknown", instructionSets: supportedIsas, kernels: defaultIsa },
     threads: { available: availableParallelism(), default: resolveLoadOptions("any").threads },
     onnxRuntime: runtimePackage(),
@@ -36,12 +35,15 @@ export async function examineMachine(): Promise<MachineReport> {
   const machine = describeMachine();
   const problemWith = (trial: () => Promise<void>) => trial().then(() => undefined, messageOf);
   const problem = await problemWith(async () => nativeModel.loadLibrary(nativeModel.createModel(), findLibrary()));
+  if (problem !== undefined) {
+    const cuda = { usable: false, reason: problem, missing: ["ONNX Runtime"], libraries: [] };
+    return { ...machine, onnxRuntime: { ...machine.onnxRuntime, problem }, cuda };
+  }
   // The same trial that a load makes.
   const reason = await problemWith(checkCuda);
   const provider = cudaProviderOf(machine.onnxRuntime.folder);
   return {
     ...machine,
-    onnxRuntime: { ...machine.onnxRuntime, problem },
     cuda: {
       usable: reason === undefined,
       reason,
