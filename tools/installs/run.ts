@@ -1,108 +1,99 @@
 // Installs Steerbeam as users do, each way in an empty folder outside the checkout, and uses what was installed.
 //
-//   npm run test:installs -- [tarball] [metrics] [git]
+//   npm run test:installs -- [--with all | --with INSTALLER...] [tarball] [metrics] [registry] [bundles] [next] [git]
 //
-// `git` installs the last commit, and compiles the addon afresh.
+// `git` installs the last commit, and compiles the addon afresh. The other ways have no compiler and run no script.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
-import { cpSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { pathToFileURL } from "node:url";
-import type { RougeScores } from "@steerbeam/metrics";
-import { lookUp } from "../support/flags.ts";
-import { inRoot, tinyModel } from "../support/paths.ts";
+import { parseArgs } from "node:util";
+import { PLATFORM } from "@steerbeam/core-native";
+import { lookUp, oneOf } from "../support/flags.ts";
+import { inRoot } from "../support/paths.ts";
+import { useEsbuild, useNext, useWebpack } from "./bundlers.ts";
+import { INSTALLERS, type Installer, provide, useRegistry } from "./installers.ts";
+import { Project } from "./project.ts";
+import { packRelease, type Release, serve } from "./registry.ts";
+import { serveRepository } from "./repository.ts";
+import { installed, nodeOf, useFromCode, useWhole } from "./uses.ts";
 
-// `npm run` passes on this repository's settings and tools, which a user's install lacks.
-const env = Object.fromEntries(
-  Object.entries(process.env).filter(([name]) => !/^npm_(?!config_(registry|cafile)$)/.test(name)),
-);
-env.PATH = env.PATH?.split(":")
-  .filter((folder) => !folder.includes("node_modules"))
-  .join(":");
+/** Each package is packed once, here. */
+const store = new Project();
+const upstream = (await store.run("npm", "config", "get", "registry")).trim();
+const tarballs: Record<string, string> = {};
+let release: Release | undefined;
 
-const run = (cwd: string, program: string, ...args: string[]): string =>
-  execFileSync(program, args, { cwd, env, encoding: "utf8", stdio: ["ignore", "pipe", "inherit"] });
+const add = (project: Project, installer: Installer, source: string) =>
+  project.run(...installer.add, ...installer.noScripts, source);
 
-function pack(source: string, folder: string): string {
-  const flags = ["--silent", "--ignore-scripts", "--pack-destination", folder];
-  const output = run(inRoot(source), "npm", "pack", ...flags);
-  return `./${output.trim().split("\n").at(-1)}`;
+async function addTarball(project: Project, installer: Installer, name: string, folder: string): Promise<void> {
+  tarballs[name] ??= await store.pack(inRoot(folder));
+  await add(project, installer, `${name}@file:${tarballs[name]}`);
 }
 
-/** Type-checks a program as an ES module and as CommonJS, under strict settings, and runs both. */
-function useFromCode(folder: string, program: string, name: string): void {
-  const source = readFileSync(new URL(`consumer/${program}.ts`, import.meta.url), "utf8");
-  for (const kind of ["mts", "cts"]) {
-    writeFileSync(join(folder, `${program}.${kind}`), source.replace("steerbeam/metrics", name));
-  }
-  const types = ["--types", "node", "--typeRoots", inRoot("node_modules/@types")];
-  const strict = ["--strict", "--exactOptionalPropertyTypes", "--module", "nodenext", "--target", "es2022", ...types];
-  run(
-    folder,
-    process.execPath,
-    inRoot("node_modules/typescript/bin/tsc"),
-    ...strict,
-    `${program}.mts`,
-    `${program}.cts`,
-  );
-  for (const kind of ["mjs", "cjs"]) assert.equal(run(folder, process.execPath, `${program}.${kind}`), "done\n");
-}
-
-/** Another copy of onnxruntime-node is how an installed package gets CUDA. */
-function useOtherRuntime(folder: string): void {
-  const other = join(folder, "other/onnxruntime-node");
-  cpSync(join(folder, "node_modules/steerbeam/dist/node_modules/onnxruntime-node"), other, { recursive: true });
-  const script = `
-    const model = await (await import("steerbeam")).loadGenerator("./model");
-    await model.generate("the dog ran");
-    console.log(JSON.stringify(process.report.getReport().sharedObjects));`;
-  const command = [`STEERBEAM_ONNXRUNTIME=${other}`, process.execPath, "--input-type=module", "--eval", script];
-  const loaded = (JSON.parse(run(folder, "env", ...command)) as string[]).filter((path) =>
-    path.includes("libonnxruntime"),
-  );
-  assert.ok(loaded.length > 0 && loaded.every((path) => path.startsWith(other)), `Loaded: ${loaded}`);
-}
-
-function useWhole(folder: string): void {
-  cpSync(tinyModel("bart"), join(folder, "model"), { recursive: true });
-  cpSync(tinyModel("bert-base"), join(folder, "encoder"), { recursive: true });
-  const steerbeam = (...args: string[]) => run(folder, join(folder, "node_modules/.bin/steerbeam"), ...args);
-  writeFileSync(join(folder, "rows.csv"), "source,reference\nthe cat sat,a cat\n");
-  steerbeam("generate", "--model", "./model", "--input", "rows.csv", "--output", "out.jsonl", "--require", "cat");
-  const scores = steerbeam("score", "--input", "out.jsonl", "--metrics", "rouge", "--json");
-  assert.ok((JSON.parse(scores) as RougeScores).rouge1.recall >= 0.5);
-  useFromCode(folder, "generate", "steerbeam/metrics");
-  useFromCode(folder, "metrics", "steerbeam/metrics");
-  useOtherRuntime(folder);
-}
-
-function useMetrics(folder: string): void {
-  const files = readdirSync(join(folder, "node_modules"), { recursive: true, encoding: "utf8" });
-  assert.deepEqual(
-    files.filter((file) => /onnxruntime/i.test(file)),
-    [],
-  );
-  useFromCode(folder, "metrics", "@steerbeam/metrics");
-  run(folder, "npm", "install", pack("build/wordnet", folder));
-  useFromCode(folder, "wordnet", "@steerbeam/metrics");
-}
-
-/** `source` gives what `npm install` is asked for. */
-const WAYS: Record<string, { source(folder: string): string; use(folder: string): void }> = {
-  tarball: { source: (folder) => pack(".", folder), use: useWhole },
-  metrics: { source: (folder) => pack("build/metrics", folder), use: useMetrics },
-  git: { source: () => `git+${pathToFileURL(inRoot()).href.replace(/\/$/, "")}`, use: useWhole },
+const WAYS: Record<string, (project: Project, installer: Installer) => Promise<void>> = {
+  async tarball(project, installer) {
+    await addTarball(project, installer, "steerbeam", ".");
+    await useWhole(project, installer);
+  },
+  async metrics(project, installer) {
+    await addTarball(project, installer, "@steerbeam/metrics", "build/metrics");
+    await addTarball(project, installer, "@steerbeam/wordnet", "build/wordnet");
+    assert.deepEqual(installed(project, /onnxruntime/), []);
+    await useFromCode(project, installer, ["metrics", "wordnet"], "@steerbeam/metrics");
+  },
+  async registry(project, installer) {
+    release ??= await packRelease(store);
+    using registry = await serve(release, upstream);
+    useRegistry(project, registry.url);
+    await add(project, installer, "steerbeam");
+    assert.match(await useWhole(project, installer), new RegExp(`@steerbeam.${PLATFORM}.onnxruntime-node$`));
+    assert.deepEqual(installed(project, /darwin-x64.steerbeam\.node$/), []);
+    await add(project, installer, "@steerbeam/metrics");
+    project.write(
+      "alone.mjs",
+      'import { rouge } from "@steerbeam/metrics";\nrouge({ candidate: "a", references: ["a"] });',
+    );
+    await project.run(...nodeOf(installer), "alone.mjs");
+  },
+  async bundles(project, installer) {
+    await addTarball(project, installer, "steerbeam", ".");
+    await useEsbuild(project);
+    await useWebpack(project);
+  },
+  async next(project, installer) {
+    await addTarball(project, installer, "steerbeam", ".");
+    await useNext(project);
+  },
+  async git(project, installer) {
+    using repository = await serveRepository(project);
+    for (const [file, content] of Object.entries(installer.forGit?.(repository.url) ?? {}))
+      project.write(file, content);
+    await project.run(...installer.add, `steerbeam@${repository.url}`);
+    await useWhole(project, installer);
+  },
 };
 
-for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(WAYS)) {
-  const { source, use } = lookUp(name, WAYS);
-  const folder = realpathSync(mkdtempSync(join(tmpdir(), `steerbeam-${name}-`)));
-  env.STEERBEAM_CACHE = join(folder, "cache");
-  writeFileSync(join(folder, "package.json"), '{ "private": true }\n');
-  run(folder, "npm", "install", source(folder));
-  use(folder);
-  // After a failure the folder stays, to be looked at.
-  rmSync(folder, { recursive: true });
-  console.log(`${name}: installs and runs`);
+const { values, positionals } = parseArgs({
+  options: { with: { type: "string", multiple: true, default: ["npm"] } },
+  allowPositionals: true,
+});
+const all = Object.keys(INSTALLERS).filter((name) => name !== "npm");
+const names = values.with.flatMap((name) => (name === "all" ? all : oneOf(name, Object.keys(INSTALLERS))));
+
+for (const way of positionals.length > 0 ? positionals : ["tarball", "metrics", "registry", "bundles", "git"]) {
+  const attempt = lookUp(way, WAYS);
+  for (const name of names) {
+    const [project, installer] = [new Project(), INSTALLERS[name]!];
+    if (way !== "git") project.hideCompilers();
+    await provide(project, installer);
+    try {
+      await attempt(project, installer);
+      // After a failure the folder stays, to be looked at.
+      project.remove();
+      console.log(`${way}, with ${name}: installs and runs`);
+    } catch (error) {
+      console.error(`${way}, with ${name}: FAILED in ${project.folder}\n`, error);
+      process.exitCode = 1;
+    }
+  }
 }
+store.remove();
