@@ -33,6 +33,10 @@ type Measure = (subject: Subject, item: Pair, options: GenerateOptions) => Promi
 
 const time = (child: Child, request: TimingRequest) => child.ask<Timing>(request);
 
+/** Guesses would add rows to the steps that are timed. */
+const stepByStep = ({ isCurrent }: Subject, options: GenerateOptions): GenerateOptions =>
+  isCurrent ? { ...options, speculate: false } : options;
+
 async function start(checkout: Checkout, settings: TimingSettings): Promise<Child> {
   const child = startOn(checkout, "serve-timings.ts", settings);
   await time(child, { source: "A first call, which is not counted." });
@@ -41,8 +45,10 @@ async function start(checkout: Checkout, settings: TimingSettings): Promise<Chil
 
 const ofThreads =
   (threads: number): Measure =>
-  async ({ model, oneThread }, { source }, options): Promise<Comparisons> => {
+  async (subject, { source }, given): Promise<Comparisons> => {
+    const { model, oneThread } = subject;
     if (!oneThread) return {};
+    const options = stepByStep(subject, given);
     const bandwidth = (count: number) => measureLimits(count, PROBE_BYTES, "int8").bytesPerSecond;
     const [one, oneRate] = [await time(oneThread, { source, options }), bandwidth(1)];
     const [all, allRate] = [await time(model, { source, options }), bandwidth(threads)];
@@ -55,20 +61,26 @@ const ofThreads =
     };
   };
 
-const ofPhrases: Measure = async ({ model }, { source, reference }, options) => {
+const ofPhrases: Measure = async (subject, { source, reference }, given) => {
+  const [{ model }, options] = [subject, stepByStep(subject, given)];
   const require = [...new Set([...namesIn(reference), ...namesIn(source)])].slice(0, 3);
   const plain = await time(model, { source, options: { ...options, beams: PHRASE_BEAMS } });
   const controlled = await time(model, { source, options: { ...options, beams: PHRASE_BEAMS, require } });
   return { [`a step with 3 phrases, against none, at ${PHRASE_BEAMS} beams`]: [controlled.stepMs, plain.stepMs] };
 };
 
-const ofGrounding: Measure = async ({ model, isCurrent }, { source }, options): Promise<Comparisons> => {
+const ofGrounding: Measure = async (subject, { source }, options): Promise<Comparisons> => {
+  const { model, isCurrent } = subject;
   if (!isCurrent) return {};
+  const steps = await time(model, { source, options: stepByStep(subject, options) });
+  const facts = await time(model, {
+    source,
+    options: stepByStep(subject, { ...options, grounded: true, checker: "none" }),
+  });
   const plain = await time(model, { source, options });
-  const facts = await time(model, { source, options: { ...options, grounded: true, checker: "none" } });
   const checked = await time(model, { source, options: { ...options, grounded: true } });
   return {
-    "a step under the guarantee on facts, against none": [facts.stepMs, plain.stepMs],
+    "a step under the guarantee on facts, against none": [facts.stepMs, steps.stepMs],
     "the whole of `grounded`, against 4 beams": [checked.ms, plain.ms],
   };
 };

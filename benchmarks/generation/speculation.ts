@@ -26,7 +26,8 @@ export async function speculationRows(
     events = [];
     const [start, sources] = [performance.now(), part.map(({ source }) => source)];
     const tokens: string[] = [];
-    for await (const result of generator.generateMany(sources, { ...options, beams, speculate })) {
+    const lengthPenalty = beams > 1 ? options.lengthPenalty : undefined;
+    for await (const result of generator.generateMany(sources, { ...options, beams, lengthPenalty, speculate })) {
       if (result.error) throw result.error;
       tokens.push(result.tokenIds.join());
     }

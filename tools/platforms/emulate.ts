@@ -25,7 +25,10 @@ const ON_DEBIAN_ARM = [
   "--library-path",
   "/usr/aarch64-linux-gnu/lib",
 ];
-const KERNEL_TESTS = ["packages/core-native/test", "runtime/native/"];
+const KERNEL_TESTS = [
+  "packages/core-native/test",
+  ...["linear", "attention", "disentangled", "arm"].map((name) => `native/${name}.test`),
+];
 
 /** The folder of another system's Node, fetched the first time. */
 function nodeFolder(name: string): string {

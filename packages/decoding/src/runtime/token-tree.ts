@@ -119,7 +119,7 @@ export class TokenTree implements Tree {
     for (const { node, query } of expansions) step.addQuery(outputs.get(node)!, query);
     if (rest.length === 0 && rows.length > 0) this.counts.stepsSaved++;
     this.#speculation?.guesser.follow(expansions, prize);
-    if (this.#speculation && prize !== undefined) this.#addGuesses(step, this.#speculation);
+    if (this.#speculation?.guesser.hasLeads && prize !== undefined) this.#addGuesses(step, this.#speculation);
   }
 
   #addGuesses(step: StepBuilder, { guesser, shelves }: Speculation): void {

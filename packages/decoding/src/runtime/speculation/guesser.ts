@@ -10,7 +10,12 @@ const DEEPEST = 12;
 /** A phrase that is under way, or the search's own history, is about as sure as a match of this length. */
 const OWN_MATCH = 4;
 /** Where a whole step is worth less than this share of a round's rows, not even sure guesses are worth the looking. */
-const LEAST_PRIZE = 0.25;
+const LEAST_PRIZE = 0.5;
+/** The share of a step's worth that is counted on. A guess also costs its keeping, and a saved step still asks the addon. */
+const CAUTION = 0.5;
+/** After this many rounds in a row that were not foreseen, each further one earns a longer rest from looking. */
+const PATIENCE = 5;
+const LONGEST_REST = 6;
 
 /** Where guesses may reach. */
 export interface Bounds {
@@ -27,6 +32,9 @@ export class Guesser {
   #leads = new Map<TreeNode, Lead | undefined>();
   #near = 0;
   #prize = 0;
+  #misses = 0;
+  /** The rounds that are still to be passed over. */
+  #rest = 0;
 
   constructor(context: Int32Array, bounds: Bounds, earlier: Odds) {
     this.#lookup = new Lookup(context);
@@ -38,38 +46,51 @@ export class Guesser {
   follow(expansions: readonly Expand[], prize = this.#prize): void {
     const before = this.#leads;
     this.#prize = prize;
+    // The rest of a phrase needs no looking for.
+    const rests = this.#rest-- > 0 && !expansions.some(({ owed }) => owed);
+    if (rests || prize < LEAST_PRIZE * expansions.length) return before.clear();
     if (expansions.every(({ node }) => before.has(node))) return;
     const leads = new Map<TreeNode, Lead | undefined>();
     let hit = true;
-    const followed = prize < LEAST_PRIZE * expansions.length ? [] : expansions;
     // The likeliest come first, and should have the last word.
-    for (const { node } of followed.toReversed()) this.#history.note(node);
-    for (const expansion of followed) {
+    for (const { node } of expansions.toReversed()) this.#history.note(node);
+    for (const expansion of expansions) {
       const { node } = expansion;
       const last = node.parent && before.get(node.parent);
       const right = last?.tokens[last.at] === node.token;
       hit &&= right;
       leads.set(node, this.#leadFor(expansion, right ? last : undefined));
     }
-    if (before.size > 0 && leads.size > 0) this.#odds.note(this.#kindAt(0), hit);
+    if (before.size > 0) {
+      this.#odds.note(this.#kindAt(0), hit);
+      this.#misses = hit ? 0 : this.#misses + 1;
+      this.#rest = Math.min(LONGEST_REST, 2 * (this.#misses - PATIENCE));
+    }
     this.#leads = leads;
+  }
+
+  get hasLeads(): boolean {
+    return this.#leads.size > 0;
   }
 
   /** The tokens to score after each node of the latest round. `ahead` says how many a node has already. */
   guesses(ahead: (node: TreeNode) => number, mostRows: number): Map<TreeNode, number[]> {
     const runs = new Map<TreeNode, number[]>();
     const { depth, vocabularySize } = this.#bounds;
+    const prize = CAUTION * this.#prize;
     for (let level = 0, chance = 1, rows = 0; level < DEEPEST && this.#leads.size > 0; level++) {
+      chance *= this.#odds.of(this.#kindAt(level));
+      // Most rounds end here, so it comes before anything is gathered.
+      if (level === 0 && chance * (prize + this.#leads.size) < 1) break;
       const next = [...this.#leads].flatMap(([node, lead]) => {
         const token = lead?.tokens[lead.at + level] ?? vocabularySize;
         const fits = token < vocabularySize && node.depth + level < depth && (runs.get(node)?.length ?? 0) === level;
         return fits ? [{ node, token }] : [];
       });
       const fresh = next.filter(({ node }) => ahead(node) <= level).length;
-      chance *= this.#odds.of(this.#kindAt(level));
       rows += fresh;
       // A round that is saved also saves its own rows.
-      if (next.length === 0 || rows > mostRows || chance * (this.#prize + next.length) < fresh) break;
+      if (next.length === 0 || rows > mostRows || chance * (prize + next.length) < fresh) break;
       for (const { node, token } of next) runs.set(node, [...(runs.get(node) ?? []), token]);
     }
     return runs;
