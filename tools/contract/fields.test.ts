@@ -77,7 +77,7 @@ const RUNS = {
     ],
   },
   "score --per-item": { file: "items.jsonl" },
-  "profile --output": { args: [...PROFILE, ...words("--sweep beams=1 --output saved.json")], file: "saved.json" },
+  "profile --output": { args: [...PROFILE, ...words("--sweep beams=1,2 --output saved.json")], file: "saved.json" },
   "profile --compare": {
     args: [...PROFILE, ...words("--sweep beams=1 --compare saved.json --no-operators")],
     only: "comparison",

@@ -48,7 +48,10 @@ export class Guesser {
     this.#prize = prize;
     // The rest of a phrase needs no looking for.
     const rests = this.#rest-- > 0 && !expansions.some(({ owed }) => owed);
-    if (rests || prize < LEAST_PRIZE * expansions.length) return before.clear();
+    if (rests || prize < LEAST_PRIZE * expansions.length) {
+      before.clear();
+      return;
+    }
     if (expansions.every(({ node }) => before.has(node))) return;
     const leads = new Map<TreeNode, Lead | undefined>();
     let hit = true;
