@@ -47,7 +47,7 @@ export const WORKLOADS = {
   news: {
     model: "facebook/bart-large-cnn",
     file: "cnndm/test.jsonl",
-    count: 5,
+    count: 10,
     batch: 1,
     // The checkpoint's own settings, spelt out for CTranslate2.
     options: {

@@ -71,7 +71,8 @@ async function runWithDelays(slow, sources) {
   const sentenceEnd = (text) => (text.trim() === "boat" ? undefined : delay("search"));
   const structure = { plan: ["a"], guide, sentenceEnd, options: 2 };
   const options = { require: ["boat"], rules: [() => delay("rules")], structure, maxNewTokens: 8, beams: 2 };
-  await Promise.all(sources.map((source) => model.generate(source, options)));
+  // A guess would call the matcher while a step is scheduled, and a saved step would call the engine as `select`.
+  await Promise.all(sources.map((source) => model.generate(source, { ...options, speculate: false })));
   await model.dispose();
   return { times: phaseTimes(events), put, wallMs: now - 1 };
 }

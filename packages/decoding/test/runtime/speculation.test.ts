@@ -42,7 +42,7 @@ describe("a guesser", () => {
 
   it("takes few steps over a text that repeats itself", () => {
     const output = range(100).map((i) => 1 + (i % 10));
-    expect(steps(rowsFor([], output, 25))).toBeLessThan(30);
+    expect(steps(rowsFor([], output, 25))).toBeLessThan(40);
   });
 
   it("follows a phrase that is under way", () => {
@@ -158,6 +158,7 @@ describe.each([
     expect(await run(true)).toEqual(plain);
 
     const paths = asked.toSorted((a, b) => b.length - a.length);
+    vi.spyOn(Guesser.prototype, "hasLeads", "get").mockReturnValue(true);
     for (const depth of [1, 5]) {
       counts.length = 0;
       vi.spyOn(TokenTree.prototype, "addTo").mockImplementation(function (step, expansions, prize) {

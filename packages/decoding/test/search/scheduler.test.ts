@@ -32,7 +32,7 @@ test("equal requests share a row, and the slots of dropped beams are used again"
   await samples.model.generate("x", { sample: true, topK: 1, best: 8, minNewTokens: 10, maxNewTokens: 10 });
   expect(samples.stats.rows).toBe(10);
   const beam = tableModel(WORDS);
-  await beam.model.generate("x", { beams: 4, minNewTokens: 200, maxNewTokens: 200 });
+  await beam.model.generate("x", { beams: 4, minNewTokens: 200, maxNewTokens: 200, speculate: false });
   expect(beam.stats.rows).toBe(1 + 199 * 4);
   expect(beam.stats.mostSlots).toBeLessThan(300);
 });

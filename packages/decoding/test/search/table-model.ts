@@ -1,6 +1,6 @@
 // A model that is a function from tokens to logits, behind the engine's interface. It keeps each slot's tokens where a
 // real engine keeps K/V, so a wrong slot gives a wrong answer here too.
-import { select } from "@steerbeam/core-native";
+import { SHELVES, select } from "@steerbeam/core-native";
 import { readDefaults } from "../../src/checkpoint/defaults.js";
 import { Vocabulary } from "../../src/constraints/vocabulary.js";
 import { EngineGenerator } from "../../src/generation/generator.js";
@@ -39,10 +39,32 @@ export const scrambled =
   (tokens, source) =>
     Array.from({ length: size }, (_, token) => (spread * deriveSeed(token, [...source, ...tokens])) / 2 ** 53);
 
+/** Answers packed queries as the addon's models do: some put a row on a shelf, and some ask about a shelved row. */
+function answer(rows, shelves, queries, size) {
+  const logits = [...rows];
+  const shelved = new Map();
+  const asked = [];
+  for (let at = 0, masks = 0; at < queries.length; ) {
+    const [start, row, shelf] = [at, queries[at++], queries[at++]];
+    if (shelf > 0) {
+      shelved.set(shelf - 1, rows[row]);
+      continue;
+    }
+    at += 11;
+    for (const width of [1, 1, 2, 1]) at += 1 + width * queries[at];
+    if (queries[at++] > masks) [masks, at] = [masks + 1, at + 1 + queries[at]];
+    asked.push([row < 0 ? logits.push(shelves[-1 - row]) - 1 : row, ...queries.subarray(start + 1, at)]);
+  }
+  const answers = select(Float32Array.from(logits.flat()), size, Float64Array.from(asked.flat()));
+  for (const [shelf, row] of shelved) shelves[shelf] = row;
+  return Float64Array.from([...answers, ...Array(4 * shelved.size).fill(0)]);
+}
+
 /** `words` are the tokens after the end-of-text token. `logits(tokens, source)` scores what may follow. */
 export function tableModel(words, logits = scrambled(words.length + 1), config = {}) {
   const pieces = ["", ...words];
   const trees = new Map();
+  const shelves = Array(SHELVES);
   /** `calls` has a source's length for each opening, and those of its rows' sources for each step. */
   const stats = { calls: [], steps: 0, rows: 0, mostSlots: 0, mostTrees: 0 };
   const engine = {
@@ -64,7 +86,8 @@ export function tableModel(words, logits = scrambled(words.length + 1), config =
       stats.steps++;
       stats.calls.push(states.map(([, source]) => source.length));
       stats.rows += states.length;
-      return select(Float32Array.from([...outputs].flatMap((row) => logits(...states[row]))), pieces.length, queries);
+      const scored = [...outputs].map((row) => logits(...states[row]));
+      return answer(scored, shelves, queries, pieces.length);
     },
     close: (tree) => void trees.delete(tree),
     async dispose() {},
