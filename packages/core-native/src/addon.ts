@@ -1,12 +1,13 @@
 // Finds and loads the addon. Every entry imports this module before any other that needs a file of its own.
 import { existsSync } from "node:fs";
+import * as modules from "node:module";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { SteerbeamError } from "./errors.js";
 import { PLATFORM } from "./platform.js";
 
 /** `createRequire`, under a name that bundlers do not follow. They fail on a binary, before the error below can help. */
-export const requireFrom: (url: string) => NodeJS.Require = process.getBuiltinModule("node:module").createRequire;
+export const requireFrom: (url: string) => NodeJS.Require = Reflect.get(modules, "createRequire");
 
 declare const __webpack_require__: unknown;
 declare const __turbopack_context__: unknown;
