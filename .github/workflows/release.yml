@@ -1,5 +1,5 @@
 # Builds each platform's addon, tests it on its own system, and packs the release. It publishes only when it is
-# started by hand with `publish` ticked, and then needs the secret NPM_TOKEN in the environment `npm`.
+# started by hand on the version's tag with `publish` ticked, and then needs the secret NPM_TOKEN in the environment `npm`.
 name: release
 
 on:
@@ -144,10 +144,17 @@ jobs:
         with: { node-version: 20 }
       - uses: actions/download-artifact@v4
         with: { name: tarballs }
-      # The platforms go first, so that no install finds one missing.
+      # The platforms go first, so that no install finds one missing. A second try skips what the first published.
       - run: |
           registry=$(npm config get registry)
           npm config set "${registry#*:}:_authToken" "$NPM_TOKEN"
-          for file in ./platforms/*.tgz ./main/*.tgz; do npm publish --access public "$file"; done
+          field() { tar -xzOf "$1" package/package.json | jq -r ".$2"; }
+          for file in ./platforms/*.tgz ./main/*.tgz; do
+            version=$(field "$file" version)
+            if [ "$GITHUB_REF" != "refs/tags/v$version" ]; then
+              echo "Start this workflow on the tag v$version." && exit 1
+            fi
+            npm view "$(field "$file" name)@$version" version || npm publish --access public "$file"
+          done
         env:
           NPM_TOKEN: ${{ secrets.NPM_TOKEN }}
