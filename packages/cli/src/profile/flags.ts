@@ -131,7 +131,7 @@ const NOT_SETTINGS = /^(warmup|repeats|operators|sweep|compare|threshold|json|ou
 export function settingsAt(flags: ProfileFlags, point: Point): Settings {
   // Commander sets a flag that has only a --no- form to true when it is not given.
   const given = Object.entries(flags).filter(
-    ([name, value]) => !NOT_SETTINGS.test(name) && !(/^(quotes|speculate)$/.test(name) && value),
+    ([name, value]) => !NOT_SETTINGS.test(name) && !(name === "quotes" && value),
   );
   const swept = Object.entries(point).map(([name, value]) => [
     keyOf(name),

@@ -9,21 +9,21 @@ export interface Ranking {
   readonly second: Point;
   /** Of the fastest over the second, as a share of the second's speed. */
   readonly lead: number;
-  /** Half the 95% interval of `lead`. Unknown with one repeat. */
+  /** Half the 95% interval of `lead`, or the machine's drift if that is more. Unknown with one repeat. */
   readonly noise: number | undefined;
   /** The points that the fastest does not beat by more than the noise. It is the winner if there are none. */
   readonly rivals: readonly Point[];
 }
 
 /** Undefined unless the profile has two points or more. */
-export function rankingOf({ sweep = [] }: Profile): Ranking | undefined {
+export function rankingOf({ sweep = [], drift = 0 }: Profile): Ranking | undefined {
   const [fastest, ...others] = sweep
     .map((each) => ({ point: each.point, speeds: speedsOf(each) }))
     .sort((a, b) => mean(b.speeds) - mean(a.speeds));
   if (!fastest || others.length === 0) return undefined;
   const gaps = others.map(({ point, speeds }) => {
     const spread = margin(fastest.speeds, speeds);
-    const noise = spread === undefined ? undefined : spread / mean(speeds);
+    const noise = spread === undefined ? undefined : Math.max(spread / mean(speeds), drift);
     return { point, lead: mean(fastest.speeds) / mean(speeds) - 1, noise };
   });
   const { point: second, lead, noise } = gaps[0]!;

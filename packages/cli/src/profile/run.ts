@@ -43,17 +43,29 @@ async function measureAll(text: string | undefined, flags: ProfileFlags, points:
   let reported = new Set<string>();
   const measurements: Measurement[] = [];
   const traced: { label: string; run: Run }[] = [];
+  const measureAt = async (point: Point, operators: boolean) => {
+    const workload = workloadAt(settingsAt(flags, point));
+    const measured = await (points.length > 1 ? measureApart : measure)(
+      { ...flags, operators },
+      point,
+      workload,
+      reported,
+    );
+    reported = measured.reported;
+    return measured;
+  };
   for (const [index, point] of points.entries()) {
     if (flags.sweep) console.error(`Measuring ${labelOf(point)} (${index + 1} of ${points.length})`);
-    const workload = workloadAt(settingsAt(flags, point));
-    const own = { ...flags, operators: flags.operators && index === 0 };
-    const measured = await (points.length > 1 ? measureApart : measure)(own, point, workload, reported);
-    reported = measured.reported;
-    measurements.push(measured.measurement);
-    if (flags.trace !== undefined)
-      traced.push({ label: `${flags.model} ${labelOf(point)}`.trim(), run: measured.lastRun });
+    const { measurement, lastRun } = await measureAt(point, flags.operators && index === 0);
+    measurements.push(measurement);
+    if (flags.trace !== undefined) traced.push({ label: `${flags.model} ${labelOf(point)}`.trim(), run: lastRun });
   }
-  return { profile: profileOf(measurements, flags.sweep !== undefined), traced };
+  const profile = profileOf(measurements, flags.sweep !== undefined);
+  // One repeat names no winner anyway.
+  if (points.length === 1 || flags.repeats === 1) return { profile, traced };
+  console.error(`Measuring ${labelOf(points[0]!)} again, to see whether the machine's speed has drifted`);
+  const speeds = [profile, (await measureAt(points[0]!, false)).measurement].map((each) => each.tokensPerSecond);
+  return { profile: { ...profile, drift: Math.max(...speeds) / Math.min(...speeds) - 1 || 0 }, traced };
 }
 
 function profileOf(measurements: Measurement[], swept: boolean): Profile {

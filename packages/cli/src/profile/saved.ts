@@ -74,6 +74,8 @@ const profile = z.object({
     .array(measurement.refine(({ point }) => hasFields(point)))
     .min(1)
     .optional(),
+  /** The share by which the sweep's first point was faster or slower when it was measured again, after the last. */
+  drift: amount.optional(),
 });
 
 export type Sample = z.infer<typeof sample>;

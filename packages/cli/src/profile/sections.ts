@@ -144,7 +144,7 @@ function verdictOf({ fastest, second, lead, noise, rivals }: Ranking): string {
   if (noise === undefined)
     return `${name} was fastest, but one repeat cannot tell a winner from noise. Raise --repeats.`;
   if (rivals.length > 0) {
-    return `Noise hides the winner: ${name} was fastest, but within the noise of ${listed(rivals.map(labelOf))}. Raise --repeats.`;
+    return `Noise hides the winner: ${name} was fastest, but within the noise of ${listed(rivals.map(labelOf))}. Raise --repeats, on an idle machine.`;
   }
   return `The winner is ${name}: ${percent(lead)} ± ${percent(noise)} more tokens a second than ${labelOf(second)}.`;
 }

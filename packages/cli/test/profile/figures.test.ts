@@ -95,6 +95,12 @@ test.each([
   expect(asText(sectionsOf(profile))).toMatch(verdict);
 });
 
+test("a lead that is no more than the machine's drift names no winner", () => {
+  const sweep = [100, 120].map((speed, at) => ({ ...withSpeeds([speed - 1, speed, speed + 1]), point: { batch: at } }));
+  expect(rankingOf({ ...stored, sweep, drift: 0.15 })).toMatchObject({ noise: 0.15, rivals: [] });
+  expect(rankingOf({ ...stored, sweep, drift: 0.25 }).rivals).toEqual([{ batch: 0 }]);
+});
+
 test("guesses are summed over a repeat's inputs, and a shared step counts for each", () => {
   const input = (guessed, used, stepsSaved) => ({ kind: "input", speculation: { guessed, used, stepsSaved } });
   const steps = [2, 2, 1].map((inputs) => step({ inputs }));

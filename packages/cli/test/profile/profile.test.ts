@@ -196,6 +196,7 @@ test.each([
   [["--sweep", "beams=1,0"], 2, /whole number from 1 to 256/],
   [["--sweep", "speculate=yes"], 2, /one of true, false/],
   [["--sweep", "beams=1", "--beams", "2"], 2, /--beams is also swept/],
+  [["--sweep", "speculate=false", "--speculate"], 2, /--speculate is also swept/],
   [["--sweep", "options=2"], 2, /--options needs a classifier/],
   [["--source-tokens", "8"], 2, /--source-tokens makes the sources/],
   [["--new-tokens", "8", "--max-new-tokens", "9"], 2, /--new-tokens sets both/],
