@@ -13,7 +13,9 @@ import json
 import shutil
 import sys
 import tempfile
+from datetime import datetime
 from pathlib import Path
+from unittest import mock
 
 import sentencepiece
 import transformers as tf
@@ -52,6 +54,7 @@ TEXTS = [
 ]
 PAIR = ("The ferry left the harbour at dawn, and the town was asleep.", "Is that the lighthouse?")
 CHATS = [{"user": " Is it cold?\n"}, {"system": "Be kind.", "user": "Zo\u00eb left."}]
+CHAT_DATE = datetime(2026, 12, 30)
 CHAT_TEMPLATE = (
     "{{ bos_token }}{% for message in messages %}\n[{{ message.role | upper }}] {{ message.content | trim }}"
     "{{ eos_token }}{% endfor %}{% if add_generation_prompt %}Answer:{% endif %}"
@@ -279,7 +282,10 @@ def expectations(name):
 
     def chat(turns):
         messages = [{"role": role, "content": content} for role, content in turns.items()]
-        return {"turns": turns, "ids": tokenizer.apply_chat_template(messages, add_generation_prompt=True)["input_ids"]}
+        # Some templates write the date. tokenizer-checks.ts sets the same one.
+        with mock.patch("transformers.utils.chat_template_utils.datetime", **{"now.return_value": CHAT_DATE}):
+            ids = tokenizer.apply_chat_template(messages, add_generation_prompt=True)["input_ids"]
+        return {"turns": turns, "ids": ids}
 
     # A model may write tokens in an order that no text encodes to.
     size = len(getattr(tokenizer, "target_encoder", range(tokenizer.vocab_size)))

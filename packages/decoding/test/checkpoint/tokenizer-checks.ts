@@ -1,4 +1,4 @@
-import { expect, it } from "vitest";
+import { expect, it, onTestFinished, vi } from "vitest";
 
 const textOf = ({ bytes, offsets }, ids) =>
   Buffer.concat([...ids].map((id) => bytes.subarray(offsets[id], offsets[id + 1]))).toString();
@@ -42,6 +42,9 @@ export function checkTokenizer(load, expected) {
 
   if (expected.chats.length > 0) {
     check("applies the chat template as transformers does", async (tokenizer) => {
+      // Some templates write the date. This is the one that the reference was given.
+      vi.setSystemTime(new Date(2026, 11, 30));
+      onTestFinished(() => void vi.useRealTimers());
       for (const { turns, ids } of expected.chats) expect([...(await tokenizer.encodeChat(turns)).ids]).toEqual(ids);
     });
   }
