@@ -95,7 +95,8 @@ if (flags.tests) {
   // Vitest itself stays on the host, and forks its workers with this.
   process.execPath = inBuilds(`${platform}/node.sh`);
   writeFileSync(process.execPath, `#!/bin/sh\nexec '${node.join("' '")}' "$@"\n`, { mode: 0o755 });
-  const options = { root: inRoot(), watch: false, testTimeout: 1_800_000 };
+  // That test starts a Node of its own, which a worker under another loader cannot do.
+  const options = { root: inRoot(), watch: false, testTimeout: 1_800_000, cliExclude: ["**/telemetry.test.ts"] };
   await (await startVitest("test", files.length > 0 ? files : KERNEL_TESTS, options)).close();
 } else {
   const env = {
