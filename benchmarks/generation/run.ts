@@ -93,8 +93,8 @@ const PARTS: Record<string, Part> = {
   "precision/continuation": precisionOf(WORKLOADS.continuation, 50),
   "precision/chat": precisionOf(WORKLOADS.chat, 50),
   "speculation/news": speculationOf(WORKLOADS.news, { count: 16 }),
-  "speculation/translation": speculationOf(WORKLOADS.translation, { count: 48, batch: 1, perCall: 1 }),
-  "speculation/batches": speculationOf(WORKLOADS.translation, { perCall: 32 }),
+  "speculation/translation": speculationOf(WORKLOADS.translation, { batch: 1, perCall: 1 }),
+  "speculation/batches": speculationOf(WORKLOADS.translation, { count: 384, perCall: 32 }),
   "speculation/chat": speculationOf(WORKLOADS.chat),
   llama: {
     ...WORKLOADS.news,
