@@ -141,6 +141,7 @@ test.each([
   [{ type: "array", "x-from-source": true }, "is for a string or a number"],
   [{ const: 2 ** 60 }, "too large to be read exactly"],
   [{ type: "integer", format: "int64", minimum: 1e19 }, "No value fits"],
+  [object({ a: true }, { additionalProperties: false, minProperties: 2 ** 32 }), "No value fits"],
   [{ type: "text" }, '"type" at "#" must be one or more of'],
   [object({ a: { required: true } }), '"required" at "#/properties/a" must be a list of names'],
   [{ type: "string", minLength: 3, maxLength: 2 }, "No value fits"],

@@ -103,6 +103,8 @@ export function objectRule(parts: Alternative, compiler: Compiler): Rule | undef
       const problem = "needs several names that the schema does not list. List them, or lower it.";
       document.refuse(parts.find((part) => part.minProperties === least)!, "minProperties", problem);
     }
+    // No object has that many members, so the rule has no way out.
+    if (least > listed.length + 1) return;
 
     const lastRequired = listed.findLastIndex((name) => required.has(name));
     const enough = least > required.size ? least : 1;
