@@ -75,6 +75,14 @@ it.each([
   await expect(load(folder)).rejects.toMatchObject(error);
 });
 
+it("passes over a tokenizer_class that is not a name", async () => {
+  const folder = scratch("tokenizers/t5");
+  editJson(join(folder, "tokenizer_config.json"), { tokenizer_class: undefined });
+  editJson(join(folder, "config.json"), { tokenizer_class: { toString: 1 } });
+  const { text, ids } = readJson(join(folder, "expected.json")).texts[0];
+  expect([...(await (await load(folder)).encode(text)).ids]).toEqual(ids);
+});
+
 describe("a file that would end the process", () => {
   const bpe = { type: "BPE", vocab: { a: 0, b: 1, ab: 2 }, merges: ["a b"] };
   const map = (precompiled_charsmap) => ({ normalizer: { type: "Precompiled", precompiled_charsmap } });

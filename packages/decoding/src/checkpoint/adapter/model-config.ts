@@ -17,7 +17,9 @@ export function adaptedConfig(base: JsonObject, adapter: AdapterConfig, tensors:
   if (head === undefined || labels === undefined) return config;
 
   if (Array.isArray(base.architectures)) {
-    config.architectures = base.architectures.map((name) => String(name).replace(/(For[A-Z].*|Model)?$/, head));
+    config.architectures = base.architectures
+      .filter((name) => typeof name === "string")
+      .map((name) => name.replace(/(For[A-Z].*|Model)?$/, head));
   }
   if (Object.keys(base.id2label ?? {}).length !== labels) {
     const names = Array.from({ length: labels }, (_, id) => `LABEL_${id}`);

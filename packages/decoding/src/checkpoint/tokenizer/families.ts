@@ -322,11 +322,9 @@ const USUAL_CLASSES = new Map<unknown, string>(
 /** The class that AutoTokenizer picks, in lower case and without "Tokenizer". */
 export function classOf(config: TokenizerConfig, model: JsonObject): string {
   const type = model.model_type;
-  const name =
-    FIXED_CLASSES.get(type) ?? config.tokenizer_class ?? model.tokenizer_class ?? USUAL_CLASSES.get(type) ?? type;
-  return String(name)
-    .toLowerCase()
-    .replace(/-|tokenizer(fast)?$/g, "");
+  const names = [FIXED_CLASSES.get(type), config.tokenizer_class, model.tokenizer_class, USUAL_CLASSES.get(type), type];
+  const name = names.find((each) => typeof each === "string") ?? "";
+  return name.toLowerCase().replace(/-|tokenizer(fast)?$/g, "");
 }
 
 export function familyOf(className: string): Family {

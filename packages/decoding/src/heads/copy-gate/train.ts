@@ -64,7 +64,8 @@ function checkCanCopy({ name, config }: Checkpoint, engine?: GeneratorEngine): v
     );
   };
   if (config.share_encoder_decoder_embeddings === false) refuse("its source and its output have separate vocabularies");
-  if (["mbart", "m2m_100"].includes(String(config.model_type))) refuse("a gate's training sets no language tokens");
+  if (config.model_type === "mbart" || config.model_type === "m2m_100")
+    refuse("a gate's training sets no language tokens");
   if (engine?.shape.kind === "decoder-only") refuse("it has no encoder");
 }
 

@@ -68,10 +68,11 @@ export function architectureFor(source: ConfigSource, task: keyof typeof TASKS):
         `${able.join(", ")}.`,
     );
   }
-  if (Array.isArray(saved) && saved.length > 0 && !saved.some((name) => classes.test(String(name)))) {
+  const names = Array.isArray(saved) ? saved.filter((name) => typeof name === "string") : [];
+  if (names.length > 0 && !names.some((name) => classes.test(name))) {
     throw new SteerbeamError(
       "UNSUPPORTED_ARCHITECTURE",
-      `${source.name} is a ${saved[0]}, which has no head to ${verb} with. Choose a model that was trained for that.`,
+      `${source.name} is a ${names[0]}, which has no head to ${verb} with. Choose a model that was trained for that.`,
     );
   }
   if (quantization_config) throw unsupported(source, ["quantization_config"], "weights must be stored as floats");
