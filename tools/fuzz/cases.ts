@@ -1,7 +1,9 @@
 // The process in which one fuzzer runs. It records each case before running it, so that run.ts can name the one that
 // crashed or hung.
+
 import { createHash } from "node:crypto";
 import { openSync, writeSync } from "node:fs";
+import { setImmediate } from "node:timers/promises";
 import { lookUp, oneOf } from "../support/flags.ts";
 import { FUZZERS, type Job } from "./fuzzer.ts";
 import { Random } from "./random.ts";
@@ -40,6 +42,8 @@ async function runCase(tally: Tally, number: number): Promise<void> {
       console.error(`Fault in ${name}:`, replay === undefined ? stack.slice(0, 700) : error);
     }
   }
+  // Node frees the addon's objects only between turns of the event loop.
+  await setImmediate();
   tally.cases++;
   tally.ms += performance.now() - start;
 }
