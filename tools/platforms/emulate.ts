@@ -103,7 +103,8 @@ if (flags.tests) {
     HF_HUB_CACHE: `${process.env.HF_HOME ?? `${homedir()}/.cache/huggingface`}/hub`,
     ...process.env,
     HF_HUB_OFFLINE: "1",
-    WINEPREFIX: inBuilds("wine"),
+    // Outside the clone, since it holds a link to the root of the file system, which the linter would follow.
+    WINEPREFIX: `${homedir()}/.steerbeam-wine`,
     WINEDEBUG: "-all",
   };
   const job = compile("tools/platforms/job.ts");
