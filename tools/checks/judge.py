@@ -15,7 +15,8 @@ ROUGE = RougeScorer(["rougeL"], use_stemmer=True)
 
 
 def holds(text, phrase):
-    return re.search(rf"(?<!\w){re.escape(phrase)}(?!\w)", text) is not None
+    # Any white space may stand between a phrase's words, a no-break space too.
+    return re.search(rf"(?<!\w){re.escape(phrase)}(?!\w)", " ".join(text.split())) is not None
 
 
 def sentences_of(text):
