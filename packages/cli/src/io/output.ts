@@ -19,13 +19,7 @@ export interface OutputOptions {
   readonly resumable?: boolean;
 }
 
-export async function statOf(path: string): Promise<Stats | undefined> {
-  try {
-    return path === "-" ? fstatSync(0) : await stat(path);
-  } catch {
-    return undefined;
-  }
-}
+export const statOf = (path: string): Promise<Stats | undefined> => stat(path).catch(() => undefined);
 
 /** The same for every name of a file. Windows numbers its files past what a double can tell apart. */
 async function identityOf(file: string | number): Promise<string | undefined> {
