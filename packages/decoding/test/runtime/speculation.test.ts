@@ -42,7 +42,7 @@ describe("a guesser", () => {
 
   it("takes few steps over a text that repeats itself", () => {
     const output = range(100).map((i) => 1 + (i % 10));
-    expect(steps(rowsFor([], output, 25))).toBeLessThan(40);
+    expect(steps(rowsFor([], output, 25))).toBeLessThan(32);
   });
 
   it("follows a phrase that is under way", () => {
