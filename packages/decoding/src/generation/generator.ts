@@ -80,7 +80,8 @@ export class EngineGenerator implements TextGenerator {
     this.#model = model;
     this.#batch = batch;
     this.#recorder = recorder;
-    const most = batch ? { inputs: batch, tokens: Infinity } : USUAL_BATCH;
+    // A GPU gains from long inputs side by side too, and admits fewer if its memory runs short.
+    const most = batch || engine.onDevice ? { inputs: batch ?? USUAL_BATCH.inputs, tokens: Infinity } : USUAL_BATCH;
     const admission = new Admission({ ...most, bytes: model.memory.bytes });
     const { cacheBytes = 0, tokenBytes } = model.memory;
     this.#scheduler = new Scheduler(engine, admission, recorder, cacheBytes / (tokenBytes || 1));

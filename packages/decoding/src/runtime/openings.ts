@@ -1,4 +1,4 @@
-import { TOKENS_PER_PASS } from "./addon/batches.js";
+import { PassRoom } from "./addon/batches.js";
 import type { Lane } from "./admission.js";
 import type { GeneratorEngine } from "./engine.js";
 import type { Recorder } from "./recorder.js";
@@ -55,11 +55,8 @@ export class WholeOpener implements Opener {
   /** One long input, or as many as share a pass. */
   async pass(lane: Lane): Promise<void> {
     const waiting = this.#waiting[lane];
-    let tokens = 0;
-    const over = waiting.findIndex((each, index) => {
-      tokens += each.tokens;
-      return index > 0 && tokens > TOKENS_PER_PASS;
-    });
+    const room = new PassRoom(this.engine.onDevice);
+    const over = waiting.findIndex(({ tokens }) => !room.takes(tokens));
     await Promise.all(waiting.splice(0, over < 0 ? waiting.length : over).map(({ start }) => start()));
   }
 

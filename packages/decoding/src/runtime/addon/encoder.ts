@@ -22,7 +22,8 @@ export class AddonEncoder implements EncoderEngine {
   }
 
   async run(inputs: readonly EncoderInput[]): Promise<Float32Array[]> {
-    const passes = inPasses(inputs.map((input) => encoderIndices(this.#facts, input))).map(joinTexts);
+    const texts = inputs.map((input) => encoderIndices(this.#facts, input));
+    const passes = inPasses(texts, this.#model.onDevice).map(joinTexts);
     return this.#model.call(async (handle) => {
       const outputs: Float32Array[] = [];
       for (const { lengths, joined } of passes) {

@@ -2,7 +2,7 @@ import { nativeModel, SteerbeamError, type StepReport } from "@steerbeam/core-na
 import type { GeneratorFacts, GeneratorShape } from "../../models/model.js";
 import { type GeneratorEngine, type PromptReader, ROW, type Step } from "../engine.js";
 import { checkIds, checkLength } from "../feeds.js";
-import { concatenate, TOKENS_PER_PASS } from "./batches.js";
+import { concatenate, PassRoom } from "./batches.js";
 import type { AddonModel } from "./model.js";
 
 /** Trees that will be opened in one pass. */
@@ -10,7 +10,7 @@ interface Opening {
   readonly trees: number[];
   readonly contexts: Int32Array[];
   readonly gates: (Float32Array | undefined)[];
-  tokens: number;
+  readonly room: PassRoom;
   readonly done: Promise<void>;
 }
 
@@ -39,11 +39,10 @@ export class AddonGenerator implements GeneratorEngine {
   async open(tree: number, context: Int32Array, copyGate?: Float32Array): Promise<void> {
     // Checked here, so that a bad context does not fail the others in its pass.
     this.#checkContext(context);
-    if (!this.#opening || this.#opening.tokens + context.length > TOKENS_PER_PASS) this.#opening = this.#queueOpening();
+    while (!this.#opening?.room.takes(context.length)) this.#opening = this.#queueOpening();
     this.#opening.trees.push(tree);
     this.#opening.contexts.push(context.slice());
     this.#opening.gates.push(copyGate);
-    this.#opening.tokens += context.length;
     return this.#opening.done;
   }
 
@@ -113,7 +112,7 @@ export class AddonGenerator implements GeneratorEngine {
       const lengths = Int32Array.from(contexts, ({ length }) => length);
       return nativeModel.openTrees(handle, Int32Array.from(trees), lengths, concatenate(contexts), gates);
     });
-    return { trees, contexts, gates, tokens: 0, done };
+    return { trees, contexts, gates, room: new PassRoom(this.onDevice), done };
   }
 }
 
