@@ -34,8 +34,7 @@ async function decode(...loading: Loading): Promise<TableRow> {
   for (let slot = 2; slot < 99; slot++) await stepAt(slot);
   const last = await stepAt(99);
   assert.equal(last.toHost, first.toHost);
-  // The count of candidates, 8 bytes, is an input that the provider reads on the host.
-  assert.equal(last.toDevice, engine.report().bytesToDevice - 8);
+  assert.equal(last.toDevice, engine.report().bytesToDevice);
   // Were a table not written in place, a step over more pages would copy them too: 64 tokens each, of 2 bytes or more.
   const growth = last.withinDevice - first.withinDevice;
   assert.ok(growth < 64 * 2, `A late step copies ${growth} bytes more within the device than an early one.`);

@@ -2,7 +2,7 @@
 // That shows where the provider puts each node, what it copies and what it allocates. It shows no result.
 // Usage: npm run test:cuda-dry. It needs Linux on x64, binutils, g++ and pip.
 import { execFileSync, spawnSync } from "node:child_process";
-import { mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { cudaProviderOf } from "@steerbeam/decoding/internal";
@@ -14,11 +14,14 @@ const output = (program: string, ...words: string[]) =>
   execFileSync(program, words, { encoding: "utf8", maxBuffer: 2 ** 28 });
 const all = (text: string, pattern: RegExp) => [...text.matchAll(pattern)].map(([, found]) => found!);
 
-/** One library under each name that the provider asks for, with every function that it imports from them. */
+/** One library under each name that the provider asks for, with every function that it or the addon takes from them. */
 function buildStandIn(provider: string, folder: string): void {
-  const imported = all(output("nm", "-D", "--undefined-only", provider), /U (_*cu[a-zA-Z]\w+)/g);
+  const imported = new Set([
+    ...all(output("nm", "-D", "--undefined-only", provider), /U (_*cu[a-zA-Z]\w+)/g),
+    ...all(readFileSync(inRoot("packages/core-native/cpp/runtime/cuda_stream.cc"), "utf8"), /"(cu[A-Z]\w+)"/g),
+  ]);
   const body = (name: string) => (/(Stream|Event|cublas|cublasLt)Create/.test(name) ? "make_handle(first)" : "0");
-  const weak = imported.map((name) => `__attribute__((weak)) int ${name}(void** first) { return ${body(name)}; }`);
+  const weak = [...imported].map((name) => `__attribute__((weak)) int ${name}(void** first) { return ${body(name)}; }`);
   writeFileSync(join(folder, "rest.cc"), `extern "C" { int make_handle(void**);\n${weak.join("\n")} }`);
   const library = join(folder, "stand_in.so");
   output("g++", "-shared", "-fPIC", "-o", library, here("stand_in.cc"), join(folder, "rest.cc"));

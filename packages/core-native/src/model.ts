@@ -51,6 +51,8 @@ export interface StepReport {
   /** The host's tensors that its runs read and wrote. 0 with the addon's own operators, which have no device. */
   readonly bytesToDevice: number;
   readonly bytesFromDevice: number;
+  /** Its runs that were one launch of a CUDA graph. */
+  readonly replays: number;
   /** What the K/V tables take on the device, and how much of that attention read. */
   readonly cacheBytes: number;
   readonly cacheBytesRead: number;

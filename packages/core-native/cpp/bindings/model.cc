@@ -290,6 +290,7 @@ Napi::Value step_report(const Napi::CallbackInfo& info) {
   result.Set("selectMs", report.select_ms);
   result.Set("bytesToDevice", static_cast<double>(report.bytes_to_device));
   result.Set("bytesFromDevice", static_cast<double>(report.bytes_from_device));
+  result.Set("replays", static_cast<double>(report.replays));
   result.Set("cacheBytes", static_cast<double>(report.cache_bytes));
   result.Set("cacheBytesRead", static_cast<double>(report.cache_bytes_read));
   return result;

@@ -133,7 +133,7 @@ ort::Binding DeviceCache::view(std::string name, const Table& table, std::size_t
           (end - first) * page_bytes,
           type,
           shape_of_pages(end - first),
-          graph.memory()};
+          ort::Binding::Place::kDevice};
 }
 
 }  // namespace steerbeam

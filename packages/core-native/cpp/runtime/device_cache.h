@@ -55,6 +55,9 @@ class DeviceCache {
   // Adds the pages from `first` to `end` of each table to `bindings`, as `<name>.<table>`.
   void bind(const std::string& name, std::size_t first, std::size_t end, std::vector<ort::Binding>& bindings) const;
 
+  // Pages up to here may be read, whether or not a tree has them.
+  std::size_t capacity() const { return tables_.front().capacity; }
+
   // Over all the tables.
   std::size_t page_bytes() const {
     return store_.shape.layers * (store_.kinds[0].page_bytes + store_.kinds[1].page_bytes);

@@ -34,13 +34,14 @@ std::vector<ort::Binding> SequenceInputs::bind() {
           {"mask", mask_, shape_of(sequences_, 1, 1, longest_)}};
 }
 
-PageRange::PageRange(std::span<const PagedGroup> groups) {
+PageRange::PageRange(std::span<const PagedGroup> groups, std::size_t capacity) {
   for (const PagedGroup& group : groups) {
     for (const std::size_t page : *group.pages) {
       first = std::min(first, page);
       end = std::max(end, page + 1);
     }
   }
+  end = std::min(first + ort::usual_size(end - first), capacity);
 }
 
 void PageRange::locate(const Indices& pages, std::size_t token, Indices& places) const {
@@ -48,12 +49,13 @@ void PageRange::locate(const Indices& pages, std::size_t token, Indices& places)
   places.insert(places.end(), place.begin(), place.end());
 }
 
-PagedInputs::PagedInputs(std::span<const PagedGroup> groups) : range(groups) {
+PagedInputs::PagedInputs(std::span<const PagedGroup> groups, std::size_t capacity) : range(groups, capacity) {
   for (const PagedGroup& group : groups) {
     rows_ += group.count;
     group_rows_ = std::max(group_rows_, group.count);
     row_width_ = std::max(row_width_, group.pages->size());
   }
+  row_width_ = ort::usual_size(row_width_);
   // A page of a tree that is not in the step, and the padding of a tree's rows, get row 0. Nothing reads their results.
   page_rows_.resize((range.end - range.first) * group_rows_);
   page_places_.resize(range.end - range.first);
@@ -77,7 +79,12 @@ PagedInputs::PagedInputs(std::span<const PagedGroup> groups) : range(groups) {
   row_width_tensor_ = shape_of(row_width_);
 }
 
-void PagedInputs::bind(const std::string& kind, std::vector<ort::Binding>& inputs) {
+void PagedInputs::bind(const std::string& kind, std::size_t rows, ort::Bindings& inputs) {
+  rows_ = rows;
+  pad_rows(row_pages_, row_width_, rows);
+  pad_rows(row_places_, 1, rows);
+  pad_rows(owned_, row_width_, rows);
+  pad_rows(visible_, columns(), rows);
   const std::size_t pages = page_places_.size();
   inputs.insert(inputs.end(),
                 {{kind + ".pageRows", page_rows_, shape_of(pages, 1, group_rows_)},

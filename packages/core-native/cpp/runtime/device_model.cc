@@ -10,9 +10,11 @@ namespace {
 
 using ort::Binding;
 using ort::shape_of;
+using Runs = ort::DeviceSession::Runs;
 
-// A prompt's rows in one run. Scores take memory in proportion to this times the prompt's length.
-constexpr std::size_t kPromptRows = 512;
+// Prompts' rows in one run. Scores take memory in proportion to the rows times the longest prompt, so long prompts have
+// fewer.
+constexpr std::size_t kFewestPromptRows = 512, kMostPromptRows = 4096, kPromptScores = 1 << 21;
 constexpr std::int32_t kMostSlots = 1 << 20;
 
 }  // namespace
@@ -21,8 +23,8 @@ DeviceModel::DeviceModel(const DeviceModelOptions& options)
     : decoder_(options.decoder), width_(options.width), workspace_(default_isa(), options.provider.threads) {
   if (!decoder_.prompt) encoder_graph_.emplace(options.provider, options.folder, "encoder");
   if (options.cache.layers == 0) return;
-  step_graph_.emplace(options.provider, options.folder, "step");
-  select_graph_.emplace(options.provider, options.folder, "select");
+  step_graph_.emplace(options.provider, options.folder, "step", Runs::kRepeated);
+  select_graph_.emplace(options.provider, options.folder, "select", Runs::kRepeated);
   store_.emplace(options.provider, options.folder, options.cache, options.float_keys, options.cache_limit);
   tree_cache_.emplace(*store_);
   if (!decoder_.prompt) source_cache_.emplace(*store_);
@@ -73,7 +75,7 @@ Values DeviceModel::read_sources(std::span<Tree> trees, const Sequences& sources
     groups.push_back({0, 0, tree.source.get()});
   }
   settle();
-  const PageRange range(groups);
+  const PageRange range(groups, source_cache_->capacity());
   std::vector<std::int32_t> positions;
   Indices written;
   for (const Tree& tree : trees) {
@@ -96,10 +98,10 @@ void DeviceModel::read_prompts(std::span<Tree> trees, const Sequences& prompts) 
     for (std::int32_t slot = 0; slot < tree.context; ++slot)
       rows.push_back({&tree, prompts.tokens[rows.size()], slot, slot - 1});
   }
-  const auto unread = allocate_logits(0);
-  for (std::size_t first = 0; first < rows.size(); first += kPromptRows)
-    run_rows(std::span(rows).subspan(first, std::min(kPromptRows, rows.size() - first)), {}, {{"result", unread.get()}},
-             {});
+  const std::size_t longest = std::max(std::ranges::max(prompts.lengths), 1);
+  const std::size_t most = std::clamp(kPromptScores / longest, kFewestPromptRows, kMostPromptRows);
+  for (std::size_t first = 0; first < rows.size(); first += most)
+    run_rows(std::span(rows).subspan(first, std::min(most, rows.size() - first)), {}, {logits(0)}, {});
 }
 
 std::vector<DeviceModel::Row> DeviceModel::rows_of(Numbers rows, Numbers outputs) {
@@ -124,10 +126,9 @@ std::vector<Answer> DeviceModel::step(Numbers rows, Numbers outputs, std::span<c
   const std::vector<Query> unpacked = unpack_queries(queries, outputs.size(), width_);
   if (own.empty()) return {};
   std::vector<Answer> answers = noting_shortage([&] {
-    const auto logits = allocate_logits(outputs.size());
-    run_rows(own, outputs, {{"result", logits.get()}}, {});
-    return selecting(report,
-                     [&] { return select_on_device(*select_graph_, logits.get(), width_, unpacked, traffic_); });
+    const Binding result = logits(outputs.size());
+    run_rows(own, outputs, {result}, {});
+    return selecting(report, [&] { return select_on_device(*select_graph_, result, unpacked, traffic_); });
   });
   describe(report);
   return answers;
@@ -160,7 +161,7 @@ Values DeviceModel::run_rows(std::span<const Row> rows, Numbers picked, std::vec
   }
   settle();
 
-  PagedInputs paged(groups);
+  PagedInputs paged(groups, tree_cache_->capacity());
   // Only a model with a relative bias or a window reads each key's position less its query's.
   offsets.resize(step_graph_->declares("offsets") ? rows.size() * paged.columns() : 0);
   for (std::size_t i = 0; i < rows.size(); ++i) {
@@ -172,29 +173,42 @@ Values DeviceModel::run_rows(std::span<const Row> rows, Numbers picked, std::vec
   }
   // No tensor is empty, so a run that needs no logits still computes a row of them.
   Indices needed = picked.empty() ? Indices{0} : Indices(picked.begin(), picked.end());
-  std::vector<Binding> inputs = {{"tokens", tokens},
-                                 {"positions", positions},
-                                 {"picked", needed},
-                                 {"written", written, shape_of(rows.size(), 1, 3)}};
-  if (!offsets.empty()) inputs.emplace_back("offsets", offsets, shape_of(rows.size(), paged.columns()));
-  paged.bind("tree", inputs);
+  if (wanted.empty()) pad_rows(needed, 1, ort::usual_size(needed.size()));
+  const std::size_t padded = wanted.empty() ? ort::usual_size(rows.size()) : rows.size();
+  pad_rows(tokens, 1, padded);
+  pad_rows(positions, 1, padded);
+  pad_rows(written, 3, padded);
+  std::vector<Binding> inputs = {
+      {"tokens", tokens}, {"positions", positions}, {"picked", needed}, {"written", written, shape_of(padded, 1, 3)}};
+  if (!offsets.empty()) {
+    pad_rows(offsets, paged.columns(), padded);
+    inputs.emplace_back("offsets", offsets, shape_of(padded, paged.columns()));
+  }
+  paged.bind("tree", padded, inputs);
   tree_cache_->bind("table", paged.range.first, paged.range.end, inputs);
   tree_cache_->bind("updated", paged.range.first, paged.range.end, outputs);
   bytes_read_ = (paged.range.end - paged.range.first) * tree_cache_->page_bytes();
 
   std::optional<PagedInputs> source;
   if (source_cache_) {
-    source.emplace(source_groups);
+    source.emplace(source_groups, source_cache_->capacity());
     for (std::size_t i = 0; i < rows.size(); ++i) std::fill_n(source->visible(i).begin(), rows[i].tree->context, true);
-    source->bind("source", inputs);
+    source->bind("source", padded, inputs);
     source_cache_->bind("source", source->range.first, source->range.end, inputs);
     bytes_read_ += (source->range.end - source->range.first) * source_cache_->page_bytes();
   }
-  return step_graph_->run(inputs, outputs, traffic_, wanted);
+  return step_graph_->run(std::move(inputs), outputs, traffic_, wanted);
 }
 
-ort::Owned<OrtValue> DeviceModel::allocate_logits(std::size_t rows) const {
-  return select_graph_->allocate(shape_of(std::max<std::size_t>(rows, 1), width_), ort::kFloat);
+Binding DeviceModel::logits(std::size_t picked) {
+  const std::size_t rows = ort::usual_size(std::max<std::size_t>(picked, 1)), bytes = rows * width_ * sizeof(float);
+  if (bytes > logit_bytes_ || short_) {
+    logits_.reset();
+    logit_bytes_ = 0;
+    logits_ = select_graph_->reserve(bytes);
+    logit_bytes_ = bytes;
+  }
+  return {"result", logits_.get(), bytes, ort::kFloat, shape_of(rows, width_), Binding::Place::kDevice};
 }
 
 void DeviceModel::settle() {
@@ -213,6 +227,7 @@ void DeviceModel::settle() {
 void DeviceModel::describe(StepReport& report) const {
   report.bytes_to_device = traffic_.to_device;
   report.bytes_from_device = traffic_.from_device;
+  report.replays = traffic_.replays;
   report.cache_bytes = store_->held;
   report.cache_bytes_read = bytes_read_;
 }

@@ -49,7 +49,8 @@ class DeviceModel final : public Model {
   std::vector<Row> rows_of(Numbers rows, Numbers outputs);
   // Runs the step graph, which writes the logits of the `picked` rows to `outputs` or gives them as `wanted`.
   Values run_rows(std::span<const Row> rows, Numbers picked, std::vector<ort::Binding> outputs, Names wanted);
-  ort::Owned<OrtValue> allocate_logits(std::size_t rows) const;
+  // Room for the step graph's result. It stays in one place, as a replay needs.
+  ort::Binding logits(std::size_t picked);
   void settle();
   void describe(StepReport& report) const;
   // Gives the result of `work`. If memory runs out, the next call first gives back all that the caches can spare.
@@ -60,6 +61,8 @@ class DeviceModel final : public Model {
   std::size_t width_;
   Workspace workspace_;
   std::optional<ort::DeviceSession> encoder_graph_, step_graph_, select_graph_;
+  ort::DeviceMemory logits_;
+  std::size_t logit_bytes_ = 0;
   std::optional<CacheStore> store_;
   std::optional<DeviceCache> tree_cache_, source_cache_;
   std::unordered_map<std::int32_t, Tree> trees_;

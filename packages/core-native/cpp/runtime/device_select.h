@@ -8,7 +8,7 @@
 namespace steerbeam {
 
 // `graph` is the one that decoding/src/runtime/backends/cuda/select.ts writes. logits: [rows, vocabulary].
-std::vector<Answer> select_on_device(ort::DeviceSession& graph, OrtValue* logits, std::size_t vocabulary,
-                                     std::span<const Query> queries, ort::Traffic& traffic);
+std::vector<Answer> select_on_device(ort::DeviceSession& graph, ort::Binding logits, std::span<const Query> queries,
+                                     ort::Traffic& traffic);
 
 }  // namespace steerbeam

@@ -48,6 +48,7 @@ struct StepReport {
   double select_ms = 0;  // The part of the step that went on choosing candidates from the logits.
   std::size_t bytes_to_device = 0;
   std::size_t bytes_from_device = 0;
+  std::size_t replays = 0;           // Runs that were one launch of a CUDA graph.
   std::size_t cache_bytes = 0;       // That the K/V tables take on the device.
   std::size_t cache_bytes_read = 0;  // Of those, what attention read.
 };

@@ -101,7 +101,7 @@ constexpr std::uint32_t kCustomOpVersion = 16;
   ENTRY(AddCustomOpDomain, OrtStatus*(OrtSessionOptions*, OrtCustomOpDomain*)) \
   ENTRY(SessionGetInputCount, OrtStatus*(const OrtSession*, std::size_t*)) \
   ENTRY(SessionGetInputName, OrtStatus*(const OrtSession*, std::size_t, OrtAllocator*, char**)) \
-  ENTRY(CreateTensorAsOrtValue, OrtStatus*(OrtAllocator*, const std::int64_t*, std::size_t, int, OrtValue**)) \
+  ENTRY(CreateRunOptions, OrtStatus*(OrtRunOptions**)) \
   ENTRY(CreateTensorWithDataAsOrtValue, OrtStatus*(const OrtMemoryInfo*, void*, std::size_t, const std::int64_t*, \
                                                        std::size_t, int, OrtValue**)) \
   ENTRY(GetTensorMutableData, OrtStatus*(OrtValue*, void**)) \
@@ -123,16 +123,19 @@ constexpr std::uint32_t kCustomOpVersion = 16;
   ENTRY(ReleaseMemoryInfo, void(OrtMemoryInfo*)) \
   ENTRY(ReleaseSession, void(OrtSession*)) \
   ENTRY(ReleaseValue, void(OrtValue*)) \
+  ENTRY(ReleaseRunOptions, void(OrtRunOptions*)) \
   ENTRY(ReleaseTensorTypeAndShapeInfo, void(OrtTensorTypeAndShapeInfo*)) \
   ENTRY(ReleaseSessionOptions, void(OrtSessionOptions*)) \
   ENTRY(ReleaseCustomOpDomain, void(OrtCustomOpDomain*)) \
   ENTRY(AddSessionConfigEntry, OrtStatus*(OrtSessionOptions*, const char*, const char*)) \
   ENTRY(CreateAllocator, OrtStatus*(const OrtSession*, const OrtMemoryInfo*, OrtAllocator**)) \
   ENTRY(ReleaseAllocator, void(OrtAllocator*)) \
+  ENTRY(AddRunConfigEntry, OrtStatus*(OrtRunOptions*, const char*, const char*)) \
   ENTRY(SessionOptionsAppendExecutionProvider_CUDA_V2, OrtStatus*(OrtSessionOptions*, const OrtCUDAProviderOptionsV2*)) \
   ENTRY(CreateCUDAProviderOptions, OrtStatus*(OrtCUDAProviderOptionsV2**)) \
   ENTRY(UpdateCUDAProviderOptions, OrtStatus*(OrtCUDAProviderOptionsV2*, const char* const*, const char* const*, std::size_t)) \
-  ENTRY(ReleaseCUDAProviderOptions, void(OrtCUDAProviderOptionsV2*))
+  ENTRY(ReleaseCUDAProviderOptions, void(OrtCUDAProviderOptionsV2*)) \
+  ENTRY(UpdateCUDAProviderOptionsWithValue, OrtStatus*(OrtCUDAProviderOptionsV2*, const char*, void*))
 // clang-format on
 
 template <typename Function>

@@ -23,7 +23,7 @@ constexpr std::size_t CustomOpDomain_Add = 27;
 constexpr std::size_t AddCustomOpDomain = 28;
 constexpr std::size_t SessionGetInputCount = 30;
 constexpr std::size_t SessionGetInputName = 36;
-constexpr std::size_t CreateTensorAsOrtValue = 48;
+constexpr std::size_t CreateRunOptions = 39;
 constexpr std::size_t CreateTensorWithDataAsOrtValue = 49;
 constexpr std::size_t GetTensorMutableData = 51;
 constexpr std::size_t GetTensorElementType = 60;
@@ -44,15 +44,18 @@ constexpr std::size_t ReleaseStatus = 93;
 constexpr std::size_t ReleaseMemoryInfo = 94;
 constexpr std::size_t ReleaseSession = 95;
 constexpr std::size_t ReleaseValue = 96;
+constexpr std::size_t ReleaseRunOptions = 97;
 constexpr std::size_t ReleaseTensorTypeAndShapeInfo = 99;
 constexpr std::size_t ReleaseSessionOptions = 100;
 constexpr std::size_t ReleaseCustomOpDomain = 101;
 constexpr std::size_t AddSessionConfigEntry = 130;
 constexpr std::size_t CreateAllocator = 131;
 constexpr std::size_t ReleaseAllocator = 132;
+constexpr std::size_t AddRunConfigEntry = 165;
 constexpr std::size_t SessionOptionsAppendExecutionProvider_CUDA_V2 = 204;
 constexpr std::size_t CreateCUDAProviderOptions = 205;
 constexpr std::size_t UpdateCUDAProviderOptions = 206;
 constexpr std::size_t ReleaseCUDAProviderOptions = 208;
+constexpr std::size_t UpdateCUDAProviderOptionsWithValue = 263;
 
 }  // namespace steerbeam::ort::index

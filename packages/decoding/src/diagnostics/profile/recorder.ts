@@ -94,7 +94,7 @@ export class ListeningRecorder implements Recorder {
     const result = await answering;
     const served = this.#answered(start);
     const end = this.#engineFree;
-    const { selectMs, ...deviceBytes } = this.engine.report();
+    const { selectMs, replays: _, ...deviceBytes } = this.engine.report();
     const selecting = Math.max(served, end - selectMs);
     this.#span("model", served, selecting);
     this.#span("select", selecting, end);

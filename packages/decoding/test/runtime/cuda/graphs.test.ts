@@ -22,10 +22,16 @@ const allOf = (operators: string, types: string[]) => operators.split(" ").map((
  * `Shape` is left out on purpose: it gives its result to the host, and the nodes after it then follow.
  */
 const CUDA_KERNELS = new Map([
-  ...allOf("Add Sub Mul Div Max Clip Less Where Cast TopK ReduceSum", NUMBERS),
+  ...allOf("Add Sub Mul Div Max Clip Less Where Cast TopK", NUMBERS),
   ...allOf("Identity Concat Split Reshape Transpose Gather GatherElements ScatterND", NUMBERS),
-  ...allOf("Gemm MatMul Softmax Exp Log Sin Cos Relu Tanh Pad LayerNormalization SimplifiedLayerNormalization", FLOATS),
+  ...allOf(
+    "Gemm MatMul Softmax LogSoftmax ArgMax Sin Cos Relu Tanh Pad LayerNormalization SimplifiedLayerNormalization",
+    FLOATS,
+  ),
   ...allOf("com.microsoft.Gelu com.microsoft.FastGelu com.microsoft.QuickGelu com.microsoft.FusedMatMul", FLOATS),
+  ...allOf("com.microsoft.SkipLayerNormalization com.microsoft.SkipSimplifiedLayerNormalization", FLOATS),
+  ...allOf("com.microsoft.RotaryEmbedding", FLOATS),
+  ...allOf("And", ["BOOL"]),
 ]);
 
 /** Each node's operator, and the type that chooses its kernel. */
@@ -38,7 +44,7 @@ function kernelsOf(path: string): [string, string][] {
   ]);
   return graph.node.map(({ opType, domain, input, output, attribute }) => {
     const type = types.get(input[opType === "Where" ? 1 : 0]);
-    const result = { Cast: Number(attribute[0]?.i), Less: DataType.BOOL }[opType] ?? type;
+    const result = { Cast: Number(attribute[0]?.i), Less: DataType.BOOL, ArgMax: DataType.INT64 }[opType] ?? type;
     for (const name of output) types.set(name, result);
     if (opType === "TopK") types.set(output[1], DataType.INT64);
     return [domain ? `${domain}.${opType}` : opType, DataType[type]];

@@ -37,7 +37,8 @@ test.each(["bart-untied", "llama"])(
         0,
       );
       mostPages = Math.max(mostPages, pages);
-      expect(engine.report().cacheBytesRead).toBe(pages * page);
+      expect(engine.report().cacheBytesRead).toBeGreaterThanOrEqual(pages * page);
+      expect(engine.report().cacheBytesRead).toBeLessThan(1.25 * pages * page);
       expect(engine.report().cacheBytes).toBeLessThanOrEqual((1.125 * mostPages + 10) * page);
     }
   },

@@ -5,7 +5,18 @@ export type FloatType = "float16" | "float32";
 /** Stands for minus infinity, as in `cpp/runtime/`. It is finite so that sums, and CUDA's TopK, stay in order. */
 export const NEVER = -1e30;
 
-/** A graph whose edges are fp32, but for those on either side of a product or a table. */
+/** Rows, and the type that they were computed in. */
+export interface Typed {
+  readonly name: string;
+  readonly type: FloatType;
+}
+
+export const floats = (name: string): Typed => ({ name, type: "float32" });
+
+/**
+ * A graph of floats and fp16. A node must take all that it needs as its kernel's arguments, or the graph cannot be
+ * replayed: a Concat of unequal parts, or a Split into unequal parts but for three, sends their sizes from the host.
+ */
 export class DeviceGraph extends OnnxGraph {
   readonly #shared = new Map<unknown, unknown>();
 
@@ -30,22 +41,25 @@ export class DeviceGraph extends OnnxGraph {
     return this.node("Where", [near, number(0), number(NEVER)]);
   }
 
-  narrow(value: string, to: FloatType): string {
-    if (to === "float32") return value;
-    return this.node("Cast", [value], { to: DATA_TYPES[to] });
+  as({ name, type }: Typed, to: FloatType): string {
+    return type === to ? name : this.once(`${name} ${to}`, () => this.node("Cast", [name], { to: DATA_TYPES[to] }));
   }
 
-  widen(value: string, from: FloatType): string {
-    return from === "float32" ? value : this.toFloats(value);
+  narrow(value: string, to: FloatType): string {
+    return this.as(floats(value), to);
   }
 
   /**
-   * Multiplies two values of `type`. The CPU provider multiplies in fp32,
-   * and would drop the casts next to the product. An Identity, which copies nothing, makes it round as a GPU does.
+   * A node that computes in `type`. The CPU provider computes in fp32, and would drop the casts next to the node. An
+   * Identity, which copies nothing, makes it round as a GPU does.
    */
-  product(operator: string, left: string, right: string, type: FloatType, attributes?: Attributes): string {
+  rounded(type: FloatType, operator: string, [first, ...rest]: readonly string[], attributes?: Attributes): string {
     const kept = (value: string) => (type === "float32" ? value : this.node("Identity", [value]));
-    return kept(this.node(operator, [kept(left), right], attributes));
+    return kept(this.node(operator, [kept(first!), ...rest], attributes));
+  }
+
+  parts({ name, type }: Typed, sizes: readonly number[]): Typed[] {
+    return this.split(name, sizes).map((part) => ({ name: part, type }));
   }
 
   toFloats(value: string): string {

@@ -14,7 +14,7 @@ import { Storage } from "./storage.js";
 
 export const cudaBackend: Backend = {
   /** Raise it too when the addon feeds the graphs differently. */
-  name: "cuda1",
+  name: "cuda2",
   onDevice: true,
 
   async generator(given, build) {

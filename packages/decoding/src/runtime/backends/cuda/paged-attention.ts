@@ -14,7 +14,7 @@
 
 import type { Tensor } from "../../../checkpoint/weights/tensor.js";
 import type { CrossAttention, Heads, TreeAttention } from "../../../models/operations.js";
-import { DeviceGraph, type FloatType, NEVER } from "./graph.js";
+import { DeviceGraph, type FloatType, floats, NEVER, type Typed } from "./graph.js";
 import { rotate } from "./rotary.js";
 import type { Storage } from "./storage.js";
 
@@ -59,26 +59,28 @@ export class PagedAttention {
     private readonly storage: Storage,
   ) {}
 
-  overSource({ heads }: CrossAttention, queries: string): string {
+  overSource({ heads }: CrossAttention, queries: Typed): Typed {
     const tables = tableTypes(this.storage, heads).map((type) =>
       tableInput(this.graph, `source.${this.#sources++}`, type),
     );
     return this.#attend("source", queries, tables, heads, this.#mask("source", heads));
   }
 
-  async overTree({ width, heads, rotary, relativeBias, window }: TreeAttention, input: string): Promise<string> {
+  async overTree({ width, heads, rotary, relativeBias, window }: TreeAttention, input: Typed): Promise<Typed> {
     const { count, keyCount, size } = heads;
-    const [queries, keys, values] = this.graph.split(input, [width, keyCount * size, keyCount * size]);
-    const turned = (part: string, headCount: number) => rotate(this.graph, part, rotary, headCount, size);
+    const { graph } = this;
+    const [queries, keys, values] = graph.parts(input, [width, keyCount * size, keyCount * size]);
+    const turned = (part: Typed, headCount: number) =>
+      rotary ? floats(rotate(graph, graph.as(part, "float32"), rotary, headCount, size)) : part;
     const tables = this.write([turned(keys!, keyCount), values!], heads);
     const bias = relativeBias
-      ? await this.graph.once(relativeBias, () => this.#bias(relativeBias, heads))
+      ? await graph.once(relativeBias, () => this.#bias(relativeBias, heads))
       : this.#mask("tree", heads, window);
     return this.#attend("tree", turned(queries!, count), tables, heads, bias);
   }
 
   /** Writes the next layer. The addon binds a table and its update to one buffer, and ScatterND then copies nothing. */
-  write(keysAndValues: readonly string[], heads: Heads): string[] {
+  write(keysAndValues: readonly Typed[], heads: Heads): string[] {
     const { graph } = this;
     const { keyCount, size } = heads;
     const places = graph.once("written", () => {
@@ -87,14 +89,14 @@ export class PagedAttention {
     });
     return tableTypes(this.storage, heads).map((type, part) => {
       const index = this.#written++;
-      const updates = graph.narrow(graph.reshape(keysAndValues[part]!, [0, keyCount, size]), type);
+      const updates = graph.reshape(graph.as(keysAndValues[part]!, type), [0, keyCount, size]);
       const table = tableInput(graph, `table.${index}`, type);
       graph.output(`updated.${index}`, graph.node("ScatterND", [table, places, updates]), type);
       return `updated.${index}`;
     });
   }
 
-  #attend(kind: Kind, queries: string, [keys, values]: readonly string[], heads: Heads, bias: string): string {
+  #attend(kind: Kind, queries: Typed, [keys, values]: readonly string[], heads: Heads, bias: string): Typed {
     const { graph } = this;
     const [keyType, type] = tableTypes(this.storage, heads);
     const { count, keyCount, size, scale } = heads;
@@ -103,20 +105,16 @@ export class PagedAttention {
       graph.reshape(graph.node("Gather", [graph.reshape(value, [-1, width]), indices]), shape);
 
     // Query heads that share keys ride the row axis: [heads, rows, n] is also [key heads, group × rows, n].
-    const asked = gather(graph.narrow(queries, keyType), size, queryOf, [0, keyCount, -1, size]);
-    const byPage = graph.product("com.microsoft.FusedMatMul", asked, keys!, keyType, {
+    const asked = gather(graph.as(queries, keyType), size, queryOf, [0, keyCount, -1, size]);
+    const byPage = graph.rounded(keyType, "com.microsoft.FusedMatMul", [asked, keys!], {
       transB: 1,
       alpha: { float: scale },
     });
     const shares = graph.node("Softmax", [graph.node("Add", [gather(byPage, PAGE, scoresOf, [0, 0, -1]), bias])]);
-    const sums = graph.product(
-      "MatMul",
-      gather(keyType === type ? shares : graph.narrow(shares, type), PAGE, sharesOf, [0, keyCount, -1, PAGE]),
-      values!,
-      type,
-    );
-    const mixed = graph.product("MatMul", owned, gather(sums, size, sumsOf, [0, 0, -1]), type);
-    return graph.reshape(graph.widen(mixed, type), [-1, count * size]);
+    const narrowed = graph.as({ name: shares, type: keyType }, type);
+    const sums = graph.rounded(type, "MatMul", [gather(narrowed, PAGE, sharesOf, [0, keyCount, -1, PAGE]), values!]);
+    const mixed = graph.rounded(type, "MatMul", [owned, gather(sums, size, sumsOf, [0, 0, -1])]);
+    return { name: graph.reshape(mixed, [-1, count * size]), type };
   }
 
   /** Where each vector that `#attend` gathers lies: by page, `[pages, heads, mostRows]`, or by row, `[rows, heads, mostPages]`. */

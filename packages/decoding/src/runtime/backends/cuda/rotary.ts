@@ -1,27 +1,19 @@
 import type { Rotary } from "../../../models/operations.js";
 import type { DeviceGraph } from "./graph.js";
 
-/** Turns each of a row's `count` heads by the row's position. The result is `[rows, count, size]`, or `value` with no `rotary`. */
-export function rotate(
-  graph: DeviceGraph,
-  value: string,
-  rotary: Rotary | undefined,
-  count: number,
-  size: number,
-): string {
-  if (!rotary) return value;
-  const frequencies = [...rotary.frequencies];
-  const [pairs, still] = [frequencies.length, size - 2 * frequencies.length];
+/** Turns each of a row's `count` heads, which are floats, by the row's position. */
+export function rotate(graph: DeviceGraph, value: string, rotary: Rotary, count: number, size: number): string {
+  const { frequencies, gain } = rotary;
   const [cosines, sines] = graph.once(rotary, () => {
-    const positions = graph.reshape(graph.toFloats(graph.indices("positions", "rows")), [-1, 1, 1]);
-    // The first of a pair turns against the second, so its angle is negated.
-    const signed = [...frequencies.map((each) => -each), ...frequencies, ...Array(still).fill(0)];
-    const angles = graph.node("Mul", [positions, graph.constant("float32", signed)]);
-    const gains = graph.constant("float32", [...Array(2 * pairs).fill(rotary.gain), ...Array(still).fill(1)]);
-    return ["Cos", "Sin"].map((operator) => graph.node("Mul", [graph.node(operator, [angles]), gains]));
+    const positions = graph.reshape(graph.toFloats(graph.indices("positions", "rows")), [-1, 1]);
+    const angles = graph.node("Mul", [positions, graph.constant("float32", [...frequencies])]);
+    return ["Cos", "Sin"].map((operator) => graph.times(graph.node(operator, [angles]), gain));
   });
-  const heads = graph.reshape(value, [0, count, size]);
-  const [first, second, ...rest] = graph.split(heads, [pairs, pairs, still].filter(Boolean));
-  const swapped = graph.node("Concat", [second!, first!, ...rest], { axis: -1 });
-  return graph.node("Add", [graph.node("Mul", [heads, cosines!]), graph.node("Mul", [swapped, sines!])]);
+  // As one sequence from position 0, row `i` takes row `i` of the cosines and sines.
+  const inputs = [graph.reshape(value, [1, -1, count * size]), graph.constant("int64", [0]), cosines!, sines!];
+  const turned = graph.node("com.microsoft.RotaryEmbedding", inputs, {
+    num_heads: count,
+    rotary_embedding_dim: 2 * frequencies.length,
+  });
+  return graph.reshape(turned, [-1, count * size]);
 }

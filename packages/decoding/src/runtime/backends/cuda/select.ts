@@ -16,15 +16,14 @@ export function selectGraph(vocabularySize: number): DeviceGraph {
   graph.group = "output";
   const node = (operator: string, ...inputs: string[]) => graph.node(operator, inputs);
   const floats = (name: string, ...shape: (string | number)[]) => graph.input(name, "float32", shape);
-  const logSumExp = (values: string) => {
-    // ReduceMax would be the only node that needs cuDNN.
-    const largest = graph.nodeWithOutputs(2, "TopK", [values, graph.constant("int64", [1])])[0]!;
-    const sum = node("ReduceSum", node("Exp", node("Sub", values, largest)), graph.constant("int64", [1]));
-    return node("Add", largest, node("Log", sum));
-  };
+  // ReduceMax would be the only node that needs cuDNN.
+  const bestOf = (values: string) => graph.node("ArgMax", [values], { axis: 1 });
+  const at = (values: string, tokens: string) => graph.node("GatherElements", [values, tokens], { axis: 1 });
+  const logSumExp = (values: string, best: string) =>
+    node("Sub", at(values, best), at(node("LogSoftmax", values), best));
 
   const logits = node("Gather", floats("logits", "logitRows", vocabularySize), graph.indices("rows", "queries"));
-  const total = logSumExp(logits);
+  const total = logSumExp(logits, bestOf(logits));
   const unedited = graph.reshape(node("Sub", logits, node("Mul", total, floats("normalise", "queries", 1))), [-1]);
   const [places, penalties] = [graph.indices("places", "edits"), floats("penalties", "edits")];
   const before = node("Gather", unedited, places);
@@ -36,20 +35,19 @@ export function selectGraph(vocabularySize: number): DeviceGraph {
     vocabularySize,
   ]);
   const never = graph.constant("float32", NEVER);
-  const scores = node(
-    "Where",
-    graph.input("allowed", "bool", ["queries", "maskColumns"]),
-    node("Max", edited, never),
-    never,
-  );
+  const allowed = graph.input("allowed", "bool", ["queries", "maskColumns"]);
+  // This bans NaN too, which TopK cannot rank. `total` still shows it.
+  const scores = node("Where", node("And", allowed, node("Less", never, edited)), edited, never);
 
   const keys = node("Add", scores, floats("noise", "queries", "noiseColumns"));
-  const [, best] = graph.nodeWithOutputs(2, "TopK", [keys, graph.indices("count", 1)], { sorted: 0 });
-  const chosen = graph.node("Concat", [best!, graph.indices("scored", "queries", "scoredTokens")], { axis: 1 });
+  const best = graph.nodeWithOutputs(2, "TopK", [keys, graph.indices("count", 1)], { sorted: 0 })[1]!;
   const tempered = node("Div", scores, floats("temperatures", "queries", 1));
-  graph.output("totals", graph.node("Concat", [total, logSumExp(scores), logSumExp(tempered)], { axis: 1 }));
-  graph.output("chosenScores", graph.node("GatherElements", [scores, chosen], { axis: 1 }));
-  graph.output("chosenLogits", graph.node("GatherElements", [logits, chosen], { axis: 1 }));
-  graph.output("bestTokens", best!, "int64");
+  const top = bestOf(scores);
+  graph.output("totals", graph.node("Concat", [total, logSumExp(scores, top), logSumExp(tempered, top)], { axis: 1 }));
+  for (const [name, tokens] of Object.entries({ best, scored: graph.indices("scored", "queries", "scoredTokens") })) {
+    graph.output(`${name}Scores`, at(scores, tokens));
+    graph.output(`${name}Logits`, at(logits, tokens));
+  }
+  graph.output("bestTokens", best, "int64");
   return graph;
 }

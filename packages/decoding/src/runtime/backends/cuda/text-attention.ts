@@ -6,7 +6,7 @@
 
 import { scaled, type Tensor } from "../../../checkpoint/weights/tensor.js";
 import type { Attention, CrossAttention, Heads, RelativePositions } from "../../../models/operations.js";
-import { type DeviceGraph, NEVER } from "./graph.js";
+import { type DeviceGraph, NEVER, type Typed } from "./graph.js";
 import { rotate } from "./rotary.js";
 import type { Storage } from "./storage.js";
 
@@ -23,18 +23,18 @@ export class TextAttention {
     private readonly storage: Storage,
   ) {}
 
-  async overText(attention: Attention, input: string): Promise<string> {
+  async overText(attention: Attention, input: string): Promise<Typed> {
     const { width, heads, causal, relativeBias, rotary, window, positions } = attention;
     const kind = relativeBias ?? (causal ? "causal" : window);
     const bias = kind ? await this.graph.once(kind, () => this.#bias(kind)) : this.#mask();
     const parts = this.graph
       .split(input, [width, width, width])
-      .map((part, at) => (at < 2 ? rotate(this.graph, part, rotary, heads.count, heads.size) : part));
+      .map((part, at) => (rotary && at < 2 ? rotate(this.graph, part, rotary, heads.count, heads.size) : part));
     return this.#attend(parts, heads, bias, positions && (await this.#positionScores(positions, heads)));
   }
 
   /** Cross-attention to a memory of the same rows, which the same graph computes. */
-  overMemory({ width, heads }: CrossAttention, queries: string, memory: string): string {
+  overMemory({ width, heads }: CrossAttention, queries: string, memory: string): Typed {
     return this.#attend([queries, ...this.graph.split(memory, [width, width])], heads, this.#mask());
   }
 
@@ -45,7 +45,7 @@ export class TextAttention {
     return graph.reshape(graph.node("MatMul", [shares, this.#grouped(rows)]), [-1, width]);
   }
 
-  #attend([queries, keys, values]: readonly string[], heads: Heads, bias: string, added?: Scorer): string {
+  #attend([queries, keys, values]: readonly string[], heads: Heads, bias: string, added?: Scorer): Typed {
     const { count, size, scale } = heads;
     const { graph } = this;
     const { type } = this.storage;
@@ -54,9 +54,9 @@ export class TextAttention {
     const products = graph.node("MatMul", [left, right]);
     const scores = added ? graph.node("Add", [products, added(left, right)]) : products;
     const shares = graph.narrow(graph.node("Softmax", [graph.node("Add", [scores, bias])]), type);
-    const mixed = graph.product("MatMul", shares, byHead(graph.narrow(values!, type)), type);
+    const mixed = graph.rounded(type, "MatMul", [shares, byHead(graph.narrow(values!, type))]);
     const padded = graph.reshape(graph.node("Transpose", [mixed], { perm: [0, 2, 1, 3] }), [-1, count * size]);
-    return graph.widen(graph.node("Gather", [padded, graph.indices("places", "rows")]), type);
+    return { name: graph.node("Gather", [padded, graph.indices("places", "rows")]), type };
   }
 
   /** Each token is multiplied by the positions that its text reaches, and each pair then takes its own product. */
