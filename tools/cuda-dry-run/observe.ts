@@ -3,15 +3,15 @@ import { mkdtempSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 
-/** The bytes that the provider copies during `work`, by direction, and the most memory that it holds. */
+/** The bytes that the provider copies during `work`, by direction, the most memory that it holds, and its launches. */
 export async function during(work: () => Promise<unknown>) {
   writeFileSync(process.env.STAND_IN_LOG!, "");
   await work();
-  const bytes = [0, 0, 0, 0, 0];
+  const bytes = [0, 0, 0, 0, 0, 0];
   for (const [, kind, size] of readFileSync(process.env.STAND_IN_LOG!, "utf8").matchAll(/(\d) (\d+)/g)) {
     bytes[Number(kind)] = kind === "4" ? Math.max(bytes[4]!, Number(size)) : bytes[Number(kind)]! + Number(size);
   }
-  return { toDevice: bytes[1]!, toHost: bytes[2]!, withinDevice: bytes[3]!, peak: bytes[4]! };
+  return { toDevice: bytes[1]!, toHost: bytes[2]!, withinDevice: bytes[3]!, peak: bytes[4]!, kernels: bytes[5]! };
 }
 
 export interface NodeEvent {

@@ -33,7 +33,7 @@ const runtime = join(await projectWithProvider(), "node_modules/onnxruntime-node
 const folder = mkdtempSync(join(tmpdir(), "steerbeam-dry-run-"));
 try {
   buildStandIn(cudaProviderOf(runtime), folder);
-  for (const script of ["placement.ts", "memory.ts"]) {
+  for (const script of ["placement.ts", "replays.ts", "memory.ts"]) {
     const { status, signal, stderr } = spawnSync(process.execPath, ["--import", "tsx", here(script)], {
       env: {
         ...process.env,
