@@ -59,36 +59,32 @@ struct Request {
   std::vector<float> normalise, temperatures, noise, penalties, biases;
 };
 
-// The scores and the logits of some tokens of each query.
-struct Chosen {
-  Chosen(std::size_t queries, std::size_t tokens) : width(tokens), scores(queries * width), logits(queries * width) {}
-
-  Excerpt::Token at(std::size_t query, std::size_t place, std::int64_t token) const {
-    const float score = scores[query * width + place];
-    return {static_cast<TokenId>(token), score <= kBanned ? kImpossible : score, logits[query * width + place]};
-  }
-
-  std::size_t width;
-  std::vector<float> scores, logits;
-};
-
-// What comes back: for each query, its totals, `count` candidates and the scored tokens.
+// What comes back: for each query, `count` candidates and then the scored tokens.
 struct Reply {
-  Reply(std::size_t queries, std::size_t count, std::size_t scored_width)
-      : best(queries, count), scored(queries, scored_width), tokens(queries * count), totals(queries * kTotals) {}
+  Reply(std::size_t queries, std::size_t candidates, std::size_t scored_width)
+      : count(candidates),
+        width(count + scored_width),
+        tokens(queries * count),
+        scores(queries * width),
+        logits(queries * width),
+        totals(queries * kTotals) {}
 
   Excerpt excerpt(std::size_t index, const Query& query, std::size_t vocabulary) const {
     const float* total = &totals[index * kTotals];
     const auto mass = [&](float value) { return total[1] <= kBanned ? kImpossible : value; };
     Excerpt row{vocabulary, total[0], mass(total[1]), mass(total[2])};
-    for (std::size_t i = 0; i < best.width; ++i) row.best.push_back(best.at(index, i, tokens[index * best.width + i]));
-    for (std::size_t i = 0; i < query.scored.size(); ++i) row.scored.push_back(scored.at(index, i, query.scored[i]));
+    for (std::size_t i = 0; i < count + query.scored.size(); ++i) {
+      const float score = scores[index * width + i];
+      (i < count ? row.best : row.scored)
+          .push_back({i < count ? static_cast<TokenId>(tokens[index * count + i]) : query.scored[i - count],
+                      score <= kBanned ? kImpossible : score, logits[index * width + i]});
+    }
     return row;
   }
 
-  Chosen best, scored;
+  std::size_t count, width;
   std::vector<std::int64_t> tokens;
-  std::vector<float> totals;
+  std::vector<float> scores, logits, totals;
 };
 
 std::vector<Answer> answer(ort::DeviceSession& graph, const ort::Binding& logits, std::span<const Query> queries,
@@ -111,10 +107,8 @@ std::vector<Answer> answer(ort::DeviceSession& graph, const ort::Binding& logits
              {"penalties", request.penalties},
              {"biases", request.biases}},
             {{"bestTokens", reply.tokens, shape_of(size, count)},
-             {"bestScores", reply.best.scores, shape_of(size, count)},
-             {"bestLogits", reply.best.logits, shape_of(size, count)},
-             {"scoredScores", reply.scored.scores, shape_of(size, request.scored_width)},
-             {"scoredLogits", reply.scored.logits, shape_of(size, request.scored_width)},
+             {"chosenScores", reply.scores, shape_of(size, reply.width)},
+             {"chosenLogits", reply.logits, shape_of(size, reply.width)},
              {"totals", reply.totals, shape_of(size, kTotals)}},
             traffic);
 

@@ -13,10 +13,7 @@ export interface Typed {
 
 export const floats = (name: string): Typed => ({ name, type: "float32" });
 
-/**
- * A graph of floats and fp16. A node must take all that it needs as its kernel's arguments, or the graph cannot be
- * replayed: a Concat of unequal parts, or a Split into unequal parts but for three, sends their sizes from the host.
- */
+/** A graph whose edges are fp32, but for those that only products and tables read. */
 export class DeviceGraph extends OnnxGraph {
   readonly #shared = new Map<unknown, unknown>();
 

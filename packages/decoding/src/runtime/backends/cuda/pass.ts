@@ -158,17 +158,11 @@ export class Pass {
   async #headNorm({ width, epsilon, gains }: HeadNorm, input: string): Promise<string> {
     const graph = this.#graph;
     const [count, size] = gains.shape as [number, number];
-    const all = width / size;
-    const heads = graph.reshape(input, [0, all, size]);
-    const inputs = [heads, graph.constant("float32", Array(size).fill(1))];
+    const [heads, rest] = graph.split(input, [count * size, width - count * size]);
+    const inputs = [graph.reshape(heads!, [0, count, size]), graph.constant("float32", Array(size).fill(1))];
     const normed = graph.node("SimplifiedLayerNormalization", inputs, { epsilon: { float: epsilon } });
-    const padded = { shape: [all, size], read: async () => padTo(await gains.read(), width) };
-    const scaled = graph.node("Mul", [normed, await this.storage.tensor(graph, padded)]);
-    const isNormed = graph.once(`heads ${count} of ${all}`, () => {
-      const places = graph.reshape(graph.constant("int64", [...Array(all).keys()]), [all, 1]);
-      return graph.node("Less", [places, graph.constant("int64", count)]);
-    });
-    return graph.reshape(graph.node("Where", [isNormed, scaled, heads]), [0, -1]);
+    const scaled = graph.node("Mul", [normed, await this.storage.tensor(graph, gains)]);
+    return graph.node("Concat", [graph.reshape(scaled, [0, -1]), rest!], { axis: -1 });
   }
 
   async #norm({ centred, epsilon, gain, bias }: Norm, input: string): Promise<string> {
@@ -180,5 +174,3 @@ export class Pass {
 }
 
 const isResidualOf = (reader: Operation, operation: Operation) => "residual" in reader && reader.residual === operation;
-
-const padTo = (values: Float32Array, length: number) => Float32Array.from({ length }, (_, at) => values[at] ?? 0);

@@ -44,10 +44,9 @@ export function selectGraph(vocabularySize: number): DeviceGraph {
   const tempered = node("Div", scores, floats("temperatures", "queries", 1));
   const top = bestOf(scores);
   graph.output("totals", graph.node("Concat", [total, logSumExp(scores, top), logSumExp(tempered, top)], { axis: 1 }));
-  for (const [name, tokens] of Object.entries({ best, scored: graph.indices("scored", "queries", "scoredTokens") })) {
-    graph.output(`${name}Scores`, at(scores, tokens));
-    graph.output(`${name}Logits`, at(logits, tokens));
-  }
+  const chosen = graph.node("Concat", [best, graph.indices("scored", "queries", "scoredTokens")], { axis: 1 });
+  graph.output("chosenScores", at(scores, chosen));
+  graph.output("chosenLogits", at(logits, chosen));
   graph.output("bestTokens", best, "int64");
   return graph;
 }
