@@ -59,7 +59,8 @@ export class PromptCache {
       if (isNeeded) tokens += other.tokens.length;
       if (!isNeeded || tokens > this.mostTokens || place + 1 >= MOST_KEPT) this.#drop(other);
     }
-    this.#kept.add(prompt);
+    // A copy, since the object in use leads to all that its call holds.
+    this.#kept.add({ tree, tokens: prompt.tokens, read: prompt.read });
     return true;
   }
 

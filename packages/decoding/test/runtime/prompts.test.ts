@@ -1,4 +1,7 @@
 // Prompts that are read in parts or copied from another, steps between an encoder's layers, and conversations.
+import { setImmediate } from "node:timers/promises";
+import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
 import { packQueries } from "@steerbeam/core-native";
 import { describe, expect, test, vi } from "vitest";
 import { resolveCheckpoint } from "../../src/checkpoint/index.js";
@@ -55,6 +58,26 @@ test("a step between an encoder's layers changes neither", async () => {
     expect(await engine.step(firstStep(2 + (round % 8)))).toEqual(alone[1]);
   }
   await engine.dispose();
+});
+
+test("a kept prompt does not keep its call alive", async () => {
+  setFlagsFromString("--expose-gc");
+  const model = await loadGenerator(folderOf("llama"));
+  const call = async (source) => {
+    const rule = () => ({});
+    await model.generate(source, { maxNewTokens: 2, rules: [rule] });
+    return new WeakRef(rule);
+  };
+  const source = "The ferry left the harbour at dawn, and the town was still asleep. ".repeat(2);
+  const first = await call(source);
+  await call("Rain.");
+  await setImmediate();
+  runInNewContext("gc")();
+  expect(first.deref()).toBeUndefined();
+  const again = model.stream(source, { maxNewTokens: 2 });
+  await again.result;
+  expect(again.usage.cachedTokens).toBeGreaterThan(16);
+  await model.dispose();
 });
 
 test("the cache keeps within its budget, and drops what was used longest ago", () => {
