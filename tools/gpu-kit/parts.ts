@@ -5,7 +5,7 @@ import { copyFileSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSy
 import { join } from "node:path";
 import { inRoot } from "../support/paths.ts";
 
-export const PART_BYTES = 55 * 2 ** 20;
+export const PART_BYTES = 50 * 2 ** 20;
 const PART_NAME = /^[a-z]+\.tar\.gz\.\d+$/;
 
 /** `bundles` has each one's arguments for GNU tar. The same files give the same parts, whenever they are packed. */

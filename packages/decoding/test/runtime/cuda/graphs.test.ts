@@ -17,8 +17,8 @@ const FLOATS = ["FLOAT", "FLOAT16"];
 const NUMBERS = [...FLOATS, "INT64"];
 const allOf = (operators: string, types: string[]) => operators.split(" ").map((name) => [name, types] as const);
 /**
- * What the CUDA provider implements at operator set 17, of the types that our graphs have. From ONNX Runtime's
- * docs/OperatorKernels.md (commit 8f063305) and contrib_ops/cuda/cuda_contrib_kernels.cc. Look there before adding one.
+ * What the CUDA provider implements at operator set 17, of the types that our graphs have. Before adding one, look in
+ * ONNX Runtime's docs/OperatorKernels.md, and see that `npm run test:cuda-dry` places it on the device.
  * `Shape` is left out on purpose: it gives its result to the host, and the nodes after it then follow.
  */
 const CUDA_KERNELS = new Map([
