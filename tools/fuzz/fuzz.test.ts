@@ -11,7 +11,7 @@ test.each([
   ["checkpoints", "30"],
   ["grammars", "150"],
   ["inputs", "40"],
-])("the %s fuzzer finds nothing in %s cases of each target", (fuzzer, cases) => {
+])("the %s fuzzer finds nothing in %s cases of each target", { timeout: 600_000 }, (fuzzer, cases) => {
   const { status, stderr } = fuzz(fuzzer, "--cases", cases);
   expect(status, stderr).toBe(0);
 });

@@ -6,6 +6,7 @@ import {
   FP16,
   FP32,
   INT8,
+  INT8_ERROR,
   largestGap,
   lastFour,
   logitsOf,
@@ -85,7 +86,7 @@ describe("generators", () => {
     const { tokens, logits: expected } = paths[0];
     const alone = await logitsOf(engine, chain(0, tokens), lastFour(tokens.length), scored);
     const errors = alone.map((logit, index) => logit - expected[index]);
-    expect(rootMeanSquare(errors) / rootMeanSquare(expected)).toBeLessThan(0.05);
+    expect(rootMeanSquare(errors) / rootMeanSquare(expected)).toBeLessThan(INT8_ERROR);
     expect(largestGap(alone, expected)).toBeGreaterThan(TOLERANCE);
   });
 

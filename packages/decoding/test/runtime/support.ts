@@ -2,13 +2,15 @@ import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync }
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { packQueries, unpackAnswers } from "@steerbeam/core-native";
+import { defaultIsa, packQueries, unpackAnswers } from "@steerbeam/core-native";
 import { afterAll, beforeAll, vi } from "vitest";
 
 const FIXTURES = fileURLToPath(new URL("../fixtures", import.meta.url));
 
 export const FP32 = { precision: "fp32", device: "cpu", threads: 1 } as const;
 export const INT8 = { ...FP32, precision: "int8" } as const;
+/** The bound on int8's error in a tiny checkpoint's logits, over their size. x86 without VNNI keeps a bit less of each input. */
+export const INT8_ERROR = defaultIsa === "avx2" || defaultIsa === "avx512" ? 0.07 : 0.05;
 
 /** The GPU kit puts these on a GPU. Otherwise the same graphs and bindings run on the CPU provider. */
 export const FP16 = {

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
 import { resolveCheckpoint } from "../../../src/checkpoint/index.js";
 import { loadEncoderEngine, loadGeneratorEngine } from "../../../src/runtime/load.js";
-import { chain, INT8, lastFour, logitsOf, modelFolder, references, useScratch } from "../support.js";
+import { chain, INT8, INT8_ERROR, lastFour, logitsOf, modelFolder, references, useScratch } from "../support.js";
 
 const scratch = useScratch();
 
@@ -19,7 +19,7 @@ const generators = references.filter(({ trees, variant }) => trees && variant !=
 const firstOfEach = generators.filter(({ model }, at) => model !== generators[at - 1]?.model);
 
 it.each([
-  ...generators.map((each) => ({ ...each, precision: "int8", tolerance: 0.05 })),
+  ...generators.map((each) => ({ ...each, precision: "int8", tolerance: INT8_ERROR })),
   ...firstOfEach.map((each) => ({ ...each, precision: "int4", tolerance: 0.35 })),
 ])(
   "$model, $variant, in $precision is near transformers, and the same to the bit for any batch, slots and threads",
