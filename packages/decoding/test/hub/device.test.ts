@@ -1,4 +1,4 @@
-// Small real models in fp16: on the CPU provider or, under `npm run test:cuda`, on a GPU.
+// Small real models in fp16: on the CPU provider or, with STEERBEAM_TEST_CUDA=1, on a GPU.
 import { expect, onTestFinished, test } from "vitest";
 import { loadGenerator } from "../../src/index.js";
 import { fixtureRows } from "../generation/support.js";
