@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "kernels/cpu/memory.h"
+
 namespace steerbeam::ort {
 namespace {
 
@@ -11,8 +13,6 @@ using Place = Binding::Place;
 constexpr std::size_t kMostEntries = 128;
 // Of the widest load that a kernel makes.
 constexpr std::size_t kAlignment = 16;
-
-std::size_t round_up(std::size_t size, std::size_t step) { return (size + step - 1) / step * step; }
 
 std::size_t packed_size(const Bindings& tensors) {
   std::size_t size = 0;
