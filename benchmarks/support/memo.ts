@@ -7,6 +7,8 @@ import { cpuSeconds } from "../../tools/support/usage.ts";
 
 /** Enough calls at once to fill the model's batches. */
 const CONCURRENCY = 32;
+/** Shorter work is not reported, since a checker asks for a few pairs hundreds of times. */
+const REPORTED_SECONDS = 10;
 
 export interface Memo<Request, Result> extends AsyncDisposable {
   /** `label` names the calls in the progress message. */
@@ -46,10 +48,9 @@ export function memo<Model extends AsyncDisposable, Request, Result>(
   return {
     async map(label, requests) {
       const missing = new Map(requests.map((each) => [keyOf(each), each] as const).filter(([key]) => !known.has(key)));
-      if (missing.size > 0) {
-        const seconds = await run(missing);
+      const seconds = missing.size > 0 ? await run(missing) : 0;
+      if (seconds >= REPORTED_SECONDS)
         console.error(`${label}: ${missing.size} of ${requests.length} run, ${Math.round(seconds)} CPU s`);
-      }
       return requests.map((request) => known.get(keyOf(request))!);
     },
     async [Symbol.asyncDispose]() {
