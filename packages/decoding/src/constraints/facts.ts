@@ -1,6 +1,6 @@
 // No number, weekday, month or name that the source lacks. `metrics/src/text/facts.ts` says what each of those is.
 import { maskOf, type TokenMask } from "@steerbeam/core-native";
-import { beginsFact, DIGIT, isFact, KnownFacts, LETTER, opensSentence } from "@steerbeam/metrics/text";
+import { beginsFact, DIGIT, isFact, KnownFacts, LEADING_POINT, LETTER, opensSentence } from "@steerbeam/metrics/text";
 import { BROKEN, type ConstraintState, FREE } from "../search/constraint.js";
 import { toByteString, type Vocabulary } from "./vocabulary.js";
 
@@ -18,6 +18,7 @@ interface Tail {
 
 const UNFINISHED = /(?:[\xc2-\xdf]|[\xe0-\xef][\x80-\xbf]?|[\xf0-\xf4][\x80-\xbf]{0,2})?$/;
 const SEPARATOR = /[.,]$/;
+const OPENS_NUMBER = new RegExp(`${LEADING_POINT.source}$`, "u");
 /** More than any run of punctuation that ends a sentence. */
 const LONGEST_GAP = 12;
 
@@ -88,7 +89,9 @@ class FactStates {
       }
       // A checkpoint's clean-up of spaces would make one number of "3 .5".
       if (DIGIT.test(character) && /^ [.,]$/.test(gap) && DIGIT.test(previous ?? "")) return BROKEN;
-      if (LETTER.test(character) || DIGIT.test(character)) [piece, opens] = [character, opensSentence(previous, gap)];
+      if (DIGIT.test(character) && OPENS_NUMBER.test(`${previous ?? ""}${gap}`)) piece = `.${character}`;
+      else if (LETTER.test(character) || DIGIT.test(character))
+        [piece, opens] = [character, opensSentence(previous, gap)];
       else gap = (gap + character).slice(-LONGEST_GAP);
     }
     return this.at({ previous, gap, piece, opens, pending: bytes.slice(whole) });

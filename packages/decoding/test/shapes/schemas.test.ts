@@ -99,6 +99,22 @@ test("a number from the source is one of its own, and a source with no span is n
   expect(() => compileForBytes({ type: "integer", "x-from-source": true }, "none")).toThrow("The source has no span");
 });
 
+test.each([
+  ["Invoice 42: $1,234.50.", ["42", "1234.50"], ["1", "234.50", "50"]],
+  ["take .5 mg (see Fig.2)", ["0.5", "2"], ["5", "0.2"]],
+  ["it fell to −5, or -7", ["-5", "-7", "7"], ["5"]],
+  ["pages 10-20, on 2024-03-15", ["10", "20", "2024", "3", "15"], ["-20", "-3", "-15"]],
+  ["12,5 kg in 4 A380s of 1e3 or 9kg", ["4", "1e3"], ["12", "5", "125", "380", "9", "1", "3"]],
+])("from %j a number may be %j, and not %j", (source, right, wrong) => {
+  const compiled = compileForBytes({ type: "number", "x-from-source": true }, source);
+  expect([...right, ...wrong].filter((text) => refusedAt(compiled, text) === undefined)).toEqual(right);
+});
+
+test("a span keeps the point that begins a number", () => {
+  const compiled = compileForBytes({ type: "string", "x-from-source": true }, "Take .5 mg.2 a day");
+  expect([".5 mg", "5 mg", "2 a day"].filter((text) => accepts(compiled, text))).toEqual([".5 mg", "2 a day"]);
+});
+
 test("a span begins and ends with whole words and numbers", () => {
   const source = 'Ines said: "it cost 4,500 €".\nThe end';
   const span = (more) => compileForBytes({ type: "string", "x-from-source": true, ...more }, source);

@@ -29,18 +29,27 @@ const ALSO_VERBS = new Set(["may", "march"]);
 export const LETTER = /[\p{Lu}\p{Ll}\p{Lt}\p{M}]/u;
 export const DIGIT = /\p{N}/u;
 const CAPITAL = /[\p{Lu}\p{Lt}]/u;
-const PIECE = new RegExp(`${DIGIT.source}+(?:[.,]${DIGIT.source}+)*|${LETTER.source}+`, "gu");
+/** A point that begins a number, as in ".5". After a word or closing punctuation it does not, as in "Fig.5". */
+export const LEADING_POINT = /(?<![\p{L}\p{M}\p{N}.,!?%)\]"'”’])\./u;
+const PIECE = new RegExp(
+  `(?:${LEADING_POINT.source})?${DIGIT.source}+(?:[.,]${DIGIT.source}+)*|${LETTER.source}+`,
+  "gu",
+);
 /** No name or number is longer, and a source cannot make the set of their beginnings huge. */
 const LONGEST = 64;
 
 const keyOf = (piece: string): string => foldCase(piece.slice(0, LONGEST + 1).normalize("NFD"));
 
-/** `4,000` and `4000`, or `5` and `five`. */
+/** With no commas between its thousands, and a digit before its point. */
+export const plainNumber = (written: string): string =>
+  /^[1-9]\d{0,2}(,\d{3})+(\.\d+)?$/.test(written) ? written.replaceAll(",", "") : written.replace(/^\./, "0.");
+
+/** `4,000` and `4000`, `.5` and `0.5`, or `5` and `five`. */
 function formsOf(key: string): string[] {
   if (!DIGIT.test(key)) return [key, DIGITS.get(key) ?? key];
-  const plain = /^\d{1,3}(,\d{3})+(\.\d+)?$/.test(key) ? key.replaceAll(",", "") : key;
+  const plain = plainNumber(key);
   const grouped = plain.replace(/^\d+(?=$|\.)/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ","));
-  return [key, plain, grouped, WORD_OF.get(key) ?? key];
+  return [key, plain, grouped, plain.replace(/^0\./, "."), WORD_OF.get(key) ?? key];
 }
 
 /** Whether a word opens a sentence for certain, when it follows the word `previous` and then `gap`. */

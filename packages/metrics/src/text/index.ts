@@ -1,7 +1,17 @@
 // Sentences, words and whole-word search, which the metrics share with the decoder. This entry is not public API.
 export { foldCase, foldTypography, isWordCharacter, wordBoundaries } from "@steerbeam/core-native";
 export { gramsOf, SourceIndex, sentencesIn, stemOf, type TextSpan, WORD, wordsOf } from "./evidence.js";
-export { beginsFact, DIGIT, factsIn, isFact, KnownFacts, LETTER, opensSentence } from "./facts.js";
+export {
+  beginsFact,
+  DIGIT,
+  factsIn,
+  isFact,
+  KnownFacts,
+  LEADING_POINT,
+  LETTER,
+  opensSentence,
+  plainNumber,
+} from "./facts.js";
 export {
   alternativesOf,
   canonicalForms,

@@ -2,7 +2,7 @@
 import { GRAMMAR } from "@steerbeam/core-native";
 import { GrammarBuilder, type Rule } from "../builder.js";
 import { ANY_TEXT, intersection, oneOfTexts } from "../language.js";
-import { spansOf } from "../spans.js";
+import { numbersOf } from "../spans.js";
 import { Alternatives } from "./alternatives.js";
 import { arrayRule } from "./arrays.js";
 import type { Compiler } from "./compiler.js";
@@ -71,7 +71,7 @@ export class Values implements Compiler {
     const numbers = kinds & NUMBER ? new Numbers(parts, this.document) : undefined;
     if (numbers && !listed) {
       const write = (start: number) => {
-        const within = fromSource ? spansOf(this.source) : ANY_TEXT;
+        const within = fromSource ? oneOfTexts(numbersOf(this.source), this.document.meter) : ANY_TEXT;
         for (const language of numbers.languages()) {
           builder.text(start, intersection(within, language, this.document.meter), GRAMMAR.end);
         }
