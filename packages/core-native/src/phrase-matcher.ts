@@ -24,6 +24,8 @@ export interface Pattern {
   readonly text: string;
   readonly start: boolean;
   readonly end: boolean;
+  /** With `start`: this many word characters or more may come before it even so, as in a compound. At most 255. */
+  readonly lead?: number;
 }
 
 export const wholeWords = (text: string): Pattern => ({ text, ...wordBoundaries(text) });
@@ -68,7 +70,13 @@ export class PhraseMatcher {
     const fields = groups.flatMap(({ patterns }, group) =>
       patterns
         .map(patternOf)
-        .flatMap(({ text, start, end }) => [Buffer.byteLength(text), group, Number(start), Number(end)]),
+        .flatMap(({ text, start, end, lead = 0 }) => [
+          Buffer.byteLength(text),
+          group,
+          Number(start),
+          Number(end),
+          lead,
+        ]),
     );
     const forms = ({ text }: Pattern) => [Buffer.from(text), Buffer.from(ignoreCase ? foldCase(text) : text)];
     const bytes = Buffer.concat(groups.flatMap(({ patterns }) => patterns.map(patternOf).flatMap(forms)));

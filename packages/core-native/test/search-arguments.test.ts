@@ -16,7 +16,7 @@ const junk = fc.oneof(
 
 const matcherArguments = () => [
   Uint8Array.of(65, 98, 97, 98),
-  Int32Array.of(2, 0, 1, 1),
+  Int32Array.of(2, 0, 1, 1, 4),
   Int32Array.of(1, 1),
   Int32Array.of(97, 123),
   Int32Array.of(65, 97),

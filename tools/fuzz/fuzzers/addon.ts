@@ -243,7 +243,9 @@ export const targets: Fuzzer["targets"] = {
     const call = caller(random, 6);
     const patterns = random.some(1, 9, () => new TextEncoder().encode(`a${random.text(4)}`));
     const bytes = Uint8Array.from(patterns.flatMap((pattern) => [...pattern, ...pattern]));
-    const fields = ints(patterns.flatMap(({ length }) => [length, random.below(3), random.below(2), random.below(2)]));
+    const fields = ints(
+      patterns.flatMap(({ length }) => [length, random.below(3), random.below(2), random.below(2), random.below(3)]),
+    );
     const folds = ints(flag(random) ? [65, 97, 0xcb, 0xeb] : []);
     const matcher = await call("PhraseMatcher", bytes, fields, tokensOf(random, 6, 3), ints([65, 91, 97, 123]), folds);
     let state = random.below(2);

@@ -19,15 +19,20 @@ Napi::Value allocate_banks_binding(const Napi::CallbackInfo& info) {
   return to_typed_array<std::int32_t>(info.Env(), chosen);
 }
 
-// `fields` is [patterns, 4]: length in bytes, group, bounded start, bounded end. `bytes` has each pattern twice:
+// `fields` is [patterns, 5]: length in bytes, group, bounded start, bounded end, lead. `bytes` has each pattern twice:
 // as typed, then folded.
 std::vector<Pattern> read_patterns(std::span<const std::uint8_t> bytes, std::span<const std::int32_t> fields) {
   std::vector<Pattern> patterns;
-  for (; fields.size() >= 4; fields = fields.subspan(4)) {
+  for (; fields.size() >= 5; fields = fields.subspan(5)) {
     const auto length = static_cast<std::size_t>(fields[0]);
     if (length > bytes.size() / 2) throw std::invalid_argument("The patterns' lengths exceed their bytes.");
     const auto middle = bytes.begin() + length;
-    patterns.push_back({{bytes.begin(), middle}, {middle, middle + length}, fields[1], fields[2] != 0, fields[3] != 0});
+    patterns.push_back({{bytes.begin(), middle},
+                        {middle, middle + length},
+                        fields[1],
+                        fields[2] != 0,
+                        fields[3] != 0,
+                        static_cast<std::uint8_t>(fields[4])});
     bytes = bytes.subspan(2 * length);
   }
   return patterns;

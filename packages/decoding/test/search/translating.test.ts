@@ -151,6 +151,8 @@ test.each([
   ["art", " art", "s", false],
   ["art", " art", "icle", true],
   ["rate", " sepa", "rate", true],
+  ["connect", " dis", "connect", true],
+  ["connect", " interconnect", "s", false],
 ])("with %s forbidden in any form, is%s%s allowed: %s", async (phrase, start, end, allowed) => {
   const { model } = scriptedModel([[start, end], [" no"]]);
   expect((await model.generate("x", { forbid: [phrase], match: "inflected" })).text).toBe(

@@ -6,6 +6,8 @@ const LONG = 4;
 const SHORT_ENDINGS = ["s", "es", "d", "ed", "ing", "e", "en", "er", "ern", "em", "n"];
 /** A shorter word ends too many others, as "rate" does "separate", unless its capital shows it to be a German noun. */
 const COMPOUNDS = 5;
+/** Fewer letters before a word are mostly a prefix that changes its sense: "unsicher", "entsperren", "disconnect". */
+const LEAD = 4;
 
 const withFirst = (text: string, change: (letter: string) => string) => text.replace(/^\p{L}/u, change);
 
@@ -23,5 +25,12 @@ export function inflectionsOf(form: string): Pattern[] {
   const isNoun = /^\p{Lu}\p{Ll}/u.test(form);
   const joins = word === form && (letters >= COMPOUNDS || isNoun);
   const inner = joins && isNoun ? withFirst(form, (letter) => letter.toLowerCase()) : form;
-  return [...new Set([form, capitalised, inner])].map((text) => ({ text, start: typed.start && !joins, end: false }));
+  // A German participle, as "geladen" is of "laden".
+  const participle = joins && /^\p{Ll}/u.test(form) ? [`ge${form}`] : [];
+  return [...new Set([form, capitalised, inner, ...participle])].map((text) => ({
+    text,
+    start: typed.start,
+    end: false,
+    lead: joins ? LEAD : 0,
+  }));
 }

@@ -45,13 +45,15 @@ export function phraseKey(phrase: Phrase, ignoreCase = false): string {
   return JSON.stringify([...new Set(ignoreCase ? forms.map(foldCase) : forms)].sort());
 }
 
-function firstOccurrence(text: string, { text: form, ...bounded }: Pattern, from: number): Span | undefined {
+function firstOccurrence(text: string, { text: form, lead = 0, ...bounded }: Pattern, from: number): Span | undefined {
   if (form === "") return undefined;
   for (let start = text.indexOf(form, from); start >= 0; start = text.indexOf(form, start + 1)) {
     const end = start + form.length;
-    const before = [...text.slice(Math.max(0, start - 2), start)].at(-1);
+    const before = [...text.slice(Math.max(0, start - 2 * Math.max(1, lead)), start)];
+    const isCompound = lead > 0 && before.length >= lead && before.slice(-lead).every((each) => isWordCharacter(each));
+    const begins = !bounded.start || !isWordCharacter(before.at(-1)) || isCompound;
     const [after] = text.slice(end, end + 2);
-    if (!(bounded.start && isWordCharacter(before)) && !(bounded.end && isWordCharacter(after))) return { start, end };
+    if (begins && !(bounded.end && isWordCharacter(after))) return { start, end };
   }
   return undefined;
 }

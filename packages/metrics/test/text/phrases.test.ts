@@ -1,7 +1,7 @@
 import { isWordCharacter, PhraseMatcher } from "@steerbeam/core-native";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { canonicalForms, findPhrases, phraseKey } from "../../src/text/phrases.js";
+import { canonicalForms, findPhrases, patternsOf, phraseKey } from "../../src/text/phrases.js";
 
 test.each([
   ["artful start", ["art"], [false]],
@@ -87,4 +87,23 @@ test("the decoder's matcher meets the same phrases at the same places, a byte at
   );
   fc.assert(property, { seed: 1, numRuns: 1500 });
   expect(met).toBeGreaterThan(500);
+});
+
+test.each([
+  ["Konto", "des Benutzerkontos", true],
+  ["Konto", "das Bankkonto", true],
+  ["laden", "hochladen", true],
+  ["laden", "es wird geladen", true],
+  ["sicher", "Sicherer geht es nicht", true],
+  ["Konto", "𐐨𐐨𐐨𐐨konto", true],
+  ["Konto", "𐐨𐐨𐐨konto", false],
+  ["sicher", "das ist unsicher", false],
+  ["sperren", "entsperren", false],
+  ["aktivieren", "bitte deaktivieren", false],
+  ["Änderungen", "die Veränderungen", false],
+  ["possible", "it is impossible", false],
+])("inflected, is %j in %j: %j", (phrase, text, met) => {
+  expect(findPhrases(text, [phrase], { inflected: true })[0].met).toBe(met);
+  const matcher = new PhraseMatcher([{ patterns: patternsOf(phrase, true), need: 1 }]);
+  expect(matcher.confirmed(matcher.advance(PhraseMatcher.atBoundary, Buffer.from(text)))[0]).toBe(Number(met));
 });

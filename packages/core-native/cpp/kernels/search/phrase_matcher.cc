@@ -34,6 +34,7 @@ PhraseMatcher::PhraseMatcher(std::vector<Pattern> patterns, std::vector<Group> g
         static_cast<std::size_t>(patterns_[p].group) >= groups_.size()) {
       throw std::invalid_argument("A pattern needs at least one byte, and a group that has a count.");
     }
+    longest_lead_ = std::max(longest_lead_, patterns_[p].lead);
     const auto first = static_cast<std::uint32_t>(positions_.size());
     for (std::size_t at = 0; at < folded.size();) {
       const auto sequence = folded.subspan(at, std::min(sequence_length(folded[at]), folded.size() - at));
@@ -111,6 +112,7 @@ void PhraseMatcher::read_character(State& state, std::int32_t code_point) {
   }
   std::ranges::sort(state.provisional);
   state.after_word = word;
+  state.lead = static_cast<std::uint8_t>(word ? std::min<int>(state.lead + 1, longest_lead_) : 0);
   state.partial = {};
   state.read = 0;
 }
@@ -144,7 +146,8 @@ std::uint32_t PhraseMatcher::past_spaces(std::uint32_t position) const {
 }
 
 bool PhraseMatcher::may_start(const State& state, std::size_t pattern) const {
-  return !(state.after_word && patterns_[pattern].bounded_start);
+  const std::uint8_t lead = patterns_[pattern].lead;
+  return !(state.after_word && patterns_[pattern].bounded_start) || (lead > 0 && state.lead >= lead);
 }
 
 // Whether an occurrence is owed, and has its turn.

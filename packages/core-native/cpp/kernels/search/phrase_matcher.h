@@ -16,6 +16,7 @@ struct Pattern {
   std::int32_t group;                // Any pattern of a group counts as an occurrence of it.
   bool bounded_start;                // No word character may come just before,
   bool bounded_end;                  // or just after.
+  std::uint8_t lead;                 // Unless 0: so many word characters or more may come before, even so.
 };
 
 struct Group {
@@ -66,6 +67,7 @@ class PhraseMatcher {
     const Tally* confirmed = nullptr;      // Interned, so that a state's size does not grow with the number of groups.
     std::vector<std::size_t> provisional;  // Ascending groups.
     bool after_word = false;
+    std::uint8_t lead = 0;                  // The word characters that end the text, counted up to longest_lead_.
     std::array<std::uint8_t, 4> partial{};  // The first `read` bytes of an unfinished character.
     std::uint8_t read = 0;
 
@@ -86,6 +88,7 @@ class PhraseMatcher {
   std::vector<Pattern> patterns_;
   std::vector<Group> groups_;
   Alphabet alphabet_;
+  std::uint8_t longest_lead_ = 0;
   std::vector<Position> positions_;                            // Pattern by pattern.
   std::map<std::int32_t, std::vector<std::uint32_t>> starts_;  // The patterns' first positions, by their character.
   std::set<Tally> tallies_;
