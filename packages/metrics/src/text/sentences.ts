@@ -38,6 +38,9 @@ const AFTER_ORDINAL = words(
     "desember jahrhundert jahrhunderts jahrestag geburtstag auflage klasse platz spieltag liga und bis oder",
 );
 
+/** What stands before the full stop of "2." or "b." at the start of a line. */
+const LIST_MARKER = /\n[ \t]*(\d{1,2}|[a-z])$/;
+
 const SPACED_STOP = /(?<![.!?…।؟])([.!?…।؟]+)(["'”’»)\]]*)(?=\s+(\S\p{L}*))/u;
 const UNSPACED_STOP = /(?<![。！？])[。！？]+[」』”’）]*(?=\s*[^\s。！？」』”’）\uFFFD])/u;
 const STOP = new RegExp(`${SPACED_STOP.source}|${UNSPACED_STOP.source}`, "gu");
@@ -69,7 +72,7 @@ function isBoundary(before: string, marks: string, closers: string, { next, open
   const lowerCaseFollows = /^\p{Ll}/u.test(next);
   if (marks !== "." || closers !== "" || before.endsWith(" . ")) return !lowerCaseFollows;
   const word = /[\p{L}\p{N}.'’]*$/u.exec(before)![0].replace(/^['’]/, "");
-  if (LEADING.has(word)) return false;
+  if (LEADING.has(word) || LIST_MARKER.test(before)) return false;
   if (CLOSING.has(word)) return /^\p{Lu}(?!\p{Lu})/u.test(next) && !(open && /^.$/u.test(next));
   if (INNER.has(word) || /^(\p{Lu}|(\p{L}\.)+\p{L})$/u.test(word)) return !open && STARTERS.has(next);
   if (/^\d{1,3}$/.test(word)) return !mayBeOrdinal(before, { next, open });

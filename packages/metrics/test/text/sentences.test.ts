@@ -72,3 +72,13 @@ test("a word that may still become a month, or a name, shows nothing until it is
 test("blank text has no sentences", () => {
   expect(splitSentences(" \n")).toEqual([]);
 });
+
+test("the marker of a list's item ends no sentence", () => {
+  const text = "Three steps:\n\n1. Boil it.\n2. Tea\n  b. Pour it. It took\n120. Then drink.";
+  expect(splitSentences(text)).toEqual([
+    "Three steps:\n\n1. Boil it.",
+    "2. Tea\n  b. Pour it.",
+    "It took\n120.",
+    "Then drink.",
+  ]);
+});
