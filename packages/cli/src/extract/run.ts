@@ -100,7 +100,7 @@ export async function extract(text: string | undefined, flags: Flags): Promise<v
   const { input } = flags;
   const source = input === undefined ? await singleSource(text) : "";
   const writer = await openWriter(flags, {
-    inputs: [input, flags.extractor].filter((path) => path !== undefined),
+    inputs: [input ?? "-", flags.extractor].filter((path) => path !== undefined),
     text: ({ phrases = [] }) => (phrases as string[]).join(" | "),
   });
   const work = input === undefined ? extractText(source, flags, writer.write) : extractRows(input, flags, writer.write);

@@ -46,7 +46,9 @@ export const isForLoading = ({ of, loads }: OptionSpec): boolean => of === "load
 
 /** The files and folders that a run reads. */
 export const filesOf = (flags: GenerationFlags): string[] =>
-  [flags.input, ...Object.values(flagsWhere(flags, ({ loads }) => loads))].filter((name) => typeof name === "string");
+  [flags.input ?? "-", ...Object.values(flagsWhere(flags, ({ loads }) => loads))].filter(
+    (name) => typeof name === "string",
+  );
 
 /** A flag's list: "a | b", or a JSON array of strings. Any other text, such as "[1]", is one entry. */
 function listFlag(value: string, name: string): string[] {

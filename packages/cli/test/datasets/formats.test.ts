@@ -78,6 +78,15 @@ test("results are not appended to the file that is being read", async () => {
   expect(shop.read("own.txt")).toBe("Rain.\n");
 });
 
+test("a text on standard input is not replaced by its result", async () => {
+  shop.write("piped.txt", "Rain.\n");
+  for (const command of [GENERATE, ["extract"]]) {
+    const result = await shop.run([...command, "--output", "piped.txt", "--overwrite"], { shell: '"$@" < piped.txt' });
+    expect(result).toMatchObject({ status: 2, stderr: expect.stringContaining("piped.txt is also an input") });
+  }
+  expect(shop.read("piped.txt")).toBe("Rain.\n");
+});
+
 test("MReD's own CSV runs as it is", async ({ skip }) => {
   skip(!existsSync(MRED), "the MReD sample is not here");
   const { status, stdout } = await shop.run([...GENERATE, "--input", MRED, "--json"]);
