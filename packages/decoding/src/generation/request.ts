@@ -29,7 +29,7 @@ import { encodeOpeners } from "./openers.js";
 import type { GenerateOptions } from "./options.js";
 import { shapeNamedIn } from "./shape-checks.js";
 import { shapingFor } from "./shapes/index.js";
-import type { Shaping } from "./shapes/shaping.js";
+import { refuseInner, type Shaping } from "./shapes/shaping.js";
 import { encodeSource } from "./source.js";
 import {
   allocationFor,
@@ -194,7 +194,7 @@ export async function prepareRequest(
   });
   const compulsory = filter ? 0 : constraint.owed;
   const words = all(constraint, factsFor(bare, options, phrases, shaping, model, before));
-  const bound = shaping?.around(words, opening);
+  const bound = shaping && (shaping.around(words, opening) ?? refuseInner(options, phrases));
 
   const lengths = new LengthRules(options, defaults, shape, bound ? 0 : compulsory, opening.length, bound);
   const { ids, warnings } = await encodeSource(source, { ...options, conversation }, model, lengths.reserve() + spare);

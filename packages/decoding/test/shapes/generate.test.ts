@@ -140,10 +140,10 @@ test.each(SEARCHES)("%j keeps numbers and names to the source", async (search) =
 });
 
 test.each([
-  [{ schema: { type: "integer" }, require: ["cat"] }, "No output was found"],
-  [{ schema: SCHEMA, grounded: true }, "No output was found"],
-  [{ pattern: "cat", forbid: ["cat"] }, "No output was found"],
-  [{ choice: ["a", "b"], require: ["cat"] }, "No output was found"],
+  [{ schema: { type: "integer" }, require: ["cat"] }, "fits `schema` and also obeys `require`. Make room"],
+  [{ schema: SCHEMA, grounded: true }, "fits `schema` and also obeys `grounded`. Loosen it, let"],
+  [{ pattern: "cat", forbid: ["cat"] }, "fits `pattern` and also obeys `forbid`. Loosen it, or"],
+  [{ choice: ["a", "b"], require: ["cat"], forbid: ["a"] }, "fits `choice` and also obeys `require` and `forbid`."],
   [{ pattern: "a+", prefix: "b" }, "begins with the `prefix`"],
   [{ pattern: "a", choice: ["a"] }, "cannot go with `choice`"],
   [{ schema: true, maxChars: 9 }, "cannot go with `maxChars`"],
@@ -250,4 +250,8 @@ test.each(["t5", "bart", "llama", "gpt2", "marian"])("a pattern and choices on %
     );
   }
   expect(["the sea", "rain"]).toContain((await real.generate("the rain", { choice: ["the sea", "rain"] })).text);
+  // The space after a prompt's last word is written once, whoever brings it.
+  if (name !== "llama" && name !== "gpt2") return;
+  const [bare, spaced] = await Promise.all(["sea", " sea"].map((text) => real.generate("the", { choice: [text] })));
+  expect([spaced.text, spaced.logProb]).toEqual([" sea", bare.logProb]);
 });

@@ -8,7 +8,7 @@ import { type ConstraintState, FREE } from "../../search/constraint.js";
 import { quote, refuseClash } from "../../validate.js";
 import type { GenerateOptions } from "../options.js";
 import { jsonOf, parseWith } from "../standard-schema.js";
-import { refuseInner, type Shaping } from "./shaping.js";
+import type { Shaping } from "./shaping.js";
 
 /** An unset limit allows this many tokens, and as many again for each that the shortest output takes. */
 const USUAL = { tokens: 256, times: 3 };
@@ -60,7 +60,8 @@ export function grammarShaping(
           `No output that fits \`${given.subject}\` begins with the \`prefix\` ${quote(options.prefix)}. Change it${isJson ? ", with one space after each colon and comma" : ""}.`,
         );
       }
-      const least = opened(inner).completion?.()?.length ?? refuseInner(given.subject);
+      const least = opened(inner).completion?.()?.length;
+      if (least === undefined) return undefined;
       return { least, usual: USUAL.tokens + USUAL.times * least, constraint: (room) => start(inner, room) };
     },
     textOf: (tokens) => model.vocabulary.spell(tokens).replace(spaced ? /^ / : /^/, ""),
