@@ -104,7 +104,10 @@ test.each([
   ["take .5 mg (see Fig.2)", ["0.5", "2"], ["5", "0.2"]],
   ["it fell to −5, or -7", ["-5", "-7", "7"], ["5"]],
   ["pages 10-20, on 2024-03-15", ["10", "20", "2024", "3", "15"], ["-20", "-3", "-15"]],
-  ["12,5 kg in 4 A380s of 1e3 or 9kg", ["4", "1e3"], ["12", "5", "125", "380", "9", "1", "3"]],
+  ["12,5 kg in 4 A380s of 1e3 or 9kg", ["4", "1e3", "9"], ["12", "5", "125", "380", "1", "3"]],
+  ["owes −$50.25, then -£3 and $40.00", ["-50.25", "-3", "3", "40.00", "40"], ["50.25", "4"]],
+  ["CHF 1'250.50, 12\u202f500 € or Rs. 1,20,000", ["1250.50", "12500", "120000"], ["1", "12", "500", "20"]],
+  ["sold 12 500 boxes", ["12500", "12", "500"], ["1250"]],
 ])("from %j a number may be %j, and not %j", (source, right, wrong) => {
   const compiled = compileForBytes({ type: "number", "x-from-source": true }, source);
   expect([...right, ...wrong].filter((text) => refusedAt(compiled, text) === undefined)).toEqual(right);

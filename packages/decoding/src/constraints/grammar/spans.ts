@@ -6,7 +6,10 @@ import { GRAMMAR_LIMITS } from "./limits.js";
 
 const SPACE = /\s/;
 const DIGIT = /\p{N}/u;
-const NUMBER = new RegExp(`(?:${LEADING_POINT.source})?\\d+(?:[.,]\\d+)*(?:[eE][+-]?\\d+)?`, "gu");
+const DIGITS = /\d+(?:[.,]\d+|['’\u00a0\u2009\u202f]\d{3}(?!\d))*(?:[eE][+-]?\d+)?/;
+const NUMBER = new RegExp(`(?:${LEADING_POINT.source})?${DIGITS.source}`, "gu");
+const SPACED_NUMBER = /(?<![\d.,])\d{1,3}(?: \d{3}){1,6}(?:\.\d+)?(?![.,]?\d)/g;
+const SIGN = /[-–−]\p{Sc}?$/u;
 const OPENS_NUMBER = new RegExp(`${LEADING_POINT.source}$`, "u");
 
 function checkLength(source: string): void {
@@ -37,16 +40,22 @@ export function spansOf(source: string): Language {
   ];
 }
 
-/** The numbers that are no part of a word, as JSON spells them. One that JSON cannot, such as `12,5`, is left as it is. */
+/**
+ * The numbers that end no word, as JSON spells them. A unit may follow, as in `500mg`. One that JSON cannot spell, such as
+ * `12,5`, is left as it is.
+ */
 export function numbersOf(source: string): string[] {
   checkLength(source);
   const followsWord = (at: number) => isWordCharacter([...source.slice(Math.max(0, at - 2), at)].at(-1));
-  return [...source.matchAll(NUMBER)].flatMap(({ 0: written, index }) => {
-    const [next] = source.slice(index + written.length, index + written.length + 2);
-    if (followsWord(index) || isWordCharacter(next)) return [];
-    const size = plainNumber(written).replace(/^0+(?=\d)/, "");
-    const sign = followsWord(index - 1) ? "" : source[index - 1];
-    // A hyphen or an en dash may be a sign, or only a dash.
-    return sign === "−" ? [`-${size}`] : sign === "-" || sign === "–" ? [size, `-${size}`] : [size];
+  // A plain space may divide thousands, or two numbers.
+  const found = [...source.matchAll(NUMBER), ...source.matchAll(SPACED_NUMBER)];
+  return found.flatMap(({ 0: written, index }) => {
+    if (followsWord(index)) return [];
+    const size = plainNumber(written.replace(/[\s'’]/g, "")).replace(/^0+(?=\d)/, "");
+    const sizes = [size, size.replace(/\.00?$/, "")];
+    const [sign = ""] = SIGN.exec(source.slice(Math.max(0, index - 2), index)) ?? [];
+    if (sign === "" || followsWord(index - sign.length)) return sizes;
+    // A hyphen or an en dash may be only a dash.
+    return [...sizes.map((each) => `-${each}`), ...(sign.startsWith("−") ? [] : sizes)];
   });
 }
