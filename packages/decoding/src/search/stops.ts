@@ -54,7 +54,11 @@ export class Stops implements Stopping {
 
     // White space alone does not show how the text goes on.
     const next = ends ? " The" : task.spell([favourite.token]).replace(/^\s+$/, " The");
-    this.#add(row, 0, constraint.endsBefore!(next) ? 0 : APART.test(next) ? FLAWS.brokenOff : FLAWS.withinWord);
+    this.#add(
+      row,
+      0,
+      constraint.endsBefore!(next) ? this.#flawOfStop(row) : APART.test(next) ? FLAWS.brokenOff : FLAWS.withinWord,
+    );
     // After a digit, a comma may be part of the number.
     if (!(/\d$/.test(last) ? APART : WORD_END).test(next) || /[.!?,;:]$/.test(last)) return;
     const stop = scored.findLast(({ token }) => token === task.fullStop);
@@ -80,14 +84,20 @@ export class Stops implements Stopping {
     if (sound.length > 0 && this.#cutAt === Infinity) return sound;
     // An end that was all but forced counts as the place that was noted before it.
     for (const each of sound.filter(({ hypothesis }) => hypothesis.loss <= IMPLAUSIBLE)) {
+      if (this.#flawOfStop(endOf(each)) > 0) continue;
       this.#enter({ ...each, flaws: 0, rank: this.#rank(endOf(each), RELUCTANCE * each.hypothesis.loss) });
     }
     for (const { hypothesis } of found.filter(({ reason }) => reason === "length")) {
       const text = this.task.spell(hypothesis.node.tokens());
       const isWhole = !/\d\.$/.test(text) && hypothesis.constraint.endsBefore!(" Name");
-      this.#add(hypothesis, 0, isWhole ? 0 : FLAWS.withinWord);
+      this.#add(hypothesis, 0, isWhole ? this.#flawOfStop(hypothesis) : FLAWS.withinWord);
     }
     return this.#best.length > 0 ? this.#best.filter(({ flaws }) => flaws === this.#best[0]!.flaws) : [...found];
+  }
+
+  /** Near the limit a search takes whatever still fits, which may be a full stop that the model would never write. */
+  #flawOfStop({ node, loss }: Hypothesis): number {
+    return node.depth > this.#cutAt && loss > IMPLAUSIBLE ? FLAWS.brokenOff : 0;
   }
 
   /** Whether its length is right. Goals that it still owes are another matter. */

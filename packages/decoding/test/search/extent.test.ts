@@ -42,6 +42,17 @@ test("a full stop that the model would never write is reported", async () => {
   expect([text.at(-1), warnings]).toEqual([".", [expect.objectContaining({ code: "LENGTH_NOT_MET" })]]);
 });
 
+test("so is one that was only the likeliest token to fit", async () => {
+  const words = [" It", " was", " a", " disaster", "."];
+  const stop = words.length;
+  const { model } = tableModel(words, (tokens) => {
+    const next = tokens.at(-1) === stop ? 0 : tokens.length + 1;
+    return Array.from({ length: stop + 1 }, (_, token) => (token === next ? 0 : token === stop ? -8 : -30));
+  });
+  const { warnings } = await model.generate("x", { maxChars: 12, wholeSentences: true });
+  expect(warnings).toEqual([expect.objectContaining({ code: "LENGTH_NOT_MET" })]);
+});
+
 test("a beam's output that fits is the one that it gives with no limit", async () => {
   const words = [" The", " red", " fox", " ran", "."];
   const noise = scrambled(words.length + 1, 2);
