@@ -245,3 +245,9 @@ describe("a file that would take gigabytes or never end is refused:", () => {
     await expect(read(saved("bomb.txt.gz", bomb))).rejects.toEqual(refusal("INPUT_TOO_LARGE", /limit of 64 MB/));
   });
 });
+
+test("a workbook's time of day has no date", async () => {
+  const times = [9.5 / 24, 0].map((value) => [{ value, type: Number, format: "hh:mm:ss" }]);
+  const { rows } = await read(saved("times.xlsx", await writeWorkbook([[{ value: "at" }], ...times]).toBuffer()));
+  expect(rows).toEqual([{ at: "09:30:00" }, { at: "00:00:00" }]);
+});

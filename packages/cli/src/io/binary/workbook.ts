@@ -10,6 +10,9 @@ import { checkUnpackedSize, withinLimits } from "./watchdog.js";
 /** Excel stores 1.1 as 1.1000000000000001. A long integer keeps its digits. */
 const parseNumber = (digits: string) => (/^-?\d+$/.test(digits) ? digits : Number(digits));
 
+/** The date that a time of day is read with. */
+const DAY_ZERO = /^1899-12-30T/;
+
 /** As pandas would write the cell into a CSV file. */
 function cellText(cell: unknown): string {
   if (!(cell instanceof Date)) return asText(cell) as string;
@@ -17,6 +20,7 @@ function cellText(cell: unknown): string {
   const time = cell.getTime() + Number(cell.getUTCMilliseconds() === 999);
   return new Date(time)
     .toISOString()
+    .replace(DAY_ZERO, "")
     .replace(/(T00:00:00)?\.000Z$|Z$/, "")
     .replace("T", " ");
 }
