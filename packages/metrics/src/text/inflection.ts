@@ -26,7 +26,7 @@ export function inflectionsOf(form: string): Pattern[] {
   const joins = word === form && (letters >= COMPOUNDS || isNoun);
   const inner = joins && isNoun ? withFirst(form, (letter) => letter.toLowerCase()) : form;
   // A German participle, as "geladen" is of "laden".
-  const participle = joins && /^\p{Ll}/u.test(form) ? [`ge${form}`] : [];
+  const participle = joins && /^\p{Ll}/u.test(form) ? [`ge${form}`, `Ge${form}`] : [];
   return [...new Set([form, capitalised, inner, ...participle])].map((text) => ({
     text,
     start: typed.start,

@@ -94,6 +94,7 @@ test.each([
   ["Konto", "das Bankkonto", true],
   ["laden", "hochladen", true],
   ["laden", "es wird geladen", true],
+  ["laden", "Geladen", true],
   ["sicher", "Sicherer geht es nicht", true],
   ["Konto", "𐐨𐐨𐐨𐐨konto", true],
   ["Konto", "𐐨𐐨𐐨konto", false],
