@@ -19,6 +19,11 @@ test("the shares are those counted by hand", async () => {
   });
 });
 
+test("a list's numbers are neither facts nor claims", async () => {
+  const candidate = "1. It cost 4,000 pounds.\n2. Ann Lee won a prize for the design.";
+  expect(await support({ source, candidate }, { checker: "overlap" })).toMatchObject({ score: 1, novelFacts: 0 });
+});
+
 test("the checker reads a sentence's evidence in the source's order, and is not asked about a copy", async () => {
   const asked = [];
   const noting = { name: "noting", entails: async (pairs) => pairs.map((pair) => Number(asked.push(pair) > 0)) };

@@ -12,6 +12,8 @@ interface Tail {
   /** The word or number being written. A number may end in a point or a comma that turns out not to be its own. */
   readonly piece: string;
   readonly opens: boolean;
+  /** The highest number that a list's item has had. */
+  readonly items: number;
   /** The first bytes of a character. */
   readonly pending: string;
 }
@@ -25,6 +27,12 @@ const LONGEST_GAP = 12;
 function continues(piece: string, character: string): boolean {
   if (!DIGIT.test(piece)) return LETTER.test(character);
   return DIGIT.test(character) || (SEPARATOR.test(character) && !SEPARATOR.test(piece));
+}
+
+/** Whether the piece may be the number of a list's item, or the start of it. A list skips none, so no fact passes for one. */
+function numbersItem({ previous, gap, piece, items }: Omit<Tail, "opens" | "pending">): boolean {
+  const startsLine = (previous === undefined ? /(^|\n)[ \t]{0,8}$/ : /\n[ \t]{0,8}$/).test(gap);
+  return startsLine && /^[1-9]\d?\.?$/.test(piece) && Number(piece) <= items + 1;
 }
 
 const factTokens = new WeakMap<Vocabulary, (string | undefined)[]>();
@@ -53,8 +61,8 @@ class FactStates {
   at(tail: Tail): ConstraintState {
     const { previous, gap, piece, opens } = tail;
     const atRisk = piece !== "" && !this.#mayEnd(piece, opens);
-    if (atRisk && beginsFact(piece, opens) && !this.known.holdsOneWith(piece)) return BROKEN;
-    const mayOpen = piece === "" ? previous === undefined || /[.!?…]/.test(gap) : piece.endsWith(".");
+    if (atRisk && beginsFact(piece, opens) && !this.known.holdsOneWith(piece) && !numbersItem(tail)) return BROKEN;
+    const mayOpen = piece === "" ? previous === undefined || /[.!?…]|\n[ \t]*$/.test(gap) : piece.endsWith(".");
     return {
       ...FREE,
       refuses: true,
@@ -73,7 +81,7 @@ class FactStates {
   }
 
   #after(tail: Tail, token: number): ConstraintState {
-    let { previous, gap, piece, opens } = tail;
+    let { previous, gap, piece, opens, items } = tail;
     const bytes = tail.pending + this.vocabulary.byteString(token);
     const ascii = !/[\x80-\xff]/.test(bytes);
     const whole = ascii ? bytes.length : bytes.search(UNFINISHED);
@@ -83,7 +91,9 @@ class FactStates {
         continue;
       }
       if (piece !== "") {
-        if (!this.#mayEnd(piece, opens)) return BROKEN;
+        const isItem = character === " " && piece.endsWith(".") && numbersItem({ previous, gap, piece, items });
+        if (isItem) items = Math.max(items, Number(piece));
+        else if (!this.#mayEnd(piece, opens)) return BROKEN;
         previous = piece.replace(SEPARATOR, "");
         [gap, piece] = [piece.slice(previous.length), ""];
       }
@@ -94,7 +104,7 @@ class FactStates {
         [piece, opens] = [character, opensSentence(previous, gap)];
       else gap = (gap + character).slice(-LONGEST_GAP);
     }
-    return this.at({ previous, gap, piece, opens, pending: bytes.slice(whole) });
+    return this.at({ previous, gap, piece, opens, items, pending: bytes.slice(whole) });
   }
 }
 
@@ -110,5 +120,5 @@ export function onlyFactsOf(
 ): ConstraintState {
   const states = new FactStates(new KnownFacts(texts), vocabulary, size);
   const previous = /[\p{L}\p{N},] ?$/u.test(before.slice(-3)) ? "" : undefined;
-  return states.at({ previous, gap: "", piece: "", opens: true, pending: "" });
+  return states.at({ previous, gap: "", piece: "", opens: true, items: 0, pending: "" });
 }

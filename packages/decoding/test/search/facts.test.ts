@@ -118,6 +118,19 @@ test("a sentence may open with an ordinary word, but not with an unknown name", 
   expect((await model.generate("People left.", FACTS_ONLY)).text).toBe("Visitors left");
 });
 
+test.each([
+  [["1", ".", " boats", "\n", "2", ".", " boats", "\n", " 1", ".", " boats", "\n", "3", ". boats"], true],
+  [["1", ".", " boats", "\n", "3", ".", " boats"], false],
+  [["boats", " 1", ".", " boats"], false],
+  [["1", " boats"], false],
+  [["1", ".", "2", " boats"], false],
+  [["1", "."], false],
+])("%j is a list whose numbers are no facts: %j", async (script, allowed) => {
+  const { model } = scriptedModel([script, [" no"]]);
+  const { text } = await model.generate("Ann sold boats.", FACTS_ONLY);
+  expect(text === script.join("")).toBe(allowed);
+});
+
 test("a prompt's words are not the source's", async () => {
   const { model } = scriptedModel([
     [" in", " English"],

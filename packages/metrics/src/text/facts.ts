@@ -42,7 +42,9 @@ const keyOf = (piece: string): string => foldCase(piece.slice(0, LONGEST + 1).no
 
 /** With no commas between its thousands, and a digit before its point. */
 export const plainNumber = (written: string): string =>
-  /^[1-9]\d{0,2}(,\d{3})+(\.\d+)?$/.test(written) ? written.replaceAll(",", "") : written.replace(/^\./, "0.");
+  /^[1-9](\d{0,2}(,\d{3})+|\d?(,\d\d)+,\d{3})(\.\d+)?$/.test(written)
+    ? written.replaceAll(",", "")
+    : written.replace(/^\./, "0.");
 
 /** `4,000` and `4000`, `.5` and `0.5`, or `5` and `five`. */
 function formsOf(key: string): string[] {
@@ -67,13 +69,17 @@ export function isFact(piece: string, opens: boolean): boolean {
   return beginsFact(piece, opens) || FACT_WORDS.has(key) || (ALSO_VERBS.has(key) && key !== piece);
 }
 
+/** The number of a list's item, which states nothing. */
+export const ITEM_NUMBER = /(?<=^[ \t]{0,8})\d{1,2}\.[ \t]+(?=\S)/gm;
+
 /** The facts of a text, in order and with repeats. */
 export function factsIn(text: string): string[] {
   let [previous, end]: [string | undefined, number] = [undefined, 0];
+  const items = new Set(Array.from(text.matchAll(ITEM_NUMBER), ({ index }) => index));
   return [...text.matchAll(PIECE)].flatMap(({ 0: piece, index }) => {
     const opens = CAPITAL.test(piece) && opensSentence(previous, text.slice(end, index));
     [previous, end] = [piece, index + piece.length];
-    return isFact(piece, opens) ? [piece] : [];
+    return isFact(piece, opens) && !items.has(index) ? [piece] : [];
   });
 }
 

@@ -38,8 +38,8 @@ const AFTER_ORDINAL = words(
     "desember jahrhundert jahrhunderts jahrestag geburtstag auflage klasse platz spieltag liga und bis oder",
 );
 
-/** What stands before the full stop of "2." or "b." at the start of a line. */
-const LIST_MARKER = /\n[ \t]*(\d{1,2}|[a-z])$/;
+/** What stands before the full stop of "2.", "b." or "**iv." at the start of a line. */
+const LIST_MARKER = /(^|\n)[ \t*#]*(\d{1,2}|[a-z]|[ivx]{2,4})$/;
 
 const SPACED_STOP = /(?<![.!?…।؟])([.!?…।؟]+)(["'”’»)\]]*)(?=\s+(\S\p{L}*))/u;
 const UNSPACED_STOP = /(?<![。！？])[。！？]+[」』”’）]*(?=\s*[^\s。！？」』”’）\uFFFD])/u;

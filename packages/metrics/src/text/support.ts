@@ -1,6 +1,7 @@
 // How well a source supports a sentence: an entailment model's verdict on the evidence, blended with word overlap.
 import { SteerbeamError } from "@steerbeam/core-native";
 import { gramsOf, type Passage, type SourceIndex, stemOf, type TextSpan, wordsOf } from "./evidence.js";
+import { ITEM_NUMBER } from "./facts.js";
 
 /** A model of entailment. `loadChecker` of `steerbeam` makes one. */
 export interface Entailment {
@@ -53,9 +54,10 @@ export async function examine(
   sentences: readonly string[],
   model?: Entailment,
 ): Promise<Examined[]> {
-  const found = sentences.map((hypothesis) => {
+  const found = sentences.map((sentence) => {
+    const hypothesis = sentence.replace(ITEM_NUMBER, "");
     const words = wordsOf(hypothesis);
-    const original = source.originalOf(hypothesis);
+    const original = source.originalOf(sentence) ?? source.originalOf(hypothesis);
     const copied = original !== undefined;
     const evidence = original ? [original] : source.cover(hypothesis, MOST_EVIDENCE).sort((a, b) => a.start - b.start);
     const premise = evidence.map(({ text }) => text).join(" ");

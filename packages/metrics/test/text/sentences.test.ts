@@ -12,6 +12,7 @@ const TEXTS = [
   [['"Why?" he asked.', '"It works."', "Good!", "Is it?", "Yes."]],
   [["the man was held .", "he denies it .", "police said no.", "a trial follows ."]],
   [["1. Mix the flour.", "2. Bake it."]],
+  [["a. Mix the flour.", "b. Bake\n**3. it**\nii. well."]],
   [["It wasn't.", "Bob's was."]],
   [["Wait . . . it moved."]],
   [["it is held in the u.s. .", "the team hopes so ."]],
