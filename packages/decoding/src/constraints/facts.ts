@@ -1,6 +1,6 @@
 // No number, weekday, month or name that the source lacks. `metrics/src/text/facts.ts` says what each of those is.
 import { maskOf, type TokenMask } from "@steerbeam/core-native";
-import { beginsFact, DIGIT, isFact, KnownFacts, LEADING_POINT, LETTER, opensSentence } from "@steerbeam/metrics/text";
+import { beginsFact, DIGIT, isFact, KnownFacts, LETTER, OPENS_NUMBER, opensSentence } from "@steerbeam/metrics/text";
 import { BROKEN, type ConstraintState, FREE } from "../search/constraint.js";
 import { toByteString, type Vocabulary } from "./vocabulary.js";
 
@@ -20,7 +20,6 @@ interface Tail {
 
 const UNFINISHED = /(?:[\xc2-\xdf]|[\xe0-\xef][\x80-\xbf]?|[\xf0-\xf4][\x80-\xbf]{0,2})?$/;
 const SEPARATOR = /[.,]$/;
-const OPENS_NUMBER = new RegExp(`${LEADING_POINT.source}$`, "u");
 /** More than any run of punctuation that ends a sentence. */
 const LONGEST_GAP = 12;
 

@@ -31,6 +31,8 @@ export const DIGIT = /\p{N}/u;
 const CAPITAL = /[\p{Lu}\p{Lt}]/u;
 /** A point that begins a number, as in ".5". After a word or closing punctuation it does not, as in "Fig.5". */
 export const LEADING_POINT = /(?<![\p{L}\p{M}\p{N}.,!?%)\]"'”’])\./u;
+/** A text that ends in such a point. */
+export const OPENS_NUMBER = new RegExp(`${LEADING_POINT.source}$`, "u");
 const PIECE = new RegExp(
   `(?:${LEADING_POINT.source})?${DIGIT.source}+(?:[.,]${DIGIT.source}+)*|${LETTER.source}+`,
   "gu",

@@ -9,6 +9,7 @@ export {
   KnownFacts,
   LEADING_POINT,
   LETTER,
+  OPENS_NUMBER,
   opensSentence,
   plainNumber,
 } from "./facts.js";

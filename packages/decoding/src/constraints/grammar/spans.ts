@@ -1,6 +1,6 @@
 // What "x-from-source" may take from a source.
 import { isWordCharacter, SteerbeamError } from "@steerbeam/core-native";
-import { LEADING_POINT, plainNumber } from "@steerbeam/metrics/text";
+import { LEADING_POINT, OPENS_NUMBER, plainNumber } from "@steerbeam/metrics/text";
 import { type Language, only } from "./language.js";
 import { GRAMMAR_LIMITS } from "./limits.js";
 
@@ -10,7 +10,6 @@ const DIGITS = /\d+(?:[.,]\d+|['’\u00a0\u2009\u202f]\d{3}(?!\d))*(?:[eE][+-]?\
 const NUMBER = new RegExp(`(?:${LEADING_POINT.source})?${DIGITS.source}`, "gu");
 const SPACED_NUMBER = /(?<![\d.,])\d{1,3}(?: \d{3}){1,6}(?:\.\d+)?(?![.,]?\d)/g;
 const SIGN = /[-–−]\p{Sc}?$/u;
-const OPENS_NUMBER = new RegExp(`${LEADING_POINT.source}$`, "u");
 
 function checkLength(source: string): void {
   if (source.length <= GRAMMAR_LIMITS.source) return;
