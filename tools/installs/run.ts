@@ -72,6 +72,9 @@ const WAYS: Record<string, (project: Project, installer: Installer) => Promise<v
   },
 };
 
+/** These add their bundler with npm, and run its output with plain Node. */
+const NPM_ONLY = ["bundles", "next"];
+
 const { values, positionals } = parseArgs({
   options: { with: { type: "string", multiple: true, default: ["npm"] } },
   allowPositionals: true,
@@ -82,6 +85,10 @@ const names = values.with.flatMap((name) => (name === "all" ? all : oneOf(name, 
 for (const way of positionals.length > 0 ? positionals : ["tarball", "metrics", "registry", "bundles", "git"]) {
   const attempt = lookUp(way, WAYS);
   for (const name of names) {
+    if (NPM_ONLY.includes(way) && !name.startsWith("npm")) {
+      console.log(`${way}, with ${name}: skipped, as this check needs npm`);
+      continue;
+    }
     const [project, installer] = [new Project(), INSTALLERS[name]!];
     if (way !== "git") project.hideCompilers();
     await provide(project, installer);
