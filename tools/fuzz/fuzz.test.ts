@@ -1,6 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
+import { judged } from "./judge.ts";
 
 const RUN = fileURLToPath(new URL("run.ts", import.meta.url));
 const fuzz = (...args) =>
@@ -20,4 +21,13 @@ test("an export or a method of the addon that no case reaches fails the run", ()
   const { status, stderr } = fuzz("addon", "--cases", "0");
   expect(status).toBe(1);
   expect(stderr).toMatch(/No case reached PhraseMatcher\.advance\..*No case reached select\./s);
+});
+
+test("a judge that backtracks without end is given up, and one that disagrees fails the case", () => {
+  const verdicts = [];
+  judged(() => {
+    for (const text of ["aa", `${"a".repeat(80)}!`]) verdicts.push(/^(a+)+$/u.test(text));
+  });
+  expect(verdicts).toEqual([true]);
+  expect(() => judged(() => expect(verdicts).toEqual([]))).toThrow(/expected/);
 });

@@ -4,6 +4,7 @@ import { SteerbeamError } from "@steerbeam/core-native";
 import { byteTrie, type Compiled, compileGrammar } from "@steerbeam/decoding/grammar";
 import { compileForBytes, refusedAt, validatorOf } from "../../support/grammars.ts";
 import type { Fuzzer } from "../fuzzer.ts";
+import { judged } from "../judge.ts";
 import { mutateJson, mutateText } from "../mutate.ts";
 import type { Random } from "../random.ts";
 import { LETTERS, randomPattern, randomSchema } from "../schemas.ts";
@@ -37,9 +38,10 @@ export const targets: Fuzzer["targets"] = {
   schema(random) {
     const schema = randomSchema(random);
     const [compiled, validate] = [compileForBytes(schema), validatorOf(schema)!];
-    for (const text of random.some(12, 12, () => randomText(random, compiled))) {
-      assert.ok(validate(JSON.parse(text)), `${text} does not fit ${JSON.stringify(schema)}`);
-    }
+    const texts = random.some(12, 12, () => randomText(random, compiled));
+    judged(() => {
+      for (const text of texts) assert.ok(validate(JSON.parse(text)), `${text} does not fit ${JSON.stringify(schema)}`);
+    });
   },
 
   "mutated-schema"(random) {
@@ -52,11 +54,11 @@ export const targets: Fuzzer["targets"] = {
     const [source, flags] = [`${look}(?:${randomPattern(random)})`, random.pick(["", "", "i", "s"])];
     const [compiled, twin] = [compilePattern(source, flags), new RegExp(`^${source}$`, `u${flags}`)];
     const tried = random.some(40, 40, () => random.some(0, 5, () => random.pick([...LETTERS, "A", "É"])).join(""));
-    // A long text could make RegExp backtrack for minutes.
-    const written = random.some(5, 5, () => randomText(random, compiled)).filter(({ length }) => length < 12);
-    for (const text of [...tried, ...written]) {
-      assert.equal(refusedAt(compiled, text) === undefined, twin.test(text), `${twin} on ${JSON.stringify(text)}`);
-    }
+    const written = random.some(5, 5, () => randomText(random, compiled));
+    const verdicts = new Map([...tried, ...written].map((text) => [text, refusedAt(compiled, text) === undefined]));
+    judged(() => {
+      for (const [text, fits] of verdicts) assert.equal(fits, twin.test(text), `${twin} on ${JSON.stringify(text)}`);
+    });
   },
 
   "mutated-pattern": (random) => randomText(random, compilePattern(mutateText(random, randomPattern(random)), "")),
