@@ -9,7 +9,8 @@ const FORMATS =
   "json-pointer-uri-fragment relative-json-pointer byte int32 iso-time iso-date-time";
 
 export const LETTERS = [...'ab1 é日😀"\n'];
-const ATOMS = [...LETTERS, ".", "\\d", "\\w", "\\s", "\\W", "[ab]", "[^a]", "[é-日]", "\\p{L}", "^", "$"];
+const PROPERTIES = ["\\p{L}", "\\P{Ll}", "[^\\p{So}a]"];
+const ATOMS = [...LETTERS, ".", "\\d", "\\w", "\\s", "\\W", "[ab]", "[^a]", "[é-日]", ...PROPERTIES, "^", "$"];
 
 export function randomPattern(random: Random, depth = 2): string {
   const element = () => {

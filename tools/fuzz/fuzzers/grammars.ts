@@ -51,8 +51,8 @@ export const targets: Fuzzer["targets"] = {
 
   pattern(random) {
     const look = random.oneIn(4) ? `(?${random.pick(["=", "!"])}${randomPattern(random, 0)})` : "";
-    const [source, flags] = [`${look}(?:${randomPattern(random)})`, random.pick(["", "", "i", "s"])];
-    const [compiled, twin] = [compilePattern(source, flags), new RegExp(`^${source}$`, `u${flags}`)];
+    const [source, flags] = [`${look}(?:${randomPattern(random)})`, random.pick(["u", "u", "iu", "su", "v"])];
+    const [compiled, twin] = [compilePattern(source, flags), new RegExp(`^${source}$`, flags)];
     const tried = random.some(40, 40, () => random.some(0, 5, () => random.pick([...LETTERS, "A", "É"])).join(""));
     const written = random.some(5, 5, () => randomText(random, compiled));
     const verdicts = new Map([...tried, ...written].map((text) => [text, refusedAt(compiled, text) === undefined]));

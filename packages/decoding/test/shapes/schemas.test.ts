@@ -201,6 +201,7 @@ test.each(
     ["a", "m", "the flag m"],
     ["[]", "", "matches no text"],
     ["(".repeat(20_000) + ")".repeat(20_000), "", "groups"],
+    [`[${"\\w--".repeat(20_000)}a]`, "v", "nested classes"],
     ["(){1000000000}", "", "past the limit"],
   ].map((each) => each.reverse()),
 )("a pattern with %s is refused", (message, flags, text) => {

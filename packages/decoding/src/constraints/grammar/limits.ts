@@ -26,12 +26,19 @@ export function refuse(subject: Subject, message: string): never {
 
 export class Meter {
   #work = 0;
+  readonly #paid = new Set<string>();
 
   constructor(readonly subject: Subject) {}
 
   spend(work: number): void {
     this.#work += work;
     if (this.#work > GRAMMAR_LIMITS.work) this.refuse("steps to compile", GRAMMAR_LIMITS.work);
+  }
+
+  /** For work that the process caches. It counts even when cached, so that a refusal does not depend on earlier calls. */
+  spendOnce(key: string, work: number): void {
+    if (!this.#paid.has(key)) this.spend(work);
+    this.#paid.add(key);
   }
 
   /** Counts a state that makes `count` in its automaton. */

@@ -1,7 +1,7 @@
 // The texts that a regular expression matches, in JavaScript's syntax, read by code point.
 import { type AST, RegExpParser } from "@eslint-community/regexpp";
-import { type CharSet, JS } from "refa";
 import { quote } from "../../validate.js";
+import { Classes } from "./classes.js";
 import { ANY_CHARACTER, complement, intersection, type Language } from "./language.js";
 import { GRAMMAR_LIMITS, type Meter } from "./limits.js";
 import { determinised, MATCHED, MATCHED_FOR_GOOD, type Node } from "./subsets.js";
@@ -16,9 +16,6 @@ export interface Regex {
 /** Gets the rest of a sentence that begins with the pattern's name. */
 export type Refusal = (problem: string) => never;
 
-/** Reading a class such as `\p{L}`, or any class without case, takes about as long as this many other steps. */
-const WORK_A_CLASS = 200;
-
 /** Without the `u` flag these would be read as plain letters and signs, which is never what their writer meant. */
 const MISREAD = /\\(?![dDwWsSnrtfvbx])[a-zA-Z]|\[:|\{,/;
 
@@ -26,9 +23,10 @@ const MISREAD = /\\(?![dDwWsSnrtfvbx])[a-zA-Z]|\[:|\{,/;
 function parse({ source, flags }: Regex, refuse: Refusal): AST.Pattern {
   const inHex = source.replace(/\\([ -/:-@[-`{-~])/g, (_, sign: string) => `\\x${sign.charCodeAt(0).toString(16)}`);
   let problem: string | undefined;
-  for (const unicode of MISREAD.test(inHex) ? [true] : [true, false]) {
+  const lenient = MISREAD.test(inHex) ? [] : [{}];
+  for (const mode of flags.includes("v") ? [{ unicodeSets: true }] : [{ unicode: true }, ...lenient]) {
     try {
-      return new RegExpParser().parsePattern(inHex, 0, inHex.length, { unicode, unicodeSets: flags.includes("v") });
+      return new RegExpParser().parsePattern(inHex, 0, inHex.length, mode);
     } catch (error) {
       if (error instanceof RangeError) refuse(`nests more than ${GRAMMAR_LIMITS.depth} groups. Flatten it.`);
       problem ??= (error as Error).message.split(": ").at(-1)!.toLowerCase();
@@ -39,14 +37,16 @@ function parse({ source, flags }: Regex, refuse: Refusal): AST.Pattern {
 
 class Translator {
   readonly #nodes: Node[] = [MATCHED, MATCHED_FOR_GOOD].map(() => ({ reads: "nothing", next: [] }));
-  readonly #sets = new Map<string, CharSet>();
+  readonly #classes: Classes;
   #depth = 0;
 
   constructor(
-    private readonly flags: string,
+    flags: string,
     private readonly meter: Meter,
     private readonly refuse: Refusal,
-  ) {}
+  ) {
+    this.#classes = new Classes(flags, meter, (element, what) => this.#unsupported(element, what));
+  }
 
   /** `anywhere` lets any text come first. */
   languageOf(branches: readonly (readonly AST.Element[])[], last: number, anywhere = false): Language {
@@ -86,7 +86,7 @@ class Translator {
           element.kind === "lookahead" ? "a look-ahead past its start" : "a look-behind",
         );
       default:
-        return this.#node(this.#setOf(element), [then]);
+        return this.#node(this.#classes.of(element), [then]);
     }
   }
 
@@ -100,19 +100,6 @@ class Translator {
     }
     for (let count = 0; count < min; count++) first = this.#before(element, first);
     return first;
-  }
-
-  #setOf(element: JS.CharacterElement): CharSet {
-    const known = this.#sets.get(element.raw);
-    if (known) return known;
-    const [ignoreCase, dotAll, unicodeSets] = [..."isv"].map((flag) => this.flags.includes(flag));
-    const flags = { ignoreCase, dotAll, ...(unicodeSets ? { unicodeSets: true } : { unicode: true }) } as JS.Flags;
-    const properties = element.raw.split(/\\p/i).length - 1;
-    this.meter.spend(element.raw.length + WORK_A_CLASS * (Number(ignoreCase) + properties * (ignoreCase ? 50 : 5)));
-    const { chars, accept } = JS.parseUnicodeSet(element, flags);
-    if (!accept.isEmpty) this.#unsupported(element, "a class of strings");
-    this.#sets.set(element.raw, chars);
-    return chars;
   }
 
   #unsupported({ raw }: AST.NodeBase, what: string): never {
