@@ -6,7 +6,7 @@ import { ANY_CHARACTER } from "./language.js";
 import { GRAMMAR_LIMITS, type Meter } from "./limits.js";
 
 /** In the meter's steps: merging a property's ranges, finding them the first time, and finding a set's other cases. */
-const WORK = { property: 1000, newProperty: 10_000, cases: 200 };
+const WORK = { property: 1000, newProperty: 20_000, cases: 200 };
 
 const NONE = CharSet.empty(ANY_CHARACTER.maximum);
 const SCALARS = ANY_CHARACTER.without({ min: 0xd800, max: 0xdfff });
