@@ -1,14 +1,13 @@
 // The characters that one element of a pattern matches. Unicode's properties and cases come from the running engine,
 // whose RegExp will validate the output: refa's tables are of an older Unicode.
 import type { AST } from "@eslint-community/regexpp";
-import { CharSet, JS } from "refa";
-import { ANY_CHARACTER } from "./language.js";
+import { type CharSet, JS } from "refa";
+import { ANY_CHARACTER, NO_CHARACTER } from "./language.js";
 import { GRAMMAR_LIMITS, type Meter } from "./limits.js";
 
 /** In the meter's steps: merging a property's ranges, finding them the first time, and finding a set's other cases. */
 const WORK = { property: 1000, newProperty: 20_000, cases: 200 };
 
-const NONE = CharSet.empty(ANY_CHARACTER.maximum);
 const SCALARS = ANY_CHARACTER.without({ min: 0xd800, max: 0xdfff });
 
 /** Finds which of a set's characters a class matches, in one pass over a text of them all. */
@@ -27,7 +26,7 @@ function searcherOf(set: CharSet): (regex: RegExp) => CharSet {
       min: run.codePointAt(0)!,
       max: [...run.slice(-2)].at(-1)!.codePointAt(0)!,
     }));
-    return NONE.union(runs).intersect(set);
+    return NO_CHARACTER.union(runs).intersect(set);
   };
 }
 
@@ -74,7 +73,7 @@ export class Classes {
     const signed = (set: CharSet) => ("negate" in element && element.negate ? set.negate() : set);
     switch (element.type) {
       case "CharacterClass":
-        return signed(NONE.union(element.elements.flatMap((each) => read(each).ranges)));
+        return signed(NO_CHARACTER.union(element.elements.flatMap((each) => read(each).ranges)));
       case "ExpressionCharacterClass":
         return signed(read(element.expression));
       case "ClassIntersection":
